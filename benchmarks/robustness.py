@@ -20,8 +20,8 @@ import numpy as np
 
 import credalnet as cn
 from benchmarks._support import DATA, duration, table, timed
-from credalnet.inference.modes import search as mode_search
-from credalnet.inference.modes.queries import ModeProblem, graph_of
+from credalnet.inference.map import search as mode_search
+from credalnet.inference.map.queries import ModeProblem, graph_of
 from credalnet.io import read_evidence
 from credalnet.model.field_perturbation import Neighbourhood
 from credalnet.sensitivity import MapRobustness, map_robustness

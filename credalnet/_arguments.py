@@ -23,3 +23,10 @@ def check_choice(value: object, name: str, choices: Collection[str]) -> None:
     """Refuse a word that is not one of the choices."""
     if not (isinstance(value, str) and value in choices):
         raise CredalError(f"there is no {name} {value!r}; {suggest(value, choices)}")
+
+
+def as_amount(value: Any, name: str) -> float:
+    """Return a number that is not negative, and may be infinite."""
+    if isinstance(value, bool) or not (isinstance(value, Real) and float(value) >= 0):
+        raise CredalError(f"{name} must be a number that is not negative, not {value!r}")
+    return float(value)

@@ -12,6 +12,8 @@ import numpy as np
 from numba import njit
 from numba.core import event
 
+from credalnet._kernel_cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # Constants for one kernel to pass to another. For a literal, numba compiles the callee once more.
@@ -47,7 +49,7 @@ def _cached(function: Function, **options: Any) -> Function:
     compiled = _compiled(function, **options)
     # With no writable folder, not even the user's cache, each process compiles anew.
     with suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 

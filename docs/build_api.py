@@ -13,6 +13,7 @@ PAGE = Path(__file__).with_name("api.md")
 PACKAGES = ["inference", "io", "elicitation", "learning", "sensitivity", "classifiers", "stats"]
 PACKAGES += ["plot", "model"]
 INTERNAL = {"Block", "Snapshot", "Entry", "snapshot", "system", "statements_on", "with_bounds"}
+INTERNAL |= {"Findings", "Rewrite"}
 """Names that the packages share among themselves."""
 
 PREFACE = """\

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import credalnet as cn
-from credalnet.inference.engine.messages import TooLarge
-from credalnet.inference.engine.propagation import _extreme_mixtures
+from credalnet.inference.bounds.trees.messages import TooLarge
+from credalnet.inference.bounds.trees.propagation import _extreme_mixtures
 from credalnet.io import files
 
 FORMATS = ["json", "json.gz", "bif", "uai", "xml"]

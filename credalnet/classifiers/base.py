@@ -17,7 +17,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from credalnet._arrays import Bools, Floats, Ints
-from credalnet._display import Displayed, View
+from credalnet._results import Result, View
 from credalnet.classifiers.contest import Contest, best_among
 from credalnet.classifiers.encoding import (
     Discretize,
@@ -34,7 +34,7 @@ BATCH_ENTRIES = 2**21
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class PosteriorBounds(Displayed):
+class PosteriorBounds(Result):
     """Bounds on the posterior probability of each class.
 
     Attributes

@@ -14,8 +14,8 @@ from sklearn.model_selection import check_cv
 
 from credalnet._arguments import as_count
 from credalnet._arrays import Bools, Floats, Ints
-from credalnet._display import Displayed, View
 from credalnet._parallel import Progress, run_batch
+from credalnet._results import Result, View
 from credalnet.classifiers.encoding import Labelled, as_table, labelled_rows, take_rows
 from credalnet.classifiers.metrics import METRICS, mean
 from credalnet.classifiers.scoring import predict_set
@@ -40,7 +40,7 @@ _MEANINGS = {
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Evaluation(Displayed):
+class Evaluation(Result):
     """Predictions for held-out rows, and their `scores`.
 
     The rejection rule makes the precise counterpart abstain on as many rows as the credal

@@ -12,8 +12,8 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
-from credalnet._display import Displayed, View
 from credalnet._parallel import Progress
+from credalnet._results import Result, View
 from credalnet.classifiers.base import CredalClassifier
 from credalnet.classifiers.evaluation import Evaluation, evaluate
 from credalnet.classifiers.parameters import check_between
@@ -24,7 +24,7 @@ _LOGIT_RANGE = 27.0
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Tuning(Displayed):
+class Tuning(Result):
     """The setting whose cross-validated output size came nearest to the target.
 
     Attributes

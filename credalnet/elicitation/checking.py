@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from credalnet._display import Displayed, View
+from credalnet._results import Result, View
 from credalnet.elicitation.conflicts import Conflict, diagnose
 from credalnet.elicitation.documents import Judgements, compile_lines
 from credalnet.elicitation.experts import conjoined
@@ -29,7 +29,7 @@ _ITEMS_SHOWN = 20
 
 
 @dataclass(frozen=True, repr=False)
-class Review(Displayed):
+class Review(Result):
     """What `check` found.
 
     Attributes

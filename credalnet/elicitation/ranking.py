@@ -10,9 +10,9 @@ import numpy as np
 from credalnet import inference
 from credalnet._arguments import as_count
 from credalnet._arrays import Floats, starts
-from credalnet._display import Displayed, View
 from credalnet._jit import clock
 from credalnet._parallel import Progress
+from credalnet._results import Result, View
 from credalnet.elicitation.alignment import aligned, vacuous_on
 from credalnet.errors import ConflictError, EvidenceError
 from credalnet.inference.solver import Options
@@ -51,7 +51,7 @@ class Priority(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Ranking(Displayed):
+class Ranking(Result):
     """Rows in the order of how much they could narrow a query.
 
     Attributes

@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
 from credalnet._arrays import Ints
-from credalnet._display import Displayed, View
-from credalnet.inference.decisions import PROVED_REMARK, UNDECIDED_REMARK, Decision
+from credalnet._results import Result, View
+from credalnet.inference.decisions.deciding import PROVED_REMARK, UNDECIDED_REMARK, Decision
 from credalnet.inference.results import EXACT_REMARK, FIELDS, Posterior, shown_range
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ Answer = TypeVar("Answer", bound=_Provable)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class CaseResults(Displayed, Sequence[Answer | None]):
+class CaseResults(Result, Sequence[Answer | None]):
     """An answer for each case. `_outcomes` has one, or an error, for each distinct case."""
 
     _EXACT: ClassVar[str]

@@ -14,9 +14,9 @@ from credalnet.errors import (
     LimitError,
 )
 from credalnet.inference.batch_results import DecisionCases, PosteriorCases
-from credalnet.inference.decisions import Choice, Utility, spoken
-from credalnet.inference.engine.context import Limits
-from credalnet.inference.engine.pruning import Observed
+from credalnet.inference.bounds.context import Limits
+from credalnet.inference.decisions.deciding import Choice, Utility, spoken
+from credalnet.inference.plan.pruning import Observed
 from credalnet.inference.queries import bound_states, posterior_of, snapshot_of
 from credalnet.inference.results import Found, Question
 from credalnet.inference.solver import (

@@ -8,9 +8,9 @@ import numpy as np
 
 from credalnet._arrays import Floats
 from credalnet.errors import LimitError, ModelError
-from credalnet.inference.engine.context import Engine
-from credalnet.inference.engine.contraction import differentiate
-from credalnet.inference.engine.workspace import Workspace
+from credalnet.inference.bounds.context import Engine
+from credalnet.inference.bounds.workspace import Workspace
+from credalnet.inference.plan.contraction import differentiate
 from credalnet.inference.queries import event_gamble, snapshot_of
 from credalnet.inference.solver import Options
 from credalnet.model import CredalNetwork, Evidence

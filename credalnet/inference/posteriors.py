@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from credalnet._display import Displayed, View
 from credalnet._jit import clock
 from credalnet._parallel import Progress
+from credalnet._results import Result, View
 from credalnet.errors import LimitError, list_names, suggest
-from credalnet.inference.engine.context import Limits
-from credalnet.inference.engine.pruning import Observed
+from credalnet.inference.bounds.context import Limits
+from credalnet.inference.budget import Budget
+from credalnet.inference.plan.pruning import Observed
 from credalnet.inference.queries import best_of, bound_states, posterior_of, snapshot_of
 from credalnet.inference.results import (
     Bounds,
@@ -24,7 +25,6 @@ from credalnet.inference.results import (
     frame_of,
     view_of,
 )
-from credalnet.inference.sharing import share_time
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options, Solver, describe
 from credalnet.model import CredalNetwork, Evidence, Snapshot
 from credalnet.model.variables import states_by_position
@@ -42,7 +42,7 @@ _NOT_REACHED = "the time ran out"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Marginals(Displayed, Mapping[str, Posterior]):
+class Marginals(Result, Mapping[str, Posterior]):
     """A mapping from each variable to its `Posterior`.
 
     Attributes
@@ -161,9 +161,10 @@ class _Survey:
         deadline = self._limits.deadline
         if deadline - clock() < _SECONDS_TO_PROVE * len(unknown):
             for name in unknown:
-                self._attempt(name, deadline, replace(self._options, sketch=True))
+                self._attempt(name, math.inf, replace(self._options, sketch=True))
         if unknown:
-            share_time(unknown, partial(self._attempt, options=self._options), deadline, progress)
+            attempt = partial(self._attempt, options=self._options)
+            Budget.until(deadline, progress).take_turns(unknown, attempt)
         elif names:
             # Any other query would have refused impossible evidence.
             Solver(self._snapshot, names[:1], self._observed, self._options, self._limits)
@@ -178,11 +179,11 @@ class _Survey:
         values = [sign * (state == self._known[name]) for sign in (1.0, -1.0) for state in states]
         return [Found(value, value, True, None) for value in values]
 
-    def _attempt(self, name: str, until: float, options: Options) -> bool:
+    def _attempt(self, name: str, seconds: float, options: Options) -> bool:
         start, deadline = clock(), self._limits.deadline
         if self._findings and start >= deadline:
             return False
-        until = min(max(until, start + _TURN_PER_SETUP * self._setup_seconds), deadline)
+        until = min(start + max(seconds, _TURN_PER_SETUP * self._setup_seconds), deadline)
         limits = self._limits._replace(deadline=until)
         try:
             solver = Solver(self._snapshot, [name], self._observed, options, limits)

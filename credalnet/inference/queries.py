@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from credalnet._arrays import Floats
 from credalnet._parallel import Progress
 from credalnet.errors import LimitError, ModelError
-from credalnet.inference.engine.bracket import SIGNIFICANT
-from credalnet.inference.engine.pruning import Observed
+from credalnet.inference.bounds.bracket import SIGNIFICANT
+from credalnet.inference.plan.pruning import Observed
 from credalnet.inference.results import Bounds, Found, LowerBound, Posterior, Question
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options, Solver, describe
 from credalnet.model import CredalNetwork, Evidence, Snapshot

@@ -10,9 +10,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from credalnet._arrays import Floats
-from credalnet._display import Displayed, View
+from credalnet._results import Result, View
 from credalnet.errors import ModelError, suggest
-from credalnet.inference.engine.pruning import Observed, Problem, relevant_tables
+from credalnet.inference.plan.pruning import Observed, Problem, relevant_tables
 from credalnet.model import CredalNetwork, Snapshot
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class Witness:
 
 
 @dataclass(frozen=True, repr=False)
-class LowerBound(Displayed):
+class LowerBound(Result):
     """A least expectation, which lies between `guaranteed` and `attained`.
 
     Attributes
@@ -104,7 +104,7 @@ class LowerBound(Displayed):
 
 
 @dataclass(frozen=True, repr=False)
-class Bounds(Displayed):
+class Bounds(Result):
     """The range of a probability or an expectation over the compatible networks.
 
     Attributes
@@ -169,7 +169,7 @@ class Bounds(Displayed):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Posterior(Displayed, Mapping[str, Bounds]):
+class Posterior(Result, Mapping[str, Bounds]):
     """A mapping from each state of `target` to the bounds on its probability."""
 
     target: str

@@ -6,20 +6,19 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 
 import numpy as np
 
+from credalnet._arguments import as_amount
 from credalnet._arrays import Bools, Floats
 from credalnet._jit import clock
 from credalnet._parallel import Progress
-from credalnet.errors import CredalError
-from credalnet.inference.engine.bracket import Bracket
-from credalnet.inference.engine.context import Engine, Limits
-from credalnet.inference.engine.contraction import contract
-from credalnet.inference.engine.pruning import Observed
-from credalnet.inference.engine.scheduling import settle
-from credalnet.inference.engine.workspace import Workspace
+from credalnet.inference.bounds.bracket import Bracket
+from credalnet.inference.bounds.context import Engine, Limits
+from credalnet.inference.bounds.scheduling import settle
+from credalnet.inference.bounds.workspace import Workspace
+from credalnet.inference.plan.contraction import contract
+from credalnet.inference.plan.pruning import Observed
 from credalnet.inference.results import Found, LowerBound, Question
 from credalnet.model import Snapshot
 
@@ -45,8 +44,7 @@ class Options:
     def __post_init__(self) -> None:
         given = {"tol": self.tol, "time_limit": self.seconds, "memory_limit": self.memory_limit}
         for name, value in given.items():
-            if not (isinstance(value, Real) and float(value) >= 0):
-                raise CredalError(f"{name} must be a number that is not negative, not {value!r}")
+            as_amount(value, name)
 
     @property
     def seconds(self) -> float:

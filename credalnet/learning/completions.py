@@ -13,9 +13,9 @@ import numpy as np
 
 from credalnet import inference
 from credalnet._arrays import Bools, Floats
-from credalnet._display import Displayed, View
 from credalnet._jit import clock
 from credalnet._parallel import Progress
+from credalnet._results import Result, View
 from credalnet.errors import ConflictError, DataError, EvidenceError, LimitError
 from credalnet.inference.results import Bounds, Posterior
 from credalnet.inference.solver import TIME_LIMIT, TOL, Options
@@ -36,7 +36,7 @@ _Record = tuple[int, ...]
 
 
 @dataclass(frozen=True, repr=False)
-class Completions(Displayed):
+class Completions(Result):
     """The networks learnt from each completion of a table. Queries range over them all.
 
     Attributes

@@ -1,4 +1,5 @@
 from .contamination import contaminate as contaminate
+from .evidence import Findings as Findings
 from .expressions import Constraint as Constraint
 from .expressions import Entry as Entry
 from .expressions import Expression as Expression
@@ -6,8 +7,10 @@ from .expressions import Source as Source
 from .field import MarkovRandomField as MarkovRandomField
 from .field_perturbation import perturb as perturb
 from .network import CredalNetwork as CredalNetwork
+from .rewrites import Rewrite as Rewrite
 from .snapshot import Block as Block
 from .snapshot import Snapshot as Snapshot
 from .system import ConstraintSystem as ConstraintSystem
+from .variables import Event as Event
 from .variables import Evidence as Evidence
 from .variables import Variable as Variable

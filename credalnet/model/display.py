@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from html import escape
 from itertools import islice, product
 
-from credalnet._display import NO_MATH, View
+from credalnet._results import NO_MATH, View
 from credalnet.model.field import MarkovRandomField
 from credalnet.model.network import CredalNetwork
 from credalnet.model.summary import summarise

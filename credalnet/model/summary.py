@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from credalnet._display import Displayed, View
+from credalnet._results import Result, View
 from credalnet.model.field import MarkovRandomField
 from credalnet.model.network import CredalNetwork
 
@@ -47,7 +47,7 @@ class FactorSummary:
 
 
 @dataclass(frozen=True, repr=False)
-class Summary(Displayed):
+class Summary(Result):
     """What `summarise` found. `counts` go by the names in the title, such as ``"arcs"``."""
 
     kind: str

@@ -17,7 +17,12 @@ from credalnet.errors import EvidenceError, LimitError, ModelError, list_names, 
 States: TypeAlias = str | Collection[str]
 """One state, or several that stand for "any of these"."""
 
-Evidence: TypeAlias = Mapping[str, States]
+Event: TypeAlias = Mapping[str, States]
+
+Likelihoods: TypeAlias = Mapping[str, float | tuple[float, float]]
+"""How likely a finding is in each state: a number, or a pair (lower, upper)."""
+
+Evidence: TypeAlias = Mapping[str, States | Likelihoods]
 
 MAX_TABLE_ENTRIES = 2**24
 MAX_PARENTS = 60
@@ -84,6 +89,11 @@ class Variable:
         """Return the sorted positions of one state or of several."""
         if isinstance(states, str) or not isinstance(states, Iterable):
             return [self.index(states)]
+        if isinstance(states, Mapping):
+            raise ModelError(
+                f"expected a state of {self.name!r} or a list of states, not {states!r}; "
+                "likelihoods can only be evidence"
+            )
         return sorted({self.index(state) for state in states})
 
     def row(self, given: Mapping[str, str] | None) -> int:

@@ -15,8 +15,8 @@ import jinja2
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from credalnet._display import Displayed, View
 from credalnet._parallel import Progress
+from credalnet._results import Result, View
 from credalnet.model import CredalNetwork, Evidence
 from credalnet.plot import bounds, sections, swings
 from credalnet.plot.findings import Findings, analyse
@@ -39,7 +39,7 @@ class Picture(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Report(Displayed):
+class Report(Result):
     """A query's analyses. `html` is the page, which a notebook shows.
 
     Attributes

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
-from credalnet._display import View
+from credalnet._results import View
 from credalnet.elicitation import Ranking
 from credalnet.inference import Bounds
 from credalnet.model import Constraint

@@ -17,7 +17,7 @@ import numpy as np
 
 from credalnet._arrays import Floats, Ints
 from credalnet._parallel import Progress
-from credalnet.inference.modes.queries import ModeProblem
+from credalnet.inference.map.queries import ModeProblem
 from credalnet.model.field_perturbation import Neighbourhood
 from credalnet.model.field_sets import FactorSets
 from credalnet.sensitivity.roots import first_root

@@ -18,7 +18,7 @@ import numpy as np
 from credalnet import polytopes
 from credalnet._arguments import as_count
 from credalnet._arrays import Floats
-from credalnet._display import Displayed, View
+from credalnet._results import Result, View
 from credalnet.errors import ModelError, suggest
 from credalnet.model import CredalNetwork
 from credalnet.model.field_perturbation import Neighbourhood
@@ -60,7 +60,7 @@ class Change:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Changes(Displayed, Sequence[Change]):
+class Changes(Result, Sequence[Change]):
     """A sequence of changes, smallest first, any one of which meets a goal.
 
     Each has a `variable`, its new `table`, a `size`, a `sentence` and the changed `network`.

@@ -8,8 +8,8 @@ from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from credalnet import inference
-from credalnet._display import Displayed, View
 from credalnet._parallel import Progress, run_batch
+from credalnet._results import Result, View
 from credalnet.errors import ModelError
 from credalnet.inference.queries import snapshot_of
 from credalnet.model import CredalNetwork
@@ -23,7 +23,7 @@ EPSILONS = (0.0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PosteriorCurve(Displayed, Mapping[float, "inference.Posterior"]):
+class PosteriorCurve(Result, Mapping[float, "inference.Posterior"]):
     """A mapping from each epsilon, in rising order, to the target's `Posterior` there.
 
     Attributes

@@ -18,11 +18,11 @@ import numpy as np
 
 from credalnet import inference
 from credalnet._arrays import Floats
-from credalnet._display import Displayed, View
 from credalnet._jit import clock
 from credalnet._parallel import Progress
+from credalnet._results import Result, View
 from credalnet.errors import CredalError, ModelError
-from credalnet.inference.modes.queries import deadline_after
+from credalnet.inference.map.queries import deadline_after
 from credalnet.inference.queries import snapshot_of
 from credalnet.model import CredalNetwork
 from credalnet.model.field_perturbation import Neighbourhood, Perturbation, kind_of
@@ -42,7 +42,7 @@ _SHARE_OF_TIME = 0.3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DiagnosisRobustness(Displayed):
+class DiagnosisRobustness(Result):
     """A bracket on the least epsilon at which a diagnosis can fail.
 
     Attributes

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from credalnet._arrays import Floats
-from credalnet._display import Displayed, View
+from credalnet._results import Result, View
 from credalnet.model import CredalNetwork
 from credalnet.model.field_perturbation import Perturbation
 from credalnet.model.variables import Evidence
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ParameterSensitivity(Displayed):
+class ParameterSensitivity(Result):
     """How one posterior depends on every entry of a network's tables.
 
     When an entry moves, the others of its row keep their proportions, or share alike if all are 0.

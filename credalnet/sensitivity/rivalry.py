@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from credalnet._display import Displayed, View
+from credalnet._results import Result, View
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rivalry(Displayed):
+class Rivalry(Result):
     """A mode, and the assignment that challenges it if there is one."""
 
     mode: Mapping[str, str]

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from credalnet._display import View
 from credalnet._parallel import Progress
-from credalnet.inference.modes.graph import FactorGraph
-from credalnet.inference.modes.queries import ModeProblem, deadline_after, graph_of
-from credalnet.inference.modes.search import Solver
+from credalnet._results import View
+from credalnet.inference.map.graph import FactorGraph
+from credalnet.inference.map.queries import ModeProblem, deadline_after, graph_of
+from credalnet.inference.map.search import Solver
 from credalnet.model.expressions import Constraint
 from credalnet.model.field_perturbation import Neighbourhood, Perturbation, kind_of
 from credalnet.model.field_sets import Model

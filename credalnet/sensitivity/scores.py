@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from credalnet._arrays import Ints
-from credalnet._display import Displayed, View
 from credalnet._parallel import Progress
-from credalnet.inference.modes.queries import ModeProblem
+from credalnet._results import Result, View
+from credalnet.inference.map.queries import ModeProblem
 from credalnet.model.field_perturbation import Neighbourhood
 from credalnet.sensitivity.challenge import TIE
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class VariableScores(Displayed, Mapping[str, float]):
+class VariableScores(Result, Mapping[str, float]):
     """A mapping from each unobserved variable to its score, from 0 (a tie) to 1 (never changes).
 
     The score is the least epsilon for which scaling the entries of the perturbed factors *that

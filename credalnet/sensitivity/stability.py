@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from credalnet._display import View
-from credalnet.inference.modes.queries import ModeProblem, deadline_after, graph_of
-from credalnet.inference.modes.search import Solver
+from credalnet._results import View
+from credalnet.inference.map.queries import ModeProblem, deadline_after, graph_of
+from credalnet.inference.map.search import Solver
 from credalnet.model.field_sets import FactorSets, Model
 from credalnet.model.variables import Evidence
 from credalnet.sensitivity.challenge import TIE, ratio_weights

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from credalnet._arguments import as_count
-from credalnet._display import Displayed, View
+from credalnet._results import Result, View
 from credalnet.model.field_perturbation import Neighbourhood, Perturbation, kind_of
 from credalnet.sensitivity.slopes import Slopes
 
@@ -30,7 +30,7 @@ class Bar(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tornado(Displayed, Sequence[Bar]):
+class Tornado(Result, Sequence[Bar]):
     """A sequence of bars, widest first: (entry, value, low, high, at_low, at_high, derivative).
 
     Attributes

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
 from credalnet._arrays import Floats, Ints
-from credalnet._display import Displayed, View
+from credalnet._results import Result, View
 from credalnet.stats import _checks
 from credalnet.stats._posterior import draw_survival, tabulate
 from credalnet.stats.two_sample import SURVIVAL_S, Seed
@@ -26,7 +26,7 @@ _COLUMNS = ("time", "lower", "upper", "band_lower", "band_upper")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class SurvivalCurves(Displayed):
+class SurvivalCurves(Result):
     """Bounds on the probability of outliving each time.
 
     Attributes

@@ -11,7 +11,7 @@ from scipy import special
 
 from credalnet._arguments import as_count
 from credalnet._arrays import Bools, Floats
-from credalnet._display import Displayed, View
+from credalnet._results import Result, View
 from credalnet.errors import DataError
 from credalnet.stats import _checks
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class _Record(Displayed):
+class _Record(Result):
     """A dataclass of a few numbers."""
 
     def to_frame(self) -> pd.DataFrame:

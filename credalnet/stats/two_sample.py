@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 
 from credalnet._arguments import as_count, check_choice
 from credalnet._arrays import Bools, Floats
-from credalnet._display import Displayed, View
+from credalnet._results import Result, View
 from credalnet.stats import _checks, _posterior
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ _CLAIMS = {"less": "X tends to be less", "greater": "X tends to be greater"}
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison(Displayed):
+class Comparison(Result):
     """The outcome of a test on theta = P(X < Y) + P(X = Y) / 2, or its mirror for "greater".
 
     Attributes

@@ -80,7 +80,7 @@ def test_blocks_too_large_to_list_match_enumeration(seed):
     question = random_question(case.net, seed)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("credalnet.model.snapshot.MAX_BLOCK_VERTICES", 0)
-        patch.setattr("credalnet.inference.engine.regions.MAX_BLOCK_VERTICES", 0)
+        patch.setattr("credalnet.inference.bounds.regions.MAX_BLOCK_VERTICES", 0)
         if (truth := case.extremes(*question)) is not None:
             bounds = cn.expectation(case.net, *question, tol=1e-3)
             assert_range(bounds, *truth, tol=1e-3)

@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import credalnet as cn
-from credalnet.inference.modes import elimination as mode_elimination
-from credalnet.inference.modes import search as mode_search
-from credalnet.inference.modes.graph import FactorGraph
-from credalnet.inference.modes.search import ModeSearch
+from credalnet.inference.map import elimination as mode_elimination
+from credalnet.inference.map import search as mode_search
+from credalnet.inference.map.graph import FactorGraph
+from credalnet.inference.map.search import ModeSearch
 from tests.sensitivity import enumeration as brute
 
 seeds = st.integers(0, 2**32)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import credalnet as cn
-from credalnet.inference import posteriors, sharing
+from credalnet.inference import budget, posteriors
 from tests.inference import reference
 from tests.inference.posterior_checks import assert_agrees, chain
 
@@ -69,14 +69,14 @@ def test_a_variable_that_is_too_wide_does_not_lose_the_rest(monkeypatch):
 
 def test_hard_tasks_share_the_time_evenly(monkeypatch):
     needs, now, longest = [99, 0.01, 99, 1.5, 0.01, 99], [0.0], {}
-    monkeypatch.setattr(sharing, "clock", lambda: now[0])
+    monkeypatch.setattr(budget, "clock", lambda: now[0])
 
-    def attempt(task, until):
-        longest[task] = min(needs[task], until - now[0])
+    def attempt(task, seconds):
+        longest[task] = min(needs[task], seconds)
         now[0] += longest[task]
         return longest[task] == needs[task]
 
-    sharing.share_time(range(6), attempt, 10.0)
+    budget.Budget(10.0).take_turns(range(6), attempt)
     assert now[0] == pytest.approx(10) and longest[3] == 1.5
     assert all(2 <= longest[task] < 2.7 for task in (0, 2, 5))
 

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import credalnet as cn
-from credalnet.inference import QueryProgram, program_paths
+from credalnet.inference import QueryProgram
+from credalnet.inference.milp import paths
 from tests.sensitivity import enumeration as brute
 
 seeds = st.integers(0, 2**32)
@@ -106,6 +107,6 @@ def test_what_it_cannot_state_is_refused(monkeypatch):
         QueryProgram(brute.clinic(), {"asia": "yes"}, {"lung": "yes", "either": "no"})
     with pytest.raises(cn.CredalError, match="side"):
         QueryProgram(coins, {"a": "h"}, side="both")
-    monkeypatch.setattr(program_paths, "MAX_COLUMNS", 10)
+    monkeypatch.setattr(paths, "MAX_COLUMNS", 10)
     with pytest.raises(cn.LimitError, match="too wide"):
         QueryProgram(cn.example("asia"), {"dysp": "yes"})

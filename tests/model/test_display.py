@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import credalnet as cn
-from credalnet._display import NO_MATH, Displayed
+from credalnet._results import NO_MATH, Result
 
 PARTS_OF_A_REVIEW = {"Change", "Conflict"}
 
@@ -51,5 +51,5 @@ def test_every_public_result_has_a_display_and_a_frame(name):
     results = [each for each in public if dataclasses.is_dataclass(each)]
     assert results
     for result in results:
-        assert issubclass(result, Displayed) and result.__repr__ is Displayed.__repr__, result
+        assert issubclass(result, Result) and result.__repr__ is Result.__repr__, result
         assert hasattr(result, "to_frame"), result

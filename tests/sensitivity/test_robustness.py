@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import credalnet as cn
-from credalnet.inference.modes import search as mode_search
-from credalnet.inference.modes.graph import Found
+from credalnet.inference.map import search as mode_search
+from credalnet.inference.map.graph import Found
 from credalnet.io import read_evidence
 from credalnet.model import Constraint, Entry
 from credalnet.sensitivity import map_robustness, map_robustness_cases

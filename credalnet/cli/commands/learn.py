@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import credalnet as cn
-from credalnet._display import View
+from credalnet._results import View
 from credalnet.cli import options, table_options
 from credalnet.cli.output import print_json
 from credalnet.errors import CredalError

@@ -5,16 +5,16 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from credalnet.inference.engine import planning
-from credalnet.inference.engine.bracket import Bracket
-from credalnet.inference.engine.context import Engine, Limits
-from credalnet.inference.engine.credit import sweep_outwards
-from credalnet.inference.engine.messages import least_ratio
-from credalnet.inference.engine.probing import probe_choices
-from credalnet.inference.engine.proof import Outcome, Proof
-from credalnet.inference.engine.propagation import Propagation
-from credalnet.inference.engine.relaxation import sweep_inwards
-from credalnet.inference.engine.workspace import Workspace
+from credalnet.inference.bounds.bracket import Bracket
+from credalnet.inference.bounds.context import Engine, Limits
+from credalnet.inference.bounds.linear.credit import sweep_outwards
+from credalnet.inference.bounds.linear.probing import probe_choices
+from credalnet.inference.bounds.linear.proof import Outcome, Proof
+from credalnet.inference.bounds.linear.relaxation import sweep_inwards
+from credalnet.inference.bounds.trees.messages import least_ratio
+from credalnet.inference.bounds.trees.propagation import Propagation
+from credalnet.inference.bounds.workspace import Workspace
+from credalnet.inference.plan import buckets as planning
 from credalnet.model.variables import states_by_position
 from tests.inference.reference import KINDS, joint_of, mask_of, random_case, random_question, spread
 
@@ -81,7 +81,7 @@ def test_the_bound_holds_when_parents_go_first(seed, kinds):
         return planning.Draft(problem, order, signed=True)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("credalnet.inference.engine.context.draft_relaxation", parents_first)
+        patch.setattr("credalnet.inference.bounds.context.draft_relaxation", parents_first)
         setting = Setting(seed, kinds)
     level = setting.truth[0]
     sets = setting.space.load(setting.engine.root, setting.gamble, level)

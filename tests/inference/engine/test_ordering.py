@@ -5,8 +5,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from credalnet.inference.engine.annealing import anneal
-from credalnet.inference.engine.ordering import greedy_order
+from credalnet.inference.plan.annealing import anneal
+from credalnet.inference.plan.ordering import greedy_order
 
 
 def total_entries(order, scopes, sizes):

@@ -1,0 +1,116 @@
+"""What is known so far of one lower expectation: a guaranteed bound, and an attained value."""
+
+from __future__ import annotations
+
+import threading
+
+from credalnet._arrays import Floats
+from credalnet.inference.bounds.ascent import ascend, stride
+from credalnet.inference.bounds.context import Cell, Engine
+from credalnet.inference.bounds.workspace import Workspace
+
+SIGNIFICANT = 2e-4
+"""A probability is pursued to this share of its size, which settles three significant digits."""
+
+_ROUNDING = 5e-14
+_RARE = 5e-3
+_NEGLIGIBLE = 1e-140
+
+
+class Bracket:
+    """The least expectation of a gamble lies between `guaranteed` and `attained`.
+
+    Parameters
+    ----------
+    gamble : flat over the targets' states, and at most 1 in size
+    tol : the gap at which the search is over
+    relative : whether a small value is also pursued to three significant digits
+    threshold : if given, the search is over once the least value is known to be on one side of it
+    """
+
+    def __init__(
+        self,
+        engine: Engine,
+        gamble: Floats,
+        centre: Floats,
+        tol: float,
+        relative: bool,
+        threshold: float | None = None,
+    ) -> None:
+        self.engine, self.gamble, self.tol = engine, gamble, tol
+        self.relative, self.threshold = relative, threshold
+        self.best = engine.problem.centre
+        self.attained = float(centre @ gamble)
+        self.guaranteed = (
+            self.attained if engine.problem.is_precise else min(float(gamble.min()), self.attained)
+        )
+        self._lock = threading.Lock()  # Set propagation may report from another thread.
+
+    @property
+    def gap(self) -> float:
+        return self.attained - self.guaranteed
+
+    @property
+    def is_rare(self) -> bool:
+        return self.relative and abs(self.attained) < _RARE
+
+    @property
+    def wanted_gap(self) -> float:
+        if self.is_rare:
+            return min(self.tol, max(SIGNIFICANT * abs(self.attained), _NEGLIGIBLE))
+        return self.tol
+
+    @property
+    def least_gain(self) -> float:
+        """The gain below which a step of local search is not worth taking."""
+        return 1e-3 * self.wanted_gap
+
+    def relative_gap(self, gap: float) -> float:
+        """Return the share of a value that plays, for small values, the part of `gap`."""
+        return SIGNIFICANT * min(gap / self.wanted_gap, 0.9) if self.is_rare else 0.0
+
+    @property
+    def is_settled(self) -> bool:
+        if self.threshold is not None and not self.guaranteed <= self.threshold < self.attained:
+            return True
+        return self.gap <= self.wanted_gap
+
+    def level_for(self, gap: float) -> float:
+        """Return the level whose proof leaves at most this gap, or settles the threshold."""
+        level = self.attained - max(gap, _ROUNDING * abs(self.attained))
+        return level if self.threshold is None else min(level, self.threshold + _ROUNDING)
+
+    def offer(self, space: Workspace, point: Floats) -> None:
+        """Keep a compatible network if it beats the best so far."""
+        point = self.engine.problem.repaired(point)
+        posterior = space.tape.distribution(point)
+        with self._lock:
+            if posterior is not None and (value := float(posterior @ self.gamble)) < self.attained:
+                self.attained, self.best = value, point
+                # Only rounding can put an attained value below a proved one.
+                self.guaranteed = min(self.guaranteed, value)
+
+    def polish(self, space: Workspace, cell: Cell, point: Floats) -> None:
+        """Offer the best network that local search finds from a compatible one."""
+        value, point = ascend(space, cell, self.gamble, point, self.least_gain)
+        if value < self.attained:
+            self.offer(space, point)
+
+    def sketch(self, space: Workspace) -> None:
+        """Offer a good network as quickly as can be."""
+        if not self.is_settled and not (root := self.engine.root).relaxed:
+            point = self.best.copy()
+            stride(space.tape, space.gradient, root.sets, self.gamble, point, self.gamble.copy())
+            self.offer(space, point)
+
+    def prove(self, level: float) -> None:
+        with self._lock:
+            self.guaranteed = max(self.guaranteed, min(level, self.attained))
+
+    def prove_from(self, space: Workspace, level: float, bound: float) -> None:
+        """Use a lower bound on P(evidence) * (expectation - level) that holds in every network."""
+        least, most = space.evidence_range
+        if bound >= 0:
+            self.prove(level + bound / most)
+        elif least > 0:
+            self.prove(level + bound / least)

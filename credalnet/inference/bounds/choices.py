@@ -1,0 +1,251 @@
+"""The independent choices that make up a compatible network, and the linear step over each.
+
+A choice is a row of intervals, or a list of points over any leaves: a row's vertices, a block's
+vertices, or the two ends of an observed entry's range. A search narrows the choices in place.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from credalnet._arrays import Floats, Ints, runs, starts
+from credalnet._jit import inlined, inner_kernel, lean_kernel
+from credalnet.inference.bounds.regions import Region
+from credalnet.inference.plan.pruning import Problem
+from credalnet.polytopes.intervals import NARROW, ROUNDING
+
+_ROOM = 10 * ROUNDING
+"""The play given to a row with a range below `NARROW`."""
+
+CHOICE = np.dtype(
+    [
+        ("first", np.int64),  # Where its leaves begin in `Choices.leaves`.
+        ("width", np.int64),
+        ("points", np.int64),  # Where its list begins in `Sets.points`, or -1 for intervals.
+    ]
+)
+
+
+class Choices(NamedTuple):
+    """Which leaves are chosen together.
+
+    Attributes
+    ----------
+    records : one `CHOICE` for each choice
+    leaves : the leaves of each choice in turn
+    owner, column : shape (leaves of the problem,)
+        The choice that holds each leaf, or -1, and the leaf's position in it.
+    """
+
+    records: NDArray[Any]
+    leaves: Ints
+    owner: Ints
+    column: Ints
+
+
+class Sets(NamedTuple):
+    """What each choice may still be.
+
+    Attributes
+    ----------
+    lower, upper : each leaf's range. The arrays may run on past the leaves.
+    points : each list in turn: its current length, and then its points
+    """
+
+    choices: Choices
+    lower: Floats
+    upper: Floats
+    points: Floats
+
+
+def root_sets(problem: Problem, regions: Sequence[Region]) -> Sets:
+    """Return a problem's choices. Some regions are relaxed: see `Region`."""
+    lower, upper = problem.lower.copy(), problem.upper.copy()
+    lists: list[tuple[Ints, Floats]] = []
+    widths = np.array([problem.sizes[t.child] if t.child >= 0 else 1 for t in problem.tables])
+    sizes = np.diff(problem.table_starts)
+    width = np.repeat(widths, sizes // widths)
+    first = starts(width)[:-1]
+    tied = np.zeros(len(lower), bool)
+    for region in regions:
+        lower[region.tie.leaves], upper[region.tie.leaves] = region.ranges
+        lists += region.lists
+    for leaves, points in lists:
+        tied[leaves] = True
+        lower[leaves], upper[leaves] = points.min(axis=0), points.max(axis=0)
+    free = np.logical_or.reduceat((lower < upper) & ~tied, first)
+    first, width = first[free], width[free]
+    is_interval = width > 1
+    if problem.snapshot.vertices:
+        rows = np.flatnonzero(width > 2)
+        for row, leaf, entry in zip(
+            rows.tolist(), first[rows].tolist(), problem.source[first[rows]].tolist(), strict=True
+        ):
+            if (vertices := problem.snapshot.vertices_at.get(entry)) is not None:
+                is_interval[row] = False
+                lists.append((np.arange(leaf, leaf + vertices.shape[1]), vertices))
+    ends = first[width == 1]
+    first, width = first[is_interval], width[is_interval]
+    _make_room(lower, upper, first, width)
+
+    pieces = [np.column_stack([np.full(len(ends), 2.0), lower[ends], upper[ends]]).ravel()]
+    for _, points in lists:
+        pieces += [np.array([len(points)]), points.ravel()]
+    list_widths = np.array([len(leaves) for leaves, _ in lists], np.int64)
+    list_sizes = np.array([3] * len(ends) + [1 + points.size for _, points in lists], np.int64)
+    all_widths = np.concatenate([width, np.ones(len(ends), np.int64), list_widths])
+    records = np.zeros(len(all_widths), CHOICE)
+    records["first"], records["width"] = starts(all_widths)[:-1], all_widths
+    records["points"] = np.concatenate([np.full(len(first), -1), starts(list_sizes)[:-1]])
+    leaves = np.concatenate([runs(first, width), ends, *(leaves for leaves, _ in lists)])
+    owner, column = np.full(len(lower), -1), np.zeros(len(lower), np.int64)
+    owner[leaves] = np.arange(len(records)).repeat(all_widths)
+    column[leaves] = np.arange(len(leaves)) - records["first"].repeat(all_widths)
+    return Sets(Choices(records, leaves, owner, column), lower, upper, np.concatenate(pieces))
+
+
+def _make_room(lower: Floats, upper: Floats, first: Ints, width: Ints) -> None:
+    """Let a row's largest entry give way to a range too small to show in the row's sum."""
+    narrow = np.flatnonzero((lower < upper) & (upper - lower < NARROW))
+    if len(narrow) and len(first):
+        rows = np.searchsorted(first, narrow, side="right") - 1
+        for row in np.unique(rows[(rows >= 0) & (narrow < first[rows] + width[rows])]):
+            low, high = (ends[first[row] : first[row] + width[row]] for ends in (lower, upper))
+            low[low.argmax()] -= _ROOM if low.max() > NARROW else 0.0
+            high[high.argmax()] += _ROOM
+
+
+@inlined
+def leaves_of(choices: Choices, choice: int) -> Ints:
+    record = choices.records[choice]
+    return choices.leaves[record.first : record.first + record.width]
+
+
+@inner_kernel
+def spare_mass(lower: Floats, first: int, width: int) -> float:
+    spare = 1.0
+    for leaf in range(first, first + width):
+        spare -= lower[leaf]
+    return spare
+
+
+@inner_kernel
+def fill_cheapest(
+    lower: Floats, upper: Floats, first: int, width: int, cost: Floats, point: Floats
+) -> int:
+    """Give a row's spare mass to its cheapest leaves in turn, and return the last one filled."""
+    for leaf in range(first, first + width):
+        point[leaf] = lower[leaf]
+    spare, last = spare_mass(lower, first, width), -1
+    while spare > ROUNDING:
+        best = -1
+        for leaf in range(first, first + width):
+            if point[leaf] < upper[leaf] and (best < 0 or cost[leaf] < cost[best]):
+                best = leaf
+        if best < 0:
+            break
+        room, last = upper[best] - lower[best], best
+        point[best] = upper[best] if room <= spare + ROUNDING else lower[best] + spare
+        spare -= room
+    return last
+
+
+@inner_kernel
+def cheapest_point(points: Floats, at: int, leaves: Ints, cost: Floats) -> int:
+    """Return where the cheapest point of the list at `at` begins."""
+    best, least = at + 1, math.inf
+    for number in range(int(points[at])):
+        start, value = at + 1 + number * len(leaves), 0.0
+        for column in range(len(leaves)):
+            value += points[start + column] * cost[leaves[column]]
+        if value < least:
+            best, least = start, value
+    return best
+
+
+@inner_kernel
+def choose(sets: Sets, choice: int, cost: Floats, point: Floats) -> float:
+    """Write a choice's cheapest vertex into `point`, and return its cost."""
+    leaves, at = leaves_of(sets.choices, choice), sets.choices.records[choice].points
+    if at < 0:
+        fill_cheapest(sets.lower, sets.upper, leaves[0], len(leaves), cost, point)
+    else:
+        best = cheapest_point(sets.points, at, leaves, cost)
+        for column in range(len(leaves)):
+            point[leaves[column]] = sets.points[best + column]
+    value = 0.0
+    for leaf in leaves:
+        value += point[leaf] * cost[leaf]
+    return value
+
+
+@lean_kernel
+def choose_all(sets: Sets, cost: Floats, point: Floats) -> None:
+    """Write every choice's cheapest vertex into `point`."""
+    for choice in range(len(sets.choices.records)):
+        choose(sets, choice, cost, point)
+
+
+@inner_kernel
+def is_open(sets: Sets, choice: int) -> bool:
+    for leaf in leaves_of(sets.choices, choice):
+        if sets.lower[leaf] < sets.upper[leaf]:
+            return True
+    return False
+
+
+@inner_kernel
+def settle(sets: Sets, choice: int) -> None:
+    """After a choice was narrowed, shrink its leaves' ranges to what it still reaches."""
+    leaves, at = leaves_of(sets.choices, choice), sets.choices.records[choice].points
+    lower, upper = sets.lower, sets.upper
+    if at >= 0:
+        for column in range(len(leaves)):
+            least, most = math.inf, -math.inf
+            for number in range(int(sets.points[at])):
+                value = sets.points[at + 1 + number * len(leaves) + column]
+                least, most = min(least, value), max(most, value)
+            lower[leaves[column]], upper[leaves[column]] = least, most
+        return
+    spare = spare_mass(lower, leaves[0], len(leaves))
+    excess = -spare_mass(upper, leaves[0], len(leaves))
+    play = 0.0
+    for leaf in leaves:
+        play = _ROOM if 0 < upper[leaf] - lower[leaf] < NARROW else play
+    for leaf in leaves:
+        least, most = lower[leaf], upper[leaf]
+        if spare <= ROUNDING:
+            upper[leaf] = least
+        elif excess <= ROUNDING:
+            lower[leaf] = most
+        else:
+            if most - least > spare + play + ROUNDING:
+                upper[leaf] = least + spare + play
+            if most - least > excess + play + ROUNDING:
+                lower[leaf] = most - excess - play
+            if not play and upper[leaf] - lower[leaf] <= ROUNDING:
+                upper[leaf] = lower[leaf]
+
+
+@inner_kernel
+def drop_point(points: Floats, at: int, width: int, start: int) -> None:
+    """Overwrite the point at `start` with the list's last one."""
+    points[at] -= 1
+    last = at + 1 + int(points[at]) * width
+    for column in range(width):
+        points[start + column] = points[last + column]
+
+
+@inner_kernel
+def one_takes_all(lower: Floats, upper: Floats, first: int, width: int) -> bool:
+    """Whether each vertex of a row gives all the spare mass to one leaf, as under contamination."""
+    spare = spare_mass(lower, first, width)
+    for leaf in range(first, first + width):
+        if 0 < upper[leaf] - lower[leaf] < spare - ROUNDING:
+            return False
+    return True

@@ -1,0 +1,187 @@
+"""What the searches of one query share: the pruned problem, its plans and its limits."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple
+from weakref import WeakKeyDictionary, WeakValueDictionary
+
+import numpy as np
+
+from credalnet._arrays import Floats, Ints
+from credalnet._jit import clock
+from credalnet.errors import EvidenceError, LimitError
+from credalnet.inference.bounds.choices import Sets, root_sets
+from credalnet.inference.bounds.linear.relaxation import STOP
+from credalnet.inference.bounds.regions import Region
+from credalnet.inference.plan.buckets import (
+    SECONDS_PER_ENTRY,
+    Draft,
+    Plan,
+    draft_joint,
+    draft_relaxation,
+)
+from credalnet.inference.plan.contraction import Tape
+from credalnet.inference.plan.pruning import Observed, Problem, relevant_tables
+from credalnet.model import Snapshot
+
+_TAPE_BUFFERS, _RELAXATION_BUFFERS = 2, 5
+_STACK_SHARE = 0.15
+
+_DRAFTS: WeakKeyDictionary[Snapshot, dict[Hashable, Draft]] = WeakKeyDictionary()
+_SHARED_PLANS, _SHARED_WORK, _SHARING_MEMORY = 128, 200_000, 1e8
+
+
+class Limits(NamedTuple):
+    """When a call must end, by `clock`, and the bytes that it may allocate."""
+
+    deadline: float
+    memory: float
+
+
+class Cell(NamedTuple):
+    """A part of the compatible networks: one region of each block, and the choices within them."""
+
+    regions: Sequence[Region]
+    sets: Sets
+
+    @property
+    def relaxed(self) -> list[Region]:
+        """The regions of which `sets` holds more than the compatible points."""
+        return [region for region in self.regions if region.relaxed]
+
+
+class Engine:
+    """One query's problem and plans."""
+
+    def __init__(
+        self, snapshot: Snapshot, targets: Sequence[str], observed: Observed, limits: Limits
+    ) -> None:
+        self.limits = limits
+        self.targets, self.observed = targets, observed
+        kept, self._dropped = relevant_tables(snapshot, targets, observed)
+        self.problem = Problem(snapshot, kept, targets, observed)
+        # Plans depend on which variables are observed, and not on their states.
+        self._pattern = (*targets, *((name, len(states) == 1) for name, states in observed.items()))
+        self._joint_draft = self._checked(self._shared("joint", draft_joint))
+        self.joint = self._joint_draft.plan
+        self._stacks: WeakValueDictionary[int, Floats] = WeakValueDictionary()
+        self._stacks_lock = threading.Lock()
+        self._meters: list[Ints] = []
+        self._stopped = False
+
+    def _shared(self, kind: str, make: Callable[[Problem, float], Draft | None]) -> Draft | None:
+        """Draft a plan, or reuse that of a like query. Small plans owe nothing to the limits."""
+        kept = _DRAFTS.setdefault(self.problem.snapshot, {})
+        draft = kept.get((kind, self._pattern))
+        if draft is None or self.limits.memory < _SHARING_MEMORY:
+            draft = make(self.problem, self.limits.deadline)
+            if draft and draft.work <= _SHARED_WORK and self.limits.memory >= _SHARING_MEMORY:
+                if len(kept) >= _SHARED_PLANS:
+                    kept.clear()
+                kept[kind, self._pattern] = draft
+        return draft
+
+    def _checked(self, draft: Draft | None) -> Draft:
+        needed = np.inf if draft is None else draft.memory(_TAPE_BUFFERS)
+        if draft is None or needed > self.limits.memory or draft.length >= 2**31:
+            amount = f"about {needed / 1e6:,.1f} MB" if needed < 1e15 else "over a million GB"
+            raise LimitError(
+                f"the query on {', '.join(self.targets)} is too wide: even one precise network "
+                f"needs {amount}, and the memory limit is {self.limits.memory / 1e6:,.1f} MB"
+            )
+        return draft
+
+    def centre_posterior(self, tape: Tape) -> Floats:
+        """Return the posterior at the centre, where the evidence is possible if it is anywhere."""
+        posterior = tape.distribution(self.problem.centre)
+        if posterior is None or not self._dropped_evidence_is_possible():
+            snapshot = self.problem.snapshot
+            seen = ", ".join(
+                f"{name}={'|'.join(snapshot.variables[name].states[s] for s in states)}"
+                for name, states in self.observed.items()
+            )
+            seen = seen if len(seen) < 300 else f"{seen[:300]}..."
+            raise EvidenceError(
+                f"the evidence {seen} has probability 0 in every compatible network"
+            )
+        return posterior
+
+    def _dropped_evidence_is_possible(self) -> bool:
+        snapshot = self.problem.snapshot
+        if snapshot.with_zeros.isdisjoint(self._dropped):
+            return True
+        rest = Problem(snapshot, self._dropped, (), self.observed)
+        if rest.centre[: len(rest.source)].all():
+            return True
+        plan = self._checked(draft_joint(rest, self.limits.deadline)).plan
+        return Tape.of(plan).distribution(rest.centre) is not None
+
+    @cached_property
+    def root(self) -> Cell:
+        return self.cell([Region.whole(self.problem.snapshot, tie) for tie in self.problem.ties])
+
+    def cell(self, regions: Sequence[Region]) -> Cell:
+        return Cell(regions, root_sets(self.problem, regions))
+
+    @cached_property
+    def relaxation_draft(self) -> Draft | None:
+        seconds = max(self.limits.deadline - clock(), 1.0)
+
+        def fits(draft: Draft, passes: float) -> bool:
+            affordable = max(seconds / passes / SECONDS_PER_ENTRY, 3 * self._joint_draft.work)
+            has_room = draft.length < 2**30 and self._memory(draft, 1) <= self._plan_memory
+            return has_room and draft.work <= affordable
+
+        return self._shared("relaxation", partial(draft_relaxation, fits=fits))
+
+    def _memory(self, relaxation: Draft | None, workspaces: int) -> int:
+        memory = self._joint_draft.memory(_TAPE_BUFFERS * workspaces)
+        return memory + (relaxation.memory(_RELAXATION_BUFFERS * workspaces) if relaxation else 0)
+
+    def has_room_for(self, workspaces: int) -> bool:
+        return self._memory(self.relaxation_draft, workspaces) <= self._plan_memory
+
+    @property
+    def _plan_memory(self) -> float:
+        return (1 - _STACK_SHARE) * self.limits.memory
+
+    def new_stack(self, cell: Cell, nodes: int) -> Floats | None:
+        """Return room for so many nodes of a cell, unless the stacks have used up their share."""
+        size = 2 * len(cell.sets.lower) + len(cell.sets.points)
+        with self._stacks_lock:
+            taken = sum(stack.nbytes for stack in self._stacks.values())
+            if taken + 8 * nodes * size > _STACK_SHARE * self.limits.memory:
+                return None
+            stack = np.empty((nodes, size))
+            self._stacks[id(stack)] = stack
+        return stack
+
+    @cached_property
+    def relaxation(self) -> Plan | None:
+        return self.relaxation_draft.plan if self.relaxation_draft else None
+
+    @property
+    def work(self) -> int:
+        """The multiplications of one pass over each plan."""
+        return self._joint_draft.work + (self.relaxation_draft.work if self.relaxation_draft else 0)
+
+    def prepare(self) -> None:
+        """Build all that threads will share, and let kernels run again after a `stop`."""
+        _ = self.root, self.relaxation
+        self._signal(False)
+
+    def new_meter(self) -> Ints:
+        self._meters.append(np.array([0, self._stopped]))
+        return self._meters[-1]
+
+    def stop(self) -> None:
+        """Make every running kernel return soon. Any thread may call this."""
+        self._signal(True)
+
+    def _signal(self, stopped: bool) -> None:
+        self._stopped = stopped
+        for meter in self._meters:
+            meter[STOP] = stopped

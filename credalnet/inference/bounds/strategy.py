@@ -1,0 +1,155 @@
+"""Which methods are tried on a query, in what order, and with what shares of the work."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Generator, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from credalnet.inference.bounds.ascent import best_response
+from credalnet.inference.bounds.bracket import Bracket
+from credalnet.inference.bounds.linear.credit import sweep_outwards
+from credalnet.inference.bounds.linear.proof import Outcome, Proof
+from credalnet.inference.bounds.linear.relaxation import sweep_inwards
+from credalnet.inference.bounds.trees.messages import least_ratio
+from credalnet.inference.bounds.trees.propagation import Propagation
+from credalnet.inference.bounds.workspace import Workspace
+
+Slices: TypeAlias = Generator[None, Workspace, "Sequence[Task] | None"]
+"""Work that pauses at each ``yield``, is resumed with a workspace, and may leave further tasks."""
+
+Method: TypeAlias = Generator[None, Workspace, None]
+
+
+class Task(NamedTuple):
+    """Work for some brackets, its share of the time, and the seconds by which it starts behind."""
+
+    brackets: Sequence[Bracket]
+    slices: Slices
+    share: float = 1.0
+    delay: float = 0.0
+
+
+# Amounts of work are multiplications, of which a kernel does some 200,000 in a millisecond.
+_QUICK_WORK = 2e5
+_SLICE_WORK = 2e6
+
+_HEAD_START = 0.15
+"""The seconds for which closing the gap outright is tried before the ladder and the restarts."""
+
+_FINAL = 0.97
+"""The last proof leaves this share of the wanted gap, so that rounding cannot undo it."""
+
+_RUNG = 0.4
+"""Each rung of the ladder tries to leave this share of the gap."""
+
+_RESTARTS = 30
+
+
+def first_tasks(brackets: Sequence[Bracket]) -> list[Task]:
+    """Return a task for each bracket, and one for set propagation, which serves them all."""
+    tasks = [Task([bracket], _open(bracket)) for bracket in brackets]
+    return [*tasks, Task(brackets, _propagate(brackets), share=4.0 * len(brackets))]
+
+
+def _open(bracket: Bracket) -> Slices:
+    """Try what is quick, and then hand over to the methods that run side by side."""
+    engine = bracket.engine
+    space = yield
+    if engine.relaxation is not None and engine.work < _QUICK_WORK / 20 and not engine.root.relaxed:
+        # Most queries end here, and more digits than were asked for cost them nothing.
+        Proof(bracket, 1e-3 * bracket.wanted_gap).advance(space, _QUICK_WORK)
+        if bracket.is_settled:
+            return None
+    bracket.polish(space, engine.root, bracket.best)
+    restarts = Task([bracket], _restart(bracket), 0.05, _HEAD_START)
+    if engine.relaxation is None:
+        return [restarts]
+    yield from _relax_root(bracket)
+    return [
+        Task([bracket], _prove(bracket, probing=False), 1.0 if engine.root.relaxed else 0.2),
+        Task([bracket], _prove(bracket, probing=True)),
+        Task([bracket], _climb(bracket), 0.6, _HEAD_START),
+        restarts,
+    ]
+
+
+def _attempt(proof: Proof) -> Generator[None, Workspace, Outcome]:
+    while (outcome := proof.advance((yield), _SLICE_WORK)) is Outcome.OPEN:
+        pass
+    return outcome
+
+
+def _prove(bracket: Bracket, probing: bool) -> Method:
+    """Try to close the gap, anew whenever a better network turns up."""
+    outcome = Outcome.OPEN
+    while outcome is not Outcome.ABANDONED:
+        outcome = yield from _attempt(Proof(bracket, _FINAL * bracket.wanted_gap, probing))
+
+
+def _climb(bracket: Bracket) -> Method:
+    """Prove ever higher levels, so that a search that runs out of time has something to show."""
+    yield
+    outcome = Outcome.OPEN
+    while outcome is not Outcome.ABANDONED and bracket.gap > 4 * bracket.wanted_gap:
+        outcome = yield from _attempt(Proof(bracket, _RUNG * bracket.gap, probing=True))
+
+
+def _restart(bracket: Bracket) -> Method:
+    """Start local search from random vertices."""
+    cell, rng = bracket.engine.root, np.random.default_rng(0)
+    for _ in range(_RESTARTS):
+        space = yield
+        cost = rng.normal(size=len(bracket.best))
+        bracket.polish(space, cell, best_response(cell.sets, cell.relaxed, cost, bracket.best))
+
+
+def _relax_root(bracket: Bracket) -> Method:
+    """Find the highest level that the relaxation proves without branching, by false position."""
+    level = high = bracket.level_for(_FINAL * bracket.wanted_gap)
+    low, low_bound, high_bound = bracket.guaranteed, math.nan, math.nan
+    for _ in range(8):
+        space = yield
+        sets = space.load(bracket.engine.root, bracket.gamble, level)
+        bound = sweep_inwards(space.relaxation, sets, False, False)
+        bound += sweep_outwards(space.relaxation, sets, True, -1, -1)
+        bracket.prove_from(space, level, bound)
+        # Halving the other end's value keeps false position from creeping.
+        if bound < 0:
+            high, high_bound, low_bound = level, bound, low_bound / 2
+        else:
+            low, low_bound, high_bound = level, bound, high_bound / 2
+        if high - bracket.guaranteed <= 0.03 * bracket.gap:
+            return
+        if math.isnan(low_bound):
+            share = -2 * bound / sum(space.evidence_range) / (high - bracket.guaranteed)
+            level = high - min(max(share, 0.25), 0.75) * (high - bracket.guaranteed)
+        else:
+            level = low + (high - low) * low_bound / (low_bound - high_bound)
+
+
+def _propagate(brackets: Sequence[Bracket]) -> Method:
+    """Narrow all the brackets of a query at once by set propagation, if the network allows it."""
+    space = yield
+    engine = brackets[0].engine
+    tree = Propagation(engine.problem)
+    # What is far from the target matters little, so a rough set often serves there.
+    horizons = [2**power for power in range(1, 6) if 2 ** (power + 2) < tree.height]
+    for horizon in [*horizons, tree.height] if tree.accepts else []:
+        message = yield from tree.run(horizon)
+        if message is None:
+            return
+        for bracket in brackets:
+            space = yield
+            if not bracket.is_settled:
+                value, box, at_high = least_ratio(message, bracket.gamble)
+                point = bracket.best.copy()
+                message.trace(box, at_high, point)
+                bracket.offer(space, point)
+                if not tree.was_exact:
+                    bracket.polish(space, engine.root, point)
+                bracket.prove(value)
+        if tree.was_exact:
+            return

@@ -1,0 +1,1 @@
+"""Exact propagation of sets of messages, for queries without loops."""

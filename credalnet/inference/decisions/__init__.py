@@ -1,0 +1,1 @@
+"""Which options a criterion rules out, by tests of dominance."""

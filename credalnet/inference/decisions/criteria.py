@@ -1,0 +1,137 @@
+"""The decision criteria. Each rules on one option, by sign tests that stop as soon as they can."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from credalnet import polytopes
+from credalnet._arrays import Floats
+from credalnet.inference.decisions.dominance import Signs, Unsettled
+
+TIE = 1e-9
+"""An advantage must survive a change of the utilities by this share of their size."""
+
+_SMALLEST_ADVANTAGE = 1e-12
+_ROUNDING = 1e-15
+_MAX_ROUNDS = 500
+
+
+class Utilities(NamedTuple):
+    """The utilities, shape (options, states), moved down and up by more than rounding can.
+
+    A rival plays with its `worse` and an option with its `better`, so a tie beats nobody.
+    """
+
+    worse: Floats
+    better: Floats
+
+    @classmethod
+    def of(cls, table: Floats) -> Utilities:
+        table = table / (np.abs(table).max() or 1.0)
+        # No criterion minds a shift. Unlike a mean, the median ignores a rare, enormous loss.
+        centred = table - np.median(table)
+        size = np.abs(centred)
+        slack = TIE * size + _SMALLEST_ADVANTAGE * size.max(axis=1, keepdims=True)
+        slack += _ROUNDING * np.abs(table) + np.finfo(float).tiny
+        return cls(centred - slack, centred + slack)
+
+
+class Ruling(NamedTuple):
+    """Whether an option is kept, and why.
+
+    Attributes
+    ----------
+    weights : mapping from position to weight
+        For a rejected option, the rival or the mixture of rivals that beats it. For an
+        E-admissible one, the mixture of witnesses under which it is best.
+    """
+
+    is_kept: bool
+    weights: dict[int, float]
+
+
+def maximality(option: int, utilities: Utilities, signs: Signs) -> Ruling:
+    """Reject an option if one rival is better in every compatible network."""
+    rival = signs.first_positive(utilities.worse - utilities.better[option])
+    return Ruling(True, {}) if rival is None else Ruling(False, {rival: 1.0})
+
+
+def interval_dominance(option: int, utilities: Utilities, signs: Signs) -> Ruling:
+    """Reject an option if its upper expectation is below a rival's lower one.
+
+    Some level then parts the two. A witness against the level tried halves the room for it.
+    """
+    own = utilities.better[option]
+    for _ in range(_MAX_ROUNDS):
+        lows, high = signs.attained(utilities.worse), -signs.attained(-own)
+        rival = int(lows.argmax())
+        if lows[rival] <= high:
+            return Ruling(True, {})
+        level = (lows[rival] + high) / 2
+        if signs.is_positive(utilities.worse[rival] - level) and signs.is_positive(level - own):
+            return Ruling(False, {rival: 1.0})
+    raise Unsettled
+
+
+def maximin(option: int, utilities: Utilities, signs: Signs) -> Ruling:
+    """Reject an option if its lower expectation is below a rival's."""
+    own, rivals = utilities.better[option], np.delete(utilities.worse, option, axis=0)
+    for _ in range(_MAX_ROUNDS):
+        if not len(rivals) or signs.is_positive(own - signs.attained(rivals).max()):
+            return Ruling(True, {})
+        rival = signs.first_positive(utilities.worse - signs.attained(own))
+        if rival is not None:
+            return Ruling(False, {rival: 1.0})
+    raise Unsettled
+
+
+def e_admissibility(option: int, utilities: Utilities, signs: Signs) -> Ruling:
+    """Keep an option if it is best under some mixture of the compatible posteriors.
+
+    This is a zero-sum game, solved by column generation. Either a mixture of the witnesses so far
+    makes the option best, or a mixture of rivals beats it under all of them. That mixture then
+    beats it in every network, or else the search for a proof returns a new witness.
+    """
+    rivals = np.delete(np.arange(len(utilities.worse)), option)
+    margins = utilities.worse[rivals] - utilities.better[option]
+    for _ in range(_MAX_ROUNDS):
+        payoffs = margins @ signs.posteriors.T
+        if (defends := (payoffs <= 0).all(axis=0)).any():
+            return Ruling(True, {int(defends.argmax()): 1.0})
+        # The solver's tolerances are absolute, and scaling a rival's row changes no sign.
+        scales = np.abs(payoffs).max(axis=1).clip(min=np.finfo(float).tiny)
+        payoffs /= scales[:, None]
+        belief = _safest_mixture(-payoffs.T)
+        if (payoffs @ belief).max() <= 0:
+            return Ruling(True, {int(at): float(belief[at]) for at in np.flatnonzero(belief)})
+        mixture = _safest_mixture(payoffs) * (scales.min() / scales)
+        mixture /= mixture.sum()
+        if signs.is_positive(mixture @ margins):
+            used = np.flatnonzero(mixture)
+            return Ruling(False, {int(rivals[at]): float(mixture[at]) for at in used})
+        if len(signs.posteriors) == payoffs.shape[1]:
+            break
+    raise Unsettled
+
+
+def _safest_mixture(payoffs: Floats) -> Floats:
+    """Return the weights on the rows whose least payoff over the columns is greatest."""
+    rows, columns = payoffs.shape
+    if rows == 1:
+        return np.ones(1)
+    program = polytopes.LinearProgram(
+        np.block([[payoffs.T, -np.ones((columns, 1))], [np.ones(rows), 0.0]]),
+        row_lower=np.append(np.zeros(columns), 1.0),
+        row_upper=np.append(np.full(columns, np.inf), 1.0),
+        lower=np.append(np.zeros(rows), -np.inf),
+    )
+    weights = program.vertex(np.append(np.zeros(rows), -1.0))[:rows]
+    return weights / weights.sum()
+
+
+CRITERIA: dict[str, Callable[[int, Utilities, Signs], Ruling]] = {
+    rule.__name__: rule for rule in (maximality, interval_dominance, maximin, e_admissibility)
+}

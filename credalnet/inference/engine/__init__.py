@@ -1,1 +1,0 @@
-"""The methods that bound one least expectation. ``docs/engine.md`` explains how they fit."""

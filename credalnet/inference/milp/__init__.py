@@ -1,0 +1,1 @@
+"""Queries as integer programs, for a solver of the user's choice."""

@@ -1,0 +1,154 @@
+"""From what users state to a plain model, and back.
+
+The engine knows only tables and observed states. Anything richer, such as a likelihood or a long
+conjunction, is written with *helper* variables on a copy of the model. A `Rewrite` holds that
+copy, and takes the helpers off whatever comes back from it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from credalnet._arrays import Floats
+from credalnet.errors import ModelError
+from credalnet.model.evidence import Findings, Observed
+from credalnet.model.field import MarkovRandomField
+from credalnet.model.network import CredalNetwork
+from credalnet.model.variables import Evidence
+
+AnyModel = TypeVar("AnyModel", CredalNetwork, MarkovRandomField)
+
+FALSE, TRUE = "false", "true"
+
+_HELPER = "\0"
+"""Begins the name of a helper, which therefore is no name of the user's."""
+
+_DENSE_EVENT = 256
+"""An event over more joint states than this is tested one variable at a time."""
+
+
+class Rewrite(Generic[AnyModel]):
+    """A plain model and plain observations that stand for a user's model and evidence.
+
+    A likelihood becomes an observed child in a network, and a factor in a field. The helpers come
+    after the user's variables, so the user's entries keep their places in the flat arrays.
+
+    Attributes
+    ----------
+    model : the plain model, which is the user's own until something is added
+    findings : Findings
+        The user's evidence, checked.
+    observed : mapping from variable to the positions of its possible states
+        The evidence in the plain model.
+
+    Examples
+    --------
+    >>> net = CredalNetwork({"wet": ["yes", "no"]})
+    >>> rewrite = Rewrite(net, {"wet": {"yes": 0.8, "no": (0.1, 0.2)}})
+    >>> len(rewrite.model.variables), str(rewrite.findings)
+    (2, 'wet ~ {yes: 0.8, no: [0.1, 0.2]}')
+    """
+
+    def __init__(self, model: AnyModel, evidence: Evidence | Findings | None = None) -> None:
+        self.model: AnyModel = model
+        self._is_copy = False
+        # A witness is built on demand, by when the user may have edited the network.
+        self._stated: Any = model.snapshot() if isinstance(model, CredalNetwork) else None
+        self.findings = Findings.of(model, evidence)
+        self.observed: dict[str, Sequence[int]] = dict(self.findings.observed)
+        self._likelihood_tables = {
+            name: self.add_likelihood([name], *bounds)
+            for name, bounds in self.findings.likelihoods.items()
+        }
+
+    @property
+    def evidence(self) -> dict[str, list[str]]:
+        """`observed` by the names of the states, for a public function on the plain model."""
+        return {
+            name: [self.model.states(name)[at] for at in positions]
+            for name, positions in self.observed.items()
+        }
+
+    def editable(self) -> AnyModel:
+        """Return the plain model for editing, which leaves the user's own as it is."""
+        if not self._is_copy:
+            self.model, self._is_copy = self.model.copy(), True
+        return self.model
+
+    def add_helper(
+        self: Rewrite[CredalNetwork], states: Sequence[str], parents: Sequence[str] = ()
+    ) -> str:
+        """Add a variable with a vacuous table, and return its name."""
+        network = self.editable()
+        name = f"{_HELPER}{len(network.system().variables)}"
+        network.add_variable(name, states, parents)
+        return name
+
+    def add_likelihood(self, names: Sequence[str], lower: Floats, upper: Floats) -> str:
+        """Weigh the joint states of some variables, and return the name of the new table.
+
+        The bounds have an axis for each variable, and are at most 1.
+        """
+        model = self.editable()
+        if isinstance(model, MarkovRandomField):
+            factor = model.add_factor(names, lower, f"{_HELPER}{len(model.factors)}")
+            model.set_intervals(factor, lower, upper)
+            return factor
+        child = self._add_binary(names, lower, upper)  # type: ignore[misc]
+        self.observed[child] = [1]
+        return child
+
+    def indicator(self: Rewrite[CredalNetwork], event: Observed) -> tuple[list[str], Floats]:
+        """Return some variables of the plain network, and the event's flat indicator on them.
+
+        A long conjunction becomes a chain of helpers, each of them true if all so far hold.
+        """
+        if not event:
+            raise ModelError("the event must name at least one variable")
+        holds = {
+            name: np.bincount(states, minlength=len(self.model.states(name))).astype(float)
+            for name, states in event.items()
+        }
+        if len(holds) == 1 or math.prod(map(len, holds.values())) <= _DENSE_EVENT:
+            indicator = np.ones(1)
+            for vector in holds.values():
+                indicator = np.outer(indicator, vector).ravel()
+            return list(holds), indicator
+        previous: list[str] = []
+        for name in sorted(holds, key=self._stated.number.__getitem__):
+            true = np.outer([0, 1], holds[name]) if previous else holds[name]
+            previous = [self._add_binary([*previous, name], true, true)]
+        return previous, np.array([0.0, 1.0])
+
+    def _add_binary(
+        self: Rewrite[CredalNetwork], parents: Sequence[str], lower: Floats, upper: Floats
+    ) -> str:
+        """Add a helper, given bounds on the probability that it is true."""
+        name = self.add_helper([FALSE, TRUE], parents)
+        self.model.set_intervals(
+            name, np.stack([1 - upper, lower], axis=-1), np.stack([1 - lower, upper], axis=-1)
+        )
+        return name
+
+    # The way back
+
+    def own(self, by_name: Mapping[str, Any]) -> dict[str, Any]:
+        """Leave the helpers out of a mapping from variables or factors."""
+        return {name: value for name, value in by_name.items() if not name.startswith(_HELPER)}
+
+    def restore(self: Rewrite[CredalNetwork], witness: Floats) -> CredalNetwork:
+        """Return the user's network for a flat array of the plain network's entries."""
+        entries = witness[: len(self._stated.centre)].clip(0, 1)
+        return CredalNetwork.from_arrays(self._stated, entries, entries)
+
+    def evidence_in(self: Rewrite[CredalNetwork], witness: Floats) -> dict[str, Any]:
+        """Return the user's evidence, with the likelihoods that a flat witness has chosen."""
+        chosen = {
+            name: self.model.snapshot().table(witness, child)[:, 1]
+            for name, child in self._likelihood_tables.items()
+        }
+        return self.findings.with_likelihoods(chosen).by_name()
