@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -21,7 +21,9 @@ _UNIT_ROUNDS = 8
 class Polytope:
     """The vectors x with ``at_least <= matrix @ x <= at_most`` and ``lower <= x <= upper``.
 
-    The vector is cut into consecutive rows of the given `sizes`, and each row sums to 1.
+    The vector is cut into consecutive rows of the given `sizes`, and each row sums to its entry of
+    `totals`: 1 by default, and anything where that is nan. Entries are not negative, and may have
+    any scale.
     `hulls` has the vertices of the rows that were given so, by row. The last `hull_constraints`
     constraints say the same, though with fewer digits.
     """
@@ -34,6 +36,15 @@ class Polytope:
     upper: Floats
     hulls: Mapping[int, Floats] = field(default_factory=dict)
     hull_constraints: int = 0
+    totals: Floats = field(default_factory=lambda: np.empty(0))
+
+    def __post_init__(self) -> None:
+        if not len(self.totals):
+            object.__setattr__(self, "totals", np.ones(len(self.sizes)))
+
+    @property
+    def holds_distributions(self) -> bool:
+        return bool((self.totals == 1).all())
 
     def row_sums(self) -> sparse.csr_array:
         """Return the matrix that sums each row."""
@@ -42,19 +53,40 @@ class Polytope:
 
     def program(self) -> LinearProgram:
         """Return a new LP over the polytope. Its first constraints are those of `matrix`."""
-        ones = np.ones(len(self.sizes))
+        fixed = ~np.isnan(self.totals)
         return LinearProgram(
-            sparse.vstack([self.matrix, self.row_sums()], format="csr"),
-            np.concatenate([self.at_least, ones]),
-            np.concatenate([self.at_most, ones]),
+            sparse.vstack([self.matrix, self.row_sums()[fixed]], format="csr"),
+            np.concatenate([self.at_least, self.totals[fixed]]),
+            np.concatenate([self.at_most, self.totals[fixed]]),
             self.lower,
             self.upper,
-            self.units if (self.units < 1).any() else None,
+            self.units if (self.units != 1).any() else None,
         )
+
+    def is_empty(self) -> bool:
+        return self.program().argmin() is None
+
+    def conflicting_rows(self) -> Ints:
+        """Of an empty polytope, return constraints of `matrix` that suffice to empty it."""
+        program = self.program()
+        program.argmin()
+        rows = program.conflicting_rows()
+        return rows[rows < len(self.at_most)]
+
+    def minimiser(self) -> Callable[[Floats], Floats]:
+        """Return a function, for one thread, from a cost to a vertex of least cost.
+
+        It raises a CredalError if the cost has no least value.
+        """
+        return self.program().vertex
 
     @cached_property
     def units(self) -> Floats:
         """The most that each entry can be, if a bound or a constraint keeps it tiny, else 1."""
+        if not self.holds_distributions:
+            sides = np.abs(np.concatenate([self.at_least, self.at_most, self.totals]))
+            typical = sides[np.isfinite(sides)].max(initial=0.0) or 1.0
+            return np.where(np.isfinite(self.upper) & (self.upper > 0), self.upper, typical)
         most = self.upper.copy()
         own = len(self.at_most) - self.hull_constraints
         sizes = np.abs(np.concatenate([most, self.at_least[:own], self.at_most[:own]]))

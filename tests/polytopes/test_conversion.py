@@ -102,3 +102,15 @@ def test_too_many_vertices_are_not_listed():
 def test_tightening_keeps_tiny_bounds():
     lower, upper = tighten(np.array([1e-20, 0.0]), np.array([3e-20, 1.0]))
     assert (lower[0], upper[0]) == (1e-20, 3e-20)
+
+
+def test_rows_may_have_any_total_or_none_and_any_scale():
+    matrix = sparse.csr_array([[1.0, 0, -1e30, 0]])
+    upper = np.array([4e10, 4e10, 3e-20, 3e-20])
+    sides = np.zeros(1), np.zeros(1)
+    polytope = Polytope(
+        np.array([2, 2]), matrix, *sides, np.zeros(4), upper, totals=np.array([5e10, np.nan])
+    )
+    assert not polytope.is_empty()
+    point = polytope.minimiser()(np.array([-1.0, 0, 0, -1e30]))
+    np.testing.assert_allclose(point, [3e10, 2e10, 3e-20, 3e-20])
