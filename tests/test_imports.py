@@ -14,6 +14,7 @@ PACKAGE = Path(__file__).parents[1] / "credalnet"
 LAYERS = [
     ["polytopes"],
     ["model"],
+    ["data"],
     ["inference"],
     ["elicitation", "learning", "sensitivity", "classifiers", "stats"],
     ["io", "plot"],

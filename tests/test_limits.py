@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 
 import credalnet as cn
+from credalnet.data import files
 from credalnet.inference.bounds.trees.messages import TooLarge
 from credalnet.inference.bounds.trees.propagation import _extreme_mixtures
-from credalnet.io import files
 
 FORMATS = ["json", "json.gz", "bif", "uai", "xml"]
 

@@ -15,8 +15,8 @@ from credalnet.classifiers.contest import TIE, Contest, Pairs, Posteriors
 from credalnet.classifiers.encoding import Discretize
 from credalnet.classifiers.parameters import check_between, check_strength
 from credalnet.classifiers.spodes import Spodes
+from credalnet.data.cases import Codes
 from credalnet.errors import CredalError
-from credalnet.model.cases import Codes
 
 MAX_PAIR_ENTRIES = 2**28
 LEAST_EPSILON = 1e-12

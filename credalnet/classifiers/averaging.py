@@ -14,8 +14,8 @@ from credalnet.classifiers.counts import Counts, Layout, sum_least_differences, 
 from credalnet.classifiers.encoding import Discretize
 from credalnet.classifiers.export import class_network, unused_name
 from credalnet.classifiers.parameters import check_between, check_strength
+from credalnet.data.cases import Codes
 from credalnet.model import CredalNetwork
-from credalnet.model.cases import Codes
 
 LEAST_EPSILON = 1e-300
 

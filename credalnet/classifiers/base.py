@@ -27,7 +27,7 @@ from credalnet.classifiers.encoding import (
     labelled_rows,
     take_rows,
 )
-from credalnet.model.cases import Codes
+from credalnet.data.cases import Codes
 
 BATCH_ENTRIES = 2**21
 """Rows are classified in batches whose working arrays have about this many entries each."""

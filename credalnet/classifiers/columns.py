@@ -14,8 +14,7 @@ from scipy.special import gammaln
 
 from credalnet._arrays import Floats, Ints
 from credalnet.classifiers.mdl import mdl_cuts
-from credalnet.errors import DataError, list_names
-from credalnet.model.cases import (
+from credalnet.data.cases import (
     GAP_WORDS,
     MISSING,
     Codes,
@@ -24,6 +23,7 @@ from credalnet.model.cases import (
     distinct_values,
     observed_states,
 )
+from credalnet.errors import DataError, list_names
 
 Column: TypeAlias = pd.Series | NDArray[Any]
 

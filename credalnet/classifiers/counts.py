@@ -13,7 +13,7 @@ import numpy as np
 
 from credalnet._arrays import Bools, Floats, Ints, starts
 from credalnet._jit import kernel
-from credalnet.model.cases import Codes
+from credalnet.data.cases import Codes
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ from credalnet.classifiers.encoding import (
     labelled_rows,
     learn_features,
 )
-from credalnet.model.cases import MISSING
+from credalnet.data.cases import MISSING
 
 
 class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):

@@ -16,8 +16,8 @@ from sklearn.utils.validation import validate_data
 
 from credalnet._arrays import Bools, Ints
 from credalnet.classifiers.columns import Column, Feature, holds_numbers, learn_feature
+from credalnet.data.cases import MISSING, Codes
 from credalnet.errors import DataError, LimitError, suggest
-from credalnet.model.cases import MISSING, Codes
 
 Table: TypeAlias = pd.DataFrame | NDArray[Any]
 Selection: TypeAlias = bool | Iterable[str | int]

@@ -14,9 +14,9 @@ from credalnet import inference
 from credalnet._arrays import Bools, Floats
 from credalnet._parallel import run_batch
 from credalnet.classifiers.contest import Contest, Posteriors, log
+from credalnet.data.cases import MISSING, Codes
 from credalnet.errors import EvidenceError
 from credalnet.model import CredalNetwork, Evidence
-from credalnet.model.cases import MISSING, Codes
 
 Answer = TypeVar("Answer")
 

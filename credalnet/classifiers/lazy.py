@@ -15,7 +15,7 @@ from credalnet.classifiers.counts import Counts
 from credalnet.classifiers.encoding import Discretize
 from credalnet.classifiers.naive_sets import NaiveSet
 from credalnet.classifiers.parameters import check_between, check_strength
-from credalnet.model.cases import MISSING, Codes
+from credalnet.data.cases import MISSING, Codes
 
 
 class _Neighbourhoods(NamedTuple):

@@ -21,7 +21,7 @@ from credalnet.classifiers.likelihood_fit import (
 )
 from credalnet.classifiers.naive_sets import NaiveSet
 from credalnet.classifiers.parameters import check_between, check_flag
-from credalnet.model.cases import Codes
+from credalnet.data.cases import Codes
 
 _RATIO_TOLERANCE = 1e-10
 _NEVER = -1e300

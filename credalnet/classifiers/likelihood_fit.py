@@ -22,7 +22,7 @@ import numpy as np
 
 from credalnet._arrays import Floats, Ints
 from credalnet._jit import inner_kernel, kernel
-from credalnet.model.cases import Codes
+from credalnet.data.cases import Codes
 
 _NO_CLASS = -1
 _NO_LIMIT = (_NO_CLASS, _NO_CLASS, 0.0)

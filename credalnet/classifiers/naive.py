@@ -13,9 +13,9 @@ from credalnet.classifiers.encoding import Discretize, Selection
 from credalnet.classifiers.export import class_network
 from credalnet.classifiers.naive_sets import NaiveSet
 from credalnet.classifiers.parameters import check_between, check_strength
+from credalnet.data.cases import Codes
 from credalnet.errors import ModelError
 from credalnet.model import CredalNetwork
-from credalnet.model.cases import Codes
 
 
 class NaiveCredalClassifier(CredalClassifier):

@@ -29,10 +29,10 @@ from credalnet.classifiers.encoding import (
 from credalnet.classifiers.engine import Classification, EngineContest
 from credalnet.classifiers.export import unused_name
 from credalnet.classifiers.parameters import check_strength
+from credalnet.data.cases import Codes, find_columns, state_named
 from credalnet.errors import DataError, ModelError, suggest
 from credalnet.learning import learn
 from credalnet.model import CredalNetwork
-from credalnet.model.cases import Codes, find_columns, state_named
 
 if TYPE_CHECKING:
     import networkx as nx

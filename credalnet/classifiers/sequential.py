@@ -16,7 +16,7 @@ from credalnet.classifiers.encoding import Discretize
 from credalnet.classifiers.likelihood import LikelihoodContest, LikelihoodSet
 from credalnet.classifiers.naive_sets import GlobalContest, NaiveSet
 from credalnet.classifiers.parameters import check_between, check_flag, check_strength
-from credalnet.model.cases import Codes
+from credalnet.data.cases import Codes
 
 
 class SequentialCredalClassifier(CredalClassifier):

@@ -7,7 +7,7 @@ from scipy.special import log_softmax
 
 from credalnet._arrays import Floats, Ints, starts
 from credalnet._jit import kernel
-from credalnet.model.cases import Codes
+from credalnet.data.cases import Codes
 
 
 class Spodes:

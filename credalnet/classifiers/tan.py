@@ -16,10 +16,10 @@ from credalnet.classifiers.encoding import Discretize
 from credalnet.classifiers.export import class_network
 from credalnet.classifiers.parameters import check_strength
 from credalnet.classifiers.tree_messages import Tables, Tree, log_likelihoods
+from credalnet.data.cases import Codes
 from credalnet.errors import ModelError
 from credalnet.learning.trees import tree_parents
 from credalnet.model import CredalNetwork
-from credalnet.model.cases import Codes
 from credalnet.model.variables import MAX_TABLE_ENTRIES
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from credalnet._arrays import Floats, Ints, starts
 from credalnet._jit import inner_kernel, kernel
 from credalnet.classifiers.contest import log
-from credalnet.model.cases import Codes
+from credalnet.data.cases import Codes
 
 
 class Tree(NamedTuple):

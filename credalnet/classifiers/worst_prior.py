@@ -20,7 +20,7 @@ import numpy as np
 from credalnet._arrays import Floats, Ints
 from credalnet._jit import inner_kernel, kernel
 from credalnet.classifiers.contest import TIE
-from credalnet.model.cases import Codes
+from credalnet.data.cases import Codes
 
 _TOLERANCE = 1e-11
 _MAX_DEPTH = 200

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterable
 
 import pandas as pd
 
+from credalnet.data.cases import code_column, find_columns, observed_states
 from credalnet.errors import DataError
-from credalnet.model.cases import code_column, find_columns, observed_states
 
 
 def column_labels(frame: pd.DataFrame, names: Iterable[str] | None) -> list[Hashable]:

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from credalnet._parallel import Progress, run_batch, worker_count
+from credalnet.data.distinct import Cases, distinct_cases
 from credalnet.errors import (
     EvidenceError,
     LimitError,
@@ -27,7 +28,6 @@ from credalnet.inference.solver import (
     Solver,
 )
 from credalnet.model import CredalNetwork, Snapshot
-from credalnet.model.distinct import Cases, distinct_cases
 
 Solve: TypeAlias = Callable[[Question, Options, Limits], Any]
 

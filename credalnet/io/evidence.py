@@ -7,8 +7,8 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
+from credalnet.data.files import PathLike, located, read_text
 from credalnet.errors import FormatError, suggest
-from credalnet.io.files import PathLike, located, read_text
 from credalnet.io.outline import as_floats
 from credalnet.io.uai_tokens import Tokens
 

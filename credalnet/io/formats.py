@@ -7,8 +7,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, get_args
 
+from credalnet.data.files import PathLike, extension, located, write_texts
 from credalnet.errors import FormatError, ModelError, list_names, suggest
-from credalnet.io.files import PathLike, extension, located, write_texts
 from credalnet.io.outline import ParentOrder
 from credalnet.model import CredalNetwork, MarkovRandomField
 

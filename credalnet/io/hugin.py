@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 
 from credalnet._arrays import Floats
+from credalnet.data.files import PathLike, located, read_text
 from credalnet.errors import FormatError
-from credalnet.io.files import PathLike, located, read_text
 from credalnet.io.outline import Outline, as_table
 from credalnet.model import CredalNetwork, Variable
 

@@ -8,13 +8,13 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from credalnet.data.files import PathLike, extension, located, read_text, write_text
 from credalnet.elicitation.assessment import assess
 from credalnet.elicitation.documents import as_lines
 from credalnet.elicitation.questionnaire import blank_form
 from credalnet.elicitation.scanner import masked
 from credalnet.elicitation.wording import as_text
 from credalnet.errors import FormatError, LimitError, list_names
-from credalnet.io.files import PathLike, extension, located, read_text, write_text
 from credalnet.io.formats import EXAMPLES
 from credalnet.model import CredalNetwork, Source
 from credalnet.model.system import Row
@@ -62,7 +62,7 @@ def read_judgements(path: PathLike) -> list[Source]:
     # An installed example goes by its name, so that saving it does not record where it lies.
     file = Path(path).name if Path(path).parent == EXAMPLES else str(path)
     if extension(path) in _SHEETS:
-        from credalnet.io.tables import read_table
+        from credalnet.data.formats.tables import read_table
 
         frame = read_table(path, text=True, columns=_ROLES, empty_rows="skip", ragged=True)
         with located(path):
@@ -94,7 +94,7 @@ def write_questions(
         return
     import pandas as pd
 
-    from credalnet.io.tables import write_table
+    from credalnet.data.formats.tables import write_table
 
     frame = pd.DataFrame(questions).assign(answer="", note="")
     write_table(frame[["question", "answer", "note", "statement"]], path)

@@ -8,8 +8,8 @@ from xml.parsers.expat import ErrorString
 
 from defusedxml import DefusedXmlException, ElementTree
 
+from credalnet.data.files import PathLike, read_bytes
 from credalnet.errors import FormatError
-from credalnet.io.files import PathLike, read_bytes
 
 # JavaBayes opened its files of 1998 in capitals, which is not well-formed.
 _OLD_DECLARATION = re.compile(rb"\A(\xef\xbb\xbf)?\s*<\?XML[^>]*>")

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 
 from credalnet._arrays import Floats
+from credalnet.data.files import PathLike, located, read_text
 from credalnet.errors import FormatError
-from credalnet.io.files import PathLike, located, read_text
 from credalnet.io.records import Record, parse
 from credalnet.model import Constraint, CredalNetwork, Entry, MarkovRandomField, Source, Variable
 

@@ -9,8 +9,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from credalnet._arrays import Floats
+from credalnet.data.files import located
 from credalnet.errors import FormatError, list_names, suggest
-from credalnet.io.files import located
 from credalnet.model import CredalNetwork, Variable
 
 TableReader: TypeAlias = Callable[[Variable], Floats]

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from credalnet._arrays import Floats, Ints
+from credalnet.data.files import PathLike, located, read_text
 from credalnet.errors import FormatError, ModelError
-from credalnet.io.files import PathLike, located, read_text
 from credalnet.io.inequalities import set_rounded_inequalities
 from credalnet.io.outline import ParentOrder, in_parent_order, note_agrum_order
 from credalnet.io.uai_markov import read_markov

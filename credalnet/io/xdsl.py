@@ -9,9 +9,9 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from credalnet._arrays import Floats
+from credalnet.data.files import PathLike, located
 from credalnet.errors import FormatError
 from credalnet.io import markup
-from credalnet.io.files import PathLike, located
 from credalnet.io.outline import (
     Outline,
     ParentOrder,

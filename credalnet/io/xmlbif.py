@@ -7,9 +7,9 @@ from functools import partial
 from html import escape
 from xml.etree.ElementTree import Element
 
+from credalnet.data.files import PathLike, located
 from credalnet.errors import FormatError
 from credalnet.io import capacity, markup
-from credalnet.io.files import PathLike, located
 from credalnet.io.outline import Outline, as_table
 from credalnet.model import CredalNetwork
 

@@ -11,7 +11,7 @@ import numpy as np
 from credalnet._arrays import Bools, Floats, Ints
 
 if TYPE_CHECKING:
-    from credalnet.model.cases import Codes
+    from credalnet.data.cases import Codes
 
 _LARGEST_TALLY = 2**22
 

@@ -11,10 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from credalnet._arrays import Floats
-from credalnet.errors import DataError, LimitError, ModelError, list_names
-from credalnet.learning.counts import Counts, count_family
-from credalnet.model import CredalNetwork, Variable
-from credalnet.model.cases import (
+from credalnet.data.cases import (
     Codes,
     cell_label,
     code_cases,
@@ -22,6 +19,9 @@ from credalnet.model.cases import (
     find_columns,
     observed_states,
 )
+from credalnet.errors import DataError, LimitError, ModelError, list_names
+from credalnet.learning.counts import Counts, count_family
+from credalnet.model import CredalNetwork, Variable
 from credalnet.model.variables import as_names
 
 if TYPE_CHECKING:

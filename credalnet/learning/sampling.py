@@ -9,9 +9,9 @@ import pandas as pd
 
 from credalnet._arguments import as_count
 from credalnet._arrays import Floats, Ints
+from credalnet.data.cases import MISSING, Codes, code_type
 from credalnet.errors import DataError, LimitError
 from credalnet.model import CredalNetwork
-from credalnet.model.cases import MISSING, Codes, code_type
 
 MAX_CELLS = 2_000_000_000
 

@@ -13,7 +13,7 @@ from credalnet.errors import LimitError
 from credalnet.model.variables import MAX_TABLE_ENTRIES
 
 if TYPE_CHECKING:
-    from credalnet.model.cases import Codes
+    from credalnet.data.cases import Codes
 
 NO_PARENT = -1
 

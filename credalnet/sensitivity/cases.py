@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from credalnet._parallel import Progress, run_batch
 from credalnet._results import View
+from credalnet.data.distinct import Cases, distinct_cases
 from credalnet.errors import EvidenceError, LimitError
 from credalnet.inference.batch_results import CaseResults
 from credalnet.inference.map.graph import FactorGraph
 from credalnet.inference.map.queries import deadline_after, graph_of
 from credalnet.inference.map.search import Solver
-from credalnet.model.distinct import Cases, distinct_cases
 from credalnet.model.expressions import Constraint
 from credalnet.model.field_perturbation import Neighbourhood, Perturbation
 from credalnet.model.field_sets import Model

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from credalnet._arrays import Bools, Floats
-from credalnet.errors import DataError, list_names, suggest
-from credalnet.model.cases import (
+from credalnet.data.cases import (
     MISSING,
     cell_label,
     code_column,
@@ -18,6 +17,7 @@ from credalnet.model.cases import (
     observed_states,
     state_named,
 )
+from credalnet.errors import DataError, list_names, suggest
 
 _EVENT_WORDS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 

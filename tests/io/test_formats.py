@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import credalnet as cn
-from credalnet.io import files, uai_writer
+from credalnet.data import files
+from credalnet.io import uai_writer
 from credalnet.model import MarkovRandomField
 from tests.io.support import assert_is_collider, assert_same_sets, collider, networks, saved
 

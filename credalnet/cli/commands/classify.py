@@ -191,7 +191,7 @@ def _label(
     from credalnet.classifiers.contest import best_among
     from credalnet.classifiers.export import unused_name
     from credalnet.cli.class_tables import columns_like, true_classes
-    from credalnet.io.tables import write_table
+    from credalnet.data.formats.tables import write_table
 
     features, classes = columns_like(rows, X), classifier.classes_
     truth = true_classes(rows, y)

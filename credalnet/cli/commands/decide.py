@@ -80,7 +80,7 @@ def decide(
 
 def _read_utility(path: Path, states: Sequence[str], **read_options: Any) -> pd.DataFrame:
     """Read a table of numbers whose rows are named by its first column that is not a state."""
-    from credalnet.model.cases import cell_label, state_named
+    from credalnet.data.cases import cell_label, state_named
 
     header = cn.read_table(path, text=True, columns=states, **read_options).columns
     others = [label for label in header if state_named(label, states) is None]

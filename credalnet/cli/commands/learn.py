@@ -65,8 +65,8 @@ def learn(
     as_json: options.Json = False,
 ) -> None:
     """Learn a credal network from a table of cases, which may have gaps."""
+    from credalnet.data.cases import find_columns
     from credalnet.learning.data import graph_of
-    from credalnet.model.cases import find_columns
 
     if structure and (target or ignore or letter_case):
         raise CredalError(

@@ -31,7 +31,7 @@ def report(
 ) -> None:
     """Write a page with the picture, the bounds, their robustness and the expert's sentences."""
     from credalnet import plot
-    from credalnet.io.files import write_text
+    from credalnet.data.files import write_text
 
     options.refuse_overwriting([model, evidence_file], [output])
     answers.check_output(output, (".html", ".htm"))

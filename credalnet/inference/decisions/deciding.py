@@ -280,7 +280,7 @@ def _utility_table(snapshot: Snapshot, target: str, utility: Any) -> tuple[tuple
 
 def _rows_of_frame(frame: pd.DataFrame, target: str, states: Sequence[str]) -> list[Any]:
     """Return each action with its utilities. The states may label either axis."""
-    from credalnet.model.cases import state_named
+    from credalnet.data.cases import state_named
 
     for table in (frame, frame.T):
         positions = [state_named(label, states) for label in table.columns]

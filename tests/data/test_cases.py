@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import credalnet as cn
-from credalnet.model.cases import code_cases, code_column, find_columns, observed_states
+from credalnet.data.cases import code_cases, code_column, find_columns, observed_states
 
 
 @pytest.mark.parametrize(

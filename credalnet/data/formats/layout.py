@@ -15,9 +15,9 @@ from typing import TypeAlias
 import numpy as np
 
 from credalnet._arrays import Bools, Ints
+from credalnet.data.cases import GAP_WORDS
+from credalnet.data.formats.cells import Column, Grid
 from credalnet.errors import FormatError
-from credalnet.io.cells import Column, Grid
-from credalnet.model.cases import GAP_WORDS
 
 Row: TypeAlias = tuple[int, list[str]]
 """The line on which a row begins, and its cells."""

@@ -66,7 +66,7 @@ def _of_table(
 ) -> Distinct:
     import pandas as pd
 
-    from credalnet.model.cases import MISSING, code_cases, find_columns
+    from credalnet.data.cases import MISSING, code_cases, find_columns
 
     columns = find_columns(frame, variables, required=False)
     if not columns:

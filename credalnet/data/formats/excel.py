@@ -19,8 +19,8 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.utils import get_column_letter
 
+from credalnet.data.formats.layout import SAMPLED_ROWS, Row, names_found
 from credalnet.errors import CredalError, FormatError, LimitError, list_names, suggest
-from credalnet.io.layout import SAMPLED_ROWS, Row, names_found
 
 MAX_UNPACKED_BYTES = 2**31
 MAX_ROWS, MAX_COLUMNS, MAX_CELL_LENGTH = 1_048_576, 16_384, 32_767

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from credalnet._arrays import Bools, Floats, Ints
+from credalnet.data.cases import GAP_WORDS, match_names
 from credalnet.errors import FormatError, LimitError
-from credalnet.model.cases import GAP_WORDS, match_names
 
 MAX_CELLS = 200_000_000
 MAX_COLUMNS = 100_000

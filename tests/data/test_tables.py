@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import credalnet as cn
-from credalnet.io import cells, write_table
+from credalnet.data.formats import cells
+from credalnet.io import write_table
 
 CLEAN = "smoke,dose,age\nyes,1.5,30\nno,,41\nNone,2.25,\n"
 

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from credalnet._arrays import Ints
+from credalnet.data.cases import match_names
+from credalnet.data.formats.cells import Column, Grid
 from credalnet.errors import FormatError, suggest
-from credalnet.io.cells import Column, Grid
-from credalnet.model.cases import match_names
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
