@@ -9,7 +9,8 @@ import numpy as np
 
 from credalnet._arrays import Ints
 from credalnet.errors import DataError, EvidenceError, ModelError, list_names
-from credalnet.model.variables import Evidence, Variable, states_by_position
+from credalnet.model.evidence import Findings
+from credalnet.model.variables import Evidence, Variable, look_up
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,12 +19,19 @@ Cases: TypeAlias = "pd.DataFrame | Iterable[Evidence]"
 
 
 class Distinct(NamedTuple):
-    """The distinct cases, as positions of states, and which of them each labelled case is."""
+    """The findings of the distinct cases, and which of them each labelled case is."""
 
-    evidence: Sequence[Mapping[str, Sequence[int]]]
+    evidence: Sequence[Findings]
     evidence_of: Ints
     labels: Sequence[Hashable]
     notes: tuple[str, ...] = ()
+
+
+class _Names(NamedTuple):
+    variables: Mapping[str, Variable]
+
+    def variable(self, name: str) -> Variable:
+        return look_up(self.variables, name)
 
 
 def distinct_cases(
@@ -33,7 +41,7 @@ def distinct_cases(
     is_table = hasattr(cases, "columns")
     distinct = _of_table(variables, cases, target) if is_table else _of_list(variables, cases)
     # Cases that observe the same variables share a plan, so they go one after another.
-    patterns = [sorted(observed) for observed in distinct.evidence]
+    patterns = [sorted(findings.variables) for findings in distinct.evidence]
     order = sorted(range(len(patterns)), key=patterns.__getitem__)
     return distinct._replace(
         evidence=[distinct.evidence[at] for at in order],
@@ -43,20 +51,23 @@ def distinct_cases(
 
 def _of_list(variables: Mapping[str, Variable], cases: Any) -> Distinct:
     listed = list(cases) if isinstance(cases, Iterable) else [cases]
-    if not all(isinstance(case, Mapping) for case in listed):
+    if not all(isinstance(case, Mapping | Findings) for case in listed):
         raise DataError("the cases must be a DataFrame, or a list of mappings to states")
     positions: dict[frozenset[Any], int] = {}
-    evidence: list[dict[str, list[int]]] = []
+    evidence: list[Findings] = []
     evidence_of = np.empty(len(listed), np.int64)
     for at, case in enumerate(listed):
         try:
-            observed = states_by_position(variables, case)
+            findings = Findings.of(_Names(variables), case)
         except (ModelError, EvidenceError) as error:
             raise DataError(f"case {at}: {error}") from None
-        key = frozenset((name, tuple(states)) for name, states in observed.items())
+        key = frozenset(
+            [(name, tuple(states)) for name, states in findings.observed.items()]
+            + [(name, bounds.tobytes()) for name, bounds in findings.likelihoods.items()]
+        )
         if key not in positions:
             positions[key] = len(evidence)
-            evidence.append(observed)
+            evidence.append(findings)
         evidence_of[at] = positions[key]
     return Distinct(evidence, evidence_of, range(len(listed)))
 
@@ -84,8 +95,8 @@ def _of_table(
     for name, column in zip(columns, codes.T, strict=True):
         evidence_of, _ = pd.factorize(evidence_of * (len(variables[name].states) + 1) + column)
     _, firsts = np.unique(evidence_of, return_index=True)
-    evidence = [
-        {name: (code,) for name, code in zip(columns, row, strict=True) if code != MISSING}
-        for row in codes[firsts].tolist()
-    ]
+    evidence = []
+    for row in codes[firsts].tolist():
+        seen = {name: (code,) for name, code in zip(columns, row, strict=True) if code != MISSING}
+        evidence.append(Findings({name: variables[name] for name in seen}, seen, {}))
     return Distinct(evidence, evidence_of, frame.index, notes)

@@ -27,7 +27,7 @@ from credalnet.inference.solver import (
     Options,
     Solver,
 )
-from credalnet.model import CredalNetwork, Snapshot
+from credalnet.model import CredalNetwork, Findings, Snapshot
 
 Solve: TypeAlias = Callable[[Question, Options, Limits], Any]
 
@@ -79,7 +79,7 @@ def query_cases(
         f"P({variable.name} | each case)",
         distinct.labels,
         (*distinct.notes, *network.notes),
-        job.run(distinct.evidence, name_answer, n_jobs, progress),
+        job.run(_observed(distinct.evidence), name_answer, n_jobs, progress),
         distinct.evidence_of,
         variable.states,
     )
@@ -118,10 +118,16 @@ def decide_cases(
         f"{name} | each case, by {spoken(choice.criterion)}",
         distinct.labels,
         (*distinct.notes, *network.notes),
-        job.run(distinct.evidence, name_answer, n_jobs, progress),
+        job.run(_observed(distinct.evidence), name_answer, n_jobs, progress),
         distinct.evidence_of,
         choice.candidates,
     )
+
+
+def _observed(evidence: Sequence[Findings]) -> list[Observed]:
+    if any(findings.likelihoods for findings in evidence):
+        raise EvidenceError("a batch takes no likelihoods")
+    return [findings.observed for findings in evidence]
 
 
 def _bound_states(question: Question, options: Options, limits: Limits) -> list[Found]:

@@ -17,7 +17,7 @@ from credalnet.inference.map.search import Solver
 from credalnet.model.expressions import Constraint
 from credalnet.model.field_perturbation import Neighbourhood, Perturbation
 from credalnet.model.field_sets import Model
-from credalnet.model.variables import Evidence, states_by_name
+from credalnet.model.variables import Evidence
 from credalnet.sensitivity.robustness import MapRobustness, robustness_within
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def map_robustness_cases(
     neighbourhood = Neighbourhood(model, perturbation, factors, keep_zeros, rescale, constraints)
     variables = neighbourhood.nominal.variables
     distinct = distinct_cases(variables, cases)
-    evidence = [states_by_name(variables, observed) for observed in distinct.evidence]
+    evidence = [findings.by_name() for findings in distinct.evidence]
     solve = partial(_one_case, neighbourhood, graph_of(neighbourhood.nominal), solver, time_limit)
     return RobustnessCases(
         "The least epsilon that changes each case's mode, and how many variables change",
