@@ -11,6 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from credalnet.cli import commands
+from credalnet.cli.usage import Command
 from credalnet.errors import CredalError, FormatError
 
 
@@ -41,7 +42,7 @@ def build_app() -> typer.Typer:
     app.callback()(_program)
     for found in pkgutil.iter_modules(commands.__path__):
         module = importlib.import_module(f"{commands.__name__}.{found.name}")
-        app.command()(getattr(module, found.name))
+        app.command(cls=Command)(getattr(module, found.name))
     return app
 
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import credalnet as cn
+from credalnet.cli.usage import refuse_idle
 from credalnet.errors import CredalError
 
 if TYPE_CHECKING:
@@ -16,13 +18,20 @@ if TYPE_CHECKING:
 
 EXAMPLE_PREFIX = "example:"
 
+_NUMBER = r"\s*([-+]?(?:\d*\.)?\d+(?:[eE][-+]?\d+)?)\s*"
+_LIKELIHOOD = re.compile(rf"(.+?):{_NUMBER}(?:\.\.{_NUMBER})?(?:,|$)")
+
 Model = Annotated[
     str,
     typer.Argument(metavar="MODEL", help="A network file, or example:asia.", show_default=False),
 ]
 Given = Annotated[
     list[str] | None,
-    typer.Option(metavar="NAME=STATE", help="An observation. Repeat a name for a set of states."),
+    typer.Option(
+        metavar="NAME=STATE",
+        help="An observation. Repeat a name for a set of states, or give each state a likelihood, "
+        "as in wet=yes:0.8,no:0.1..0.3.",
+    ),
 ]
 EvidenceFile = Annotated[
     Path | None,
@@ -56,6 +65,8 @@ def load_model(model: str, **read_options: Any) -> CredalNetwork | MarkovRandomF
 def load_network(model: str, epsilon: float = 0.0, keep_zeros: bool = False) -> CredalNetwork:
     """Read the network that a command names, and contaminate it if asked to."""
     network = load_model(model)
+    if keep_zeros and not epsilon:
+        refuse_idle("without --epsilon", "--keep-zeros")
     if not isinstance(network, cn.CredalNetwork):
         raise CredalError(f"{model} holds a Markov random field; this command needs a network")
     return cn.contaminate(network, epsilon, keep_zeros=keep_zeros) if epsilon else network
@@ -84,27 +95,49 @@ def split_target(text: str, variables: tuple[str, ...]) -> tuple[str, str | None
     return split_assignment(text, variables)
 
 
-def parse_evidence(
-    given: list[str] | None, variables: tuple[str, ...]
-) -> dict[str, str | list[str]]:
-    """Turn the values of ``--given`` into evidence."""
-    observed: dict[str, list[str]] = {}
-    for text in given or []:
+def parse_event(assignments: list[str] | None, variables: tuple[str, ...]) -> dict[str, list[str]]:
+    """Gather what several NAME=STATE assign to each name."""
+    assigned: dict[str, list[str]] = {}
+    for text in assignments or []:
         name, state = split_assignment(text, variables)
-        observed.setdefault(name, []).append(state)
-    return {name: states if len(states) > 1 else states[0] for name, states in observed.items()}
+        assigned.setdefault(name, []).append(state)
+    return assigned
 
 
 def gather_evidence(
     model: CredalNetwork | MarkovRandomField, given: list[str] | None, file: Path | None
-) -> dict[str, str | list[str]]:
+) -> dict[str, Any]:
     """Join the values of ``--given`` to the observations in the file of ``--evidence``."""
     from credalnet import io
 
     if file and "=" in file.name and not file.exists():
         raise CredalError(f"--evidence takes a file; for an observation, write --given {file}")
-    evidence = io.read_evidence(file, model) if file else {}
-    for name, states in parse_evidence(given, model.variables).items():
-        if evidence.setdefault(name, states) != states:
+    evidence: dict[str, Any] = io.read_evidence(file, model) if file else {}
+    for name, texts in parse_event(given, model.variables).items():
+        finding = _finding(name, texts, model.states(name))
+        if evidence.setdefault(name, finding) != finding:
             raise CredalError(f"--given and {file} disagree on {name!r}")
     return evidence
+
+
+def _finding(name: str, texts: list[str], states: Sequence[str]) -> Any:
+    """Read what is given for one variable. Text that is a state is that state, colon or not."""
+    weighted = [text for text in texts if text not in states and ":" in text]
+    if not weighted:
+        return texts if len(texts) > 1 else texts[0]
+    if len(weighted) < len(texts):
+        raise CredalError(f"--given has both states and likelihoods for {name!r}; give one kind")
+    likelihoods: dict[str, Any] = {}
+    rest = ",".join(weighted)
+    while rest:
+        if not (match := _LIKELIHOOD.match(rest)):
+            raise CredalError(
+                f"{rest!r} is neither a state of {name!r} nor a likelihood, such as "
+                f"{states[0]}:0.8 or {states[0]}:0.1..0.3"
+            )
+        state, lower, upper = match[1].strip(), float(match[2]), match[3]
+        if state in likelihoods:
+            raise CredalError(f"the likelihood of {name}={state} is given twice")
+        likelihoods[state] = (lower, float(upper)) if upper else lower
+        rest = rest[match.end() :]
+    return likelihoods

@@ -40,7 +40,7 @@ def questions(
         raise CredalError(f"{output} exists and may hold answers; --force replaces it")
     network, ranking = options.load_network(model), None
     if target:
-        event = options.parse_evidence(target, network.variables)
+        event = options.parse_event(target, network.variables)
         evidence = options.gather_evidence(network, given, evidence_file)
         with progress_bar("Trying answers") as progress:
             ranking = elicitation.what_to_ask(

@@ -1,0 +1,58 @@
+import pytest
+
+import credalnet as cn
+from credalnet.cli.options import gather_evidence
+
+NET = cn.CredalNetwork({"wet": ["yes", "no"], "odds": ["1:2", "2:1", "(0, 1]"]})
+
+
+@pytest.mark.parametrize(
+    ("given", "evidence"),
+    [
+        (["wet=yes:0.8,no:0.1..0.3"], {"wet": {"yes": 0.8, "no": (0.1, 0.3)}}),
+        (["wet=yes: 1e-3, no: 1..2"], {"wet": {"yes": 0.001, "no": (1, 2)}}),
+        (["wet=yes:.8", "wet=no:0"], {"wet": {"yes": 0.8, "no": 0}}),
+        (["wet=yes", "wet=no"], {"wet": ["yes", "no"]}),
+        (["odds=1:2"], {"odds": "1:2"}),
+        (["odds=1:2:0.5,2:1:1,(0, 1]:0"], {"odds": {"1:2": 0.5, "2:1": 1, "(0, 1]": 0}}),
+    ],
+)
+def test_given_takes_states_and_likelihoods(given, evidence):
+    assert gather_evidence(NET, given, None) == evidence
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        (["wet=yes:0.8,no:much"], "'no:much' is neither a state of 'wet' nor a likelihood"),
+        (["wet=yes:0.8", "wet=no"], "both states and likelihoods"),
+        (["wet=yes:0.8,yes:0.7"], "given twice"),
+    ],
+)
+def test_malformed_likelihoods_are_refused(given, message):
+    with pytest.raises(cn.CredalError, match=message):
+        gather_evidence(NET, given, None)
+
+
+@pytest.mark.parametrize("command", ["decide", "robustness", "sensitivity", "report"])
+def test_a_second_target_does_not_replace_the_first(cli, command):
+    result = cli(command, "example:asia", "--target", "lung=yes", "--target=tub=yes")
+    assert (result.status, result.out) == (2, "")
+    assert f"--target is given 2 times, but {command} takes only one" in result.err
+
+
+def test_no_option_with_one_value_may_be_repeated(cli):
+    result = cli("query", "example:asia", "--epsilon", "0.1", "--epsilon", "0.2")
+    assert "--epsilon is given 2 times" in result.err
+
+
+def test_an_option_without_effect_is_refused(cli):
+    result = cli("query", "example:asia", "--keep-zeros")
+    assert (result.status, result.out) == (1, "")
+    assert "--keep-zeros has no meaning without --epsilon" in result.err
+
+
+def test_the_librarys_argument_names_become_flags(cli, tmp_path):
+    assert "--time-limit must be" in cli("query", "example:asia", "--time-limit", "-1").err
+    (path := tmp_path / "data.csv").write_bytes("a,b\nfièvre,x\n".encode("latin-1"))
+    assert "--encoding" in cli("learn", path).err
