@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from credalnet.elicitation.documents import Judgements, compile_lines
-from credalnet.elicitation.scales import Scale
+from credalnet.elicitation.language.documents import Judgements, compile_lines
+from credalnet.elicitation.language.scales import Scale
 from credalnet.errors import ConflictError
 from credalnet.model.expressions import Constraint
 from credalnet.model.network import CredalNetwork
@@ -55,7 +55,7 @@ def constrained(network: CredalNetwork, constraints: Sequence[Constraint]) -> Cr
     try:
         network.constrain(*constraints)
     except ConflictError:
-        from credalnet.elicitation.conflicts import diagnose
+        from credalnet.elicitation.review.conflicts import diagnose
 
         conflicts, repair = diagnose(network, constraints)
         if not conflicts:

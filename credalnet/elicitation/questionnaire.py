@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from credalnet.elicitation.declarations import declare
-from credalnet.elicitation.entries import label
-from credalnet.elicitation.orders import evident_order
-from credalnet.elicitation.scales import SCALES
-from credalnet.elicitation.scanner import quote
+from credalnet.elicitation.language.declarations import declare
+from credalnet.elicitation.language.entries import label
+from credalnet.elicitation.language.orders import evident_order
+from credalnet.elicitation.language.scales import SCALES
+from credalnet.elicitation.language.scanner import quote
 from credalnet.errors import LimitError
 from credalnet.model.network import CredalNetwork
 from credalnet.model.system import Row

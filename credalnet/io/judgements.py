@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from credalnet.data.files import PathLike, extension, located, read_text, write_text
 from credalnet.elicitation.assessment import assess
-from credalnet.elicitation.documents import as_lines
+from credalnet.elicitation.language.documents import as_lines
+from credalnet.elicitation.language.scanner import masked
+from credalnet.elicitation.language.wording import as_text
 from credalnet.elicitation.questionnaire import blank_form
-from credalnet.elicitation.scanner import masked
-from credalnet.elicitation.wording import as_text
 from credalnet.errors import FormatError, LimitError, list_names
 from credalnet.io.formats import EXAMPLES
 from credalnet.model import CredalNetwork, Source

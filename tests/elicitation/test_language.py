@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import credalnet as cn
 from credalnet.elicitation import JudgementError, check
-from credalnet.elicitation.scanner import quote
+from credalnet.elicitation.language.scanner import quote
 from tests.elicitation.support import GRAPH, garbage
 
 A, B = "P(xray=yes | lung=yes)", "P(xray=yes | lung=no)"

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from matplotlib.bezier import BezierSegment
 
 import credalnet as cn
-from credalnet.plot import layers
-from credalnet.plot.layout import lay_out
+from credalnet.plot.networks import layers
+from credalnet.plot.networks.placement import lay_out
 
 
 @st.composite

@@ -12,8 +12,8 @@ import credalnet as cn
 from credalnet import plot, sensitivity
 from credalnet.classifiers import Evaluation
 from credalnet.plot import style
-from credalnet.plot.graph import Drawing
-from credalnet.plot.triangle import CORNERS
+from credalnet.plot.charts.triangle import CORNERS
+from credalnet.plot.networks.drawing import Drawing
 from credalnet.stats import survival_curves
 from tests.plot.support import FORMULA, MARKUP, assert_legible, clinic, oddly_named, words
 

@@ -14,7 +14,7 @@ from matplotlib import pyplot
 import credalnet as cn
 from credalnet import plot
 from credalnet.model import Source
-from credalnet.plot import findings, sections
+from credalnet.plot.reports import analysis, sections
 from tests.plot.support import FORMULA, MARKUP, clinic, oddly_named
 
 SCRIPT = "</title><script>document.title='ran'</script><img src=x> {{ 7 * 7 }}"
@@ -118,7 +118,7 @@ def test_what_time_cut_short_is_not_called_settled(judged):
 def test_of_a_large_network_the_way_to_the_evidence_is_drawn():
     parents = {f"n{n}": [f"n{n - 1}"] for n in range(1, 200)}
     net = cn.CredalNetwork({f"n{n}": ["y", "n"] for n in range(200)}, parents)
-    drawn = findings._nearest(net, "n100", ["n150"])
+    drawn = analysis._nearest(net, "n100", ["n150"])
     assert drawn == [f"n{n}" for n in range(91, 151)]
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from credalnet.elicitation.entries import Vocabulary
-from credalnet.elicitation.repair import Change, least_change
-from credalnet.elicitation.wording import worded
+from credalnet.elicitation.language.entries import Vocabulary
+from credalnet.elicitation.language.wording import worded
+from credalnet.elicitation.review.repair import Change, least_change
 from credalnet.model.expressions import Constraint, Source
 from credalnet.model.network import CredalNetwork
 from credalnet.model.system import Group, Sentence, System, batches, flatten, sentences_of

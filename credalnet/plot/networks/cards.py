@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from credalnet.inference import Bounds
-from credalnet.plot.canvas import Canvas, text_width
+from credalnet.plot.networks.canvas import Canvas, text_width
 from credalnet.plot.style import BLUE, FAINT, GREY, INK, ORANGE, PALE_BLUE, bounds_text, shortened
 
 MAX_STATES = 10

@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from credalnet.elicitation.claims import Claim, Dial, numeral
-from credalnet.elicitation.entries import Vocabulary
-from credalnet.elicitation.sentences import recover_claims
+from credalnet.elicitation.language.claims import Claim, Dial, numeral
+from credalnet.elicitation.language.entries import Vocabulary
+from credalnet.elicitation.language.sentences import recover_claims
 from credalnet.errors import CredalError
 from credalnet.model.expressions import Constraint, Entry, Expression, Source
 from credalnet.model.system import Sentence, System, flatten, scales_of

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from credalnet.elicitation.claims import numeral
-from credalnet.elicitation.scales import Scale, plain
-from credalnet.elicitation.scanner import Number, Scanner, token
+from credalnet.elicitation.language.claims import numeral
+from credalnet.elicitation.language.scales import Scale, plain
+from credalnet.elicitation.language.scanner import Number, Scanner, token
 from credalnet.errors import suggest
 
 _OPEN, _SEPARATOR, _CLOSE = token(r"\["), token("[,;]"), token(r"\]")

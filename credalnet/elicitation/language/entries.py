@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import NoReturn
 
-from credalnet.elicitation.claims import Form, Slot
-from credalnet.elicitation.scanner import EQUALS, QUOTE_HINT, STAR, Scanner, quote, token
+from credalnet.elicitation.language.claims import Form, Slot
+from credalnet.elicitation.language.scanner import EQUALS, QUOTE_HINT, STAR, Scanner, quote, token
 from credalnet.errors import list_names
 from credalnet.model.network import CredalNetwork
 from credalnet.model.variables import Variable

@@ -9,12 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from credalnet.elicitation.declarations import declare
-from credalnet.elicitation.documents import MAX_TERMS
-from credalnet.elicitation.entries import Vocabulary, label
-from credalnet.elicitation.scales import SCALES
-from credalnet.elicitation.scanner import MAX_LINE_LENGTH, MAX_NUMBER, quote
-from credalnet.elicitation.sentences import recover_claims
+from credalnet.elicitation.language.declarations import declare
+from credalnet.elicitation.language.documents import MAX_TERMS
+from credalnet.elicitation.language.entries import Vocabulary, label
+from credalnet.elicitation.language.scales import SCALES
+from credalnet.elicitation.language.scanner import MAX_LINE_LENGTH, MAX_NUMBER, quote
+from credalnet.elicitation.language.sentences import recover_claims
 from credalnet.errors import LimitError
 from credalnet.model.expressions import Constraint, Entry, Source, written_sum
 from credalnet.model.network import CredalNetwork

@@ -18,9 +18,10 @@ from matplotlib.figure import Figure
 from credalnet._parallel import Progress
 from credalnet._results import Result, View
 from credalnet.model import CredalNetwork, Evidence
-from credalnet.plot import bounds, sections, swings
-from credalnet.plot.findings import Findings, analyse
-from credalnet.plot.graph import Drawing
+from credalnet.plot.charts import posteriors, tornado
+from credalnet.plot.networks.drawing import Drawing
+from credalnet.plot.reports import sections
+from credalnet.plot.reports.analysis import Analysis, analyse
 from credalnet.sensitivity import Tornado
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class Report(Result):
     """
 
     title: str
-    _found: Findings
+    _found: Analysis
 
     @property
     def conclusion(self) -> str:
@@ -162,22 +163,22 @@ def report(
     return Report(title or found.posterior.subject, found)
 
 
-def _pictures(found: Findings) -> dict[str, Picture]:
+def _pictures(found: Analysis) -> dict[str, Picture]:
     posterior, target = found.posterior, found.posterior.target
     with matplotlib.style.context(["default", _SVG]), warnings.catch_warnings():
         # The text stays text, for which the reader's browser finds a font.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        posteriors = {**found.drawn, target: posterior}
-        drawing = Drawing(found.network, list(found.drawn), posteriors, found.evidence, target)
+        drawn = {**found.drawn, target: posterior}
+        drawing = Drawing(found.network, list(found.drawn), drawn, found.evidence, target)
         pictures = {
             "network": _picture(drawing.on, drawing.inches),
             "posterior": _picture(
-                partial(bounds.posterior, posterior), bounds.inches_for(posterior)
+                partial(posteriors.posterior, posterior), posteriors.inches_for(posterior)
             ),
         }
         if isinstance(found.rows, Tornado) and found.rows:
-            size = swings.inches_for(found.rows)
-            pictures["tornado"] = _picture(partial(swings.tornado, found.rows), size)
+            size = tornado.inches_for(found.rows)
+            pictures["tornado"] = _picture(partial(tornado.tornado, found.rows), size)
         if found.curve is not None:
             last = found.curve[max(found.curve)]
             rivals = sorted(last, key=lambda s: (s != found.leader, -last[s].attained_upper))
@@ -186,7 +187,7 @@ def _pictures(found: Findings) -> dict[str, Picture]:
                 "robustness": found.robustness,
             }
             pictures["curve"] = _picture(
-                partial(bounds.epsilon_curve, found.curve, **options), (6.4, 4.0)
+                partial(posteriors.epsilon_curve, found.curve, **options), (6.4, 4.0)
             )
     return pictures
 

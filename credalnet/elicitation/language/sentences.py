@@ -6,12 +6,12 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
-from credalnet.elicitation.claims import Claim
-from credalnet.elicitation.comparisons import read_comparison
-from credalnet.elicitation.entries import OPEN_PROBABILITY, Vocabulary
-from credalnet.elicitation.influences import read_influence
-from credalnet.elicitation.scales import Scale
-from credalnet.elicitation.scanner import JudgementError, Scanner, token
+from credalnet.elicitation.language.claims import Claim
+from credalnet.elicitation.language.comparisons import read_comparison
+from credalnet.elicitation.language.entries import OPEN_PROBABILITY, Vocabulary
+from credalnet.elicitation.language.influences import read_influence
+from credalnet.elicitation.language.scales import Scale
+from credalnet.elicitation.language.scanner import JudgementError, Scanner, token
 from credalnet.model.expressions import Constraint, Source
 
 _BULLET = token(r"[-−•*]\s")

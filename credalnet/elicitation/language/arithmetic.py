@@ -4,9 +4,14 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from credalnet.elicitation.claims import Form, is_constant, weighted_sum
-from credalnet.elicitation.entries import CLOSE, OPEN_PROBABILITY, Vocabulary, read_probability
-from credalnet.elicitation.scanner import MAX_NUMBER, Number, Scanner, token
+from credalnet.elicitation.language.claims import Form, is_constant, weighted_sum
+from credalnet.elicitation.language.entries import (
+    CLOSE,
+    OPEN_PROBABILITY,
+    Vocabulary,
+    read_probability,
+)
+from credalnet.elicitation.language.scanner import MAX_NUMBER, Number, Scanner, token
 
 MAX_NESTING = 20
 

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from credalnet._arrays import Floats
-from credalnet.plot.layers import Layers, Pair, differences, layers_of
+from credalnet.plot.networks.layers import Layers, Pair, differences, layers_of
 from credalnet.polytopes import LinearProgram
 
 _SPACING = 12.0

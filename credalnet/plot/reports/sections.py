@@ -10,7 +10,7 @@ from credalnet.elicitation import Ranking
 from credalnet.inference import Bounds
 from credalnet.model import Constraint
 from credalnet.model.system import sentences_of
-from credalnet.plot.findings import Findings, ancestry
+from credalnet.plot.reports.analysis import Analysis, ancestry
 from credalnet.plot.style import bounds_text, range_text
 from credalnet.sensitivity import DiagnosisRobustness
 
@@ -24,7 +24,7 @@ class Statement(NamedTuple):
     source: str
 
 
-def conclusion(found: Findings) -> str:
+def conclusion(found: Analysis) -> str:
     """Say which state is the most probable, and claim no more than was proved."""
     decision, target = found.decision, found.posterior.target
     if len(decision.options) == 1:
@@ -38,13 +38,13 @@ def conclusion(found: Findings) -> str:
     return f"The model does not settle the most probable state of {target}. {remain}"
 
 
-def subject_sentence(found: Findings) -> str:
+def subject_sentence(found: Analysis) -> str:
     text = bounds_text(found.posterior[found.state], 3)
     verb = "lies in the range" if "–" in text else "is"
     return f"The probability of “{found.state}” {verb} {text}."
 
 
-def bounds_table(found: Findings) -> View:
+def bounds_table(found: Analysis) -> View:
     posterior = found.posterior
     remark = (
         "The bounds are proved exact."
@@ -55,7 +55,7 @@ def bounds_table(found: Findings) -> View:
     return _ranges([posterior.target, "probability"], dict(posterior))._replace(remarks=[remark])
 
 
-def leads_table(found: Findings) -> View:
+def leads_table(found: Analysis) -> View:
     """Tabulate how far the leading state is ahead of each close rival."""
     title = (
         f"The lead of “{found.leader}” is its probability less that of a rival. A lead that stays "
@@ -80,7 +80,7 @@ def robustness_lines(robustness: DiagnosisRobustness) -> list[str]:
     return [f"With the tables as stated, {first}", *rest, meaning]
 
 
-def rows_table(found: Findings) -> View:
+def rows_table(found: Analysis) -> View:
     """Tabulate the ranking, or for a precise network the numbers of its tornado chart."""
     if not isinstance(found.rows, Ranking):
         return found.rows.view()
@@ -99,7 +99,7 @@ def rows_table(found: Findings) -> View:
     return View(title, header, rows, remarks)
 
 
-def statements(found: Findings) -> tuple[list[Statement], list[Statement]]:
+def statements(found: Analysis) -> tuple[list[Statement], list[Statement]]:
     """Return the sentences that may bear on the query, and those that cannot."""
     system = found.stated.system()
     relevant = ancestry(found.stated, [found.posterior.target, *found.evidence])

@@ -14,9 +14,9 @@ from credalnet.inference.queries import snapshot_of
 from credalnet.model import CredalNetwork, Evidence
 from credalnet.model.variables import states_by_name, states_by_position
 from credalnet.plot import style
-from credalnet.plot.canvas import Canvas, text_width
-from credalnet.plot.cards import OBSERVED_FILL, Card
-from credalnet.plot.layout import lay_out
+from credalnet.plot.networks.canvas import Canvas, text_width
+from credalnet.plot.networks.cards import OBSERVED_FILL, Card
+from credalnet.plot.networks.placement import lay_out
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

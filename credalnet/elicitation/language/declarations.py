@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 import re
 
-from credalnet.elicitation.entries import folded, spellings
-from credalnet.elicitation.scanner import QUOTE_HINT, Scanner, quote, token
+from credalnet.elicitation.language.entries import folded, spellings
+from credalnet.elicitation.language.scanner import QUOTE_HINT, Scanner, quote, token
 from credalnet.errors import ModelError, list_names, suggest
 from credalnet.model.network import CredalNetwork
 from credalnet.model.variables import MAX_PARENTS, Variable

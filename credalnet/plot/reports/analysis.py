@@ -30,7 +30,7 @@ _LEAST_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
-class Findings:
+class Analysis:
     """All that a report says.
 
     Attributes
@@ -92,7 +92,7 @@ def analyse(
     top: int,
     time_limit: float,
     progress: Progress | None,
-) -> Findings:
+) -> Analysis:
     """Run every analysis. See `report` for the arguments."""
     snapshot = snapshot_of(stated)
     variable = snapshot.variable(target)
@@ -127,7 +127,7 @@ def analyse(
     drawn = inference.marginals(
         network, observed, variables=names, tol=TOL, time_limit=budget.next()
     )
-    return Findings(
+    return Analysis(
         stated,
         network,
         epsilon,

@@ -16,7 +16,7 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from credalnet._arrays import Floats
-from credalnet.plot.layout import ARROW
+from credalnet.plot.networks.placement import ARROW
 from credalnet.plot.style import GREY, INK, PLAIN
 
 FONT_SIZE = 9.0

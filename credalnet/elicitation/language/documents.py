@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TypeAlias
 
-from credalnet.elicitation.declarations import Declarations, is_declaration
-from credalnet.elicitation.entries import Vocabulary
-from credalnet.elicitation.ranges import read_range
-from credalnet.elicitation.scales import Scale, as_scale, plain
-from credalnet.elicitation.scanner import JudgementError, Scanner, token
-from credalnet.elicitation.sentences import read_sentence
+from credalnet.elicitation.language.declarations import Declarations, is_declaration
+from credalnet.elicitation.language.entries import Vocabulary
+from credalnet.elicitation.language.ranges import read_range
+from credalnet.elicitation.language.scales import Scale, as_scale, plain
+from credalnet.elicitation.language.scanner import JudgementError, Scanner, token
+from credalnet.elicitation.language.sentences import read_sentence
 from credalnet.errors import LimitError, ModelError
 from credalnet.model.expressions import Constraint, Source
 from credalnet.model.network import CredalNetwork

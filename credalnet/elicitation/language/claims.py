@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from credalnet.elicitation.scanner import Number
+from credalnet.elicitation.language.scanner import Number
 from credalnet.model.expressions import Constraint, Entry, Expression, Source
 from credalnet.model.variables import Variable
 from credalnet.polytopes.intervals import ROUNDING

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from credalnet._results import Result, View
-from credalnet.elicitation.conflicts import Conflict, diagnose
-from credalnet.elicitation.documents import Judgements, compile_lines
 from credalnet.elicitation.experts import conjoined
-from credalnet.elicitation.redundancy import redundant_sentences
-from credalnet.elicitation.repair import Change
-from credalnet.elicitation.scales import Scale
-from credalnet.elicitation.wording import worded
+from credalnet.elicitation.language.documents import Judgements, compile_lines
+from credalnet.elicitation.language.scales import Scale
+from credalnet.elicitation.language.wording import worded
+from credalnet.elicitation.review.conflicts import Conflict, diagnose
+from credalnet.elicitation.review.redundancy import redundant_sentences
+from credalnet.elicitation.review.repair import Change
 from credalnet.errors import ConflictError
 from credalnet.model.expressions import Constraint, Source
 from credalnet.model.network import CredalNetwork

@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 import math
 
-from credalnet.elicitation.arithmetic import Side, Term, read_side
-from credalnet.elicitation.claims import (
+from credalnet.elicitation.language.arithmetic import Side, Term, read_side
+from credalnet.elicitation.language.claims import (
     Claim,
     Dial,
     Form,
@@ -15,10 +15,10 @@ from credalnet.elicitation.claims import (
     numeral,
     weighted_sum,
 )
-from credalnet.elicitation.entries import Vocabulary
-from credalnet.elicitation.ranges import Range, read_range
-from credalnet.elicitation.scales import Scale
-from credalnet.elicitation.scanner import Scanner, token
+from credalnet.elicitation.language.entries import Vocabulary
+from credalnet.elicitation.language.ranges import Range, read_range
+from credalnet.elicitation.language.scales import Scale
+from credalnet.elicitation.language.scanner import Scanner, token
 from credalnet.polytopes.intervals import ROUNDING
 
 _RELATION = token("(<=?|=<|≤)|(>=?|=>|≥)|==?")

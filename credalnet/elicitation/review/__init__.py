@@ -1,0 +1,1 @@
+"""The review of judgements: conflicts, their repair, and sentences that add nothing."""

@@ -1,0 +1,1 @@
+"""Charts of results, one kind of result to a module."""

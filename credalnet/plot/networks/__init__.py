@@ -1,0 +1,1 @@
+"""The picture of a network: its layers, the places of its cards, and the drawing."""

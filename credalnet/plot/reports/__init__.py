@@ -1,0 +1,1 @@
+"""The HTML report: its analyses, its words, and the page."""
