@@ -23,9 +23,9 @@ from benchmarks._support import DATA, duration, table, timed
 from credalnet.inference.map import search as mode_search
 from credalnet.inference.map.queries import ModeProblem, graph_of
 from credalnet.io import read_evidence
-from credalnet.model.field_perturbation import Neighbourhood
+from credalnet.model.perturbations import Neighbourhood
 from credalnet.sensitivity import MapRobustness, map_robustness
-from credalnet.sensitivity.challenge import ratio_weights
+from credalnet.sensitivity.modes.challenge import ratio_weights
 
 FOLDER = DATA / "mrf"
 

@@ -11,9 +11,9 @@ import numpy as np
 from credalnet import polytopes
 from credalnet._arrays import Floats
 from credalnet.errors import LimitError
+from credalnet.model.constraints.system import Row, System
 from credalnet.model.expressions import Constraint
 from credalnet.model.network import CredalNetwork
-from credalnet.model.system import Row, System
 
 MAX_DIMENSIONS = 6
 MAX_VERTICES = MAX_FACETS = 300

@@ -11,8 +11,8 @@ from credalnet.elicitation.language.orders import evident_order
 from credalnet.elicitation.language.scales import SCALES
 from credalnet.elicitation.language.scanner import quote
 from credalnet.errors import LimitError
+from credalnet.model.constraints.system import Row
 from credalnet.model.network import CredalNetwork
-from credalnet.model.system import Row
 from credalnet.model.variables import Variable
 
 MAX_QUESTIONS = 100_000

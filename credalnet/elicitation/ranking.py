@@ -16,8 +16,8 @@ from credalnet._results import Result, View
 from credalnet.elicitation.alignment import aligned, vacuous_on
 from credalnet.errors import ConflictError, EvidenceError
 from credalnet.inference.solver import Options
+from credalnet.model.constraints.system import Row
 from credalnet.model.network import CredalNetwork
-from credalnet.model.system import Row
 from credalnet.model.variables import Evidence
 from credalnet.polytopes.lp import FEASIBILITY
 

@@ -12,8 +12,8 @@ from credalnet._arguments import check_choice
 from credalnet._arrays import Floats
 from credalnet.elicitation.alignment import aligned, shared_graph
 from credalnet.errors import CredalError
+from credalnet.model.constraints.system import batches
 from credalnet.model.network import CredalNetwork
-from credalnet.model.system import batches
 from credalnet.polytopes import Polytope
 from credalnet.polytopes.intervals import ROUNDING
 

@@ -17,7 +17,7 @@ from credalnet.elicitation.questionnaire import blank_form
 from credalnet.errors import FormatError, LimitError, list_names
 from credalnet.io.formats import EXAMPLES
 from credalnet.model import CredalNetwork, Source
-from credalnet.model.system import Row
+from credalnet.model.constraints.system import Row
 
 if TYPE_CHECKING:
     import pandas as pd

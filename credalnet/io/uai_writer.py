@@ -10,7 +10,7 @@ from credalnet.errors import LimitError
 from credalnet.io import capacity
 from credalnet.io.uai import crema_rows
 from credalnet.model import Constraint, CredalNetwork
-from credalnet.model.system import Row, System
+from credalnet.model.constraints.system import Row, System
 from credalnet.model.tables import StatedTable
 
 MAX_NUMBERS = 2**24

@@ -1,3 +1,4 @@
+from .constraints.system import ConstraintSystem as ConstraintSystem
 from .contamination import contaminate as contaminate
 from .evidence import Findings as Findings
 from .expressions import Constraint as Constraint
@@ -5,12 +6,11 @@ from .expressions import Entry as Entry
 from .expressions import Expression as Expression
 from .expressions import Source as Source
 from .field import MarkovRandomField as MarkovRandomField
-from .field_perturbation import perturb as perturb
 from .network import CredalNetwork as CredalNetwork
+from .perturbations import perturb as perturb
 from .rewrites import Rewrite as Rewrite
 from .snapshot import Block as Block
 from .snapshot import Snapshot as Snapshot
-from .system import ConstraintSystem as ConstraintSystem
 from .variables import Event as Event
 from .variables import Evidence as Evidence
 from .variables import Variable as Variable

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from credalnet._arrays import Floats
 from credalnet.errors import ConflictError, LimitError, ModelError, list_names, suggest
+from credalnet.model.constraints.statements import from_inequalities
 from credalnet.model.expressions import Constraint, Entry, Expression
 from credalnet.model.field_factors import Factor, Region, linked_groups
 from credalnet.model.network import MAX_ENTRIES
-from credalnet.model.statements import from_inequalities
 from credalnet.model.variables import Variable, look_up
 
 
@@ -225,7 +225,7 @@ class MarkovRandomField:
         return name in self._variables
 
     def _repr_html_(self) -> str:
-        from credalnet.model.display import model_html
+        from credalnet.model.overview.display import model_html
 
         return model_html(self)
 

@@ -14,10 +14,10 @@ from credalnet import polytopes
 from credalnet._arrays import Floats, Ints
 from credalnet.errors import ConflictError, LimitError, ModelError
 from credalnet.model import tables
+from credalnet.model.constraints.statements import Statements, from_inequalities
+from credalnet.model.constraints.system import ConstraintSystem, Row, System
 from credalnet.model.expressions import Constraint, Entry, Expression
 from credalnet.model.snapshot import Snapshot
-from credalnet.model.statements import Statements, from_inequalities
-from credalnet.model.system import ConstraintSystem, Row, System
 from credalnet.model.tables import Probabilities
 from credalnet.model.variables import States, Variable, as_names, look_up
 
@@ -340,7 +340,7 @@ class CredalNetwork:
         return name in self._variables
 
     def _repr_html_(self) -> str:
-        from credalnet.model.display import model_html
+        from credalnet.model.overview.display import model_html
 
         return model_html(self)
 

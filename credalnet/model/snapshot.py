@@ -11,8 +11,8 @@ import numpy as np
 
 from credalnet import polytopes
 from credalnet._arrays import Bools, Floats, Ints, runs, starts
+from credalnet.model.constraints.system import Row, System, batches
 from credalnet.model.expressions import Constraint
-from credalnet.model.system import Row, System, batches
 from credalnet.model.tables import StatedTable
 from credalnet.model.variables import Variable, look_up
 

@@ -21,7 +21,7 @@ from credalnet._arrays import Floats
 from credalnet._results import Result, View
 from credalnet.errors import ModelError, suggest
 from credalnet.model import CredalNetwork
-from credalnet.model.field_perturbation import Neighbourhood
+from credalnet.model.perturbations import Neighbourhood
 from credalnet.sensitivity.roots import first_root
 from credalnet.sensitivity.slopes import IMPOSSIBLE, Slopes, covary
 

@@ -13,7 +13,7 @@ from credalnet._results import Result, View
 from credalnet.errors import ModelError
 from credalnet.inference.queries import snapshot_of
 from credalnet.model import CredalNetwork
-from credalnet.model.field_perturbation import Neighbourhood, Perturbation, kind_of
+from credalnet.model.perturbations import Neighbourhood, Perturbation, kind_of
 from credalnet.model.variables import Evidence
 
 if TYPE_CHECKING:

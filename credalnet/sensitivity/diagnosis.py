@@ -25,7 +25,7 @@ from credalnet.errors import CredalError, ModelError
 from credalnet.inference.map.queries import deadline_after
 from credalnet.inference.queries import snapshot_of
 from credalnet.model import CredalNetwork
-from credalnet.model.field_perturbation import Neighbourhood, Perturbation, kind_of
+from credalnet.model.perturbations import Neighbourhood, Perturbation, kind_of
 from credalnet.model.variables import Evidence
 from credalnet.sensitivity.roots import first_root
 from credalnet.sensitivity.wording import posterior_label

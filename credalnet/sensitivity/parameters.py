@@ -11,7 +11,7 @@ import numpy as np
 from credalnet._arrays import Floats
 from credalnet._results import Result, View
 from credalnet.model import CredalNetwork
-from credalnet.model.field_perturbation import Perturbation
+from credalnet.model.perturbations import Perturbation
 from credalnet.model.variables import Evidence
 from credalnet.sensitivity.changes import Changes, smallest_changes
 from credalnet.sensitivity.slopes import SensitivityFunction, Slopes

@@ -10,7 +10,7 @@ import numpy as np
 
 from credalnet._arguments import as_count
 from credalnet._results import Result, View
-from credalnet.model.field_perturbation import Neighbourhood, Perturbation, kind_of
+from credalnet.model.perturbations import Neighbourhood, Perturbation, kind_of
 from credalnet.sensitivity.slopes import Slopes
 
 if TYPE_CHECKING:

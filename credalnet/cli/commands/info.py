@@ -8,7 +8,7 @@ from credalnet.cli.output import print_json
 
 def info(model: options.Model, as_json: options.Json = False) -> None:
     """List a model's variables, their states and parents, and how wide their sets are."""
-    from credalnet.model.summary import summarise
+    from credalnet.model.overview.summary import summarise
 
     summary = summarise(options.load_model(model))
     if as_json:

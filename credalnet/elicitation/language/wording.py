@@ -16,9 +16,9 @@ from credalnet.elicitation.language.scales import SCALES
 from credalnet.elicitation.language.scanner import MAX_LINE_LENGTH, MAX_NUMBER, quote
 from credalnet.elicitation.language.sentences import recover_claims
 from credalnet.errors import LimitError
+from credalnet.model.constraints.system import System, sentences_of
 from credalnet.model.expressions import Constraint, Entry, Source, written_sum
 from credalnet.model.network import CredalNetwork
-from credalnet.model.system import System, sentences_of
 
 
 def _entry_label(system: System, entry: Entry) -> str:

@@ -17,9 +17,9 @@ from credalnet.elicitation.review.conflicts import Conflict, diagnose
 from credalnet.elicitation.review.redundancy import redundant_sentences
 from credalnet.elicitation.review.repair import Change
 from credalnet.errors import ConflictError
+from credalnet.model.constraints.system import sentences_of
 from credalnet.model.expressions import Constraint, Source
 from credalnet.model.network import CredalNetwork
-from credalnet.model.system import sentences_of
 from credalnet.polytopes.intervals import ROUNDING
 
 if TYPE_CHECKING:

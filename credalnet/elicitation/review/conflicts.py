@@ -8,9 +8,16 @@ from dataclasses import dataclass, field
 from credalnet.elicitation.language.entries import Vocabulary
 from credalnet.elicitation.language.wording import worded
 from credalnet.elicitation.review.repair import Change, least_change
+from credalnet.model.constraints.system import (
+    Group,
+    Sentence,
+    System,
+    batches,
+    flatten,
+    sentences_of,
+)
 from credalnet.model.expressions import Constraint, Source
 from credalnet.model.network import CredalNetwork
-from credalnet.model.system import Group, Sentence, System, batches, flatten, sentences_of
 
 MAX_CONFLICTS = 20
 _MAX_ALTERNATIVES = 8

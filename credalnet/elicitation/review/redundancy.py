@@ -10,8 +10,8 @@ import numpy as np
 
 from credalnet._arrays import starts
 from credalnet.elicitation.language.wording import worded
+from credalnet.model.constraints.system import Group, Sentence, batches, flatten, sentences_of
 from credalnet.model.network import CredalNetwork
-from credalnet.model.system import Group, Sentence, batches, flatten, sentences_of
 from credalnet.polytopes.lp import FEASIBILITY
 
 _ROUNDING = 1e-13

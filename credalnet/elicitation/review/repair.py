@@ -19,8 +19,8 @@ from credalnet.elicitation.language.claims import Claim, Dial, numeral
 from credalnet.elicitation.language.entries import Vocabulary
 from credalnet.elicitation.language.sentences import recover_claims
 from credalnet.errors import CredalError
+from credalnet.model.constraints.system import Sentence, System, flatten, scales_of
 from credalnet.model.expressions import Constraint, Entry, Expression, Source
-from credalnet.model.system import Sentence, System, flatten, scales_of
 from credalnet.polytopes import LinearProgram
 from credalnet.polytopes.lp import FEASIBILITY
 

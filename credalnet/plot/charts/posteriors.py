@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from credalnet._arrays import Floats
 from credalnet.errors import CredalError
 from credalnet.inference import Bounds, Posterior
-from credalnet.model.field_perturbation import kind_of
+from credalnet.model.perturbations import kind_of
 from credalnet.plot import style
 
 if TYPE_CHECKING:

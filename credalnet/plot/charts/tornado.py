@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from credalnet.model.field_perturbation import kind_of
+from credalnet.model.perturbations import kind_of
 from credalnet.plot import style
 from credalnet.sensitivity import Tornado
 

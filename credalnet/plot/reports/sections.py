@@ -9,7 +9,7 @@ from credalnet._results import View
 from credalnet.elicitation import Ranking
 from credalnet.inference import Bounds
 from credalnet.model import Constraint
-from credalnet.model.system import sentences_of
+from credalnet.model.constraints.system import sentences_of
 from credalnet.plot.reports.analysis import Analysis, ancestry
 from credalnet.plot.style import bounds_text, range_text
 from credalnet.sensitivity import DiagnosisRobustness

@@ -18,8 +18,8 @@ import numpy as np
 from credalnet._arrays import Floats, Ints
 from credalnet._parallel import Progress
 from credalnet.inference.map.queries import ModeProblem
-from credalnet.model.field_perturbation import Neighbourhood
 from credalnet.model.field_sets import FactorSets
+from credalnet.model.perturbations import Neighbourhood
 from credalnet.sensitivity.roots import first_root
 
 TIE = 1e-9

@@ -7,10 +7,10 @@ from html import escape
 from itertools import islice, product
 
 from credalnet._results import NO_MATH, View
+from credalnet.model.constraints.system import sentences_of
 from credalnet.model.field import MarkovRandomField
 from credalnet.model.network import CredalNetwork
-from credalnet.model.summary import summarise
-from credalnet.model.system import sentences_of
+from credalnet.model.overview.summary import summarise
 from credalnet.model.variables import Variable
 
 _TABLES_SHOWN = 40

@@ -15,10 +15,10 @@ from credalnet.inference.map.graph import FactorGraph
 from credalnet.inference.map.queries import deadline_after, graph_of
 from credalnet.inference.map.search import Solver
 from credalnet.model.expressions import Constraint
-from credalnet.model.field_perturbation import Neighbourhood, Perturbation
 from credalnet.model.field_sets import Model
+from credalnet.model.perturbations import Neighbourhood, Perturbation
 from credalnet.model.variables import Evidence
-from credalnet.sensitivity.robustness import MapRobustness, robustness_within
+from credalnet.sensitivity.modes.robustness import MapRobustness, robustness_within
 
 if TYPE_CHECKING:
     import pandas as pd

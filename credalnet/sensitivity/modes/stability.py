@@ -11,8 +11,8 @@ from credalnet.inference.map.queries import ModeProblem, deadline_after, graph_o
 from credalnet.inference.map.search import Solver
 from credalnet.model.field_sets import FactorSets, Model
 from credalnet.model.variables import Evidence
-from credalnet.sensitivity.challenge import TIE, ratio_weights
-from credalnet.sensitivity.rivalry import Rivalry
+from credalnet.sensitivity.modes.challenge import TIE, ratio_weights
+from credalnet.sensitivity.modes.rivalry import Rivalry
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -12,12 +12,12 @@ from credalnet.inference.map.graph import FactorGraph
 from credalnet.inference.map.queries import ModeProblem, deadline_after, graph_of
 from credalnet.inference.map.search import Solver
 from credalnet.model.expressions import Constraint
-from credalnet.model.field_perturbation import Neighbourhood, Perturbation, kind_of
 from credalnet.model.field_sets import Model
+from credalnet.model.perturbations import Neighbourhood, Perturbation, kind_of
 from credalnet.model.variables import Evidence
-from credalnet.sensitivity.challenge import Challenge, earliest_challenge
-from credalnet.sensitivity.rivalry import Rivalry
-from credalnet.sensitivity.scores import VariableScores, variable_scores
+from credalnet.sensitivity.modes.challenge import Challenge, earliest_challenge
+from credalnet.sensitivity.modes.rivalry import Rivalry
+from credalnet.sensitivity.modes.scores import VariableScores, variable_scores
 
 
 @dataclass(frozen=True, eq=False, repr=False)

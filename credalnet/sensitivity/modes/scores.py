@@ -12,8 +12,8 @@ from credalnet._arrays import Ints
 from credalnet._parallel import Progress
 from credalnet._results import Result, View
 from credalnet.inference.map.queries import ModeProblem
-from credalnet.model.field_perturbation import Neighbourhood
-from credalnet.sensitivity.challenge import TIE
+from credalnet.model.perturbations import Neighbourhood
+from credalnet.sensitivity.modes.challenge import TIE
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from credalnet._arrays import Ints
 from credalnet.errors import ModelError
+from credalnet.model.constraints.system import Row, System
 from credalnet.model.expressions import Constraint, Entry
-from credalnet.model.system import Row, System
 from credalnet.model.tables import as_numbers
 from credalnet.model.variables import Variable
 

@@ -1,0 +1,1 @@
+"""Linear constraints on the entries of tables: their index, polytopes, conflicts and blocks."""
