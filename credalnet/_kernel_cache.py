@@ -63,10 +63,9 @@ def _names_in(code: CodeType) -> Iterator[str]:
 
 def _field_names(types: Any) -> Iterator[str]:
     for each in types:
-        if isinstance(each, numba.types.BaseNamedTuple):
-            yield from each.fields
         if isinstance(each, numba.types.BaseTuple):
-            yield from _field_names(each.types)
+            yield from getattr(each, "fields", ())
+            yield from _field_names(each)
 
 
 @cache

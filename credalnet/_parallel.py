@@ -1,6 +1,7 @@
 """One function over many items, through joblib."""
 
 from collections.abc import Callable, Sequence
+from numbers import Integral
 from typing import TypeAlias, TypeVar
 
 from credalnet.errors import CredalError
@@ -28,12 +29,18 @@ def run_batch(
     """Apply a function to each item, in order.
 
     Threads are preferred, since the kernels release the GIL. ``joblib.parallel_config`` chooses
-    another backend, such as a Dask cluster.
+    processes or another backend, such as a Dask cluster.
     """
-    from joblib import Parallel, delayed
+    from joblib import Parallel, delayed, parallel_config
+    from joblib.parallel import get_active_backend
 
+    with parallel_config() as chosen:
+        prefer = "processes" if chosen["prefer"] == "processes" else "threads"
+    is_lazy = get_active_backend(prefer)[0].supports_return_generator
+    parallel = Parallel(
+        _checked(n_jobs), prefer=prefer, return_as="generator" if is_lazy else "list"
+    )
     results = []
-    parallel = Parallel(_checked(n_jobs), prefer="threads", return_as="generator")
     for result in parallel(delayed(function)(item) for item in items):
         results.append(result)
         if progress:
@@ -42,6 +49,6 @@ def run_batch(
 
 
 def _checked(n_jobs: int | None) -> int | None:
-    if n_jobs == 0:
-        raise CredalError("the number of jobs must be positive, or -1 for all cores, not 0")
+    if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs != 0):
+        raise CredalError(f"`n_jobs` must be positive, or -1 for all cores, not {n_jobs!r}")
     return n_jobs

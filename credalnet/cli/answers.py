@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,6 +14,7 @@ from credalnet.cli.output import print_json
 if TYPE_CHECKING:
     import pandas as pd
 
+    from credalnet._results import Result
     from credalnet.inference.batch_results import CaseResults
     from credalnet.model.field_sets import Model
 
@@ -47,37 +47,29 @@ def read_cases(
     return cn.read_table(path, text=True, columns=model.variables, **read_options)
 
 
-def write(result: Any, output: Path) -> None:
+def write(result: Result, output: Path) -> None:
     """Write a result's table, with its index."""
     io.write_table(result.to_frame().reset_index(allow_duplicates=True), output)
 
 
-def give(result: Any, document: dict[str, Any], output: Path | None, as_json: bool) -> None:
+def give(result: Result, output: Path | None, as_json: bool) -> None:
     """Print one result, and write its table if asked to."""
     if output:
         write(result, output)
     if as_json:
-        print_json(document)
+        print_json(result.to_dict())
     else:
         print(result)
 
 
 def give_cases(
-    results: CaseResults[Any],
-    cases: pd.DataFrame,
-    fields: Callable[[Any], dict[str, Any]],
-    output: Path | None,
-    as_json: bool,
+    results: CaseResults[Any], cases: pd.DataFrame, output: Path | None, as_json: bool
 ) -> None:
-    """Print each case's answer, in JSON as its `fields`, or write it beside the case's cells."""
+    """Print each case's answer, or write it beside the case's cells."""
     if output:
         _write_beside(cases, results.to_frame(), output)
     if as_json:
-        listed = [
-            {"line": line} | ({"error": results.errors[at]} if each is None else fields(each))
-            for at, (line, each) in enumerate(zip(results.labels, results, strict=True))
-        ]
-        print_json({"exact": results.exact, "cases": listed, "notes": results.notes})
+        print_json(results.to_dict())
     elif output:
         print(f"Wrote {len(results):,} cases to {output}.", *results.remarks, sep="\n")
     else:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
 from credalnet._arrays import Ints
-from credalnet._results import Result, View
+from credalnet._results import Result, View, figure, plain
 from credalnet.inference.decisions.deciding import PROVED_REMARK, UNDECIDED_REMARK, Decision
 from credalnet.inference.results import EXACT_REMARK, FIELDS, Posterior, shown_range
 
@@ -30,6 +30,7 @@ class CaseResults(Result, Sequence[Answer | None]):
 
     _EXACT: ClassVar[str]
     _INEXACT: ClassVar[str]
+    _ANSWER: ClassVar[str] = "answer"
 
     subject: str
     labels: Sequence[Hashable]
@@ -64,9 +65,17 @@ class CaseResults(Result, Sequence[Answer | None]):
         verdict = self._EXACT if self.exact else self._INEXACT
         return [verdict, *(failures if self.errors else []), *self.notes]
 
-    def to_frame(self) -> pd.DataFrame:
-        """Return a row for each case."""
-        raise NotImplementedError
+    def to_dict(self) -> dict[str, Any]:
+        """Return each case's label with its answer or its error, `exact` and `notes`."""
+        label = getattr(self.labels, "name", None) or "case"
+        outcomes = [
+            {"error" if isinstance(o, str) else self._ANSWER: plain(o)} for o in self._outcomes
+        ]
+        cases = [
+            {str(label): plain(name), **outcomes[at]}
+            for name, at in zip(self.labels, self._outcome_of.tolist(), strict=True)
+        ]
+        return {"exact": self.exact, "cases": cases, "notes": list(self.notes)}
 
     def _frame(self, kinds: dict[str, Any], cells: Callable[[Answer], list[Any]]) -> pd.DataFrame:
         import pandas as pd
@@ -107,6 +116,7 @@ class PosteriorCases(CaseResults[Posterior]):
 
     _names: tuple[str, ...]
 
+    _ANSWER = "posterior"
     _EXACT = EXACT_REMARK
     _INEXACT = "Not all bounds are exact: the true range lies inside. More time may narrow them."
 
@@ -120,7 +130,7 @@ class PosteriorCases(CaseResults[Posterior]):
 
     def view(self) -> View:
         def cells(posterior: Posterior) -> list[Any]:
-            ranges = ["[{:.6g}, {:.6g}]".format(*shown_range(b)) for b in posterior.values()]
+            ranges = ["[{}, {}]".format(*map(figure, shown_range(b))) for b in posterior.values()]
             return [*ranges, "yes" if posterior.exact else "no"]
 
         return self._view([*self._names, "exact"], cells)
@@ -132,6 +142,7 @@ class DecisionCases(CaseResults[Decision]):
 
     _names: tuple[str, ...]
 
+    _ANSWER = "decision"
     _EXACT, _INEXACT = PROVED_REMARK, UNDECIDED_REMARK
 
     def to_frame(self) -> pd.DataFrame:

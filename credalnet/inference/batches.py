@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, TypeAlias
 
 from credalnet._parallel import Progress, run_batch, worker_count
@@ -16,8 +15,7 @@ from credalnet.errors import (
 )
 from credalnet.inference.batch_results import DecisionCases, PosteriorCases
 from credalnet.inference.bounds.context import Limits
-from credalnet.inference.decisions.deciding import Choice, Utility, spoken
-from credalnet.inference.plan.pruning import Observed
+from credalnet.inference.decisions.deciding import DecisionRule, Utility, spoken
 from credalnet.inference.queries import bound_states, posterior_of, snapshot_of
 from credalnet.inference.results import Found, Question
 from credalnet.inference.solver import (
@@ -27,7 +25,7 @@ from credalnet.inference.solver import (
     Options,
     Solver,
 )
-from credalnet.model import CredalNetwork, Findings, Snapshot
+from credalnet.model import CredalNetwork, Rewrite
 
 Solve: TypeAlias = Callable[[Question, Options, Limits], Any]
 
@@ -73,13 +71,13 @@ def query_cases(
     snapshot = snapshot_of(network)
     variable = snapshot.variable(target)
     distinct = distinct_cases(snapshot.variables, cases, variable.name)
-    job = _Job(snapshot, variable.name, options, _bound_states)
-    name_answer = partial(posterior_of, notes=network.notes)
+    job = _Job(options, _bound_states)
+    rewrites = [Rewrite(network, findings) for findings in distinct.evidence]
     return PosteriorCases(
         f"P({variable.name} | each case)",
         distinct.labels,
         (*distinct.notes, *network.notes),
-        job.run(_observed(distinct.evidence), name_answer, n_jobs, progress),
+        job.run(rewrites, variable.name, posterior_of, n_jobs, progress),
         distinct.evidence_of,
         variable.states,
     )
@@ -110,67 +108,58 @@ def decide_cases(
     options = Options(0.0, time_limit, memory_limit)
     snapshot = snapshot_of(network)
     name = snapshot.variable(target).name
-    choice = Choice.checked(snapshot, name, utility, criterion)
+    rule = DecisionRule.checked(snapshot, name, utility, criterion)
     distinct = distinct_cases(snapshot.variables, cases, name)
-    job = _Job(snapshot, name, options, choice.rule)
-    name_answer = partial(choice.decision, notes=network.notes)
+    job = _Job(options, rule.apply)
+    rewrites = [Rewrite(network, findings) for findings in distinct.evidence]
     return DecisionCases(
-        f"{name} | each case, by {spoken(choice.criterion)}",
+        f"{name} | each case, by {spoken(rule.criterion)}",
         distinct.labels,
         (*distinct.notes, *network.notes),
-        job.run(_observed(distinct.evidence), name_answer, n_jobs, progress),
+        job.run(rewrites, name, rule.decision, n_jobs, progress),
         distinct.evidence_of,
-        choice.candidates,
+        rule.candidates,
     )
 
 
-def _observed(evidence: Sequence[Findings]) -> list[Observed]:
-    if any(findings.likelihoods for findings in evidence):
-        raise EvidenceError("a batch takes no likelihoods")
-    return [findings.observed for findings in evidence]
-
-
 def _bound_states(question: Question, options: Options, limits: Limits) -> list[Found]:
-    return bound_states(Solver(*question, options, limits))
+    return bound_states(Solver(question, options, limits))
 
 
 @dataclass
 class _Job:
     """What a worker needs for any case. It sends back bare numbers, and no network."""
 
-    snapshot: Snapshot
-    target: str
     options: Options
     solve: Solve
     is_over: bool = False
 
     def run(
         self,
-        evidence: Sequence[Observed],
-        name_answer: Callable[[Question, Any], Any],
+        rewrites: Sequence[Rewrite[CredalNetwork]],
+        target: str,
+        name_answer: Callable[[Rewrite[CredalNetwork], Question, Any], Any],
         n_jobs: int | None,
         progress: Progress | None,
     ) -> list[Any]:
-        """Return an answer, or else the reason for none, for each evidence."""
+        """Return an answer, or else the reason for none, for each case."""
         if worker_count(n_jobs) > 1:
             self.options = replace(self.options, threads=1)
+        questions = [Question.of(rewrite, [target]) for rewrite in rewrites]
         try:
-            outcomes = run_batch(self._one_case, evidence, n_jobs, progress)
+            outcomes = run_batch(self._one_case, questions, n_jobs, progress)
         finally:
             self.is_over = True  # Ctrl-C reaches only this thread.
         return [
-            outcome if isinstance(outcome, str) else name_answer(self._question(observed), outcome)
-            for observed, outcome in zip(evidence, outcomes, strict=True)
+            outcome if isinstance(outcome, str) else name_answer(rewrite, question, outcome)
+            for rewrite, question, outcome in zip(rewrites, questions, outcomes, strict=True)
         ]
 
-    def _question(self, observed: Observed) -> Question:
-        return Question(self.snapshot, [self.target], observed)
-
-    def _one_case(self, observed: Observed) -> Any:
+    def _one_case(self, question: Question) -> Any:
         self._stop_if_over()
         options = replace(self.options, watch=self._stop_if_over)
         try:
-            return self.solve(self._question(observed), options, options.start())
+            return self.solve(question, options, options.start())
         except (EvidenceError, LimitError) as error:
             return str(error)
 

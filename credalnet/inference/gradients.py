@@ -8,13 +8,11 @@ import numpy as np
 
 from credalnet._arrays import Floats
 from credalnet.errors import LimitError, ModelError
-from credalnet.inference.bounds.context import Engine
-from credalnet.inference.bounds.workspace import Workspace
 from credalnet.inference.plan.contraction import differentiate
-from credalnet.inference.queries import event_gamble, snapshot_of
-from credalnet.inference.solver import Options
-from credalnet.model import CredalNetwork, Evidence
-from credalnet.model.variables import states_by_position
+from credalnet.inference.queries import snapshot_of
+from credalnet.inference.results import Question
+from credalnet.inference.solver import Options, Solver
+from credalnet.model import CredalNetwork, Event, Evidence, Findings, Rewrite
 
 
 class Derivatives(NamedTuple):
@@ -37,23 +35,25 @@ class Derivatives(NamedTuple):
 
 
 def derivatives(
-    network: CredalNetwork, event: Evidence, evidence: Evidence | None = None
+    network: CredalNetwork, event: Event, evidence: Evidence | None = None
 ) -> Derivatives:
     """Differentiate P(event | evidence) in a precise network, in one pass there and two back."""
-    snapshot = snapshot_of(network)
+    snapshot, rewrite = snapshot_of(network), Rewrite(network, evidence)
     if snapshot.imprecise:
         raise ModelError(
             f"derivatives need a precise network, and {min(snapshot.imprecise)!r} is not"
         )
-    extended, targets, indicator = event_gamble(
-        network, states_by_position(snapshot.variables, event, "event")
+    for name, (lower, upper) in rewrite.findings.likelihoods.items():
+        if (lower < upper).any():
+            raise ModelError(f"derivatives need precise likelihoods, and those of {name!r} are not")
+    targets, indicator = rewrite.indicator(Findings.of_event(network, event).observed)
+    solver = Solver(Question.of(rewrite, targets), Options(), Options().start())
+    space, source, value = (
+        solver.space,
+        solver.engine.problem.source,
+        float(solver.centre @ indicator),
     )
-    engine = Engine(
-        extended, targets, states_by_position(snapshot.variables, evidence), Options().start()
-    )
-    space, source = Workspace(engine), engine.problem.source
-    value = float(engine.centre_posterior(space.tape) @ indicator)
-    slopes = np.zeros((2, len(extended.centre)))
+    slopes = np.zeros((2, len(solver.question.snapshot.centre)))
     for slope, gamble in zip(slopes, (indicator, np.ones(len(indicator))), strict=True):
         differentiate(space.tape, gamble, space.gradient)
         slope[source] = space.gradient[: len(source)]

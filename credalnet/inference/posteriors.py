@@ -14,8 +14,7 @@ from credalnet._results import Result, View
 from credalnet.errors import LimitError, list_names, suggest
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.budget import Budget
-from credalnet.inference.plan.pruning import Observed
-from credalnet.inference.queries import best_of, bound_states, posterior_of, snapshot_of
+from credalnet.inference.queries import best_of, bound_states, posterior_of, rewrite_of
 from credalnet.inference.results import (
     Bounds,
     Found,
@@ -25,9 +24,9 @@ from credalnet.inference.results import (
     frame_of,
     view_of,
 )
-from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options, Solver, describe
-from credalnet.model import CredalNetwork, Evidence, Snapshot
-from credalnet.model.variables import states_by_position
+from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options, Solver
+from credalnet.model import CredalNetwork, Evidence, Rewrite
+from credalnet.model.variables import as_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,6 +70,7 @@ class Marginals(Result, Mapping[str, Posterior]):
         return all(posterior.exact for posterior in self.values())
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the bounds by variable and state, as plain data."""
         return {name: posterior.to_dict() for name, posterior in self.items()}
 
     def to_frame(self) -> pd.DataFrame:
@@ -125,29 +125,27 @@ def marginals(
     0.064
     """
     options = Options(tol, time_limit, memory_limit)
-    limits, snapshot = options.start(), snapshot_of(network)
-    observed = states_by_position(snapshot.variables, evidence)
-    if variables is None:
-        variables = snapshot.declared
-    listed = [variables] if isinstance(variables, str) else variables
-    names = list(dict.fromkeys(snapshot.variable(name).name for name in listed))
-    survey = _Survey(snapshot, observed, options, limits)
+    limits, rewrite = options.start(), rewrite_of(network, evidence)
+    listed = network.variables if variables is None else as_names(variables)
+    names = list(dict.fromkeys(network.variable(name).name for name in listed))
+    survey = _Survey(rewrite, options, limits)
     survey.run(names, progress)
     posteriors = {
-        name: posterior_of(Question(snapshot, [name], observed), survey.of(name), network.notes)
-        for name in names
+        name: posterior_of(rewrite, Question.of(rewrite, [name]), survey.of(name)) for name in names
     }
-    subject = f"Marginals given {describe(snapshot, observed)}" if observed else "Marginals"
+    subject = f"Marginals given {rewrite.findings}" if rewrite.findings else "Marginals"
     return Marginals(subject, survey.skipped, posteriors)
 
 
 class _Survey:
     """The best that has been found so far for each variable."""
 
-    def __init__(
-        self, snapshot: Snapshot, observed: Observed, options: Options, limits: Limits
-    ) -> None:
-        self._snapshot, self._observed = snapshot, observed
+    def __init__(self, rewrite: Rewrite[CredalNetwork], options: Options, limits: Limits) -> None:
+        self._rewrite, self._snapshot, observed = (
+            rewrite,
+            rewrite.model.snapshot(),
+            rewrite.observed,
+        )
         self._options, self._limits = options, limits
         self._known = {name: states[0] for name, states in observed.items() if len(states) == 1}
         self._findings: dict[str, list[Found]] = {}
@@ -167,7 +165,7 @@ class _Survey:
             Budget.until(deadline, progress).take_turns(unknown, attempt)
         elif names:
             # Any other query would have refused impossible evidence.
-            Solver(self._snapshot, names[:1], self._observed, self._options, self._limits)
+            Solver(Question.of(self._rewrite, names[:1]), self._options, self._limits)
 
     def of(self, name: str) -> list[Found]:
         """Return findings in the order of `bound_states`."""
@@ -186,7 +184,7 @@ class _Survey:
         until = min(start + max(seconds, _TURN_PER_SETUP * self._setup_seconds), deadline)
         limits = self._limits._replace(deadline=until)
         try:
-            solver = Solver(self._snapshot, [name], self._observed, options, limits)
+            solver = Solver(Question.of(self._rewrite, [name]), options, limits)
         except LimitError as error:
             if not self._findings:
                 raise  # The first query has the fewest ancestors, so the rest would fare no better.

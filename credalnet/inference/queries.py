@@ -3,33 +3,32 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from credalnet._arrays import Floats
 from credalnet._parallel import Progress
-from credalnet.errors import LimitError, ModelError
-from credalnet.inference.bounds.bracket import SIGNIFICANT
-from credalnet.inference.plan.pruning import Observed
+from credalnet.errors import CredalError, LimitError, ModelError
+from credalnet.inference.bounds.bracket import exact_gap
+from credalnet.inference.bounds.context import Limits
 from credalnet.inference.results import Bounds, Found, LowerBound, Posterior, Question
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options, Solver, describe
-from credalnet.model import CredalNetwork, Evidence, Snapshot
-from credalnet.model.tables import as_numbers
-from credalnet.model.variables import states_by_position
+from credalnet.model import CredalNetwork, Event, Evidence, Findings, Rewrite, Snapshot
+from credalnet.model.evidence import Observed
+from credalnet.model.tables import as_numbers, by_label
 
 MAX_TARGET_STATES = 4_096
-
-_DENSE_EVENT = 256
-"""An event over more joint states than this is tested one variable at a time."""
 
 _ROUNDING = 1e-12
 
 
 def probability(
     network: CredalNetwork,
-    event: Evidence,
+    event: Event,
     evidence: Evidence | None = None,
     *,
     tol: float = TOL,
@@ -42,10 +41,12 @@ def probability(
     Parameters
     ----------
     network : CredalNetwork
-    event, evidence : mapping from variable to a state, or to several states for "any of these"
+    event : mapping from variable to a state, or to several states for "any of these"
+    evidence : mapping like `event`, optional
+        A variable may also have likelihoods, as in ``{"xray": {"yes": 0.8, "no": (0.1, 0.2)}}``.
     tol : float
         The gap between a guaranteed and an attained value at which a bound counts as exact.
-        A small probability is pursued further, to three significant digits.
+        Below 0.005 the two must also agree to three significant digits.
     time_limit : float or None
         Seconds for the whole call. When they are up, the bracket so far is returned.
     memory_limit : float
@@ -72,16 +73,29 @@ def probability(
     The bounds are exact.
     """
     options = Options(tol, time_limit, memory_limit)
-    limits, snapshot = options.start(), snapshot_of(network)
-    wanted, observed = (
-        states_by_position(snapshot.variables, event, "event"),
-        states_by_position(snapshot.variables, evidence),
-    )
-    subject = subject_of("P", describe(snapshot, wanted), snapshot, observed)
-    extended, targets, indicator = event_gamble(network, wanted)
-    solver = Solver(extended, targets, observed, options, limits)
-    sides = solver.minimise([indicator, -indicator], relative=True, progress=progress, of=snapshot)
-    return Bounds.of(subject, sides[0], sides[1], network.notes)
+    limits, rewrite = options.start(), rewrite_of(network, evidence)
+    return bound_event(rewrite, Findings.of_event(network, event), options, limits, progress)
+
+
+def bound_event(
+    rewrite: Rewrite[CredalNetwork],
+    event: Findings,
+    options: Options,
+    limits: Limits,
+    progress: Progress | None,
+) -> Bounds:
+    """Do the work of `probability`, on a network that may have been rewritten further."""
+    targets, indicator = rewrite.indicator(event.observed)
+    solver = Solver(Question.of(rewrite, targets), options, limits)
+    sides = solver.search([indicator, -indicator], progress=progress)
+    return _bounds(f"P({rewrite.findings.given(str(event))})", sides, rewrite, solver.question)
+
+
+def _bounds(
+    subject: str, sides: Sequence[Found], rewrite: Rewrite[CredalNetwork], question: Question
+) -> Bounds:
+    low, negated = (LowerBound.of(found, rewrite, question) for found in sides)
+    return Bounds.of(subject, low, negated, rewrite.model.notes)
 
 
 def query(
@@ -104,32 +118,31 @@ def query(
     0.5
     """
     options = Options(tol, time_limit, memory_limit)
-    limits, snapshot = options.start(), snapshot_of(network)
-    name, observed = (
-        snapshot.variable(target).name,
-        states_by_position(snapshot.variables, evidence),
+    limits, rewrite = options.start(), rewrite_of(network, evidence)
+    question = Question.of(rewrite, [network.variable(target).name])
+    return posterior_of(
+        rewrite, question, bound_states(Solver(question, options, limits), progress)
     )
-    solver = Solver(snapshot, [name], observed, options, limits)
-    return posterior_of(solver.question, bound_states(solver, progress), network.notes)
 
 
 def bound_states(solver: Solver, progress: Progress | None = None) -> list[Found]:
     """Minimise the probability of each state of the one target, and then each one's negative."""
     indicators = indicators_of(solver.question.snapshot, solver.question.targets[0])
-    gambles = [*indicators, *-indicators]
+    gambles, tol = [*indicators, *-indicators], solver.options.tol
     if len(indicators) != 2:
-        findings = solver.search(gambles, relative=True, progress=progress)
-        return _sharpened(findings, solver.options.tol)
+        return _sharpened(solver.search(gambles, progress=progress), tol)
     # One state's bounds give the other's, unless subtracting them from 1 leaves too few digits.
     rare = int(solver.centre.argmin())
-    low, negated = solver.search(gambles[rare::2], relative=True, progress=progress)
+    low, negated = solver.search(gambles[rare::2], progress=progress)
     sides = {rare: low, rare + 2: negated}
     for at, side, shift in ((1 - rare, negated, 1.0), (3 - rare, low, -1.0)):
-        found = side._replace(guaranteed=side.guaranteed + shift, attained=side.attained + shift)
-        blur = found.attained - found.guaranteed + _ROUNDING
-        if side.exact and blur > SIGNIFICANT * abs(found.attained):
-            (direct,) = solver.search([gambles[at]], relative=True)
-            found = direct if direct.exact else best_of(direct, found, solver.options.tol)
+        attained, gap = side.attained + shift, side.attained - side.guaranteed
+        has_digits = gap + _ROUNDING <= exact_gap(abs(attained), np.inf)
+        found = Found(side.guaranteed + shift, attained, has_digits and gap <= tol, side.entries)
+        if not has_digits:
+            (direct,) = solver.search([gambles[at]])
+            blurred = found._replace(guaranteed=found.guaranteed - _ROUNDING)
+            found = direct if direct.exact else best_of(direct, blurred, tol)
         sides[at] = found
     return [sides[at] for at in range(4)]
 
@@ -158,23 +171,24 @@ def _sharpened(findings: list[Found], tol: float) -> list[Found]:
 
 
 def best_of(first: Found, second: Found, tol: float) -> Found:
-    """Join two searches for one least expectation."""
+    """Join two searches for the least value of one probability, or of its negative."""
     best = second if second.attained < first.attained else first
     guaranteed = min(max(first.guaranteed, second.guaranteed), best.attained)
-    return Found(guaranteed, best.attained, best.attained - guaranteed <= tol, best.leaves)
+    is_exact = best.attained - guaranteed <= exact_gap(abs(best.attained), tol)
+    return Found(guaranteed, best.attained, is_exact, best.entries)
 
 
 def posterior_of(
-    question: Question, findings: Sequence[Found], notes: tuple[str, ...]
+    rewrite: Rewrite[CredalNetwork], question: Question, sides: Sequence[Found]
 ) -> Posterior:
     """Name what `bound_states` found."""
-    snapshot, (target,), observed = question
-    states = snapshot.variables[target].states
-    sides = [LowerBound.of(found, question) for found in findings]
-    condition = f" | {describe(snapshot, observed)}" if observed else ""
+    (target,) = question.targets
+    states, condition = question.snapshot.variables[target].states, question.findings.given("")
     bounds = {
-        state: Bounds.of(f"P({target}={state}{condition})", low, negated, notes)
-        for state, low, negated in zip(states, sides, sides[len(states) :], strict=False)
+        state: _bounds(
+            f"P({target}={state}{condition})", sides[at :: len(states)], rewrite, question
+        )
+        for at, state in enumerate(states)
     }
     return Posterior(target, f"P({target}{condition})", bounds)
 
@@ -195,7 +209,8 @@ def expectation(
     Parameters
     ----------
     variables : a name, or several
-    values : array with an axis for each variable, or for one variable a mapping from its states
+    values : array with an axis for each variable
+        A mapping, Series or DataFrame is matched to the states by its labels.
 
     The other arguments are as in `probability`; `tol` is in the units of `values`.
 
@@ -207,13 +222,12 @@ def expectation(
     -2.0
     """
     options = Options(tol, time_limit, memory_limit)
-    limits, snapshot = options.start(), snapshot_of(network)
-    targets, gamble = gamble_of(snapshot, variables, values)
-    observed = states_by_position(snapshot.variables, evidence)
-    solver = Solver(snapshot, targets, observed, options, limits)
-    low, negated = solver.minimise([gamble, -gamble], progress=progress)
-    subject = subject_of("E", f"f({', '.join(targets)})", snapshot, observed)
-    return Bounds.of(subject, low, negated, network.notes)
+    limits, rewrite = options.start(), rewrite_of(network, evidence)
+    targets, gamble = gamble_of(network.snapshot(), variables, values)
+    solver = Solver(Question.of(rewrite, targets), options, limits)
+    subject = rewrite.findings.given(f"f({', '.join(targets)})")
+    sides = solver.search([gamble, -gamble], progress=progress)
+    return _bounds(f"E({subject})", sides, rewrite, solver.question)
 
 
 def lower_expectation(
@@ -233,12 +247,21 @@ def lower_expectation(
     ``attained <= threshold``, which is often far sooner.
     """
     options = Options(tol, time_limit, memory_limit)
-    limits, snapshot = options.start(), snapshot_of(network)
-    targets, gamble = gamble_of(snapshot, variables, values)
-    solver = Solver(
-        snapshot, targets, states_by_position(snapshot.variables, evidence), options, limits
-    )
-    return solver.minimise([gamble], threshold=threshold)[0]
+    limits, rewrite = options.start(), rewrite_of(network, evidence)
+    if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
+        raise CredalError(f"threshold must be a finite number, not {threshold!r}")
+    targets, gamble = gamble_of(network.snapshot(), variables, values)
+    solver = Solver(Question.of(rewrite, targets), options, limits)
+    (found,) = solver.search([gamble], threshold=threshold)
+    return LowerBound.of(found, rewrite, solver.question)
+
+
+def rewrite_of(
+    network: CredalNetwork, evidence: Evidence | Findings | None
+) -> Rewrite[CredalNetwork]:
+    """Check that a model is a network, and write its evidence plainly."""
+    snapshot_of(network)
+    return Rewrite(network, evidence)
 
 
 def snapshot_of(network: CredalNetwork) -> Snapshot:
@@ -255,26 +278,17 @@ def subject_of(operator: str, what: str, snapshot: Snapshot, observed: Observed)
     )
 
 
-def gamble_of(
-    snapshot: Snapshot, variables: str | Sequence[str], values: ArrayLike | Mapping[str, float]
-) -> tuple[list[str], Floats]:
+def gamble_of(snapshot: Snapshot, variables: Any, values: Any) -> tuple[list[str], Floats]:
     """Check a user's function of some variables, and return their names and its flat values."""
-    listed = (
-        variables
-        if isinstance(variables, Sequence) and not isinstance(variables, str)
-        else [variables]
-    )
-    targets = [snapshot.variable(name) for name in listed]
+    if isinstance(variables, str) or not isinstance(variables, Iterable):
+        variables = [variables]
+    if isinstance(variables, set | frozenset) and len(variables) > 1:
+        raise ModelError("the variables give the order of the axes, so pass a list and not a set")
+    targets = [snapshot.variable(name) for name in variables]
     names = [target.name for target in targets]
     if not names or len(set(names)) < len(names):
         raise ModelError(f"the variables must be one or more different names, not {names}")
-    if hasattr(values, "items") and len(targets) == 1:
-        by_position = {targets[0].index(state): value for state, value in values.items()}
-        for position, state in enumerate(targets[0].states):
-            if position not in by_position:
-                raise ModelError(f"there is no value for the state {state!r} of {names[0]!r}")
-        values = [by_position[position] for position in range(len(by_position))]
-    gamble = as_numbers(values, "the values")  # type: ignore[arg-type]
+    gamble = as_numbers(by_label(values, targets), "the values")
     if gamble.shape != (shape := tuple(len(target.states) for target in targets)):
         raise ModelError(
             f"the values for {', '.join(names)} must have shape {shape}, not {gamble.shape}"
@@ -282,30 +296,3 @@ def gamble_of(
     if not np.isfinite(gamble).all():
         raise ModelError(f"the values for {', '.join(names)} must all be finite")
     return names, gamble.ravel()
-
-
-def event_gamble(network: CredalNetwork, event: Observed) -> tuple[Snapshot, list[str], Floats]:
-    """Return a snapshot, targets in it, and the flat indicator of the event on those targets.
-
-    A long conjunction becomes a chain of helper variables, each true if all so far hold.
-    """
-    snapshot = network.snapshot()
-    if not event:
-        raise ModelError("the event must name at least one variable")
-    holds = {
-        name: np.bincount(states, minlength=len(snapshot.variables[name].states)).astype(float)
-        for name, states in event.items()
-    }
-    if len(holds) == 1 or math.prod(map(len, holds.values())) <= _DENSE_EVENT:
-        indicator = np.ones(1)
-        for vector in holds.values():
-            indicator = np.outer(indicator, vector).ravel()
-        return snapshot, list(holds), indicator
-    extended, previous = network.copy(), []  # type: ignore[var-annotated]
-    for name in sorted(holds, key=snapshot.number.__getitem__):
-        helper = f"\0{name}"
-        extended.add_variable(helper, ["false", "true"], [*previous, name])
-        true = np.outer([0, 1], holds[name]) if previous else holds[name]
-        extended.set_table(helper, np.stack([1 - true, true], axis=-1))
-        previous = [helper]
-    return extended.snapshot(), previous, np.array([0.0, 1.0])

@@ -10,10 +10,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from credalnet._arrays import Floats
-from credalnet._results import Result, View
+from credalnet._results import Result, View, figure, plain
 from credalnet.errors import ModelError, suggest
-from credalnet.inference.plan.pruning import Observed, Problem, relevant_tables
-from credalnet.model import CredalNetwork, Snapshot
+from credalnet.inference.plan.pruning import Problem, relevant_tables
+from credalnet.model import CredalNetwork, Findings, Rewrite, Snapshot
+from credalnet.model.evidence import Observed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,38 +30,49 @@ class Found(NamedTuple):
     guaranteed: float
     attained: float
     exact: bool
-    leaves: Floats | None
+    entries: Floats | None
 
 
 class Question(NamedTuple):
-    """The targets and the evidence of a search, which give its leaves their meaning."""
+    """Targets and observations in a plain network, and the user's evidence that they stand for."""
 
     snapshot: Snapshot
     targets: Sequence[str]
     observed: Observed
+    findings: Findings
+
+    @classmethod
+    def of(cls, rewrite: Rewrite[CredalNetwork], targets: Sequence[str]) -> Question:
+        return cls(rewrite.model.snapshot(), targets, rewrite.observed, rewrite.findings)
 
 
 @dataclass(frozen=True, eq=False)
 class Witness:
-    """A choice of a question's leaves, which becomes a whole network only when asked for.
+    """A choice of the entries that bear on a question, which is completed only when asked for.
 
-    Without leaves it is the centre. The network is on the graph of `snapshot`.
+    Without `entries` it is the centre.
     """
 
-    snapshot: Snapshot
+    rewrite: Rewrite[CredalNetwork]
     question: Question
-    leaves: Floats | None
+    entries: Floats | None
+
+    @cached_property
+    def flat(self) -> Floats:
+        """All the entries of the plain network."""
+        snapshot, targets, observed, _ = self.question
+        if self.entries is None:
+            return snapshot.centre
+        kept, _ = relevant_tables(snapshot, targets, observed)
+        return Problem(snapshot, kept, targets, observed).lift(self.entries)
 
     @cached_property
     def network(self) -> CredalNetwork:
-        asked, targets, observed = self.question
-        flat = asked.centre
-        if self.leaves is not None:
-            kept, _ = relevant_tables(asked, targets, observed)
-            flat = Problem(asked, kept, targets, observed).lift(self.leaves)
-        # The question may have helper variables after those of the user's network.
-        flat = flat[: len(self.snapshot.centre)].clip(0, 1)
-        return CredalNetwork.from_arrays(self.snapshot, flat, flat)
+        return self.rewrite.restore(self.flat)
+
+    @property
+    def evidence(self) -> dict[str, Any]:
+        return self.rewrite.evidence_in(self.flat)
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,7 +86,7 @@ class LowerBound(Result):
     attained : float
         `witness` gives this.
     exact : bool
-        Whether the two are within the tolerance.
+        Whether the two are within the tolerance, and for a rare value agree to three digits.
     """
 
     guaranteed: float
@@ -83,9 +95,9 @@ class LowerBound(Result):
     _witness: Witness = field(compare=False)
 
     @classmethod
-    def of(cls, found: Found, question: Question, snapshot: Snapshot | None = None) -> LowerBound:
-        """Give a finding its witness, on the graph of `snapshot` if that is not the question's."""
-        witness = Witness(snapshot or question.snapshot, question, found.leaves)
+    def of(cls, found: Found, rewrite: Rewrite[CredalNetwork], question: Question) -> LowerBound:
+        """Give a finding its witness."""
+        witness = Witness(rewrite, question, found.entries)
         return cls(float(found.guaranteed), float(found.attained), bool(found.exact), witness)
 
     @property
@@ -93,10 +105,15 @@ class LowerBound(Result):
         """A compatible precise network that gives `attained`."""
         return self._witness.network
 
+    @property
+    def witness_evidence(self) -> dict[str, Any]:
+        """The evidence that goes with `witness`: each interval likelihood has become a number."""
+        return self._witness.evidence
+
     def to_frame(self) -> pd.DataFrame:
         import pandas as pd
 
-        return pd.DataFrame([[self.guaranteed, self.attained, self.exact]], columns=_ONE_SIDED)
+        return pd.DataFrame([self.to_dict()])
 
     def view(self) -> View:
         guaranteed = self.guaranteed if self.exact else _rounded(self.guaranteed, ROUND_FLOOR)
@@ -116,7 +133,8 @@ class Bounds(Result):
     attained_lower, attained_upper : float
         Reached by the two witnesses: the true range holds both.
     exact : bool
-        Whether each guaranteed bound is within the tolerance of its attained value.
+        Whether each guaranteed bound is within the tolerance of its attained value. For a rare
+        event they also agree to three significant digits.
     notes : tuple of str
         The network's caveats.
     """
@@ -156,10 +174,19 @@ class Bounds(Result):
         """A compatible precise network that gives `attained_upper`."""
         return self._witnesses[1].network
 
+    @property
+    def lower_evidence(self) -> dict[str, Any]:
+        """The evidence that goes with `lower_witness`, with a number for each likelihood."""
+        return self._witnesses[0].evidence
+
+    @property
+    def upper_evidence(self) -> dict[str, Any]:
+        """The evidence that goes with `upper_witness`."""
+        return self._witnesses[1].evidence
+
     def to_dict(self) -> dict[str, Any]:
         """Return the four numbers and `exact`. A value that was never attained is None."""
-        values = {name: getattr(self, name) for name in FIELDS}
-        return {name: None if math.isnan(value) else value for name, value in values.items()}
+        return {name: plain(getattr(self, name)) for name in FIELDS}
 
     def to_frame(self) -> pd.DataFrame:
         return frame_of([self.subject], [self])
@@ -192,6 +219,7 @@ class Posterior(Result, Mapping[str, Bounds]):
         return all(bounds.exact for bounds in self.values())
 
     def to_dict(self) -> dict[str, Any]:
+        """Return each state's bounds as plain data."""
         return {state: bounds.to_dict() for state, bounds in self.items()}
 
     def to_frame(self) -> pd.DataFrame:
@@ -247,5 +275,6 @@ def shown_range(bounds: Bounds) -> tuple[float, float]:
 
 
 def _rounded(value: float, direction: str) -> float:
-    """Round to the six digits that a view shows, so that a guarantee holds as it is printed."""
-    return float(Context(6, direction).create_decimal(repr(float(value))))
+    """Round to the digits that a view shows, so that a guarantee holds as it is printed."""
+    digits = max(len(figure(value).removeprefix("0.")), 6) if 0.9 < value < 1 else 6
+    return float(Context(digits, direction).create_decimal(repr(float(value))))

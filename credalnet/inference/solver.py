@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from textwrap import shorten
 
 import numpy as np
 
@@ -13,13 +14,14 @@ from credalnet._arguments import as_amount
 from credalnet._arrays import Bools, Floats
 from credalnet._jit import clock
 from credalnet._parallel import Progress
-from credalnet.inference.bounds.bracket import Bracket
+from credalnet.errors import EvidenceError
+from credalnet.inference.bounds.bracket import Bracket, exact_gap
 from credalnet.inference.bounds.context import Engine, Limits
 from credalnet.inference.bounds.scheduling import settle
 from credalnet.inference.bounds.workspace import Workspace
 from credalnet.inference.plan.contraction import contract
 from credalnet.inference.plan.pruning import Observed
-from credalnet.inference.results import Found, LowerBound, Question
+from credalnet.inference.results import Found, Question
 from credalnet.model import Snapshot
 
 TOL = 1e-6
@@ -75,43 +77,28 @@ class Solver:
         The posterior in one compatible network.
     """
 
-    def __init__(
-        self,
-        snapshot: Snapshot,
-        targets: Sequence[str],
-        observed: Observed,
-        options: Options,
-        limits: Limits,
-    ) -> None:
-        self.options, self.limits = options, limits
-        self.question = Question(snapshot, targets, observed)
-        self.engine = Engine(snapshot, targets, observed, limits)
-        self._space = Workspace(self.engine)
-        self.centre = self.engine.centre_posterior(self._space.tape)
-
-    def minimise(
-        self,
-        gambles: Sequence[Floats],
-        *,
-        relative: bool = False,
-        threshold: float | None = None,
-        progress: Progress | None = None,
-        of: Snapshot | None = None,
-    ) -> list[LowerBound]:
-        """Bound each flat gamble's least expectation. Witnesses are networks `of` a snapshot."""
-        findings = self.search(gambles, relative=relative, threshold=threshold, progress=progress)
-        return [LowerBound.of(found, self.question, of) for found in findings]
+    def __init__(self, question: Question, options: Options, limits: Limits) -> None:
+        self.question, self.options, self.limits = question, options, limits
+        self.engine = Engine(question.snapshot, question.targets, question.observed, limits)
+        self.space = Workspace(self.engine)
+        centre = self.engine.centre_posterior(self.space.tape)
+        if centre is None:
+            evidence = shorten(str(question.findings), 300, placeholder=" ...")
+            raise EvidenceError(
+                f"the evidence {evidence} has probability 0 in every compatible network"
+            )
+        self.centre = centre
 
     def posterior_at(self, leaves: Floats) -> Floats:
         """Return the flat posterior of the targets in a network that a search found."""
-        posterior = self._space.tape.distribution(leaves)
+        posterior = self.space.tape.distribution(leaves)
         assert posterior is not None, "a search keeps only networks that allow the evidence"
         return posterior
 
     @cached_property
     def _possible(self) -> Bools:
         """Mark the targets' states, less those that the evidence or a zero surely rules out."""
-        tape, support = self._space.tape, (self.engine.problem.upper > 0).astype(float)
+        tape, support = self.space.tape, (self.engine.problem.upper > 0).astype(float)
         # After an underflow, a posterior of 0 would prove nothing.
         if contract(tape, support) and (shares := tape.distribution(support)) is not None:
             return (shares > 0) | (self.centre > 0)
@@ -128,11 +115,10 @@ class Solver:
         self,
         gambles: Sequence[Floats],
         *,
-        relative: bool = False,
         threshold: float | None = None,
         progress: Progress | None = None,
     ) -> list[Found]:
-        """Do what `minimise` does, and leave the witnesses as bare leaves."""
+        """Bound the least expectation of each flat gamble."""
         gambles = [self._within_possible(gamble) for gamble in gambles]
         scales = [float(np.abs(gamble).max()) or 1.0 for gamble in gambles]
         brackets = [
@@ -141,7 +127,6 @@ class Solver:
                 gamble / scale,
                 self.centre,
                 max(self.options.tol / max(scale, 1.0), 1e-13),
-                relative,
                 None if threshold is None else threshold / scale,
             )
             for gamble, scale in zip(gambles, scales, strict=True)
@@ -149,14 +134,14 @@ class Solver:
         if self.options.sketch:
             for bracket in brackets:
                 if clock() < self.limits.deadline:
-                    bracket.sketch(self._space)
+                    bracket.sketch(self.space)
         else:
-            settle(self._space, brackets, self.options.threads, progress or self.options.watch)
+            settle(self.space, brackets, self.options.threads, progress or self.options.watch)
         return [
             Found(
                 bracket.guaranteed * scale,
                 bracket.attained * scale,
-                bracket.gap * scale <= self.options.tol,
+                bracket.gap <= exact_gap(bracket.size, self.options.tol / scale),
                 bracket.best,
             )
             for bracket, scale in zip(brackets, scales, strict=True)

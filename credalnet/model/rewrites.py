@@ -56,6 +56,7 @@ class Rewrite(Generic[AnyModel]):
     def __init__(self, model: AnyModel, evidence: Evidence | Findings | None = None) -> None:
         self.model: AnyModel = model
         self._is_copy = False
+        self._replaced: list[str] = []
         # A witness is built on demand, by when the user may have edited the network.
         self._stated: Any = model.snapshot() if isinstance(model, CredalNetwork) else None
         self.findings = Findings.of(model, evidence)
@@ -98,9 +99,14 @@ class Rewrite(Generic[AnyModel]):
             factor = model.add_factor(names, lower, f"{_HELPER}{len(model.factors)}")
             model.set_intervals(factor, lower, upper)
             return factor
-        child = self._add_binary(names, lower, upper)  # type: ignore[misc]
+        child = self._add_binary(names, lower, upper)
         self.observed[child] = [1]
         return child
+
+    def replace_table(self: Rewrite[CredalNetwork], name: str, table: Floats) -> None:
+        """Stand a precise table in for one that cannot move the answer, and is tied to no other."""
+        self.editable().set_table(name, table)
+        self._replaced.append(name)
 
     def indicator(self: Rewrite[CredalNetwork], event: Observed) -> tuple[list[str], Floats]:
         """Return some variables of the plain network, and the event's flat indicator on them.
@@ -143,6 +149,8 @@ class Rewrite(Generic[AnyModel]):
     def restore(self: Rewrite[CredalNetwork], witness: Floats) -> CredalNetwork:
         """Return the user's network for a flat array of the plain network's entries."""
         entries = witness[: len(self._stated.centre)].clip(0, 1)
+        for table in map(self._stated.entries, self._replaced):
+            entries[table] = self._stated.centre[table]
         return CredalNetwork.from_arrays(self._stated, entries, entries)
 
     def evidence_in(self: Rewrite[CredalNetwork], witness: Floats) -> dict[str, Any]:

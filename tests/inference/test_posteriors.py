@@ -57,10 +57,10 @@ def test_variables_that_time_does_not_reach_are_vacuous():
 
 
 def test_a_variable_that_is_too_wide_does_not_lose_the_rest(monkeypatch):
-    def solver(snapshot, targets, *rest, real=posteriors.Solver):
-        if targets == ["x1"]:
+    def solver(question, *rest, real=posteriors.Solver):
+        if question.targets == ["x1"]:
             raise cn.LimitError("too wide")
-        return real(snapshot, targets, *rest)
+        return real(question, *rest)
 
     monkeypatch.setattr(posteriors, "Solver", solver)
     found = cn.marginals(chain(3))

@@ -62,20 +62,11 @@ def decide(
             results = cn.decide_cases(
                 network, target, table, n_jobs=jobs, progress=progress, **shared
             )
-        answers.give_cases(
-            results, table, lambda each: {"decision": each.to_dict()}, output, as_json
-        )
+        answers.give_cases(results, table, output, as_json)
         return
     with progress_bar("Deciding") as progress:
         decision = cn.decide(network, target, evidence, progress=progress, **shared)
-    document = {
-        "target": target,
-        "evidence": evidence,
-        "criterion": decision.criterion,
-        **decision.to_dict(),
-        "notes": decision.notes,
-    }
-    answers.give(decision, document, output, as_json)
+    answers.give(decision, output, as_json)
 
 
 def _read_utility(path: Path, states: Sequence[str], **read_options: Any) -> pd.DataFrame:

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 import typer
 
 import credalnet as cn
+from credalnet._results import plain
 from credalnet.cli import answers, options, table_options
-from credalnet.cli.output import progress_bar
+from credalnet.cli.output import print_json, progress_bar
 
 
 def query(
@@ -46,9 +47,7 @@ def query(
         )
         with progress_bar("Bounding") as progress:
             results = cn.query_cases(network, only, table, n_jobs=jobs, progress=progress, **limits)
-        answers.give_cases(
-            results, table, lambda each: {"posterior": each.to_dict()}, output, as_json
-        )
+        answers.give_cases(results, table, output, as_json)
         return
     result: cn.Posterior | cn.Marginals
     with progress_bar("Bounding") as progress:
@@ -56,10 +55,11 @@ def query(
             result = cn.marginals(network, evidence, variables=target, progress=progress, **limits)
         else:
             result = cn.query(network, only, evidence, progress=progress, **limits)
-    document = {
-        "evidence": evidence,
-        "exact": result.exact,
-        "posteriors": result.to_dict() if only is None else {only: result.to_dict()},
-        "notes": network.notes,
-    }
-    answers.give(result, document, output, as_json)
+    if output:
+        answers.write(result, output)
+    if not as_json:
+        print(result)
+        return
+    posteriors = result if only is None else {only: result}
+    asked = {"evidence": evidence, "exact": result.exact, "notes": network.notes}
+    print_json(plain({**asked, "posteriors": posteriors}))

@@ -116,7 +116,7 @@ def robustness(
             document = _mode_fields(result)
         scored = result.scores(time_limit=time_limit, progress=progress) if scores else None
     if cases:
-        answers.give_cases(result, table, _mode_fields, output, as_json)
+        answers.give_cases(result, table, output, as_json)
         return
     if output:
         answers.write(result, output)

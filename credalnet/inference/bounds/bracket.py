@@ -4,17 +4,29 @@ from __future__ import annotations
 
 import threading
 
+import numpy as np
+
 from credalnet._arrays import Floats
 from credalnet.inference.bounds.ascent import ascend, stride
 from credalnet.inference.bounds.context import Cell, Engine
 from credalnet.inference.bounds.workspace import Workspace
 
 SIGNIFICANT = 2e-4
-"""A probability is pursued to this share of its size, which settles three significant digits."""
+"""A rare value is pursued to this share of its size, which settles three significant digits."""
 
-_ROUNDING = 5e-14
 _RARE = 5e-3
+_ROUNDING = 5e-14
 _NEGLIGIBLE = 1e-140
+"""The kernels round smaller numbers outwards, so a gap below this is not pursued."""
+
+
+def exact_gap(size: float, tol: float) -> float:
+    """Return the widest gap at which a value of some size counts as exact.
+
+    The size of a probability is itself. That of an expectation is the mean of the absolute values,
+    as a share of the largest, so a difference that happens to be near 0 is not taken for rare.
+    """
+    return min(tol, SIGNIFICANT * size) if size < _RARE else tol
 
 
 class Bracket:
@@ -24,7 +36,6 @@ class Bracket:
     ----------
     gamble : flat over the targets' states, and at most 1 in size
     tol : the gap at which the search is over
-    relative : whether a small value is also pursued to three significant digits
     threshold : if given, the search is over once the least value is known to be on one side of it
     """
 
@@ -34,13 +45,12 @@ class Bracket:
         gamble: Floats,
         centre: Floats,
         tol: float,
-        relative: bool,
         threshold: float | None = None,
     ) -> None:
         self.engine, self.gamble, self.tol = engine, gamble, tol
-        self.relative, self.threshold = relative, threshold
+        self.threshold = threshold
         self.best = engine.problem.centre
-        self.attained = float(centre @ gamble)
+        self.attained, self.size = float(centre @ gamble), float(centre @ np.abs(gamble))
         self.guaranteed = (
             self.attained if engine.problem.is_precise else min(float(gamble.min()), self.attained)
         )
@@ -51,14 +61,8 @@ class Bracket:
         return self.attained - self.guaranteed
 
     @property
-    def is_rare(self) -> bool:
-        return self.relative and abs(self.attained) < _RARE
-
-    @property
     def wanted_gap(self) -> float:
-        if self.is_rare:
-            return min(self.tol, max(SIGNIFICANT * abs(self.attained), _NEGLIGIBLE))
-        return self.tol
+        return max(exact_gap(self.size, self.tol), _NEGLIGIBLE)
 
     @property
     def least_gain(self) -> float:
@@ -67,7 +71,8 @@ class Bracket:
 
     def relative_gap(self, gap: float) -> float:
         """Return the share of a value that plays, for small values, the part of `gap`."""
-        return SIGNIFICANT * min(gap / self.wanted_gap, 0.9) if self.is_rare else 0.0
+        is_own_size = self.size < _RARE and abs(self.attained) == self.size
+        return SIGNIFICANT * min(gap / self.wanted_gap, 0.9) if is_own_size else 0.0
 
     @property
     def is_settled(self) -> bool:
@@ -87,6 +92,7 @@ class Bracket:
         with self._lock:
             if posterior is not None and (value := float(posterior @ self.gamble)) < self.attained:
                 self.attained, self.best = value, point
+                self.size = float(posterior @ np.abs(self.gamble))
                 # Only rounding can put an attained value below a proved one.
                 self.guaranteed = min(self.guaranteed, value)
 

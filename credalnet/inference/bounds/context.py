@@ -12,7 +12,7 @@ import numpy as np
 
 from credalnet._arrays import Floats, Ints
 from credalnet._jit import clock
-from credalnet.errors import EvidenceError, LimitError
+from credalnet.errors import LimitError
 from credalnet.inference.bounds.choices import Sets, root_sets
 from credalnet.inference.bounds.linear.relaxation import STOP
 from credalnet.inference.bounds.regions import Region
@@ -89,25 +89,15 @@ class Engine:
         if draft is None or needed > self.limits.memory or draft.length >= 2**31:
             amount = f"about {needed / 1e6:,.1f} MB" if needed < 1e15 else "over a million GB"
             raise LimitError(
-                f"the query on {', '.join(self.targets)} is too wide: even one precise network "
-                f"needs {amount}, and the memory limit is {self.limits.memory / 1e6:,.1f} MB"
+                f"the query is too wide: even one precise network needs {amount}, "
+                f"and the memory limit is {self.limits.memory / 1e6:,.1f} MB"
             )
         return draft
 
-    def centre_posterior(self, tape: Tape) -> Floats:
-        """Return the posterior at the centre, where the evidence is possible if it is anywhere."""
+    def centre_posterior(self, tape: Tape) -> Floats | None:
+        """Return the posterior at the centre, or None if no network allows the evidence."""
         posterior = tape.distribution(self.problem.centre)
-        if posterior is None or not self._dropped_evidence_is_possible():
-            snapshot = self.problem.snapshot
-            seen = ", ".join(
-                f"{name}={'|'.join(snapshot.variables[name].states[s] for s in states)}"
-                for name, states in self.observed.items()
-            )
-            seen = seen if len(seen) < 300 else f"{seen[:300]}..."
-            raise EvidenceError(
-                f"the evidence {seen} has probability 0 in every compatible network"
-            )
-        return posterior
+        return posterior if self._dropped_evidence_is_possible() else None
 
     def _dropped_evidence_is_possible(self) -> bool:
         snapshot = self.problem.snapshot

@@ -9,7 +9,7 @@ import numpy as np
 
 from credalnet import polytopes
 from credalnet._arrays import Floats
-from credalnet.inference.decisions.dominance import Signs, Unsettled
+from credalnet.inference.decisions.dominance import DominanceTests, Unsettled
 
 TIE = 1e-9
 """An advantage must survive a change of the utilities by this share of their size."""
@@ -53,42 +53,42 @@ class Ruling(NamedTuple):
     weights: dict[int, float]
 
 
-def maximality(option: int, utilities: Utilities, signs: Signs) -> Ruling:
+def maximality(option: int, utilities: Utilities, tests: DominanceTests) -> Ruling:
     """Reject an option if one rival is better in every compatible network."""
-    rival = signs.first_positive(utilities.worse - utilities.better[option])
+    rival = tests.first_positive(utilities.worse - utilities.better[option])
     return Ruling(True, {}) if rival is None else Ruling(False, {rival: 1.0})
 
 
-def interval_dominance(option: int, utilities: Utilities, signs: Signs) -> Ruling:
+def interval_dominance(option: int, utilities: Utilities, tests: DominanceTests) -> Ruling:
     """Reject an option if its upper expectation is below a rival's lower one.
 
     Some level then parts the two. A witness against the level tried halves the room for it.
     """
     own = utilities.better[option]
     for _ in range(_MAX_ROUNDS):
-        lows, high = signs.attained(utilities.worse), -signs.attained(-own)
+        lows, high = tests.attained(utilities.worse), -tests.attained(-own)
         rival = int(lows.argmax())
         if lows[rival] <= high:
             return Ruling(True, {})
         level = (lows[rival] + high) / 2
-        if signs.is_positive(utilities.worse[rival] - level) and signs.is_positive(level - own):
+        if tests.is_positive(utilities.worse[rival] - level) and tests.is_positive(level - own):
             return Ruling(False, {rival: 1.0})
     raise Unsettled
 
 
-def maximin(option: int, utilities: Utilities, signs: Signs) -> Ruling:
+def maximin(option: int, utilities: Utilities, tests: DominanceTests) -> Ruling:
     """Reject an option if its lower expectation is below a rival's."""
     own, rivals = utilities.better[option], np.delete(utilities.worse, option, axis=0)
     for _ in range(_MAX_ROUNDS):
-        if not len(rivals) or signs.is_positive(own - signs.attained(rivals).max()):
+        if not len(rivals) or tests.is_positive(own - tests.attained(rivals).max()):
             return Ruling(True, {})
-        rival = signs.first_positive(utilities.worse - signs.attained(own))
+        rival = tests.first_positive(utilities.worse - tests.attained(own))
         if rival is not None:
             return Ruling(False, {rival: 1.0})
     raise Unsettled
 
 
-def e_admissibility(option: int, utilities: Utilities, signs: Signs) -> Ruling:
+def e_admissibility(option: int, utilities: Utilities, tests: DominanceTests) -> Ruling:
     """Keep an option if it is best under some mixture of the compatible posteriors.
 
     This is a zero-sum game, solved by column generation. Either a mixture of the witnesses so far
@@ -98,7 +98,7 @@ def e_admissibility(option: int, utilities: Utilities, signs: Signs) -> Ruling:
     rivals = np.delete(np.arange(len(utilities.worse)), option)
     margins = utilities.worse[rivals] - utilities.better[option]
     for _ in range(_MAX_ROUNDS):
-        payoffs = margins @ signs.posteriors.T
+        payoffs = margins @ tests.posteriors.T
         if (defends := (payoffs <= 0).all(axis=0)).any():
             return Ruling(True, {int(defends.argmax()): 1.0})
         # The solver's tolerances are absolute, and scaling a rival's row changes no sign.
@@ -109,10 +109,10 @@ def e_admissibility(option: int, utilities: Utilities, signs: Signs) -> Ruling:
             return Ruling(True, {int(at): float(belief[at]) for at in np.flatnonzero(belief)})
         mixture = _safest_mixture(payoffs) * (scales.min() / scales)
         mixture /= mixture.sum()
-        if signs.is_positive(mixture @ margins):
+        if tests.is_positive(mixture @ margins):
             used = np.flatnonzero(mixture)
             return Ruling(False, {int(rivals[at]): float(mixture[at]) for at in used})
-        if len(signs.posteriors) == payoffs.shape[1]:
+        if len(tests.posteriors) == payoffs.shape[1]:
             break
     raise Unsettled
 
@@ -132,6 +132,6 @@ def _safest_mixture(payoffs: Floats) -> Floats:
     return weights / weights.sum()
 
 
-CRITERIA: dict[str, Callable[[int, Utilities, Signs], Ruling]] = {
+CRITERIA: dict[str, Callable[[int, Utilities, DominanceTests], Ruling]] = {
     rule.__name__: rule for rule in (maximality, interval_dominance, maximin, e_admissibility)
 }

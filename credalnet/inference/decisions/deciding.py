@@ -14,17 +14,16 @@ import numpy as np
 from credalnet._arrays import Floats
 from credalnet._jit import clock
 from credalnet._parallel import Progress
-from credalnet._results import Result, View
+from credalnet._results import Result, View, plain
 from credalnet.errors import CredalError, ModelError, list_names, suggest
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.budget import Budget
 from credalnet.inference.decisions.criteria import CRITERIA, Ruling, Utilities
-from credalnet.inference.decisions.dominance import Signs, Unsettled
-from credalnet.inference.queries import gamble_of, indicators_of, snapshot_of
+from credalnet.inference.decisions.dominance import DominanceTests, Unsettled
+from credalnet.inference.queries import gamble_of, indicators_of, rewrite_of
 from credalnet.inference.results import Question, Witness
-from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, Options, describe
-from credalnet.model import CredalNetwork, Evidence, Snapshot
-from credalnet.model.variables import states_by_position
+from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, Options
+from credalnet.model import CredalNetwork, Evidence, Rewrite, Snapshot
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,13 +82,23 @@ class Decision(Result):
         """The compatible precise networks found, which defend the kept options from each rival."""
         return tuple(witness.network for witness in self._witnesses)
 
+    @property
+    def witness_evidence(self) -> tuple[dict[str, Any], ...]:
+        """The evidence that goes with each witness, with a number for each likelihood."""
+        return tuple(witness.evidence for witness in self._witnesses)
+
     def to_dict(self) -> dict[str, Any]:
-        """Return the kept and the undecided options, `beaten_by` and `exact`."""
+        """Return the question, the kept and the undecided options, `beaten_by` and `exact`."""
+        question = self._witnesses[0].question
         return {
+            "target": question.targets[0],
+            "evidence": plain(question.findings.by_name()),
+            "criterion": self.criterion,
             "options": list(self.options),
             "undecided": list(self.undecided),
             "beaten_by": {option: dict(rivals) for option, rivals in self.beaten_by.items()},
             "exact": self.exact,
+            "notes": list(self.notes),
         }
 
     def to_frame(self) -> pd.DataFrame:
@@ -158,23 +167,21 @@ def decide(
     Every verdict is proved.
     """
     options = Options(0.0, time_limit, memory_limit)
-    limits, snapshot = options.start(), snapshot_of(network)
-    name = snapshot.variable(target).name
-    choice = Choice.checked(snapshot, name, utility, criterion)
-    question = Question(snapshot, [name], states_by_position(snapshot.variables, evidence))
-    return choice.decision(
-        question, choice.rule(question, options, limits, progress), network.notes
-    )
+    limits, rewrite = options.start(), rewrite_of(network, evidence)
+    name = network.variable(target).name
+    rule = DecisionRule.checked(network.snapshot(), name, utility, criterion)
+    question = Question.of(rewrite, [name])
+    return rule.decision(rewrite, question, rule.apply(question, options, limits, progress))
 
 
 class Rulings(NamedTuple):
-    """The ruling on each option that has one, and the leaves of the witnesses."""
+    """The ruling on each option that has one, and the entries of the witnesses."""
 
     by_option: dict[int, Ruling]
-    leaves: list[Floats | None]
+    entries: list[Floats | None]
 
 
-class Choice(NamedTuple):
+class DecisionRule(NamedTuple):
     """The options, their utilities and the criterion, ready for any evidence."""
 
     candidates: tuple[str, ...]
@@ -184,7 +191,7 @@ class Choice(NamedTuple):
     @classmethod
     def checked(
         cls, snapshot: Snapshot, target: str, utility: Utility | None, criterion: str
-    ) -> Choice:
+    ) -> DecisionRule:
         name = re.sub("[ -]", "_", str(criterion).lower())
         if name not in CRITERIA:
             raise CredalError(f"there is no criterion {criterion!r}; {suggest(name, CRITERIA)}")
@@ -194,34 +201,36 @@ class Choice(NamedTuple):
         actions, table = _utility_table(snapshot, target, utility)
         return cls(actions, Utilities.of(table), name)
 
-    def rule(
+    def apply(
         self, question: Question, options: Options, limits: Limits, progress: Progress | None = None
     ) -> Rulings:
         """Rule on as many options as the time allows."""
-        signs = Signs(question, options, limits, len(self.candidates))
+        tests = DominanceTests(question, options, limits, len(self.candidates))
         rulings: dict[int, Ruling] = {}
         give_up = max(limits.deadline, clock()) + _GRACE_SECONDS
 
         def attempt(option: int, seconds: float) -> bool:
             if clock() > give_up:
                 return False
-            signs.work_until(clock() + seconds)
+            tests.work_until(clock() + seconds)
             try:
-                rulings[option] = CRITERIA[self.criterion](option, self.utilities, signs)
+                rulings[option] = CRITERIA[self.criterion](option, self.utilities, tests)
             except Unsettled:
-                return not signs.is_out_of_time
+                return not tests.is_out_of_time
             return True
 
         # The strong options go first, since their witnesses and proofs serve the weak ones too.
-        order = np.argsort(-signs.attained(self.utilities.worse), kind="stable").tolist()
+        order = np.argsort(-tests.attained(self.utilities.worse), kind="stable").tolist()
         Budget.until(limits.deadline, progress).take_turns(order, attempt)
         for option in set(order) - set(rulings):
             attempt(option, -math.inf)  # What was found since its last turn may settle it.
-        return Rulings(rulings, signs.leaves)
+        return Rulings(rulings, tests.entries)
 
-    def decision(self, question: Question, rulings: Rulings, notes: tuple[str, ...]) -> Decision:
+    def decision(
+        self, rewrite: Rewrite[CredalNetwork], question: Question, rulings: Rulings
+    ) -> Decision:
         """Put rulings in the user's names."""
-        snapshot, (target,), observed = question
+        (target,) = question.targets
         names, ruled = self.candidates, sorted(rulings.by_option.items())
         beaten_by = {
             names[option]: {names[rival]: weight for rival, weight in ruling.weights.items()}
@@ -229,15 +238,15 @@ class Choice(NamedTuple):
             if not ruling.is_kept
         }
         return Decision(
-            f"{target} | {describe(snapshot, observed)}" if observed else target,
+            question.findings.given(target),
             self.criterion,
             names,
             tuple(name for name in names if name not in beaten_by),
             tuple(name for at, name in enumerate(names) if at not in rulings.by_option),
             beaten_by,
             {names[at]: each.weights for at, each in ruled if each.is_kept and each.weights},
-            notes,
-            tuple(Witness(snapshot, question, leaves) for leaves in rulings.leaves),
+            rewrite.model.notes,
+            tuple(Witness(rewrite, question, entries) for entries in rulings.entries),
         )
 
 

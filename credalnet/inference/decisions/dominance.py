@@ -18,7 +18,7 @@ class Unsettled(Exception):
     """A sign is not known: the time is up, or it is too near 0 to tell."""
 
 
-class Signs:
+class DominanceTests:
     """Sign tests on one question. Each one leaves a witness and a proof for the later ones.
 
     They are made in turns, of which the first round has `turns`.
@@ -27,18 +27,18 @@ class Signs:
     ----------
     posteriors : shape (witnesses, states)
         The target's posterior in each compatible network found so far. The first is the centre.
-    leaves : the leaves of those networks
+    entries : the chosen entries of those networks
     """
 
     def __init__(self, question: Question, options: Options, limits: Limits, turns: int) -> None:
         self._question, self._options, self._limits = question, options, limits
         first = limits._replace(deadline=clock() + Budget.until(limits.deadline).first_turn(turns))
-        self._solver = Solver(*question, options, first)
+        self._solver = Solver(question, options, first)
         self._until = limits.deadline
         self._turn_has_begun = True
         self._stalls: Counter[bytes] = Counter()
         self.posteriors = self._solver.centre[None]
-        self.leaves: list[Floats | None] = [None]
+        self.entries: list[Floats | None] = [None]
         # Gambles whose lower expectation is proved not to be negative.
         self._proved = np.zeros_like(self.posteriors)
 
@@ -65,11 +65,11 @@ class Signs:
         solver = self._solver_for_turn()
         (found,) = solver.search([gamble], threshold=0.0)
         self._proved = np.vstack([self._proved, gamble - found.guaranteed])
-        assert found.leaves is not None
-        posterior = solver.posterior_at(found.leaves)
+        assert found.entries is not None
+        posterior = solver.posterior_at(found.entries)
         if not (posterior == self.posteriors).all(axis=1).any():
             self.posteriors = np.vstack([self.posteriors, posterior])
-            self.leaves.append(found.leaves)
+            self.entries.append(found.entries)
         if found.guaranteed <= 0 < found.attained:
             self._stalls[gamble.tobytes()] += 1
             raise Unsettled
@@ -99,6 +99,6 @@ class Signs:
         if not self._turn_has_begun:
             if not (clock() + self._until) / 2 <= self._solver.limits.deadline <= self._until:
                 limits = self._limits._replace(deadline=self._until)
-                self._solver = Solver(*self._question, self._options, limits)
+                self._solver = Solver(self._question, self._options, limits)
             self._until, self._turn_has_begun = self._solver.limits.deadline, True
         return self._solver

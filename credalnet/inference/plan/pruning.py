@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from credalnet import polytopes
 from credalnet._arrays import Floats, Ints
 from credalnet.model import Block, Snapshot
-
-Observed: TypeAlias = Mapping[str, Sequence[int]]
-"""Evidence, as the positions of the states that each variable may have."""
+from credalnet.model.evidence import Observed
 
 
 class Factor(NamedTuple):

@@ -15,7 +15,7 @@ from credalnet.inference.bounds.trees.messages import least_ratio
 from credalnet.inference.bounds.trees.propagation import Propagation
 from credalnet.inference.bounds.workspace import Workspace
 from credalnet.inference.plan import buckets as planning
-from credalnet.model.variables import states_by_position
+from credalnet.model import Findings
 from tests.inference.reference import KINDS, joint_of, mask_of, random_case, random_question, spread
 
 seeds = st.integers(0, 10**6)
@@ -32,7 +32,7 @@ class Setting:
         self.truth = self.case.extremes(*self.question)
         assume(self.truth is not None)
         snapshot = self.case.net.snapshot()
-        observed = states_by_position(snapshot.variables, self.evidence)
+        observed = Findings.of(snapshot, self.evidence).observed
         self.engine = Engine(snapshot, targets, observed, Limits(np.inf, 1e9))
         self.engine.prepare()
         self.space, self.gamble = Workspace(self.engine), values.ravel() / 3
@@ -51,7 +51,7 @@ class Setting:
 
     def bracket(self):
         centre = self.engine.centre_posterior(self.space.tape)
-        return Bracket(self.engine, self.gamble, centre, 1e-9, relative=False)
+        return Bracket(self.engine, self.gamble, centre, 1e-9)
 
 
 @settings(max_examples=300)
