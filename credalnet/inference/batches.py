@@ -69,17 +69,17 @@ def query_cases(
     """
     options = Options(tol, time_limit, memory_limit)
     snapshot = snapshot_of(network)
-    variable = snapshot.variable(target)
-    distinct = distinct_cases(snapshot.variables, cases, variable.name)
+    name = snapshot.variable(target).name
+    distinct = distinct_cases(snapshot.variables, cases, name)
     job = _Job(options, _bound_states)
-    rewrites = [Rewrite(network, findings) for findings in distinct.evidence]
+    questions = [Question.of(Rewrite(network, each), [name]) for each in distinct.evidence]
     return PosteriorCases(
-        f"P({variable.name} | each case)",
+        f"P({name} | each case)",
         distinct.labels,
         (*distinct.notes, *network.notes),
-        job.run(rewrites, variable.name, posterior_of, n_jobs, progress),
+        job.run(questions, posterior_of, n_jobs, progress),
         distinct.evidence_of,
-        variable.states,
+        network.states(name),
     )
 
 
@@ -111,12 +111,12 @@ def decide_cases(
     rule = DecisionRule.checked(snapshot, name, utility, criterion)
     distinct = distinct_cases(snapshot.variables, cases, name)
     job = _Job(options, rule.apply)
-    rewrites = [Rewrite(network, findings) for findings in distinct.evidence]
+    questions = [Question.of(Rewrite(network, each), [name]) for each in distinct.evidence]
     return DecisionCases(
         f"{name} | each case, by {spoken(rule.criterion)}",
         distinct.labels,
         (*distinct.notes, *network.notes),
-        job.run(rewrites, name, rule.decision, n_jobs, progress),
+        job.run(questions, rule.decision, n_jobs, progress),
         distinct.evidence_of,
         rule.candidates,
     )
@@ -136,23 +136,21 @@ class _Job:
 
     def run(
         self,
-        rewrites: Sequence[Rewrite[CredalNetwork]],
-        target: str,
-        name_answer: Callable[[Rewrite[CredalNetwork], Question, Any], Any],
+        questions: Sequence[Question],
+        name_answer: Callable[[Question, Any], Any],
         n_jobs: int | None,
         progress: Progress | None,
     ) -> list[Any]:
         """Return an answer, or else the reason for none, for each case."""
         if worker_count(n_jobs) > 1:
             self.options = replace(self.options, threads=1)
-        questions = [Question.of(rewrite, [target]) for rewrite in rewrites]
         try:
             outcomes = run_batch(self._one_case, questions, n_jobs, progress)
         finally:
             self.is_over = True  # Ctrl-C reaches only this thread.
         return [
-            outcome if isinstance(outcome, str) else name_answer(rewrite, question, outcome)
-            for rewrite, question, outcome in zip(rewrites, questions, outcomes, strict=True)
+            outcome if isinstance(outcome, str) else name_answer(question, outcome)
+            for question, outcome in zip(questions, outcomes, strict=True)
         ]
 
     def _one_case(self, question: Question) -> Any:

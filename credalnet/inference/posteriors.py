@@ -131,7 +131,7 @@ def marginals(
     survey = _Survey(rewrite, options, limits)
     survey.run(names, progress)
     posteriors = {
-        name: posterior_of(rewrite, Question.of(rewrite, [name]), survey.of(name)) for name in names
+        name: posterior_of(Question.of(rewrite, [name]), survey.of(name)) for name in names
     }
     subject = f"Marginals given {rewrite.findings}" if rewrite.findings else "Marginals"
     return Marginals(subject, survey.skipped, posteriors)

@@ -88,14 +88,12 @@ def bound_event(
     targets, indicator = rewrite.indicator(event.observed)
     solver = Solver(Question.of(rewrite, targets), options, limits)
     sides = solver.search([indicator, -indicator], progress=progress)
-    return _bounds(f"P({rewrite.findings.given(str(event))})", sides, rewrite, solver.question)
+    return _bounds(f"P({rewrite.findings.given(str(event))})", sides, solver.question)
 
 
-def _bounds(
-    subject: str, sides: Sequence[Found], rewrite: Rewrite[CredalNetwork], question: Question
-) -> Bounds:
-    low, negated = (LowerBound.of(found, rewrite, question) for found in sides)
-    return Bounds.of(subject, low, negated, rewrite.model.notes)
+def _bounds(subject: str, sides: Sequence[Found], question: Question) -> Bounds:
+    low, negated = (LowerBound.of(found, question) for found in sides)
+    return Bounds.of(subject, low, negated, question.back.notes)
 
 
 def query(
@@ -120,9 +118,7 @@ def query(
     options = Options(tol, time_limit, memory_limit)
     limits, rewrite = options.start(), rewrite_of(network, evidence)
     question = Question.of(rewrite, [network.variable(target).name])
-    return posterior_of(
-        rewrite, question, bound_states(Solver(question, options, limits), progress)
-    )
+    return posterior_of(question, bound_states(Solver(question, options, limits), progress))
 
 
 def bound_states(solver: Solver, progress: Progress | None = None) -> list[Found]:
@@ -178,16 +174,12 @@ def best_of(first: Found, second: Found, tol: float) -> Found:
     return Found(guaranteed, best.attained, is_exact, best.entries)
 
 
-def posterior_of(
-    rewrite: Rewrite[CredalNetwork], question: Question, sides: Sequence[Found]
-) -> Posterior:
+def posterior_of(question: Question, sides: Sequence[Found]) -> Posterior:
     """Name what `bound_states` found."""
     (target,) = question.targets
-    states, condition = question.snapshot.variables[target].states, question.findings.given("")
+    states, condition = question.snapshot.variables[target].states, question.back.findings.given("")
     bounds = {
-        state: _bounds(
-            f"P({target}={state}{condition})", sides[at :: len(states)], rewrite, question
-        )
+        state: _bounds(f"P({target}={state}{condition})", sides[at :: len(states)], question)
         for at, state in enumerate(states)
     }
     return Posterior(target, f"P({target}{condition})", bounds)
@@ -227,7 +219,7 @@ def expectation(
     solver = Solver(Question.of(rewrite, targets), options, limits)
     subject = rewrite.findings.given(f"f({', '.join(targets)})")
     sides = solver.search([gamble, -gamble], progress=progress)
-    return _bounds(f"E({subject})", sides, rewrite, solver.question)
+    return _bounds(f"E({subject})", sides, solver.question)
 
 
 def lower_expectation(
@@ -253,7 +245,7 @@ def lower_expectation(
     targets, gamble = gamble_of(network.snapshot(), variables, values)
     solver = Solver(Question.of(rewrite, targets), options, limits)
     (found,) = solver.search([gamble], threshold=threshold)
-    return LowerBound.of(found, rewrite, solver.question)
+    return LowerBound.of(found, solver.question)
 
 
 def rewrite_of(

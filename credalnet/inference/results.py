@@ -13,8 +13,9 @@ from credalnet._arrays import Floats
 from credalnet._results import Result, View, figure, plain
 from credalnet.errors import ModelError, suggest
 from credalnet.inference.plan.pruning import Problem, relevant_tables
-from credalnet.model import CredalNetwork, Findings, Rewrite, Snapshot
+from credalnet.model import CredalNetwork, Rewrite, Snapshot
 from credalnet.model.evidence import Observed
+from credalnet.model.rewrites import WayBack
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,16 +35,16 @@ class Found(NamedTuple):
 
 
 class Question(NamedTuple):
-    """Targets and observations in a plain network, and the user's evidence that they stand for."""
+    """Targets and observations in a plain network, and the way back to the user's own."""
 
     snapshot: Snapshot
     targets: Sequence[str]
     observed: Observed
-    findings: Findings
+    back: WayBack
 
     @classmethod
     def of(cls, rewrite: Rewrite[CredalNetwork], targets: Sequence[str]) -> Question:
-        return cls(rewrite.model.snapshot(), targets, rewrite.observed, rewrite.findings)
+        return cls(rewrite.model.snapshot(), targets, rewrite.observed, rewrite.way_back())
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,6 @@ class Witness:
     Without `entries` it is the centre.
     """
 
-    rewrite: Rewrite[CredalNetwork]
     question: Question
     entries: Floats | None
 
@@ -68,11 +68,11 @@ class Witness:
 
     @cached_property
     def network(self) -> CredalNetwork:
-        return self.rewrite.restore(self.flat)
+        return self.question.back.network(self.flat)
 
     @property
     def evidence(self) -> dict[str, Any]:
-        return self.rewrite.evidence_in(self.flat)
+        return self.question.back.evidence(self.flat)
 
 
 @dataclass(frozen=True, repr=False)
@@ -95,9 +95,9 @@ class LowerBound(Result):
     _witness: Witness = field(compare=False)
 
     @classmethod
-    def of(cls, found: Found, rewrite: Rewrite[CredalNetwork], question: Question) -> LowerBound:
+    def of(cls, found: Found, question: Question) -> LowerBound:
         """Give a finding its witness."""
-        witness = Witness(rewrite, question, found.entries)
+        witness = Witness(question, found.entries)
         return cls(float(found.guaranteed), float(found.attained), bool(found.exact), witness)
 
     @property

@@ -83,7 +83,7 @@ class Solver:
         self.space = Workspace(self.engine)
         centre = self.engine.centre_posterior(self.space.tape)
         if centre is None:
-            evidence = shorten(str(question.findings), 300, placeholder=" ...")
+            evidence = shorten(str(question.back.findings), 300, placeholder=" ...")
             raise EvidenceError(
                 f"the evidence {evidence} has probability 0 in every compatible network"
             )

@@ -107,7 +107,7 @@ def conservative_query(
     limits, name = options.start(), snapshot_of(network).variable(target).name
     picks = _Picks(network, [name], evidence, missing)
     question = Question.of(picks, [name])
-    found = posterior_of(picks, question, bound_states(Solver(question, options, limits), progress))
+    found = posterior_of(question, bound_states(Solver(question, options, limits), progress))
     bounds = {
         state: picks.bounds(each, Findings.of_event(network, {name: state}))
         for state, each in found.items()

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from credalnet.errors import ModelError
 from credalnet.model.evidence import Findings, Observed
 from credalnet.model.field import MarkovRandomField
 from credalnet.model.network import CredalNetwork
+from credalnet.model.snapshot import Snapshot
 from credalnet.model.variables import Evidence
 
 AnyModel = TypeVar("AnyModel", CredalNetwork, MarkovRandomField)
@@ -140,23 +141,37 @@ class Rewrite(Generic[AnyModel]):
         )
         return name
 
-    # The way back
-
     def own(self, by_name: Mapping[str, Any]) -> dict[str, Any]:
         """Leave the helpers out of a mapping from variables or factors."""
         return {name: value for name, value in by_name.items() if not name.startswith(_HELPER)}
 
-    def restore(self: Rewrite[CredalNetwork], witness: Floats) -> CredalNetwork:
-        """Return the user's network for a flat array of the plain network's entries."""
-        entries = witness[: len(self._stated.centre)].clip(0, 1)
-        for table in map(self._stated.entries, self._replaced):
-            entries[table] = self._stated.centre[table]
-        return CredalNetwork.from_arrays(self._stated, entries, entries)
+    def way_back(self: Rewrite[CredalNetwork]) -> WayBack:
+        """Return what turns a witness of the plain network into the user's own."""
+        plain = self.model.snapshot()
+        chosen = {name: plain.entries(child) for name, child in self._likelihood_tables.items()}
+        return WayBack(self._stated, self.findings, self.model.notes, self._replaced, chosen)
 
-    def evidence_in(self: Rewrite[CredalNetwork], witness: Floats) -> dict[str, Any]:
+
+class WayBack(NamedTuple):
+    """The user's question as it was asked. A result keeps this, and no model that could change.
+
+    A *flat* witness is an array of all the entries of the plain network.
+    """
+
+    stated: Snapshot
+    findings: Findings
+    notes: tuple[str, ...]
+    replaced: Sequence[str]
+    likelihood_entries: Mapping[str, slice]
+
+    def network(self, flat: Floats) -> CredalNetwork:
+        """Return a flat witness as a network on the user's graph."""
+        entries = flat[: len(self.stated.centre)].clip(0, 1)
+        for table in map(self.stated.entries, self.replaced):
+            entries[table] = self.stated.centre[table]
+        return CredalNetwork.from_arrays(self.stated, entries, entries)
+
+    def evidence(self, flat: Floats) -> dict[str, Any]:
         """Return the user's evidence, with the likelihoods that a flat witness has chosen."""
-        chosen = {
-            name: self.model.snapshot().table(witness, child)[:, 1]
-            for name, child in self._likelihood_tables.items()
-        }
+        chosen = {name: flat[table][1::2] for name, table in self.likelihood_entries.items()}
         return self.findings.with_likelihoods(chosen).by_name()

@@ -158,7 +158,7 @@ def test_a_utility_table_comes_in_several_forms():
         ({"utility": [[1, 2]]}, "DataFrame or a mapping"),
         ({"utility": {"go": [1]}}, "utility of 'go'.*shape"),
         ({"utility": {"go": [1, np.nan]}}, "utility of 'go'.*finite"),
-        ({"utility": {"go": {"a": 1}}}, "utility of 'go'.*state 'b'"),
+        ({"utility": {"go": {"a": 1}}}, "utility of 'go'.*'b'"),
         ({"utility": {1: [1, 2], "1": [2, 1]}}, "action '1' twice"),
         ({"utility": pd.DataFrame({"a": [1], "c": [2]})}, "one column for each state of 'x'"),
         ({"utility": pd.DataFrame({"a": ["?"], "b": [2]}, ["go"])}, "utility of 'go'"),

@@ -97,7 +97,7 @@ def test_a_state_that_is_ruled_out_has_the_bounds_zero():
 
 def test_attained_values_come_first_when_time_is_short(monkeypatch):
     monkeypatch.setattr("credalnet.inference.posteriors._SECONDS_TO_PROVE", 1e9)
-    monkeypatch.setattr("credalnet.inference.posteriors.share_time", lambda *_: None)
+    monkeypatch.setattr("credalnet.inference.budget.Budget.take_turns", lambda *_: None)
     asia = cn.example("asia")
     sketched, proved = cn.marginals(asia)["dysp"]["yes"], cn.query(asia, "dysp")["yes"]
     assert (sketched.lower, sketched.upper, sketched.exact) == (0, 1, False)

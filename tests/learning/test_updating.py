@@ -58,7 +58,7 @@ def test_it_equals_enumeration_of_states_and_vertices(seed, zeros, credal_rows):
             whole = {**evidence, **dict(zip(missing, states, strict=True))}
             found.append(conditional(network, table, target, whole))
     if not (found := [values for values in found if values is not None]):
-        with pytest.raises(cn.EvidenceError, match=f"gives {seen}"):
+        with pytest.raises(cn.EvidenceError, match=f"evidence {seen}"):
             conservative_query(network, target, evidence, missing=missing)
         return
     posterior = conservative_query(network, target, evidence, missing=missing)

@@ -23,7 +23,7 @@ from credalnet.inference.decisions.dominance import DominanceTests, Unsettled
 from credalnet.inference.queries import gamble_of, indicators_of, rewrite_of
 from credalnet.inference.results import Question, Witness
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, Options
-from credalnet.model import CredalNetwork, Evidence, Rewrite, Snapshot
+from credalnet.model import CredalNetwork, Evidence, Snapshot
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -92,7 +92,7 @@ class Decision(Result):
         question = self._witnesses[0].question
         return {
             "target": question.targets[0],
-            "evidence": plain(question.findings.by_name()),
+            "evidence": plain(question.back.findings.by_name()),
             "criterion": self.criterion,
             "options": list(self.options),
             "undecided": list(self.undecided),
@@ -171,7 +171,7 @@ def decide(
     name = network.variable(target).name
     rule = DecisionRule.checked(network.snapshot(), name, utility, criterion)
     question = Question.of(rewrite, [name])
-    return rule.decision(rewrite, question, rule.apply(question, options, limits, progress))
+    return rule.decision(question, rule.apply(question, options, limits, progress))
 
 
 class Rulings(NamedTuple):
@@ -226,9 +226,7 @@ class DecisionRule(NamedTuple):
             attempt(option, -math.inf)  # What was found since its last turn may settle it.
         return Rulings(rulings, tests.entries)
 
-    def decision(
-        self, rewrite: Rewrite[CredalNetwork], question: Question, rulings: Rulings
-    ) -> Decision:
+    def decision(self, question: Question, rulings: Rulings) -> Decision:
         """Put rulings in the user's names."""
         (target,) = question.targets
         names, ruled = self.candidates, sorted(rulings.by_option.items())
@@ -238,15 +236,15 @@ class DecisionRule(NamedTuple):
             if not ruling.is_kept
         }
         return Decision(
-            question.findings.given(target),
+            question.back.findings.given(target),
             self.criterion,
             names,
             tuple(name for name in names if name not in beaten_by),
             tuple(name for at, name in enumerate(names) if at not in rulings.by_option),
             beaten_by,
             {names[at]: each.weights for at, each in ruled if each.is_kept and each.weights},
-            rewrite.model.notes,
-            tuple(Witness(rewrite, question, entries) for entries in rulings.entries),
+            question.back.notes,
+            tuple(Witness(question, entries) for entries in rulings.entries),
         )
 
 
