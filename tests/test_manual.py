@@ -6,7 +6,9 @@ succeed. A block with `title="name.ext"` is written to that file.
 """
 
 import doctest
+import importlib
 import inspect
+import json
 import pkgutil
 import re
 import runpy
@@ -17,11 +19,13 @@ from pathlib import Path
 import pytest
 
 from credalnet.cli import commands
-from docs import build_api
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
+RELEASED = json.loads(Path(__file__).with_name("released_names.json").read_text(encoding="utf-8"))
+INTERNAL = {"Block", "Entry", "Findings", "Rewrite", "Snapshot"}
+"""Names that the packages export only for each other."""
 
 BLOCK = re.compile(
     r'^```(?P<language>\w*)(?: title="(?P<file>[^"]+)")?\n(?P<code>.*?)^```$', re.M | re.S
@@ -121,9 +125,30 @@ def test_every_page_and_picture_is_linked_to():
     assert not sorted(map(name_of, files - linked))
 
 
-def test_the_api_reference_is_current():
-    is_current = build_api.page() == text_of(build_api.PAGE)
-    assert is_current, "run: python docs/build_api.py"
+def public_names():
+    """Return what the API reference lists, by dotted name."""
+    pages = (ROOT / "docs" / "api").glob("*.md")
+    names = [name for page in pages for name in re.findall(r"^::: (\S+)", text_of(page), re.M)]
+    assert len(set(names)) == len(names)
+    return {name: pkgutil.resolve_name(":".join(name.rsplit(".", 1))) for name in names}
+
+
+def test_the_api_reference_lists_every_function_and_class_that_a_package_exports():
+    listed = public_names()
+    missing = []
+    for package in {name.rpartition(".")[0] for name in listed}:
+        module = importlib.import_module(package)
+        for name in set(module.__all__) - INTERNAL:
+            item = getattr(module, name)
+            is_alias = getattr(item, "__qualname__", None) != name
+            if not is_alias and item not in listed.values():
+                missing.append(f"::: {package}.{name}")
+    assert not missing, "add these lines to docs/api/"
+
+
+def test_every_released_name_is_still_there():
+    for package, names in RELEASED.items():
+        assert not set(names) - set(importlib.import_module(package).__all__)
 
 
 def test_every_command_is_in_the_table_of_commands():
@@ -134,5 +159,5 @@ def test_every_command_is_in_the_table_of_commands():
 def test_every_public_function_is_timed():
     from benchmarks.interfaces import CALLS
 
-    public = [item for names in build_api.public_names().values() for item in names.values()]
+    public = public_names().values()
     assert not [item for item in public if inspect.isfunction(item) and item not in CALLS]

@@ -1,0 +1,100 @@
+site_name: credalnet
+site_description: "Credal networks: probability bounds with a proof and a witness"
+strict: true
+use_directory_urls: false # So that the built pages also open straight from the disk.
+exclude_docs: "*.py\n__pycache__/"
+hooks: [docs/hooks.py]
+watch: [credalnet, examples, CHANGELOG.md]
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false # The theme would fetch its fonts from the internet.
+  palette: { primary: blue grey, accent: blue }
+  features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs]
+extra_css: [style.css]
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      toc_depth: 3
+      # The anchors that GitHub gives, so that one link serves both.
+      slugify: !!python/object/apply:pymdownx.slugs.slugify { kwds: { case: lower } }
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_style: numpy
+            docstring_section_style: list
+            docstring_options: { warn_missing_types: false }
+            # The last pattern hides the methods that only the packages call on each other.
+            filters: ["!^_", "!^(view|snapshot|system|statements_on|with_bounds)$"]
+            inherited_members: true
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
+            show_symbol_type_heading: true
+
+not_in_nav: |
+  /benchmarks/
+  /examples/
+
+nav:
+  - Start:
+      - index.md
+      - tutorial.md
+      - glossary.md
+      - changelog.md
+  - Guides:
+      - Build a model:
+          - networks.md
+          - elicitation.md
+          - judgements.md
+          - learning.md
+          - data-tables.md
+          - fields.md
+      - Ask questions:
+          - bounds.md
+          - decisions.md
+          - sensitivity.md
+          - pictures.md
+      - Analyse data:
+          - classifiers.md
+          - classifier-methods.md
+          - statistics.md
+  - Reference:
+      - command-line.md
+      - formats.md
+      - limits.md
+      - benchmarks.md
+      - Python:
+          - api.md
+          - api/credalnet.md
+          - api/model.md
+          - api/inference.md
+          - api/elicitation.md
+          - api/sensitivity.md
+          - api/learning.md
+          - api/classifiers.md
+          - api/stats.md
+          - api/io.md
+          - api/plot.md
+  - Internals:
+      - architecture.md
+      - engine.md
+      - integer-programs.md
