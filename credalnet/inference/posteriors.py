@@ -104,6 +104,8 @@ def marginals(
 ) -> Marginals:
     """Bound the probability of each state of each variable.
 
+    Arguments that are not described here are as in `probability`.
+
     Parameters
     ----------
     variables : names, optional
@@ -113,8 +115,6 @@ def marginals(
         the rest evenly. With under 2.5 ms for each, attained values for all come first.
     progress : callable, optional
         Called with the number of variables settled and their total.
-
-    The other arguments are as in `probability`.
 
     Examples
     --------

@@ -198,13 +198,13 @@ def expectation(
 ) -> Bounds:
     """Bound the expected value of a function of some variables.
 
+    Further arguments are as in `probability`; `tol` is in the units of `values`.
+
     Parameters
     ----------
     variables : a name, or several
     values : array with an axis for each variable
         A mapping, Series or DataFrame is matched to the states by its labels.
-
-    The other arguments are as in `probability`; `tol` is in the units of `values`.
 
     Examples
     --------
