@@ -9,8 +9,8 @@ import numpy as np
 
 from credalnet.data.files import PathLike, located, read_text
 from credalnet.errors import FormatError, suggest
-from credalnet.io.outline import as_floats
-from credalnet.io.uai_tokens import Tokens
+from credalnet.io.common.outline import as_floats
+from credalnet.io.uai.tokens import Tokens
 
 Case: TypeAlias = dict[str, str | list[str]]
 

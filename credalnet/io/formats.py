@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from credalnet.data.files import PathLike, extension, located, write_texts
 from credalnet.errors import FormatError, ModelError, list_names, suggest
-from credalnet.io.outline import ParentOrder
+from credalnet.io.common.outline import ParentOrder
 from credalnet.model import CredalNetwork, MarkovRandomField
 
 EXAMPLES = Path(__file__).with_name("examples")
@@ -27,24 +27,24 @@ _FORMAT_OF_EXTENSION = {
 
 # Functions of this package go by name, so that reading one format loads no other's libraries.
 _READERS = {
-    "json": "native:read",
-    "bif": "bif:read",
+    "json": "native.reader:read",
+    "bif": "bif.reader:read",
     "xmlbif": "xmlbif:read",
     "net": "hugin:read",
     "xdsl": "xdsl:read",
-    "uai": "uai:read",
+    "uai": "uai.reader:read",
     "credal": "judgements:read",
     "sheet": "judgements:read",
 }
 _WRITERS = {
-    "json": "native_writer:dumps",
-    "bif": "bif_writer:dumps",
+    "json": "native.writer:dumps",
+    "bif": "bif.writer:dumps",
     "xmlbif": "xmlbif:dumps",
-    "uai": "uai_writer:dumps",
+    "uai": "uai.writer:dumps",
     "credal": "judgements:dumps",
-    "bayes": "uai_writer:dumps_bayes",
-    "v-credal": "uai_writer:dumps_vertices",
-    "h-credal": "uai_writer:dumps_inequalities",
+    "bayes": "uai.writer:dumps_bayes",
+    "v-credal": "uai.writer:dumps_vertices",
+    "h-credal": "uai.writer:dumps_inequalities",
 }
 
 
@@ -88,7 +88,7 @@ def read(
         if parent_order and format not in ("uai", "xdsl"):
             raise FormatError("only UAI BAYES and XDSL files take a parent order")
     if upper is not None:
-        return _function("bif:read_pair")(path, upper)
+        return _function("bif.reader:read_pair")(path, upper)
     reader = _function(_READERS[format])
     return reader(path, parent_order) if parent_order else reader(path)
 
@@ -131,7 +131,7 @@ def write(
         elif format != "bif" or Path(path).resolve() == Path(upper).resolve():
             raise FormatError("a min/max pair is two BIF files with different names")
         else:
-            texts = dict(zip((path, upper), _function("bif_writer:dumps_pair")(model), strict=True))
+            texts = dict(zip((path, upper), _function("bif.writer:dumps_pair")(model), strict=True))
         write_texts(texts)
 
 

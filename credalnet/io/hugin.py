@@ -11,7 +11,7 @@ import numpy as np
 from credalnet._arrays import Floats
 from credalnet.data.files import PathLike, located, read_text
 from credalnet.errors import FormatError
-from credalnet.io.outline import Outline, as_table
+from credalnet.io.common.outline import Outline, as_table
 from credalnet.model import CredalNetwork, Variable
 
 _STRING = r'"(?:[^"\\]|\\(?s:.))*+"'

@@ -9,7 +9,7 @@ import numpy as np
 
 from credalnet._arrays import Floats
 from credalnet.errors import ModelError, list_names
-from credalnet.io import capacity
+from credalnet.io.common import capacity
 from credalnet.model import CredalNetwork, Variable
 
 

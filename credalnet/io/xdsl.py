@@ -11,8 +11,8 @@ import numpy as np
 from credalnet._arrays import Floats
 from credalnet.data.files import PathLike, located
 from credalnet.errors import FormatError
-from credalnet.io import markup
-from credalnet.io.outline import (
+from credalnet.io.common import markup
+from credalnet.io.common.outline import (
     Outline,
     ParentOrder,
     as_floats,

@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element
 
 from credalnet.data.files import PathLike, located
 from credalnet.errors import FormatError
-from credalnet.io import capacity, markup
-from credalnet.io.outline import Outline, as_table
+from credalnet.io.common import capacity, markup
+from credalnet.io.common.outline import Outline, as_table
 from credalnet.model import CredalNetwork
 
 

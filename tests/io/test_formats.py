@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import credalnet as cn
 from credalnet.data import files
-from credalnet.io import uai_writer
+from credalnet.io.uai import writer as uai_writer
 from credalnet.model import MarkovRandomField
 from tests.io.support import assert_is_collider, assert_same_sets, collider, networks, saved
 

@@ -11,7 +11,7 @@ import numpy as np
 from credalnet._arrays import Floats
 from credalnet.data.files import PathLike, located, read_text
 from credalnet.errors import CredalError, FormatError, ModelError, list_names
-from credalnet.io.outline import Outline, as_floats, as_table
+from credalnet.io.common.outline import Outline, as_floats, as_table
 from credalnet.model import CredalNetwork, Variable
 
 # The // of an address such as http://... in a property begins no comment.

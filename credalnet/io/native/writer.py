@@ -8,8 +8,8 @@ from dataclasses import asdict
 import numpy as np
 
 from credalnet._arrays import Floats
-from credalnet.io.native import FORMAT, VERSION
-from credalnet.io.records import lay_out
+from credalnet.io.native.reader import FORMAT, VERSION
+from credalnet.io.native.records import lay_out
 from credalnet.model import Constraint, CredalNetwork, MarkovRandomField, Variable
 from credalnet.model.tables import StatedTable
 

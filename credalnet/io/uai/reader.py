@@ -10,10 +10,10 @@ import numpy as np
 from credalnet._arrays import Floats, Ints
 from credalnet.data.files import PathLike, located, read_text
 from credalnet.errors import FormatError, ModelError
-from credalnet.io.inequalities import set_rounded_inequalities
-from credalnet.io.outline import ParentOrder, in_parent_order, note_agrum_order
-from credalnet.io.uai_markov import read_markov
-from credalnet.io.uai_tokens import Tokens
+from credalnet.io.common.outline import ParentOrder, in_parent_order, note_agrum_order
+from credalnet.io.uai.inequalities import set_rounded_inequalities
+from credalnet.io.uai.markov import read_markov
+from credalnet.io.uai.tokens import Tokens
 from credalnet.model import CredalNetwork, MarkovRandomField, Variable
 
 # aGrUM ends the line of sizes with a space, and every scope with three spaces and a comment.

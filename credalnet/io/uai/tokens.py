@@ -9,7 +9,7 @@ import numpy as np
 
 from credalnet._arrays import Floats
 from credalnet.errors import FormatError, LimitError
-from credalnet.io.outline import is_number
+from credalnet.io.common.outline import is_number
 
 MAX_STATES = 1_000_000
 """The most states that the variables of one file may have in all."""

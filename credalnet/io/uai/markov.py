@@ -3,7 +3,7 @@
 import math
 
 from credalnet.errors import ModelError
-from credalnet.io.uai_tokens import Tokens
+from credalnet.io.uai.tokens import Tokens
 from credalnet.model import MarkovRandomField
 from credalnet.model.variables import MAX_PARENTS
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from credalnet._arrays import Floats
-from credalnet.io import capacity
+from credalnet.io.common import capacity
 from credalnet.model import CredalNetwork, Variable
 
 # Quotes are used only where needed, since pyAgrum refuses them.

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 
 from credalnet._arrays import Floats
 from credalnet.errors import LimitError
-from credalnet.io import capacity
-from credalnet.io.uai import crema_rows
+from credalnet.io.common import capacity
+from credalnet.io.uai.reader import crema_rows
 from credalnet.model import Constraint, CredalNetwork
 from credalnet.model.constraints.system import Row, System
 from credalnet.model.tables import StatedTable

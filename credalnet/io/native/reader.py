@@ -7,7 +7,7 @@ import math
 from credalnet._arrays import Floats
 from credalnet.data.files import PathLike, located, read_text
 from credalnet.errors import FormatError
-from credalnet.io.records import Record, parse
+from credalnet.io.native.records import Record, parse
 from credalnet.model import Constraint, CredalNetwork, Entry, MarkovRandomField, Source, Variable
 
 FORMAT = "credalnet"

@@ -1,0 +1,1 @@
+"""The project's own JSON format, which holds any model as it was stated."""
