@@ -21,7 +21,7 @@ import numpy as np
 import credalnet as cn
 from benchmarks._support import DATA, duration, median_seconds, table, timed
 from credalnet.sensitivity import diagnosis_robustness, parameter_sensitivity
-from credalnet.sensitivity.slopes import covary
+from credalnet.sensitivity.entries.slopes import covary
 
 Question = tuple[dict[str, str], dict[str, str]]
 

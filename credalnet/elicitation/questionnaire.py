@@ -18,14 +18,14 @@ from credalnet.model.variables import Variable
 MAX_QUESTIONS = 100_000
 
 
-class Question(NamedTuple):
+class SheetLine(NamedTuple):
     """A question in plain words, and the line of the language in which ``?`` awaits its answer."""
 
     question: str
     statement: str
 
 
-def questionnaire(network: CredalNetwork, rows: Iterable[Row] | None = None) -> list[Question]:
+def questionnaire(network: CredalNetwork, rows: Iterable[Row] | None = None) -> list[SheetLine]:
     """List questions about some rows, or else about every arc and row."""
     if rows is not None:
         return [asked for name, row in rows for asked in _about_row(network.variable(name), row)]
@@ -35,23 +35,23 @@ def questionnaire(network: CredalNetwork, rows: Iterable[Row] | None = None) -> 
     return [asked for variable in variables for asked in _about_table(variable)]
 
 
-def blank_form(network: CredalNetwork, rows: Iterable[Row] | None = None) -> list[Question]:
+def blank_form(network: CredalNetwork, rows: Iterable[Row] | None = None) -> list[SheetLine]:
     """Put instructions above the questions and the graph below, so that the form stands alone."""
     return [
-        Question("Put each answer in the answer column, or in place of the ?. Skip any.", ""),
-        Question("Answer with a number or a range: 0.3, 25%, 10% to 20%, at most 5%.", ""),
-        Question(f"Or in words: {', '.join(SCALES['default'])}.", ""),
-        Question("Who is answering?", "expert: ?"),
+        SheetLine("Put each answer in the answer column, or in place of the ?. Skip any.", ""),
+        SheetLine("Answer with a number or a range: 0.3, 25%, 10% to 20%, at most 5%.", ""),
+        SheetLine(f"Or in words: {', '.join(SCALES['default'])}.", ""),
+        SheetLine("Who is answering?", "expert: ?"),
         *questionnaire(network, rows),
-        Question("The graph follows. Leave it as it is.", ""),
-        *(Question("", line) for line in declare(network)),
+        SheetLine("The graph follows. Leave it as it is.", ""),
+        *(SheetLine("", line) for line in declare(network)),
     ]
 
 
-def _about_table(variable: Variable) -> Iterator[Question]:
+def _about_table(variable: Variable) -> Iterator[SheetLine]:
     for parent in variable.parents if len(variable.states) > 1 else ():
         if len(parent.states) > 1 and (cause := _top(parent)) and (effect := _top(variable)):
-            yield Question(
+            yield SheetLine(
                 f"All else being equal, does {parent.name} = {cause} make {variable.name} = "
                 f"{effect} more or less likely? (raises, lowers, has no effect on)",
                 f"{quote(parent.name)}={quote(cause)} ? {quote(variable.name)}={quote(effect)}",
@@ -60,12 +60,12 @@ def _about_table(variable: Variable) -> Iterator[Question]:
         yield from _about_row(variable, row)
 
 
-def _about_row(variable: Variable, row: int) -> Iterator[Question]:
+def _about_row(variable: Variable, row: int) -> Iterator[SheetLine]:
     given = variable.given(row)
     condition = " and ".join(f"{name} is {state}" for name, state in given.items())
     opening = f"If {condition}, how" if condition else "How"
     for state in _states_asked(variable):
-        yield Question(
+        yield SheetLine(
             f"{opening} likely is it that {variable.name} is {variable.states[state]}?",
             f"{label(variable, state, given)} is ?",
         )

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from credalnet.inference import Bounds
 
-Result = TypeVar("Result")
+Kind = TypeVar("Kind")
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE = "#0072b2", "#e69f00"
@@ -44,14 +44,14 @@ def axes_or_new(ax: Axes | None, width: float, height: float) -> Axes:
     return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
 
 
-def expect(value: object, kind: type[Result], maker: str) -> Result:
+def expect(value: object, kind: type[Kind], maker: str) -> Kind:
     """Refuse a result of the wrong kind, and name the function that gives the right one."""
     if not isinstance(value, kind):
         raise CredalError(f"this picture needs the result of {maker}, not {type(value).__name__}")
     return value
 
 
-def by_name(results: object, kind: type[Result], maker: str) -> dict[str, Result]:
+def by_name(results: object, kind: type[Kind], maker: str) -> dict[str, Kind]:
     """Accept one result, which gets the empty name, or a mapping from names to results."""
     named = results if isinstance(results, Mapping) and results else {"": results}
     return {str(name): expect(result, kind, maker) for name, result in named.items()}

@@ -1,8 +1,11 @@
-from .changes import Changes as Changes
 from .curve import PosteriorCurve as PosteriorCurve
 from .curve import posterior_curve as posterior_curve
 from .diagnosis import DiagnosisRobustness as DiagnosisRobustness
 from .diagnosis import diagnosis_robustness as diagnosis_robustness
+from .entries.changes import Changes as Changes
+from .entries.parameters import ParameterSensitivity as ParameterSensitivity
+from .entries.parameters import parameter_sensitivity as parameter_sensitivity
+from .entries.tornado import Tornado as Tornado
 from .modes.cases import RobustnessCases as RobustnessCases
 from .modes.cases import map_robustness_cases as map_robustness_cases
 from .modes.robustness import MapRobustness as MapRobustness
@@ -10,6 +13,3 @@ from .modes.robustness import map_robustness as map_robustness
 from .modes.scores import VariableScores as VariableScores
 from .modes.stability import ModeStability as ModeStability
 from .modes.stability import mode_stability as mode_stability
-from .parameters import ParameterSensitivity as ParameterSensitivity
-from .parameters import parameter_sensitivity as parameter_sensitivity
-from .tornado import Tornado as Tornado

@@ -27,7 +27,7 @@ ARROW = 6.0
 """The straight end of every arc, which its head covers."""
 
 
-class Layout(NamedTuple):
+class Placement(NamedTuple):
     """Boxes that do not overlap, and arcs that pass under none.
 
     Attributes
@@ -44,7 +44,7 @@ class Layout(NamedTuple):
     size: Floats
 
 
-def lay_out(sizes: Floats, arcs: Sequence[Pair]) -> Layout:
+def lay_out(sizes: Floats, arcs: Sequence[Pair]) -> Placement:
     """Place boxes, given their widths and heights, so that all arcs point down or all right."""
     layers = layers_of(len(sizes), arcs)
     padded = np.vstack([sizes, np.zeros((len(layers.above) - len(sizes), 2))])
@@ -55,7 +55,7 @@ def lay_out(sizes: Floats, arcs: Sequence[Pair]) -> Layout:
     centres, boxes = np.column_stack([along, across]), np.column_stack([breadth, depth])
     curves = [_curve(route, layers, centres, boxes, band)[:, axes] for route in layers.routes]
     corners = (centres - boxes / 2)[: len(sizes), axes]
-    return Layout(corners, curves, (centres + boxes / 2).max(axis=0)[axes])
+    return Placement(corners, curves, (centres + boxes / 2).max(axis=0)[axes])
 
 
 def _page_scale(layers: Layers, sizes: Floats, axes: list[int]) -> float:

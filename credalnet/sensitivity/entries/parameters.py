@@ -13,9 +13,9 @@ from credalnet._results import Result, View
 from credalnet.model import CredalNetwork
 from credalnet.model.perturbations import Perturbation
 from credalnet.model.variables import Evidence
-from credalnet.sensitivity.changes import Changes, smallest_changes
-from credalnet.sensitivity.slopes import SensitivityFunction, Slopes
-from credalnet.sensitivity.tornado import Tornado, tornado
+from credalnet.sensitivity.entries.changes import Changes, smallest_changes
+from credalnet.sensitivity.entries.slopes import SensitivityFunction, Slopes
+from credalnet.sensitivity.entries.tornado import Tornado, tornado
 
 if TYPE_CHECKING:
     import pandas as pd

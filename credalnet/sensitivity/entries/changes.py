@@ -22,8 +22,8 @@ from credalnet._results import Result, View
 from credalnet.errors import ModelError, suggest
 from credalnet.model import CredalNetwork
 from credalnet.model.perturbations import Neighbourhood
+from credalnet.sensitivity.entries.slopes import IMPOSSIBLE, Slopes, covary
 from credalnet.sensitivity.roots import first_root
-from credalnet.sensitivity.slopes import IMPOSSIBLE, Slopes, covary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +33,7 @@ _OVERSHOOT = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class Change:
+class TableChange:
     """A new table for one variable.
 
     Attributes
@@ -60,7 +60,7 @@ class Change:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Changes(Result, Sequence[Change]):
+class Changes(Result, Sequence[TableChange]):
     """A sequence of changes, smallest first, any one of which meets a goal.
 
     Each has a `variable`, its new `table`, a `size`, a `sentence` and the changed `network`.
@@ -73,7 +73,7 @@ class Changes(Result, Sequence[Change]):
     within : {"entry", "table"}
     """
 
-    _changes: tuple[Change, ...]
+    _changes: tuple[TableChange, ...]
     goal: str
     already_met: bool
     within: str
@@ -125,7 +125,7 @@ def smallest_changes(
     return Changes(tuple(islice(found, as_count(top, "top", 1))), statement, met, within)
 
 
-def _to_entries(slopes: Slopes, aim: float, lower: Floats, upper: Floats) -> Iterator[Change]:
+def _to_entries(slopes: Slopes, aim: float, lower: Floats, upper: Floats) -> Iterator[TableChange]:
     entries, gap = slopes.distinct(), aim - slopes.value
     old, growth = slopes.snapshot.centre[entries], slopes.growth[entries]
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -143,10 +143,12 @@ def _to_entries(slopes: Slopes, aim: float, lower: Floats, upper: Floats) -> Ite
         rows[row] = covary(rows[row], state, after)
         verb, label = "Raise" if after > before else "Lower", variable.entry_label(position)
         sentence = f"{verb} {label} from {before:.6g} to {after:.6g}"
-        yield Change(variable.name, table, float(abs(after - before)), sentence, slopes.network)
+        yield TableChange(
+            variable.name, table, float(abs(after - before)), sentence, slopes.network
+        )
 
 
-def _to_tables(slopes: Slopes, aim: float, lower: Floats, upper: Floats) -> Iterator[Change]:
+def _to_tables(slopes: Slopes, aim: float, lower: Floats, upper: Floats) -> Iterator[TableChange]:
     snapshot, excess = slopes.snapshot, slopes.value - aim
     costs = (slopes.joint - aim * slopes.evidence) / excess  # The change must cost -1.
     matters = np.logical_or.reduceat(slopes.derivative != 0, snapshot.entry_start[:-1])
@@ -162,7 +164,7 @@ def _to_tables(slopes: Slopes, aim: float, lower: Floats, upper: Floats) -> Iter
             count = np.count_nonzero(moved > 1e-9 * moved.max())
             sentence = f"Move {count:,} entries of the table of {name} by up to {moved.max():.6g}"
             table = new.reshape(snapshot.variables[name].shape)
-            changes.append(Change(name, table, float(moved.max()), sentence, slopes.network))
+            changes.append(TableChange(name, table, float(moved.max()), sentence, slopes.network))
     return iter(sorted(changes, key=lambda change: change.size))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from credalnet._arguments import as_count
 from credalnet._results import Result, View
 from credalnet.model.perturbations import Neighbourhood, Perturbation, kind_of
-from credalnet.sensitivity.slopes import Slopes
+from credalnet.sensitivity.entries.slopes import Slopes
 
 if TYPE_CHECKING:
     import pandas as pd

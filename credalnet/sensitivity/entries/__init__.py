@@ -1,0 +1,1 @@
+"""How one posterior depends on single entries and tables of a Bayesian network."""
