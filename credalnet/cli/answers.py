@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from credalnet._results import Result
     from credalnet.inference.batch_results import CaseResults
-    from credalnet.model.field_sets import Model
+    from credalnet.model import Model
 
 Cases = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A table with one case of evidence in each row.")

@@ -1,5 +1,6 @@
+from .base import Model as Model
+from .constraints.blocks import Block as Block
 from .constraints.system import ConstraintSystem as ConstraintSystem
-from .contamination import contaminate as contaminate
 from .evidence import Findings as Findings
 from .expressions import Constraint as Constraint
 from .expressions import Entry as Entry
@@ -7,9 +8,9 @@ from .expressions import Expression as Expression
 from .expressions import Source as Source
 from .field import MarkovRandomField as MarkovRandomField
 from .network import CredalNetwork as CredalNetwork
+from .perturbations import contaminate as contaminate
 from .perturbations import perturb as perturb
 from .rewrites import Rewrite as Rewrite
-from .snapshot import Block as Block
 from .snapshot import Snapshot as Snapshot
 from .variables import Event as Event
 from .variables import Evidence as Evidence

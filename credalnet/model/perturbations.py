@@ -1,44 +1,50 @@
-"""Perturbations: sets around a precise field or network that grow with one number, epsilon."""
+"""Perturbations: sets around a field or network that grow with one number, epsilon."""
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import compress
 from numbers import Real
-from typing import Literal, TypeAlias, TypeVar, cast, get_args
+from typing import Generic, Literal, TypeAlias, get_args
 
 import numpy as np
 
+from credalnet import polytopes
 from credalnet._arrays import Floats, Ints
 from credalnet.errors import ModelError, suggest
+from credalnet.model.base import SomeModel, check_model
+from credalnet.model.constraints.blocks import Block
+from credalnet.model.constraints.resolution import tighten_rows
+from credalnet.model.constraints.system import System
 from credalnet.model.expressions import Constraint, Entry
-from credalnet.model.field import MarkovRandomField
-from credalnet.model.field_factors import Factor, Region
-from credalnet.model.field_sets import FactorSets, Model, Part
 from credalnet.model.network import CredalNetwork
+from credalnet.model.snapshot import Snapshot
+from credalnet.model.tables import StatedTable
+from credalnet.model.variables import as_names
 
 Perturbation: TypeAlias = Literal["multiplicative", "additive", "contamination"]
-
-AnyModel = TypeVar("AnyModel", MarkovRandomField, CredalNetwork)
 
 _SATISFIED = 1e-9
 
 
 def perturb(
-    model: AnyModel,
+    model: SomeModel,
     epsilon: float,
     perturbation: Perturbation = "multiplicative",
     *,
     factors: Iterable[str] | None = None,
     keep_zeros: bool = False,
     rescale: bool = True,
-) -> AnyModel:
-    """Widen a precise field or network into the set of all models within epsilon of it.
+) -> SomeModel:
+    """Widen a field or network into the set of all models within epsilon of it.
 
     Parameters
     ----------
     model : MarkovRandomField or CredalNetwork
-        Precise. A network's rows remain distributions under every perturbation.
+        Precise, except that any network can be contaminated. A network's rows remain
+        distributions under every perturbation.
     epsilon : float in [0, 1]
     perturbation : {"multiplicative", "additive", "contamination"}
         Each entry f may lie within ``(1 ± epsilon) f``; or within ``f ± epsilon``, cut at 0; or
@@ -54,13 +60,46 @@ def perturb(
 
     Examples
     --------
+    >>> from credalnet import MarkovRandomField
     >>> field = MarkovRandomField({"A": ["on", "off"]})
     >>> name = field.add_factor(["A"], [6, 4])
     >>> perturb(field, 0.25).intervals(name)
     (array([4.5, 3. ]), array([7.5, 5. ]))
     """
-    neighbourhood = Neighbourhood(model, perturbation, factors, keep_zeros, rescale)
-    return cast(AnyModel, neighbourhood.model_at(epsilon))
+    return Neighbourhood(
+        model, perturbation, factors, keep_zeros, rescale, around_sets=True
+    ).model_at(epsilon)
+
+
+def contaminate(
+    network: CredalNetwork,
+    epsilon: float,
+    *,
+    keep_zeros: bool = False,
+    variables: Iterable[str] | None = None,
+) -> CredalNetwork:
+    """Widen each row's set K to {(1 - epsilon) p + epsilon q : p in K, q any distribution}.
+
+    This is `perturb` with the perturbation ``"contamination"``.
+
+    Parameters
+    ----------
+    network : CredalNetwork
+        Precise or credal. The tables to widen must have no constraint that links rows.
+    epsilon : float in [0, 1]
+    keep_zeros : bool
+        Whether states that are impossible in a row stay so.
+    variables : names, optional
+        The tables to widen; by default all.
+
+    Examples
+    --------
+    >>> net = CredalNetwork({"coin": ["heads", "tails"]})
+    >>> net.set_table("coin", [0.5, 0.5])
+    >>> contaminate(net, 0.1).intervals("coin")
+    (array([0.45, 0.45]), array([0.55, 0.55]))
+    """
+    return perturb(network, epsilon, "contamination", factors=variables, keep_zeros=keep_zeros)
 
 
 def kind_of(perturbation: str) -> str:
@@ -68,16 +107,18 @@ def kind_of(perturbation: str) -> str:
     return perturbation if perturbation == "contamination" else f"{perturbation} perturbation"
 
 
-class Neighbourhood:
-    """The sets around a precise model, for every epsilon. See `perturb` for the parameters.
+class Neighbourhood(Generic[SomeModel]):
+    """The sets around a model, for every epsilon. See `perturb` for the parameters.
 
     Under each perturbation an entry's bounds are linear in epsilon, until they are cut.
-    `constraints`, each on one factor, hold at every epsilon.
+    `constraints`, each on one table, hold at every epsilon. The model must be precise, unless
+    `around_sets` allows a credal network to be contaminated.
 
     Attributes
     ----------
-    nominal : FactorSets
-    perturbed : shape (factors,)
+    nominal : Snapshot
+        The sets at epsilon 0.
+    perturbed : shape (tables,)
     limit : float
         The end of epsilon's range.
     notes : tuple of str
@@ -85,133 +126,203 @@ class Neighbourhood:
 
     def __init__(
         self,
-        model: Model,
+        model: SomeModel,
         perturbation: Perturbation,
         factors: Iterable[str] | None = None,
         keep_zeros: bool = False,
         rescale: bool = True,
         constraints: Iterable[Constraint] = (),
+        *,
+        around_sets: bool = False,
     ) -> None:
+        check_model(model)
         if perturbation not in (kinds := get_args(Perturbation)):
             raise ModelError(
                 f"there is no perturbation {perturbation!r}; {suggest(perturbation, kinds)}"
             )
-        nominal = replace(FactorSets.of(model), parts=())
-        if not nominal.is_precise:
+        nominal = model.snapshot()
+        self.model = model.copy()
+        if nominal.is_precise and (nominal.blocks or nominal.vertices or nominal.imprecise):
+            # Constraints or vertices have pinned the entries, and must not hold them there.
+            self.model = model.from_arrays(nominal, nominal.centre, nominal.centre)
+            self.model.notes, nominal = model.notes, self.model.snapshot()
+        if nominal.imprecise and not (
+            around_sets and perturbation == "contamination" and model.is_network
+        ):
             raise ModelError(
                 "a perturbation needs a precise model, and this one holds sets; "
                 "mode_stability and decide answer for a credal model as it stands"
             )
-        is_field = isinstance(model, MarkovRandomField)
-        values, sizes = nominal.centre, np.diff(nominal.entry_start)
-        self.perturbation = perturbation
-        self.perturbed = np.full(len(sizes), factors is None)
-        for name in [factors] if isinstance(factors, str) else () if factors is None else factors:
-            found = (
-                model.factor(name) if isinstance(model, MarkovRandomField) else model.variable(name)
-            )
-            self.perturbed[nominal.number[found.name]] = True
-        self.limit, self.notes = 1.0, tuple(getattr(model, "notes", ()))
-        totals = np.full_like(nominal.row_total, np.nan if is_field else 1.0)
-        fall = rise = values
-        if perturbation == "contamination":
-            if is_field:
-                totals = np.add.reduceat(values, nominal.row_start[:-1])
-            rise = np.maximum(totals.repeat(np.diff(nominal.row_start)) - values, 0.0)
-        elif perturbation == "additive" and is_field and rescale:
-            fall = rise = np.maximum.reduceat(values, nominal.entry_start[:-1]).repeat(sizes)
-            self.notes += ("Epsilon is relative to each factor's largest entry.",)
-        elif perturbation == "additive":
-            fall = rise = np.ones(len(values))
-            self.limit = float(values.max(initial=0.0)) if is_field else 1.0
-        moves = self.perturbed.repeat(sizes) & ((values > 0) | (not keep_zeros))
+        self.perturbation, self.limit, self.notes = perturbation, 1.0, model.notes
+        self.perturbed = np.full(len(nominal.headings), factors is None)
+        for name in [] if factors is None else as_names(factors):
+            self.perturbed[nominal.number[model.heading(name).name]] = True
+        self.nominal = nominal
+        fall, rise = self._rates(rescale)
+        moves = self.perturbed.repeat(np.diff(nominal.entry_start))
+        moves &= (nominal.upper > 0) | (not keep_zeros)
         self._fall, self._rise = fall * moves, rise * moves
-        self.nominal = replace(nominal, row_total=totals)
-        self._regions = self._constrained_regions(constraints)
+        self._constraints = self._by_table(constraints)
+
+    def _rates(self, rescale: bool) -> tuple[Floats, Floats]:
+        """Return how fast each bound falls and rises, and settle the totals and epsilon's range."""
+        nominal = self.nominal
+        lower, upper = nominal.lower, nominal.upper
+        lengths = nominal.row_length.repeat(np.diff(nominal.row_start))
+        if not nominal.is_network:
+            kept = np.add.reduceat(lower, np.cumsum(lengths) - lengths)
+            totals = kept if self.perturbation == "contamination" else np.full_like(kept, np.nan)
+            self.nominal = replace(nominal, totals=totals)
+        if self.perturbation == "multiplicative":
+            return lower, upper
+        if self.perturbation == "contamination":
+            return lower, np.maximum(self.nominal.totals.repeat(lengths) - upper, 0.0)
+        rate = np.ones(len(lower))
+        if not nominal.is_network and rescale:
+            largest = np.maximum.reduceat(upper, nominal.entry_start[:-1])
+            rate = largest.repeat(np.diff(nominal.entry_start))
+            self.notes += ("Epsilon is relative to each factor's largest entry.",)
+        elif not nominal.is_network:
+            self.limit = float(upper.max(initial=0.0))
+        return rate, rate
+
+    def extended_to(self, larger: SomeModel) -> Neighbourhood[SomeModel]:
+        """Carry the neighbourhood over to a copy of `model` with more tables, which stay fixed."""
+        other, nominal = copy.copy(self), larger.snapshot()
+        totals = np.concatenate([self.nominal.totals, nominal.totals[len(self.nominal.totals) :]])
+        other.model, other.nominal = larger, replace(nominal, totals=totals)
+        other.perturbed = np.pad(self.perturbed, (0, len(nominal.headings) - len(self.perturbed)))
+        added = (0, len(nominal.lower) - len(self._fall))
+        other._fall, other._rise = np.pad(self._fall, added), np.pad(self._rise, added)
+        return other
 
     @property
     def moves_every_entry(self) -> bool:
-        """Whether every ratio within a factor, unless it stays 0, grows strictly with epsilon."""
-        free = not self._regions and bool(np.isnan(self.nominal.row_total).all())
+        """Whether every ratio within a table, unless it stays 0, grows strictly with epsilon."""
+        free = not self._constraints and bool(np.isnan(self.nominal.totals).all())
         return free and bool(self.perturbed.all())
 
     def checked(self, epsilon: float) -> float:
         """Refuse an epsilon that is out of range."""
-        if not (isinstance(epsilon, Real) and 0 <= float(epsilon) <= self.limit):
+        is_number = isinstance(epsilon, Real) and not isinstance(epsilon, bool)
+        if not (is_number and 0 <= float(epsilon) <= self.limit):
             raise ModelError(f"epsilon must be between 0 and {self.limit:g}, not {epsilon!r}")
         return float(epsilon)
 
-    def at(self, epsilon: float, needed: Ints | None = None) -> FactorSets:
-        """Return the sets at an epsilon. Given the entries `needed`, only theirs are tight."""
-        values = self.nominal.centre
-        lower = np.maximum(values - epsilon * self._fall, 0.0)
-        upper = values + epsilon * self._rise
-        parts = tuple(
-            Part(entries, replace(region, lower=lower[entries], upper=upper[entries]).minimiser)
-            for entries, region in self._regions
-        )
-        sets = replace(self.nominal, lower=lower, upper=upper, parts=parts)
-        has_total = sets.row_total > 0
-        if epsilon and has_total.any():
-            sets.tighten(np.flatnonzero(has_total) if needed is None else sets.rows_of(needed))
-            # Tightening rounds, and must neither lose the model itself nor widen a fixed entry.
-            fixed = self._fall + self._rise == 0
-            lower[:] = np.where(fixed, values, np.minimum(lower, values))
-            upper[:] = np.where(fixed, values, np.maximum(upper, values))
-        return sets
+    def at(self, epsilon: float, needed: Ints | None = None) -> Snapshot:
+        """Return the sets around a precise model at an epsilon.
 
-    def model_at(self, epsilon: float) -> Model:
-        """Return the bounds and row totals at an epsilon as a credal model."""
+        Given the entries `needed`, only their rows' bounds are tight. A table with `constraints`
+        is one block, whose bounds do not take them into account.
+        """
+        nominal = self.nominal
+        lower = np.maximum(nominal.lower - epsilon * self._fall, 0.0)
+        upper = nominal.upper + epsilon * self._rise
+        sets = replace(nominal, lower=lower, upper=upper)
+        if epsilon and (sets.totals > 0).any():
+            rows = np.arange(len(sets.totals)) if needed is None else sets.rows_holding(needed)
+            for entries, totals in sets.rows_with_totals(rows):
+                tighten_rows(sets, entries, totals)
+            # Tightening rounds, and must neither lose the model itself nor narrow a fixed entry.
+            np.minimum(lower, nominal.lower, out=lower)
+            np.maximum(upper, nominal.upper, out=upper)
+        if not self._constraints:
+            return sets
+        return replace(sets, blocks=tuple(self._block(sets, name) for name in self._constraints))
+
+    def model_at(self, epsilon: float) -> SomeModel:
+        """Return the credal model at an epsilon, without the `constraints`."""
         sets = self.at(self.checked(epsilon))
-        model = sets.model(sets.lower, sets.upper)
-        if isinstance(model, CredalNetwork):
-            model.notes = self.notes
-        else:
-            names = [name for name, moves in zip(sets.scopes, self.perturbed, strict=True) if moves]
-            model.constrain(*(total for name in names for total in self._totals(name)))
-        return model
+        names = list(compress(sets.headings, self.perturbed)) if epsilon else []
+        self._refuse_links(set(names))
+        tables = {name: _table_of(sets, name) for name in names}
+        if isinstance(self.model, CredalNetwork):
+            for name in filter(self.nominal.imprecise.__contains__, names):
+                self._mix_vertices(self.model, tables[name], epsilon)
+        return self.model.with_tables((tables[name], self._totals(name)) for name in names)
 
-    def _rows(self, name: str) -> tuple[Ints, Floats]:
-        """Return where a factor's rows begin and end within it, and their totals."""
-        entries = self.nominal.entries(name)
-        first, end = np.searchsorted(self.nominal.row_start, [entries.start, entries.stop])
-        edges = self.nominal.row_start[first : end + 1] - entries.start
-        return edges, self.nominal.row_total[first:end]
+    def member(self, values: Floats) -> SomeModel:
+        """Return the precise model that has the given flat entries."""
+        return self.model.from_arrays(self.nominal, values, values)
+
+    def _refuse_links(self, names: set[str]) -> None:
+        for block in self.nominal.blocks:
+            linked = [(name, row) for name, row in block.rows if name in names]
+            if linked and len(block.rows) > 1:
+                name, row = linked[0]
+                raise ModelError(
+                    f"cannot contaminate {self.nominal.headings[name].row_label(row)}, since a "
+                    "constraint links it to another row; leave that table out of those to widen"
+                )
+
+    def _mix_vertices(self, network: CredalNetwork, table: StatedTable, epsilon: float) -> None:
+        """List the vertices of the contaminated rows that their intervals do not describe.
+
+        Intervals do where the lower bounds alone describe the row: that set is a simplex, and
+        mixing it with the whole simplex gives a simplex again.
+        """
+        nominal, variable = self.nominal, network.variable(table.heading.name)
+        name, count = variable.name, variable.row_length
+        lower, upper, rise = (
+            values[nominal.entries(name)].reshape(-1, count)
+            for values in (nominal.lower, nominal.upper, self._rise)
+        )
+        reachable = (upper > 0) | (rise > 0)
+        spare = 1 - lower.sum(axis=1, keepdims=True)
+        capped = (upper < lower + spare - count * polytopes.ROUNDING) & reachable
+        rows = set(np.flatnonzero(capped.any(axis=1) & (count > 2)).tolist())
+        if nominal.vertices or nominal.blocks:
+            rows |= {
+                row
+                for row in range(variable.row_count)
+                if (name, row) in nominal.vertices or (name, row) in nominal.block_of
+            }
+        for row in rows:
+            corners = np.eye(count)[reachable[row]]
+            vertices = network.vertices(name, variable.given(row))
+            points = ((1 - epsilon) * vertices[:, None] + epsilon * corners).reshape(-1, count)
+            table.set_vertices(np.array([row]), points[polytopes.extreme_points(points)])
 
     def _totals(self, name: str) -> list[Constraint]:
-        edges, totals = self._rows(name)
+        """Write the totals that a factor's rows keep as constraints."""
+        nominal = self.nominal
+        if nominal.is_network or self.perturbation != "contamination":
+            return []
+        heading = nominal.headings[name]
+        totals = nominal.totals[nominal.row_start[nominal.number[name]] :][: heading.row_count]
+        rows = np.arange(heading.size).reshape(-1, heading.row_length).tolist()
         return [
-            Constraint({Entry(name, at): 1.0 for at in range(first, end)}, total, total)
-            for first, end, total in zip(edges, edges[1:], totals.tolist(), strict=False)
+            Constraint({Entry(name, at): 1.0 for at in row}, total, total)
+            for row, total in zip(rows, totals.tolist(), strict=True)
             if total > 0
         ]
 
-    def _constrained_regions(self, constraints: Iterable[Constraint]) -> list[tuple[Ints, Region]]:
-        by_factor: dict[str, list[Constraint]] = {}
-        for constraint in [constraints] if isinstance(constraints, Constraint) else constraints:
-            by_factor.setdefault(self._factor_of(constraint), []).append(constraint)
-        regions = []
-        for name, group in by_factor.items():
-            entries = np.r_[self.nominal.entries(name)]
-            table = self.nominal.centre[entries]
-            region = Region.of([Factor(name, (), table, table)], group)
-            value, slack = region.matrix @ table, _SATISFIED * (abs(region.matrix) @ table)
-            if not ((region.at_least - slack <= value) & (value <= region.at_most + slack)).all():
-                raise ModelError(f"the model itself breaks a constraint given for {name!r}")
-            edges, totals = self._rows(name)
-            regions.append((entries, region.with_totals(np.diff(edges), totals)))
-        return regions
+    def _block(self, sets: Snapshot, name: str) -> Block:
+        rows = tuple((name, row) for row in range(sets.headings[name].row_count))
+        system = System(sets.variables, {name: _table_of(sets, name)})
+        return Block(rows, np.r_[sets.entries(name)], tuple(self._constraints[name]), system)
 
-    def _factor_of(self, constraint: Constraint) -> str:
-        if not isinstance(constraint, Constraint):
-            raise ModelError(f"expected a constraint on a factor's entries, not {constraint!r}")
-        names = list(dict.fromkeys(name for name, _ in constraint.terms))
-        if len(names) != 1:
-            raise ModelError(
-                f"a constraint on a perturbation must mention one factor, not {len(names)}; "
-                "to link factors, constrain the result of perturb and call mode_stability"
-            )
-        entries = self.nominal.entries(names[0]) if names[0] in self.nominal.number else slice(0, 0)
-        if not all(0 <= at < entries.stop - entries.start for _, at in constraint.terms):
-            raise ModelError(f"a constraint names an entry of {names[0]!r} that the model lacks")
-        return names[0]
+    def _by_table(self, constraints: Iterable[Constraint]) -> dict[str, list[Constraint]]:
+        """Check the constraints on the perturbation, and sort them by the table that each is on."""
+        by_table: dict[str, list[Constraint]] = {}
+        for constraint in [constraints] if isinstance(constraints, Constraint) else constraints:
+            self.model.check_constraint(constraint)
+            names = {name for name, _ in constraint.terms}
+            if len(names) != 1:
+                raise ModelError(
+                    f"a constraint on a perturbation must mention one factor, not {len(names)}; "
+                    "to link factors, constrain the result of perturb and call mode_stability"
+                )
+            (name,) = names
+            table = self.nominal.centre[self.nominal.entries(name)]
+            terms = np.array([weight * table[at] for (_, at), weight in constraint.terms.items()])
+            slack = _SATISFIED * np.abs(terms).sum()
+            if not constraint.lower - slack <= terms.sum() <= constraint.upper + slack:
+                raise ModelError(f"the model itself breaks a constraint given for {name!r}")
+            by_table.setdefault(name, []).append(constraint)
+        return {name: [*group, *self._totals(name)] for name, group in by_table.items()}
+
+
+def _table_of(sets: Snapshot, name: str) -> StatedTable:
+    entries = sets.entries(name)
+    return StatedTable.between(sets.headings[name], sets.lower[entries], sets.upper[entries])

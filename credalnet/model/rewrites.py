@@ -59,7 +59,7 @@ class Rewrite(Generic[AnyModel]):
         self._is_copy = False
         self._replaced: list[str] = []
         # A witness is built on demand, by when the user may have edited the network.
-        self._stated: Any = model.snapshot() if isinstance(model, CredalNetwork) else None
+        self._stated = model.snapshot()
         self.findings = Findings.of(model, evidence)
         self.observed: dict[str, Sequence[int]] = dict(self.findings.observed)
         self._likelihood_tables = {
@@ -145,7 +145,7 @@ class Rewrite(Generic[AnyModel]):
         """Leave the helpers out of a mapping from variables or factors."""
         return {name: value for name, value in by_name.items() if not name.startswith(_HELPER)}
 
-    def way_back(self: Rewrite[CredalNetwork]) -> WayBack:
+    def way_back(self) -> WayBack:
         """Return what turns a witness of the plain network into the user's own."""
         plain = self.model.snapshot()
         chosen = {name: plain.entries(child) for name, child in self._likelihood_tables.items()}
@@ -171,7 +171,15 @@ class WayBack(NamedTuple):
             entries[table] = self.stated.centre[table]
         return CredalNetwork.from_arrays(self.stated, entries, entries)
 
+    def model(self, flat: Floats) -> CredalNetwork | MarkovRandomField:
+        """Return a flat witness as a network or a field, whichever the user gave."""
+        if self.stated.is_network:
+            return self.network(flat)
+        entries = flat[: len(self.stated.centre)]
+        return MarkovRandomField.from_arrays(self.stated, entries, entries)
+
     def evidence(self, flat: Floats) -> dict[str, Any]:
         """Return the user's evidence, with the likelihoods that a flat witness has chosen."""
-        chosen = {name: flat[table][1::2] for name, table in self.likelihood_entries.items()}
+        observed = np.s_[1::2] if self.stated.is_network else np.s_[:]
+        chosen = {name: flat[table][observed] for name, table in self.likelihood_entries.items()}
         return self.findings.with_likelihoods(chosen).by_name()

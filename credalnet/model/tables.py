@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet.errors import ModelError, list_names
-from credalnet.model.variables import Variable, as_names
+from credalnet.model.variables import Factor, Heading, Variable, as_names
 
-Probabilities: TypeAlias = ArrayLike | Mapping[str, float]
+Numbers: TypeAlias = ArrayLike | Mapping[Any, Any]
+"""An array in the order of the states, or numbers labelled with them."""
 
 SUM_TOLERANCE = 1.001e-3
 """A distribution may miss 1 by this much, as 0.333 three times does. It is then rescaled."""
@@ -27,23 +28,31 @@ class StatedTable:
 
     Attributes
     ----------
+    heading : Variable or Factor
     lower, upper : shape (rows, states)
         Bounds on each entry. They are the whole set, unless the row has `vertices`.
     vertices : dict from row to shape (vertices, states)
         The arrays are never changed in place, so copies share them.
     """
 
+    heading: Heading
     lower: Floats
     upper: Floats
     vertices: dict[int, Floats] = field(default_factory=dict)
 
     @classmethod
+    def between(cls, heading: Heading, lower: Floats, upper: Floats) -> StatedTable:
+        """Make a table from bounds of any shape, without copying them."""
+        length = heading.row_length
+        return cls(heading, lower.reshape(-1, length), upper.reshape(-1, length))
+
+    @classmethod
     def vacuous(cls, variable: Variable) -> StatedTable:
-        shape = (variable.row_count, len(variable.states))
-        return cls(np.zeros(shape), np.ones(shape))
+        shape = (variable.row_count, variable.row_length)
+        return cls(variable, np.zeros(shape), np.ones(shape))
 
     def copy(self) -> StatedTable:
-        return StatedTable(self.lower.copy(), self.upper.copy(), dict(self.vertices))
+        return StatedTable(self.heading, self.lower.copy(), self.upper.copy(), dict(self.vertices))
 
     def set_intervals(self, rows: Ints, lower: Floats | float, upper: Floats | float) -> None:
         self.lower[rows], self.upper[rows] = lower, upper
@@ -104,7 +113,7 @@ def _label_order(labels: Any, variable: Variable, axes: Sequence[Variable | None
 
 
 def as_rows(
-    variable: Variable, given: Mapping[str, str] | None, values: Probabilities, what: str
+    variable: Variable, given: Mapping[str, str] | None, values: Numbers, what: str
 ) -> Floats:
     """Check probabilities for the given rows, and return them with shape (rows, states).
 
@@ -147,16 +156,40 @@ def normalised(variable: Variable, rows: Ints, array: Floats, what: str = "") ->
     return array / np.where(miss > _EXACT, total, 1.0)[:, None]
 
 
+def as_weights(factor: Factor, values: Numbers) -> Floats:
+    """Check the numbers of a whole factor."""
+    weights = as_numbers(by_label(values, factor.scope), f"the factor {factor.name!r}")
+    if weights.shape != factor.shape:
+        axes = ", ".join(variable.name for variable in factor.scope)
+        raise ModelError(
+            f"the factor {factor.name!r} must have shape {factor.shape}, not {weights.shape}; "
+            f"the axes are ({axes})"
+        )
+    if (at := _first(~((weights >= 0) & (weights < np.inf)))) is not None:
+        raise ModelError(
+            f"{factor.entry_label(at)} must be finite and not negative, not {weights.item(at):g}; "
+            "a factor holds weights, not their logarithms"
+        )
+    return weights
+
+
+def check_order(
+    heading: Heading, rows: Ints, lower: Floats, upper: Floats, slack: float = 0.0
+) -> None:
+    """Refuse a lower bound that is above its upper bound."""
+    if (at := _first(lower > upper + slack)) is not None:
+        row, state = divmod(at, heading.row_length)
+        raise ModelError(
+            f"{heading.entry_label(rows[row] * heading.row_length + state)} has the lower bound "
+            f"{lower.item(at):g}, above its upper bound {upper.item(at):g}"
+        )
+
+
 def checked_intervals(
     variable: Variable, rows: Ints, lower: Floats, upper: Floats
 ) -> tuple[Floats, Floats]:
     """Refuse intervals that hold no distribution, unless they are one rounded distribution."""
-    if (at := _first((lower > upper + _EXACT).ravel())) is not None:
-        row, state = divmod(at, lower.shape[1])
-        raise ModelError(
-            f"{variable.entry_label(rows[row] * lower.shape[1] + state)} has the lower bound "
-            f"{lower[row, state]:g}, above its upper bound {upper[row, state]:g}"
-        )
+    check_order(variable, rows, lower, upper, _EXACT)
     upper = np.maximum(lower, upper)
     precise = (lower == upper).all(axis=1)
     lower[precise] = upper[precise] = normalised(variable, rows[precise], lower[precise])

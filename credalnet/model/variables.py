@@ -1,4 +1,4 @@
-"""Named variables with named states, and the rows of their tables."""
+"""Named variables with named states, and the headings that name the entries of tables."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, ClassVar, SupportsIndex, TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -28,13 +28,58 @@ MAX_TABLE_ENTRIES = 2**24
 MAX_PARENTS = 60
 
 
+class Heading:
+    """The name and the axes of a table. A *row* of the table runs along its last axis.
+
+    In a network the heading is the `Variable` itself, and in a field it is a `Factor`.
+    """
+
+    name: str
+
+    row_total: ClassVar[float]
+    """What each row sums to, or nan if it may be anything."""
+
+    @property
+    def axes(self) -> tuple[Variable, ...]:
+        raise NotImplementedError
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(axis.states) for axis in self.axes)
+
+    @cached_property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @cached_property
+    def row_length(self) -> int:
+        return math.prod(self.shape[-1:])
+
+    @property
+    def row_count(self) -> int:
+        return self.size // self.row_length
+
+    @property
+    def label(self) -> str:
+        """The table's name in messages and displays."""
+        raise NotImplementedError
+
+    def row_label(self, row: int) -> str:
+        raise NotImplementedError
+
+    def entry_label(self, index: int) -> str:
+        raise NotImplementedError
+
+
 @dataclass(frozen=True, eq=False)
-class Variable:
+class Variable(Heading):
     """A variable, its states and its parents. Its table has the axes (parents..., states)."""
 
     name: str
     states: tuple[str, ...]
     parents: tuple[Variable, ...] = field(default=(), repr=False)
+
+    row_total = 1.0
 
     @classmethod
     def checked(
@@ -62,17 +107,14 @@ class Variable:
     def parent_names(self) -> tuple[str, ...]:
         return tuple(parent.name for parent in self.parents)
 
-    @cached_property
-    def shape(self) -> tuple[int, ...]:
-        return (*(len(parent.states) for parent in self.parents), len(self.states))
-
-    @cached_property
-    def size(self) -> int:
-        return math.prod(self.shape)
+    @property
+    def axes(self) -> tuple[Variable, ...]:
+        return (*self.parents, self)
 
     @property
-    def row_count(self) -> int:
-        return self.size // len(self.states)
+    def label(self) -> str:
+        condition = f" | {', '.join(self.parent_names)}" if self.parents else ""
+        return f"P({self.name}{condition})"
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -151,9 +193,77 @@ class Variable:
         return states
 
 
+@dataclass(frozen=True, eq=False)
+class Factor(Heading):
+    """A factor of a field. Its table has an axis for each variable of its scope."""
+
+    name: str
+    scope: tuple[Variable, ...]
+
+    row_total = math.nan
+
+    @classmethod
+    def checked(cls, name: str, scope: Sequence[Variable]) -> Factor:
+        """Make a factor from a user's input."""
+        if len(set(scope)) < len(scope):
+            twice = next(variable for variable in scope if scope.count(variable) > 1)
+            raise ModelError(f"the factor {name!r} lists the variable {twice.name!r} twice")
+        if len(scope) > MAX_PARENTS:
+            raise LimitError(
+                f"the factor {name!r} has {len(scope)} variables; the limit is {MAX_PARENTS}"
+            )
+        return cls(name, tuple(scope))
+
+    @property
+    def axes(self) -> tuple[Variable, ...]:
+        return self.scope
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}({', '.join(variable.name for variable in self.scope)})"
+
+    def position(self, states: Sequence[str] | Mapping[str, str]) -> int:
+        """Return where the flattened table holds an entry. The last variable is fastest."""
+        names = [variable.name for variable in self.scope]
+        if is_labelled(states):
+            by_name = {str(name): state for name, state in states.items()}
+            ordered = [by_name[name] for name in names] if set(by_name) == set(names) else None
+        else:
+            ordered = as_names(states)
+        if ordered is None or len(ordered) != len(names):
+            raise ModelError(
+                f"an entry of {self.name!r} needs one state for each of {list_names(names)}, "
+                f"not {states!r}"
+            )
+        position = 0
+        for variable, state in zip(self.scope, ordered, strict=True):
+            position = position * len(variable.states) + variable.index(state)
+        return position
+
+    def row_label(self, row: int) -> str:
+        """Name a row, as in ``agree(A=on, B)``."""
+        return self._label(np.unravel_index(row, self.shape[:-1]))
+
+    def entry_label(self, index: int) -> str:
+        """Name an entry of the flattened table, as in ``agree(A=on, B=off)``."""
+        return self._label(np.unravel_index(index, self.shape))
+
+    def _label(self, positions: Sequence[SupportsIndex]) -> str:
+        fixed = [f"{v.name}={v.states[at]}" for v, at in zip(self.scope, positions, strict=False)]
+        free = [variable.name for variable in self.scope[len(fixed) :]]
+        return f"{self.name}({', '.join(fixed + free)})"
+
+
+def is_labelled(values: object) -> TypeGuard[Mapping[Any, Any]]:
+    """Whether something is a mapping, or a Series whose index is more than its positions."""
+    index = getattr(values, "index", None)
+    return hasattr(values, "items") and type(index).__name__ != "RangeIndex"
+
+
 def as_names(names: Iterable[object]) -> list[str]:
     """Accept one name where several are expected. Names that are not text become text."""
-    return [names] if isinstance(names, str) else [str(name) for name in names]
+    is_one = isinstance(names, str) or not isinstance(names, Iterable)
+    return [str(names)] if is_one else [str(name) for name in names]
 
 
 def look_up(variables: Mapping[str, Variable], name: object) -> Variable:

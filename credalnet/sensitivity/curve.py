@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from credalnet import inference
 from credalnet._parallel import Progress, run_batch
@@ -135,5 +135,5 @@ def _point(
     time_limit: float,
     epsilon: float,
 ) -> inference.Posterior:
-    wide = cast(CredalNetwork, neighbourhood.model_at(epsilon))
+    wide = neighbourhood.model_at(epsilon)
     return inference.query(wide, target, evidence, tol=tol, time_limit=time_limit)

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
 from numbers import Real
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -238,7 +238,7 @@ class _Bracket:
 
     def _probe(self, epsilon: float, deadline: float) -> bool:
         """Prove an epsilon safe or find a better witness, and return whether either was done."""
-        wide = cast(CredalNetwork, self._neighbourhood.model_at(epsilon))
+        wide = self._neighbourhood.model_at(epsilon)
         pending = [rival for rival, safe in self._safe.items() if safe < epsilon]
         for done, rival in enumerate(pending):
             seconds = max(deadline - clock(), 0.0) / min(len(pending) - done, 2)
@@ -264,7 +264,7 @@ class _Bracket:
 
         def mixed(share: float) -> CredalNetwork:
             values = (1 - share) * nominal.centre + share * far
-            return cast(CredalNetwork, nominal.model(values, values))
+            return self._neighbourhood.member(values)
 
         def shortfall(share: float) -> float:
             margin = self._margins[rival]

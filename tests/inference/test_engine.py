@@ -79,7 +79,7 @@ def test_blocks_too_large_to_list_match_enumeration(seed):
     case = random_case(seed, ["linked", "contaminated"], variables=4, combinations_allowed=300)
     question = random_question(case.net, seed)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("credalnet.model.snapshot.MAX_BLOCK_VERTICES", 0)
+        patch.setattr("credalnet.model.constraints.blocks.MAX_BLOCK_VERTICES", 0)
         patch.setattr("credalnet.inference.bounds.regions.MAX_BLOCK_VERTICES", 0)
         if (truth := case.extremes(*question)) is not None:
             bounds = cn.expectation(case.net, *question, tol=1e-3)

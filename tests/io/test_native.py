@@ -53,9 +53,8 @@ def test_all_that_was_stated_comes_back_to_the_last_bit(tmp_path_factory, networ
             network.states(name),
             network.parents(name),
         )
-        np.testing.assert_equal(
-            vars(loaded.system().tables[name]), vars(network.system().tables[name])
-        )
+        tables = (model.system().tables[name] for model in (loaded, network))
+        np.testing.assert_equal(*((table.lower, table.upper, table.vertices) for table in tables))
 
 
 @pytest.mark.parametrize(

@@ -255,7 +255,7 @@ def test_bad_input_is_named(field, net):
             lambda: map_robustness(field, constraints=[entry("f", "0") >= entry("h", "0")]),
             "one factor",
         ),
-        (lambda: map_robustness(net, constraints=[entry("f", "0") >= 0]), "the model lacks"),
+        (lambda: map_robustness(net, constraints=[entry("f", "0") >= 0]), "no variable 'f'"),
         (lambda: map_robustness_cases(field, pd.DataFrame({"C": [1]})), "no column"),
         (lambda: map_robustness_cases(field, {"A": "0"}), "list of mappings"),
     ]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from credalnet.elicitation.language.entries import Vocabulary
 from credalnet.elicitation.language.wording import worded
 from credalnet.elicitation.review.repair import Change, least_change
+from credalnet.model.constraints.conflicts import find_conflict, stated_sets
 from credalnet.model.constraints.system import (
     Group,
     Sentence,
@@ -59,11 +60,11 @@ def diagnose(
     conflicts: list[Conflict] = []
     repair: list[Change] = []
     for batch in batches(system.linked([s for s in sentences if system.rows_of(s)]), len):
-        if system.conflict(flatten(map(flatten, batch))):
+        if find_conflict(system, flatten(map(flatten, batch))):
             for group in batch:
                 found, rest = _disjoint_conflicts(system, group, MAX_CONFLICTS - len(conflicts))
                 conflicts += [_describe(system, vocabulary, conflict, rest) for conflict in found]
-                if found or system.conflict(flatten(group)):
+                if found or find_conflict(system, flatten(group)):
                     repair += least_change(system, vocabulary, group, []) or []
     position = {sentence[0].source: number for number, sentence in enumerate(sentences)}
     conflicts.sort(key=lambda conflict: position[conflict.sentences[0]])
@@ -73,7 +74,7 @@ def diagnose(
 def _disjoint_conflicts(system: System, group: Group, most: int) -> tuple[list[Group], Group]:
     """Take conflicts out of a group, and return them and the sentences that are left."""
     found: list[Group] = []
-    while len(found) < most and group and (conflict := system.conflict(flatten(group))):
+    while len(found) < most and group and (conflict := find_conflict(system, flatten(group))):
         found.append(sentences_of(conflict))
         blamed = {constraint.source for constraint in conflict}
         group = [sentence for sentence in group if sentence[0].source not in blamed]
@@ -90,7 +91,7 @@ def _describe(
     constraints = flatten(conflict)
     return Conflict(
         tuple(source for sentence in conflict if (source := sentence[0].source)),
-        tuple(system.stated_sets(constraints)),
+        tuple(stated_sets(system, constraints)),
         tuple(alternatives),
         tuple(constraints),
     )

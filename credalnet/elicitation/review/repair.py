@@ -19,6 +19,7 @@ from credalnet.elicitation.language.claims import Claim, Dial, numeral
 from credalnet.elicitation.language.entries import Vocabulary
 from credalnet.elicitation.language.sentences import recover_claims
 from credalnet.errors import CredalError
+from credalnet.model.constraints.conflicts import find_conflict
 from credalnet.model.constraints.system import Sentence, System, flatten, scales_of
 from credalnet.model.expressions import Constraint, Entry, Expression, Source
 from credalnet.polytopes import LinearProgram
@@ -133,7 +134,7 @@ def least_change(
 
     def conflict(constraints_of: Callable[[_Movable], list[Constraint]]) -> list[Constraint]:
         constraints = flatten([*fixed, *map(constraints_of, drafts)])
-        return system.conflict(constraints) if system.rows_of(constraints) else []
+        return find_conflict(system, constraints) if system.rows_of(constraints) else []
 
     while True:
         if not (blamed := conflict(_Movable.loosest)):

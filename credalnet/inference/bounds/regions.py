@@ -18,7 +18,8 @@ import numpy as np
 from credalnet import polytopes
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet.inference.plan.pruning import Tie
-from credalnet.model.snapshot import MAX_BLOCK_VERTICES, Snapshot
+from credalnet.model.constraints.blocks import MAX_BLOCK_VERTICES
+from credalnet.model.snapshot import Snapshot
 
 
 class _SharedProgram:

@@ -15,7 +15,8 @@ from credalnet._results import Result, View
 from credalnet.errors import CredalError, EvidenceError, LimitError, ModelError, list_names
 from credalnet.inference.map.graph import FactorGraph
 from credalnet.inference.map.search import ModeSearch, Solver
-from credalnet.model.field_sets import FactorSets, Model
+from credalnet.model import Model, Snapshot
+from credalnet.model.base import check_model
 from credalnet.model.variables import Evidence, states_by_name, states_by_position
 
 if TYPE_CHECKING:
@@ -95,7 +96,8 @@ def mode(
     ('on', 'off')
     """
     deadline = deadline_after(time_limit)
-    sets = FactorSets.of(model)
+    check_model(model)
+    sets = model.snapshot()
     if not sets.is_precise:
         raise ModelError(
             "the mode needs a precise model, and this one holds sets; "
@@ -115,12 +117,12 @@ def deadline_after(time_limit: float | None) -> float:
     return clock() + float(time_limit)
 
 
-def graph_of(sets: FactorSets) -> FactorGraph:
+def graph_of(sets: Snapshot) -> FactorGraph:
     """Number a model's variables as declared."""
-    number = {name: at for at, name in enumerate(sets.variables)}
+    number = {name: at for at, name in enumerate(sets.declared)}
     return FactorGraph.of(
-        [len(variable.states) for variable in sets.variables.values()],
-        [[number[name] for name in scope] for scope in sets.scopes.values()],
+        [len(sets.variables[name].states) for name in sets.declared],
+        [[number[axis.name] for axis in heading.axes] for heading in sets.headings.values()],
     )
 
 
@@ -139,16 +141,16 @@ class ModeProblem:
     """
 
     def __init__(
-        self, sets: FactorSets, graph: FactorGraph, evidence: Evidence | None, solver: Solver
+        self, sets: Snapshot, graph: FactorGraph, evidence: Evidence | None, solver: Solver
     ) -> None:
         positions = states_by_position(sets.variables, evidence)
-        first = dict(zip(sets.variables, graph.state_start.tolist(), strict=False))
+        first = dict(zip(sets.declared, graph.state_start.tolist(), strict=False))
         allowed = np.ones(graph.state_start[-1], bool)
         for name, kept in positions.items():
             flags = allowed[first[name] :][: len(sets.variables[name].states)]
             flags[:] = False
             flags[kept] = True
-        self._variables = sets.variables
+        self._variables = {name: sets.variables[name] for name in sets.declared}
         self.evidence = states_by_name(sets.variables, positions)
         self._restriction = graph.restricted(allowed)
         self.observed = frozenset(name for name, kept in self.evidence.items() if len(kept) == 1)

@@ -50,8 +50,8 @@ def _field(field: MarkovRandomField) -> dict[str, object]:
         "kind": "field",
         "variables": [{"name": name, "states": field.states(name)} for name in field.variables],
         "factors": [
-            {"name": name, "scope": field.scope(name), **_bounds(*field.intervals(name))}
-            for name in field.factors
+            {"name": name, "scope": field.scope(name), **_bounds(table.lower, table.upper)}
+            for name, table in field.system().tables.items()
         ],
     }
 

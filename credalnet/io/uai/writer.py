@@ -55,7 +55,8 @@ def _systems(network: CredalNetwork) -> Iterator[Floats]:
         name = variable.name
         lower, upper = (bound.reshape(-1, variable.shape[-1]) for bound in network.intervals(name))
         system = System(
-            stated.variables, {name: StatedTable(lower, upper, stated.tables[name].vertices)}
+            stated.variables,
+            {name: StatedTable(variable, lower, upper, stated.tables[name].vertices)},
         )
         rows = [(name, row) for row in crema_rows(variable).tolist()]
         on_rows = [constraint for row in rows for constraint in constraints.get(row, ())]

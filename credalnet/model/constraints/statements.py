@@ -1,4 +1,4 @@
-"""The linear constraints of a network, indexed by the rows that they mention."""
+"""The linear constraints of a model, indexed by the rows that they mention."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from credalnet._arrays import Ints
 from credalnet.errors import ModelError
-from credalnet.model.constraints.system import Row, System
+from credalnet.model.constraints.system import Row, System, connected
 from credalnet.model.expressions import Constraint, Entry
 from credalnet.model.tables import as_numbers
-from credalnet.model.variables import Variable
+from credalnet.model.variables import Heading
 
 
 class Statements:
@@ -43,48 +43,45 @@ class Statements:
             for number in self._by_row.pop((name, row), ()):
                 self._added[number] = None
 
+    def mention(self, heading: Heading) -> bool:
+        """Whether a constraint may bear on a table. One that was dropped can still count."""
+        rows = range(heading.row_count if self._by_row else 0)
+        return any((heading.name, row) in self._by_row for row in rows)
+
     def on(self, rows: Iterable[Row]) -> list[Constraint]:
         """Return the constraints that mention one of the rows."""
-        numbers = sorted({number for row in rows for number in self._by_row.get(row, ())})
-        return [found for number in numbers if (found := self._added[number]) is not None]
+        return self._standing(sorted({at for row in rows for at in self._by_row.get(row, ())}))
 
     def linked_to(self, constraints: Sequence[Constraint], system: System) -> list[Constraint]:
         """Return the constraints that a chain of shared rows links to the given ones."""
-        pending = system.rows_of(constraints) if self._by_row else []
-        seen = set(pending)
-        found: dict[int, Constraint] = {}
-        while pending:
-            for number in self._by_row.get(pending.pop(), ()):
-                if number not in found and (constraint := self._added[number]) is not None:
-                    found[number] = constraint
-                    fresh = set(system.rows_of([constraint])) - seen
-                    seen |= fresh
-                    pending += fresh
-        return [found[number] for number in sorted(found)]
+        start = system.rows_of(constraints) if self._by_row else []
+        numbers = connected(start, self._by_row, lambda at: system.rows_of(self._standing([at])))
+        return self._standing(numbers)
+
+    def _standing(self, numbers: Iterable[int]) -> list[Constraint]:
+        return [found for number in numbers if (found := self._added[number]) is not None]
 
 
-def from_inequalities(
-    variable: Variable, rows: Ints, A: ArrayLike, b: ArrayLike
-) -> list[Constraint]:
+def from_inequalities(heading: Heading, rows: Ints, A: ArrayLike, b: ArrayLike) -> list[Constraint]:
     """Turn ``A @ x <= b``, where x is the given rows of a table in turn, into constraints."""
     from scipy import sparse
 
-    count = len(variable.states)
-    given = A if sparse.issparse(A) else as_numbers(A, f"A for {variable.name!r}")
-    limits = as_numbers(b, f"b for {variable.name!r}")
+    count = heading.row_length
+    given = A if sparse.issparse(A) else as_numbers(A, f"A for {heading.name!r}")
+    limits = as_numbers(b, f"b for {heading.name!r}")
     if limits.ndim != 1 or np.shape(given) != (len(limits), len(rows) * count):
         raise ModelError(
-            f"the constraints on {variable.name!r} need A of shape (n, {len(rows) * count}) and b "
+            f"the constraints on {heading.name!r} need A of shape (n, {len(rows) * count}) and b "
             f"of shape (n,), not {np.shape(given)} and {limits.shape}"
         )
     matrix = sparse.csr_array(given, dtype=float, copy=True)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     if not (np.isfinite(matrix.data).all() and np.isfinite(limits).all()):
-        raise ModelError(f"the constraints on {variable.name!r} hold a number that is not finite")
+        raise ModelError(f"the constraints on {heading.name!r} hold a number that is not finite")
     positions = rows[matrix.indices // count] * count + matrix.indices % count
     terms = [
-        (Entry(variable.name, position), coefficient)
+        (Entry(heading.name, position), coefficient)
         for position, coefficient in zip(positions.tolist(), matrix.data.tolist(), strict=True)
     ]
     return [

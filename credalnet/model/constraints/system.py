@@ -1,4 +1,4 @@
-"""A network's stated sets and constraints as one linear system, its blocks and its conflicts."""
+"""A model's stated sets and constraints as one linear system, and its independent groups."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from scipy import sparse
 
 Row: TypeAlias = tuple[str, int]
-"""A variable's name and the number of a row of its table."""
+"""A table's name and the number of one of its rows."""
 
 Sentence: TypeAlias = list[Constraint]
 """All the constraints with one source, or one constraint that has none."""
@@ -42,6 +42,27 @@ def sentences_of(constraints: Iterable[Constraint]) -> list[Sentence]:
 
 def flatten(sentences: Iterable[Sentence]) -> list[Constraint]:
     return [constraint for sentence in sentences for constraint in sentence]
+
+
+def connected(
+    start: Iterable[Row],
+    mentions: Mapping[Row, Sequence[int]],
+    rows_of: Callable[[int], Iterable[Row]],
+) -> list[int]:
+    """Return the sorted numbers of the statements that a chain of shared rows links to `start`.
+
+    `mentions` lists the statements on each row, and `rows_of` the rows of each statement.
+    """
+    pending = list(start)
+    seen, found = set(pending), set()
+    while pending:
+        for number in mentions.get(pending.pop(), ()):
+            if number not in found:
+                found.add(number)
+                fresh = set(rows_of(number)) - seen
+                seen |= fresh
+                pending += fresh
+    return sorted(found)
 
 
 def batches(parts: Iterable[_Part], size: Callable[[_Part], int]) -> Iterator[list[_Part]]:
@@ -84,7 +105,7 @@ class ConstraintSystem:
 
 @dataclass(frozen=True)
 class System:
-    """A view of a network's stated tables, from which polytopes over any rows are built."""
+    """A view of a model's stated tables, from which polytopes over any rows are built."""
 
     variables: Mapping[str, Variable]
     tables: Mapping[str, StatedTable]
@@ -92,7 +113,7 @@ class System:
     def rows_of(self, constraints: Iterable[Constraint]) -> list[Row]:
         """List the rows that the constraints mention, each once."""
         rows = (
-            (name, position // len(self.variables[name].states))
+            (name, position // self.tables[name].heading.row_length)
             for constraint in constraints
             for name, position in constraint.terms
         )
@@ -100,7 +121,7 @@ class System:
 
     def entries_of(self, rows: Iterable[Row]) -> list[Entry]:
         """List the entries of some rows, in the order in which a polytope holds them."""
-        counts = ((name, row, len(self.variables[name].states)) for name, row in rows)
+        counts = ((name, row, self.tables[name].heading.row_length) for name, row in rows)
         return [Entry(name, row * n + state) for name, row, n in counts for state in range(n)]
 
     def hull_constraints(self, rows: Iterable[Row]) -> list[Constraint]:
@@ -109,7 +130,7 @@ class System:
         for name, row in rows:
             if (vertices := self.tables[name].vertices.get(row)) is not None:
                 entries = self.entries_of([(name, row)])
-                source = Source(f"the vertices of {self.variables[name].row_label(row)}")
+                source = Source(f"the vertices of {self.tables[name].heading.row_label(row)}")
                 for normal, at_least, at_most in zip(
                     *polytopes.constraints_of(vertices), strict=True
                 ):
@@ -125,12 +146,12 @@ class System:
 
         of_hulls = self.hull_constraints(rows)
         constraints = [*constraints, *of_hulls]
-        sizes = np.array([len(self.variables[name].states) for name, _ in rows], np.int64)
+        sizes = np.array([self.tables[name].heading.row_length for name, _ in rows], np.int64)
         first_column = dict(zip(rows, starts(sizes).tolist(), strict=False))
         columns, coefficients = [], []
         for constraint in constraints:
             for (name, position), coefficient in constraint.terms.items():
-                row, state = divmod(position, len(self.variables[name].states))
+                row, state = divmod(position, self.tables[name].heading.row_length)
                 columns.append(first_column[name, row] + state)
                 coefficients.append(coefficient)
         scale = scales_of(constraints)
@@ -156,6 +177,7 @@ class System:
                 if row in self.tables[name].vertices
             },
             len(of_hulls),
+            totals=np.array([self.tables[name].heading.row_total for name, _ in rows]),
         )
 
     def whole(self, constraints: Sequence[Constraint]) -> ConstraintSystem:
@@ -172,78 +194,19 @@ class System:
 
     def linked(self, sentences: Sequence[Sentence]) -> list[Group]:
         """Split sentences into the groups that share no row, keeping their order."""
-        from scipy import sparse
-        from scipy.sparse.csgraph import connected_components
-
-        node_of: dict[Row, int] = {}  # The graph's nodes are the sentences and then the rows.
-        edges = [
-            (number, node_of.setdefault(row, len(sentences) + len(node_of)))
-            for number, sentence in enumerate(sentences)
-            for row in self.rows_of(sentence)
-        ]
-        size = len(sentences) + len(node_of)
-        ends = np.array(edges, np.int32).reshape(-1, 2).T
-        graph = sparse.coo_array((np.ones(len(edges)), tuple(ends)), shape=(size, size))
-        labels = connected_components(graph, directed=False)[1].tolist()
-        groups: dict[int, list[Sentence]] = {}
-        for label, sentence in zip(labels, sentences, strict=False):
-            groups.setdefault(label, []).append(sentence)
-        return list(groups.values())
-
-    def conflict(self, constraints: Sequence[Constraint]) -> list[Constraint]:
-        """Return constraints that cannot hold together, or none if they all can.
-
-        The result is irreducible: without any one of its sentences the rest can hold, given the
-        stated tables.
-        """
-        program = self.polytope(self.rows_of(constraints), constraints).program()
-        if program.argmin() is not None:
-            return []
-        blamed = [constraints[row] for row in program.conflicting_rows() if row < len(constraints)]
-        sentences = {constraint.source or id(constraint) for constraint in blamed}
-        suspects = [c for c in constraints if (c.source or id(c)) in sentences]
-        return self._irreducible(suspects) or self._irreducible(constraints)
-
-    def _irreducible(self, constraints: Sequence[Constraint]) -> list[Constraint]:
-        """Switch off each sentence in turn, and keep it off if the conflict stays."""
-        if not constraints:
-            return []
-        polytope = self.polytope(self.rows_of(constraints), constraints)
-        program = polytope.program()
-        if program.argmin() is not None:
-            return []
-        sentences: dict[object, list[int]] = {}
-        for row, constraint in enumerate(constraints):
-            sentences.setdefault(constraint.source or id(constraint), []).append(row)
-        needed = []
-        for rows in sentences.values():
-            for row in rows:
-                program.set_row_bounds(row, -np.inf, np.inf)
-            if program.argmin() is not None:
-                needed += rows
-                for row in rows:
-                    program.set_row_bounds(row, polytope.at_least[row], polytope.at_most[row])
-        return [constraints[row] for row in sorted(needed)]
+        rows = [self.rows_of(sentence) for sentence in sentences]
+        mentions: dict[Row, list[int]] = {}
+        for number, mentioned in enumerate(rows):
+            for row in mentioned:
+                mentions.setdefault(row, []).append(number)
+        groups, grouped = [], set[int]()
+        for first in range(len(sentences)):
+            if first not in grouped:
+                members = connected(rows[first], mentions, rows.__getitem__) or [first]
+                grouped.update(members)
+                groups.append([sentences[number] for number in members])
+        return groups
 
     def describe(self, constraint: Constraint) -> str:
         """Return a constraint's sentence, or write one for it."""
-        return constraint.describe(lambda name, at: self.variables[name].entry_label(at))
-
-    def explain(self, conflict: Sequence[Constraint]) -> str:
-        """Write the message for a conflict, with the stated sets that take part in it."""
-        lines = [*dict.fromkeys(map(self.describe, conflict)), *self.stated_sets(conflict)]
-        heading = "these cannot all hold:" if len(lines) > 1 else "no distribution satisfies:"
-        return "\n  ".join([heading, *lines])
-
-    def stated_sets(self, constraints: Sequence[Constraint]) -> list[str]:
-        """Describe the sets that were stated for the rows of some constraints, unless vacuous."""
-        lines = []
-        for name, row in self.rows_of(constraints):
-            lower, upper = self.tables[name].lower[row], self.tables[name].upper[row]
-            if lower.any() or (upper < 1).any():
-                states = zip(self.variables[name].states, lower, upper, strict=True)
-                ranges = ", ".join(
-                    f"{state} in [{low:.4g}, {high:.4g}]" for state, low, high in states
-                )
-                lines.append(f"the set of {self.variables[name].row_label(row)}: {ranges}")
-        return lines
+        return constraint.describe(lambda name, at: self.tables[name].heading.entry_label(at))

@@ -3,18 +3,30 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING
-
-import numpy as np
+from typing import TYPE_CHECKING, Protocol
 
 from credalnet._results import Result, View
-from credalnet.model.field import MarkovRandomField
-from credalnet.model.network import CredalNetwork
+from credalnet.model.constraints.system import System
+from credalnet.model.expressions import Constraint
+from credalnet.model.snapshot import Snapshot
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _NAMES_SHOWN = 6
+
+
+class Viewable(Protocol):
+    """What an overview reads of a network or a field."""
+
+    notes: tuple[str, ...]
+
+    @property
+    def statements(self) -> tuple[Constraint, ...]: ...
+
+    def system(self) -> System: ...
+
+    def snapshot(self) -> Snapshot: ...
 
 
 @dataclass(frozen=True)
@@ -38,7 +50,7 @@ class TableSummary:
 
 @dataclass(frozen=True)
 class FactorSummary:
-    """One factor of a field. Its `width` is that of the stated bounds, before constraints."""
+    """One factor of a field. Its `sets` and `width` are as in `TableSummary`."""
 
     name: str
     scope: tuple[str, ...]
@@ -72,52 +84,38 @@ class Summary(Result):
         return pd.DataFrame(self.tables)
 
 
-def summarise(model: CredalNetwork | MarkovRandomField) -> Summary:
+def summarise(model: Viewable) -> Summary:
     """Describe a model's size and the sets of each of its tables or factors."""
-    return _of_network(model) if isinstance(model, CredalNetwork) else _of_field(model)
-
-
-def _of_network(network: CredalNetwork) -> Summary:
-    snapshot, stated = network.snapshot(), network.system()
+    snapshot, stated, statements = model.snapshot(), model.system(), model.statements
     kinds = {name: "vertices" for name, table in stated.tables.items() if table.vertices}
-    kinds |= {name: "constraints" for name, _ in stated.rows_of(network.statements)}
+    kinds |= {name: "constraints" for name, _ in stated.rows_of(statements)}
     kinds |= {name: "linked" for b in snapshot.blocks if len(b.rows) > 1 for name, _ in b.rows}
-    tables = []
-    for name, variable in stated.variables.items():
-        width = np.subtract(*network.intervals(name)[::-1])
-        plain = "vacuous" if width.min() == 1 else "intervals"
-        sets = kinds.get(name, plain) if width.any() else "precise"
-        tables.append(
-            TableSummary(name, variable.states, variable.parent_names, sets, float(width.max()))
-        )
-    counts = {
-        "variables": len(tables),
-        "arcs": sum(len(table.parents) for table in tables),
-        "entries": len(snapshot.lower),
-        "constraints": len(network.statements),
-    }
-    kind = "Bayesian network" if network.is_precise else "Credal network"
-    states = {table.name: table.states for table in tables}
-    return Summary(kind, counts, states, tuple(tables), network.notes)
+    widths = snapshot.upper - snapshot.lower
 
+    def sets_and_width(name: str) -> tuple[str, float]:
+        width = widths[snapshot.entries(name)]
+        plain = "vacuous" if snapshot.is_network and width.min() == 1 else "intervals"
+        return kinds.get(name, plain) if width.any() else "precise", float(width.max())
 
-def _of_field(field: MarkovRandomField) -> Summary:
-    constrained = {name for constraint in field.statements for name, _ in constraint.terms}
-    factors = list(map(field.factor, field.factors))
-    tables = []
-    for factor in factors:
-        width = float((factor.upper - factor.lower).max())
-        sets = "constraints" if factor.name in constrained else "intervals"
-        scope = field.scope(factor.name)
-        tables.append(FactorSummary(factor.name, scope, sets if width else "precise", width))
-    counts = {
-        "variables": len(field.variables),
-        "factors": len(factors),
-        "entries": sum(factor.lower.size for factor in factors),
-        "constraints": len(field.statements),
-    }
-    states = {name: field.states(name) for name in field.variables}
-    return Summary("Markov random field", counts, states, tuple(tables))
+    variables = stated.variables
+    tables: list[TableSummary | FactorSummary]
+    if snapshot.is_network:
+        kind = "Credal network" if widths.any() else "Bayesian network"
+        links = {"arcs": sum(len(variable.parents) for variable in variables.values())}
+        tables = [
+            TableSummary(name, variable.states, variable.parent_names, *sets_and_width(name))
+            for name, variable in variables.items()
+        ]
+    else:
+        kind, links = "Markov random field", {"factors": len(snapshot.headings)}
+        tables = [
+            FactorSummary(name, tuple(axis.name for axis in factor.axes), *sets_and_width(name))
+            for name, factor in snapshot.headings.items()
+        ]
+    sizes = {"entries": len(widths), "constraints": len(statements)}
+    counts = {"variables": len(variables), **links, **sizes}
+    states = {name: variable.states for name, variable in variables.items()}
+    return Summary(kind, counts, states, tuple(tables), model.notes)
 
 
 def _cell(value: object) -> object:

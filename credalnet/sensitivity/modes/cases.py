@@ -14,8 +14,8 @@ from credalnet.inference.batch_results import CaseResults
 from credalnet.inference.map.graph import FactorGraph
 from credalnet.inference.map.queries import deadline_after, graph_of
 from credalnet.inference.map.search import Solver
+from credalnet.model import Model
 from credalnet.model.expressions import Constraint
-from credalnet.model.field_sets import Model
 from credalnet.model.perturbations import Neighbourhood, Perturbation
 from credalnet.model.variables import Evidence
 from credalnet.sensitivity.modes.robustness import MapRobustness, robustness_within

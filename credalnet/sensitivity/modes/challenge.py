@@ -18,8 +18,9 @@ import numpy as np
 from credalnet._arrays import Floats, Ints
 from credalnet._parallel import Progress
 from credalnet.inference.map.queries import ModeProblem
-from credalnet.model.field_sets import FactorSets
+from credalnet.model import Snapshot
 from credalnet.model.perturbations import Neighbourhood
+from credalnet.sensitivity.modes.ratios import Ratios
 from credalnet.sensitivity.roots import first_root
 
 TIE = 1e-9
@@ -80,11 +81,11 @@ def _challenge(
     return Challenge(mode, challenger, epsilon, proved or epsilon == 0)
 
 
-def ratio_weights(problem: ModeProblem, sets: FactorSets, mode: Ints) -> Floats:
+def ratio_weights(problem: ModeProblem, sets: Snapshot, mode: Ints) -> Floats:
     """Return weights under which an assignment scores the log of its greatest ratio to the mode."""
     graph = problem.search.graph
     anchors = problem.picked(mode).repeat(np.diff(graph.entry_start))
-    weights = sets.log_ratios(problem.entries, anchors)
+    weights = Ratios(sets).greatest_logs(problem.entries, anchors)
     if (unbounded := weights == np.inf).any():
         # Any weight that outweighs all finite losses does the work of an infinite one.
         losses = np.where(np.isfinite(weights), weights, 0.0)
@@ -101,7 +102,9 @@ def _best_single_change(
     entries, anchors = problem.entries[entries], problem.entries[anchors]
 
     def leads(epsilon: float) -> Floats:
-        ratios = neighbourhood.at(epsilon, np.r_[entries, anchors]).log_ratios(entries, anchors)
+        ratios = Ratios(neighbourhood.at(epsilon, np.r_[entries, anchors])).greatest_logs(
+            entries, anchors
+        )
         totals = np.bincount(states, ratios, graph.state_start[-1]).astype(float)
         totals[graph.state_start[:-1] + mode] = -np.inf
         return np.where(np.isnan(totals), -np.inf, totals)
@@ -122,7 +125,7 @@ def _lead(neighbourhood: Neighbourhood, entries: Ints, anchors: Ints) -> Callabl
     needed = np.r_[entries, anchors]
 
     def lead(epsilon: float) -> float:
-        ratios = neighbourhood.at(epsilon, needed).log_ratios(entries, anchors)
+        ratios = Ratios(neighbourhood.at(epsilon, needed)).greatest_logs(entries, anchors)
         return -math.inf if (ratios == -np.inf).any() else float(ratios.sum())
 
     return lead

@@ -11,11 +11,12 @@ from credalnet._results import View
 from credalnet.inference.map.graph import FactorGraph
 from credalnet.inference.map.queries import ModeProblem, deadline_after, graph_of
 from credalnet.inference.map.search import Solver
+from credalnet.model import Model
 from credalnet.model.expressions import Constraint
-from credalnet.model.field_sets import Model
 from credalnet.model.perturbations import Neighbourhood, Perturbation, kind_of
 from credalnet.model.variables import Evidence
 from credalnet.sensitivity.modes.challenge import Challenge, earliest_challenge
+from credalnet.sensitivity.modes.ratios import Ratios
 from credalnet.sensitivity.modes.rivalry import Rivalry
 from credalnet.sensitivity.modes.scores import VariableScores, variable_scores
 
@@ -73,8 +74,8 @@ class MapRobustness(Rivalry):
         if challenger is None:
             return None
         problem = self._pose()
-        values = sets.favouring(problem.picked(challenger), problem.picked(mode))
-        return sets.model(values, values)
+        values = Ratios(sets).favouring(problem.picked(challenger), problem.picked(mode))
+        return self._neighbourhood.member(values)
 
     def scores(
         self, *, time_limit: float = 60.0, progress: Progress | None = None

@@ -9,9 +9,11 @@ import numpy as np
 from credalnet._results import View
 from credalnet.inference.map.queries import ModeProblem, deadline_after, graph_of
 from credalnet.inference.map.search import Solver
-from credalnet.model.field_sets import FactorSets, Model
+from credalnet.model import Model
+from credalnet.model.base import check_model
 from credalnet.model.variables import Evidence
 from credalnet.sensitivity.modes.challenge import TIE, ratio_weights
+from credalnet.sensitivity.modes.ratios import Ratios
 from credalnet.sensitivity.modes.rivalry import Rivalry
 
 
@@ -80,18 +82,19 @@ def mode_stability(
     (False, True)
     """
     deadline = deadline_after(time_limit)
-    sets = FactorSets.of(model)
+    check_model(model)
+    sets = model.snapshot()
     problem = ModeProblem(sets, graph_of(sets), evidence, solver)
     mode = problem.proved_mode(deadline)
     rival, proved = problem.search.best(ratio_weights(problem, sets, mode), deadline, mode, -TIE)
     states, notes = problem.states(mode), getattr(model, "notes", ())
     if rival is not None:
         entries, anchors = problem.picked(rival), problem.picked(mode)
-        values = sets.favouring(entries, anchors)
+        values = Ratios(sets).favouring(entries, anchors)
         with np.errstate(divide="ignore", invalid="ignore"):
             lead = float((np.log(values[entries]) - np.log(values[anchors])).sum())
         if lead >= -2 * TIE:
-            witness, challenger = sets.model(values, values), problem.states(rival)
+            witness, challenger = model.from_arrays(sets, values, values), problem.states(rival)
             return ModeStability(
                 states, challenger, problem.observed, notes, False, witness, tied=lead <= TIE
             )

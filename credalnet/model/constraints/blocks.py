@@ -1,0 +1,74 @@
+"""Blocks: the groups of rows whose set takes a linear program to describe."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+
+from credalnet import polytopes
+from credalnet._arrays import Bools, Floats, Ints, starts
+from credalnet.model.constraints.system import Row, System
+from credalnet.model.expressions import Constraint
+
+MAX_BLOCK_VERTICES = 600
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Rows that linear constraints tie together, or one row with too many vertices to list.
+
+    Attributes
+    ----------
+    rows : the rows, in the order in which `polytope` holds them
+    entries : shape (entries,)
+        Where the snapshot's flat arrays hold each coordinate of `polytope`.
+    """
+
+    rows: tuple[Row, ...]
+    entries: Ints
+    constraints: tuple[Constraint, ...]
+    _system: System
+
+    @cached_property
+    def polytope(self) -> polytopes.Polytope:
+        return self._system.polytope(self.rows, self.constraints)
+
+    @cached_property
+    def vertices(self) -> Floats | None:
+        """The vertices of `polytope`, if they are few."""
+        return polytopes.vertices_of(self.polytope, MAX_BLOCK_VERTICES)
+
+    @cached_property
+    def tables(self) -> tuple[str, ...]:
+        """The tables whose rows it holds."""
+        return tuple(dict.fromkeys(name for name, _ in self.rows))
+
+    @cached_property
+    def across(self) -> Bools:
+        """Which constraints of `polytope` link tables."""
+        across = np.zeros(len(self.polytope.at_most), bool)
+        across[: len(self.constraints)] = [
+            len({name for name, _ in constraint.terms}) > 1 for constraint in self.constraints
+        ]
+        return across
+
+    @cached_property
+    def parts(self) -> list[tuple[polytopes.Polytope, Ints]]:
+        """The sets left without the constraints `across` tables, each with its coordinates."""
+        groups = self._system.blocks(list(compress(self.constraints, ~self.across)))
+        parts = [(self._system.rows_of(group), group) for group in groups]
+        grouped = {row for rows, _ in parts for row in rows}
+        parts += [([row], []) for row in self.rows if row not in grouped]
+        cuts = starts(self.polytope.sizes)
+        coordinates = dict(zip(self.rows, map(np.arange, cuts, cuts[1:]), strict=True))
+        return [
+            (self._system.polytope(rows, group), np.concatenate([coordinates[row] for row in rows]))
+            for rows, group in parts
+        ]
+
+    @property
+    def crosses_tables(self) -> bool:
+        return len(self.tables) > 1
