@@ -33,7 +33,7 @@ from benchmarks._judgements import large_file, plant_conflict
 from benchmarks._support import duration, median_seconds, table, timed
 from credalnet.elicitation import JudgementError, check, what_to_ask
 from credalnet.io import read_judgements
-from credalnet.io.formats import EXAMPLES
+from credalnet.io.loading import EXAMPLES
 from tests.elicitation import support
 
 COMPARISON = "P(lung=yes | smoke=yes) >= P(lung=yes | smoke=no)"

@@ -4,6 +4,7 @@ from .errors import CredalError as CredalError
 from .errors import DataError as DataError
 from .errors import EvidenceError as EvidenceError
 from .errors import FormatError as FormatError
+from .errors import FormatWarning as FormatWarning
 from .errors import LimitError as LimitError
 from .errors import ModelError as ModelError
 from .inference import Bounds as Bounds

@@ -48,6 +48,10 @@ class LimitError(CredalError):
     """The input is past a limit of size, memory or time."""
 
 
+class FormatWarning(UserWarning):
+    """A model was saved in a format that leaves out its names, its sentences or its notes."""
+
+
 def list_names(names: Iterable[object]) -> str:
     """Quote names for a message, leaving off the end of a long list."""
     shown = [repr(name) for name in islice(names, _NAMES_SHOWN + 1)]

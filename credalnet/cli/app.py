@@ -11,6 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from credalnet.cli import commands
+from credalnet.cli.output import printing_format_warnings
 from credalnet.cli.usage import Command
 from credalnet.errors import CredalError, FormatError
 
@@ -52,7 +53,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The terminal may lack a name's letters.
     try:
-        return build_app()(arguments, prog_name="credalnet", standalone_mode=False) or 0
+        with printing_format_warnings():
+            return build_app()(arguments, prog_name="credalnet", standalone_mode=False) or 0
     except FormatError as error:
         print(f"credalnet: {error}", file=sys.stderr)  # It has a line for each fault in a file.
         return 1

@@ -2,13 +2,33 @@
 
 import json
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
+
+from credalnet.errors import FormatWarning
 
 
 def print_json(document: object) -> None:
     """Print strict JSON, in which NumPy's numbers and arrays are plain ones."""
     print(json.dumps(document, indent=2, allow_nan=False, default=lambda value: value.tolist()))
+
+
+@contextmanager
+def printing_format_warnings() -> Iterator[None]:
+    """Say on standard error what a format leaves out, whichever command saves a model."""
+    show_other = warnings.showwarning
+
+    def show(message: Warning | str, *details: Any, **more: Any) -> None:
+        if isinstance(message, FormatWarning):
+            print(f"credalnet: {message}", file=sys.stderr)
+        else:
+            show_other(message, *details, **more)
+
+    with warnings.catch_warnings(action="always", category=FormatWarning):
+        warnings.showwarning = show
+        yield
 
 
 @contextmanager

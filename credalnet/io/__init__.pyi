@@ -1,12 +1,12 @@
 from .evidence import read_evidence as read_evidence
-from .formats import example as example
-from .formats import read as read
-from .formats import write as write
 from .judgements import read_judgements as read_judgements
 from .judgements import write_questions as write_questions
+from .loading import example as example
+from .loading import read as read
 from .peers import from_pgmpy as from_pgmpy
 from .peers import from_pyagrum as from_pyagrum
 from .peers import to_pgmpy as to_pgmpy
 from .peers import to_pyagrum as to_pyagrum
+from .saving import write as write
 from .tables import read_table as read_table
 from .tables import write_table as write_table

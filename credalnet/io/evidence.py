@@ -3,26 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from credalnet.data.files import PathLike, located, read_text
 from credalnet.errors import FormatError, suggest
-from credalnet.io.common.outline import as_floats
+from credalnet.io.common.text import as_floats
 from credalnet.io.uai.tokens import Tokens
+from credalnet.model import CredalNetwork, MarkovRandomField
 
-Case: TypeAlias = dict[str, str | list[str]]
-
-
-class _Model(Protocol):
-    @property
-    def variables(self) -> Sequence[str]: ...
-
-    def states(self, name: str) -> Sequence[str]: ...
+Case: TypeAlias = dict[str, Any]
+Model: TypeAlias = CredalNetwork | MarkovRandomField
 
 
-def read_evidence(path: PathLike, model: _Model, *, case: int | None = None) -> Case:
+def read_evidence(path: PathLike, model: Model, *, case: int | None = None) -> Case:
     """Read observations from a UAI, Crema or aGrUM evidence file.
 
     Parameters
@@ -36,7 +31,8 @@ def read_evidence(path: PathLike, model: _Model, *, case: int | None = None) -> 
 
     Returns
     -------
-    dict from variable to a state, or to a list of possible states
+    dict
+        For each variable a state, a list of possible states, or the likelihood of each state.
     """
     with located(path):
         text = read_text(path)
@@ -49,7 +45,7 @@ def read_evidence(path: PathLike, model: _Model, *, case: int | None = None) -> 
         return cases[case or 0]
 
 
-def _numbered_cases(tokens: Tokens, model: _Model) -> list[Case]:
+def _numbered_cases(tokens: Tokens, model: Model) -> list[Case]:
     """Read one case, or a count of cases as Crema and the UAI competitions until 2011 write."""
     if tokens.accept("EVID"):
         cases = _counted_cases(tokens, tokens.integer("the number of cases"), model)
@@ -63,14 +59,14 @@ def _numbered_cases(tokens: Tokens, model: _Model) -> list[Case]:
     return cases
 
 
-def _counted_cases(tokens: Tokens, count: int, model: _Model) -> list[Case]:
+def _counted_cases(tokens: Tokens, count: int, model: Model) -> list[Case]:
     return [
         _numbered_case(tokens, tokens.integer("the number of observations"), model)
         for _ in range(count)
     ]
 
 
-def _numbered_case(tokens: Tokens, count: int, model: _Model) -> Case:
+def _numbered_case(tokens: Tokens, count: int, model: Model) -> Case:
     names = model.variables
     case: Case = {}
     for _ in range(count):
@@ -82,7 +78,7 @@ def _numbered_case(tokens: Tokens, count: int, model: _Model) -> Case:
     return case
 
 
-def _likelihoods(text: str, model: _Model) -> Case:
+def _likelihoods(text: str, model: Model) -> Case:
     """Read aGrUM's lines of a name and one likelihood for each state. Its queries are skipped."""
     names = dict.fromkeys(model.variables)
     case: Case = {}
@@ -99,19 +95,18 @@ def _likelihoods(text: str, model: _Model) -> Case:
                     raise FormatError(f"there is no variable {name!r}; {suggest(name, names)}")
                 if name in case:
                     raise FormatError(f"{name!r} is observed twice")
-                case[name] = _possible_states(name, model.states(name), words)
+                case[name] = _finding(name, model.states(name), words)
     return case
 
 
-def _possible_states(name: str, states: Sequence[str], words: Sequence[str]) -> str | list[str]:
+def _finding(name: str, states: Sequence[str], words: Sequence[str]) -> Any:
+    """Return likelihoods by state, or just the possible states if none of them is favoured."""
     likelihoods = as_floats(words, f"the evidence on {name!r}")
     if len(likelihoods) != len(states):
         raise FormatError(f"{name!r} has {len(states)} states but {len(words)} likelihoods")
     if not (np.isfinite(likelihoods).all() and likelihoods.min() >= 0 and likelihoods.any()):
         raise FormatError(f"the likelihoods of {name!r} must be 0 or more, and not all 0")
     if len(set(likelihoods[likelihoods > 0])) > 1:
-        raise FormatError(
-            f"{name!r} has soft evidence; give it an observed child with these likelihoods instead"
-        )
+        return dict(zip(states, likelihoods.tolist(), strict=True))
     possible = [state for state, likelihood in zip(states, likelihoods, strict=True) if likelihood]
     return possible if len(possible) > 1 else possible[0]

@@ -11,7 +11,9 @@ import numpy as np
 from credalnet._arrays import Floats
 from credalnet.data.files import PathLike, located, read_text
 from credalnet.errors import FormatError
-from credalnet.io.common.outline import Outline, as_table
+from credalnet.io.common.outline import Outline
+from credalnet.io.common.table_order import as_table
+from credalnet.io.common.text import blocks, unescaped
 from credalnet.model import CredalNetwork, Variable
 
 _STRING = r'"(?:[^"\\]|\\(?s:.))*+"'
@@ -30,16 +32,9 @@ def read(path: PathLike) -> CredalNetwork:
     with located(path):
         text = _STRING_OR_COMMENT.sub(lambda found: found[1] or "", read_text(path))
         outline = Outline()
-        position = len(text) - len(text.lstrip())
-        line = 1 + text.count("\n", 0, position)
-        while position < len(text):
+        for line, block in blocks(text, _BLOCK, _diagnose):
             with located(f"line {line}"):
-                block = _BLOCK.match(text, position)
-                if block is None:
-                    raise FormatError(_diagnose(text[position:]))
                 _add_block(outline, block["head"].strip(), block["body"], line)
-            line += text.count("\n", position, block.end())
-            position = block.end()
         return outline.network()
 
 
@@ -94,7 +89,7 @@ def _attribute(body: str, key: str, name: str) -> str:
 
 
 def _unquoted(word: str) -> str:
-    return re.sub(r'\\(["\\])', r"\1", word[1:-1]) if word.startswith('"') else word
+    return unescaped(word[1:-1]) if word.startswith('"') else word
 
 
 def _table(data: str, variable: Variable) -> Floats:

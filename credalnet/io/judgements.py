@@ -15,7 +15,7 @@ from credalnet.elicitation.language.scanner import masked
 from credalnet.elicitation.language.wording import as_text
 from credalnet.elicitation.questionnaire import blank_form
 from credalnet.errors import FormatError, LimitError, list_names
-from credalnet.io.formats import EXAMPLES
+from credalnet.io.loading import EXAMPLES
 from credalnet.model import CredalNetwork, Source
 from credalnet.model.constraints.system import Row
 
@@ -41,8 +41,22 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def read(path: PathLike) -> CredalNetwork:
-    """Read a file that declares its own graph."""
-    network = assess(CredalNetwork(), read_judgements(path))
+    """Read a sheet or a text file that declares its own graph."""
+    return _network(read_judgements(path), path)
+
+
+def read_sheet(path: PathLike) -> CredalNetwork:
+    """Read a sheet, whatever its extension."""
+    return _network(_lines_of_sheet(path), path)
+
+
+def read_text_file(path: PathLike) -> CredalNetwork:
+    """Read a ``.credal`` file, whatever its extension."""
+    return _network(_lines_of_text(path), path)
+
+
+def _network(lines: list[Source], path: PathLike) -> CredalNetwork:
+    network = assess(CredalNetwork(), lines)
     if not network.variables:
         raise FormatError(f"{path}: it declares no variable, as 'variable smoke: yes, no' would")
     return network
@@ -59,18 +73,23 @@ def read_judgements(path: PathLike) -> list[Source]:
     A sheet (``.csv``, ``.tsv``, ``.xlsx``) has a column ``statement``, and may have ``answer``,
     ``lower``, ``upper`` and ``expert``. Any other file is text.
     """
-    # An installed example goes by its name, so that saving it does not record where it lies.
-    file = Path(path).name if Path(path).parent == EXAMPLES else str(path)
-    if extension(path) in _SHEETS:
-        from credalnet.data.formats.tables import read_table
+    return _lines_of_sheet(path) if extension(path) in _SHEETS else _lines_of_text(path)
 
-        frame = read_table(path, text=True, columns=_ROLES, empty_rows="skip", ragged=True)
-        with located(path):
-            return _sheet_lines(frame, file)
+
+def _lines_of_text(path: PathLike) -> list[Source]:
     with located(path):
         if len(text := read_text(path)) > MAX_CHARACTERS:
             raise LimitError(f"a file of judgements may have {MAX_CHARACTERS:,} characters")
-    return list(as_lines(text, file))
+    # An installed example goes by its name, so that saving it does not record where it lies.
+    return list(as_lines(text, Path(path).name if Path(path).parent == EXAMPLES else str(path)))
+
+
+def _lines_of_sheet(path: PathLike) -> list[Source]:
+    from credalnet.data.formats.tables import read_table
+
+    frame = read_table(path, text=True, columns=_ROLES, empty_rows="skip", ragged=True)
+    with located(path):
+        return _sheet_lines(frame, str(path))
 
 
 def write_questions(

@@ -91,7 +91,8 @@ def from_pyagrum(model: Any) -> CredalNetwork:
     for node, name in names.items():
         variable = network.variable(name)
         if not is_credal:
-            network.set_table(name, bayes_net.cpt(node).toarray().reshape(variable.shape))
+            # A gate or a noisy node stores no table, and `toarray` can return stray memory for it.
+            network.set_table(name, np.reshape(bayes_net.cpt(node).tolist(), variable.shape))
         elif len(vertices.get(node, ())) == variable.row_count and all(vertices[node]):
             for row, points in enumerate(vertices[node]):
                 network.set_vertices(name, points, variable.given(row))

@@ -12,16 +12,16 @@ from credalnet._arrays import Floats
 from credalnet.data.files import PathLike, located
 from credalnet.errors import FormatError
 from credalnet.io.common import markup
-from credalnet.io.common.outline import (
-    Outline,
+from credalnet.io.common.outline import Outline
+from credalnet.io.common.table_order import (
+    AGRUM_NOTE,
     ParentOrder,
-    as_floats,
     as_table,
     in_parent_order,
-    note_agrum_order,
+    order_matters,
 )
+from credalnet.io.common.text import as_floats
 from credalnet.model import CredalNetwork, Variable
-from credalnet.model.tables import SUM_TOLERANCE
 
 
 def read(path: PathLike, parent_order: ParentOrder | None = None) -> CredalNetwork:
@@ -48,8 +48,8 @@ def read(path: PathLike, parent_order: ParentOrder | None = None) -> CredalNetwo
             parents = " ".join(markup.texts(node, "parents")).split()
             outline.add_table(name, parents, partial(readers[node.tag], node))
         network = outline.network()
-        if by_agrum and not parent_order:
-            note_agrum_order(network)
+        if by_agrum and not parent_order and order_matters(network):
+            network.notes += (AGRUM_NOTE,)
         return network
 
 
@@ -119,8 +119,9 @@ def _causes(node: Element, variable: Variable) -> Floats:
     numbers = as_floats(_words(node, "parameters"), f"the list of {what}")
     if len(numbers) != count * states:
         raise FormatError(f"{what} are {len(numbers)} numbers, not {count} rows of {states}")
-    causes = numbers.reshape(count, states)
-    valid = (causes >= 0).all(axis=1) & (np.abs(causes.sum(axis=1) - 1) <= SUM_TOLERANCE)
-    if not valid.all():
-        raise FormatError(f"row {valid.argmin() + 1} of {what} is not a distribution")
-    return causes / causes.sum(axis=1, keepdims=True)
+    # The rows are checked and rescaled as those of any table are.
+    causes = CredalNetwork({"row": range(1, count + 1)})
+    causes.add_variable("effect", variable.states, parents=["row"])
+    with located(what):
+        causes.set_table("effect", numbers.reshape(count, states))
+    return causes.table("effect")

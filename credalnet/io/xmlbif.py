@@ -10,7 +10,8 @@ from xml.etree.ElementTree import Element
 from credalnet.data.files import PathLike, located
 from credalnet.errors import FormatError
 from credalnet.io.common import capacity, markup
-from credalnet.io.common.outline import Outline, as_table
+from credalnet.io.common.outline import Outline
+from credalnet.io.common.table_order import as_table
 from credalnet.model import CredalNetwork
 
 

@@ -65,3 +65,27 @@ def test_convert_refuses_to_narrow_a_model_or_overwrite_its_source(cli, tmp_path
     assert (refused.status, "BIF cannot hold this network" in refused.err) == (1, True)
     assert "is being read" in cli("convert", path, path, "--to", "json").err
     assert_is_collider(cn.read(path))
+
+
+def test_every_command_that_saves_a_model_says_what_the_format_leaves_out(cli, tmp_path):
+    model, cases, sentences, output = (
+        tmp_path / n for n in ("m.json", "c.csv", "j.credal", "o.uai")
+    )
+    cn.write(collider(), model)
+    cases.write_text("a,b,c\nx,u,on\ny,v,off\n")
+    sentences.write_text("variable coin: heads, tails\nP(coin=heads) is likely\n")
+    for command in (
+        ["learn", cases, "--output", output, "--json"],
+        ["check", sentences, "--output", output],
+        ["robustness", model, "--witness", output],
+    ):
+        result = cli(*command)
+        assert result.status == 0, result.err
+        assert f"credalnet: {output}: The format does not keep names" in result.err
+
+
+def test_convert_ignores_no_option(cli, tmp_path):
+    for idle in (["--keep-zeros"], ["--from", "bif"], ["--parent-order", "first-fastest"]):
+        result = cli("convert", "example:asia", tmp_path / "m.json", *idle)
+        assert f"{idle[0]} has no meaning" in result.err
+    assert not list(tmp_path.iterdir())

@@ -8,7 +8,7 @@ import pytest
 import credalnet as cn
 from credalnet.elicitation import what_to_ask
 from credalnet.io import read_judgements
-from credalnet.io.formats import EXAMPLES
+from credalnet.io.loading import EXAMPLES
 from tests.elicitation.support import ASIA_TIES, CHAIN, STEPS, grid, random_judgements
 
 COMPARISON = "P(lung=yes | smoke=yes) >= P(lung=yes | smoke=no)"

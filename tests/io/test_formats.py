@@ -23,6 +23,8 @@ TARGETS = {
     "v-credal": ("m.uai", {"format": "v-credal"}),
     "h-credal": ("m.uai", {"format": "H-CREDAL"}),
 }
+pytestmark = pytest.mark.filterwarnings("ignore::credalnet.FormatWarning")
+
 SEPARATE = ["precise", "intervals", "vertices", "constraints", "vacuous"]
 
 
@@ -145,6 +147,37 @@ def test_a_named_format_overrides_the_extension(tmp_path):
     assert_is_collider(cn.read(tmp_path / "m.txt", format="bif"))
     with pytest.raises(cn.FormatError, match="'net' cannot be written"):
         cn.write(collider(), tmp_path / "m.net")
+
+
+def test_a_named_kind_of_judgements_overrides_the_extension(tmp_path):
+    line = "variable coin: heads, tails"
+    text, sheet = saved(tmp_path, "m.csv", line), saved(tmp_path, "m.txt", f'statement\n"{line}"')
+    assert cn.read(text, format="credal").variables == ("coin",)
+    assert cn.read(sheet, format="sheet").variables == ("coin",)
+    assert cn.read(saved(tmp_path, "m.txt", line), format="judgements").variables == ("coin",)
+
+
+@pytest.mark.parametrize(
+    ("name", "lost"),
+    [
+        ("m.json", []),
+        ("m.credal", ["An outer approximation."]),
+        ("m.bif", ["sentences", "An outer approximation."]),
+        ("m.xml", ["sentences", "An outer approximation."]),
+        ("m.uai", ["names", "sentences", "An outer approximation."]),
+    ],
+)
+def test_writing_warns_of_all_that_the_format_leaves_out(tmp_path, recwarn, name, lost):
+    network = cn.assess(cn.CredalNetwork({"coin": ["heads", "tails"]}), "P(coin=heads) is 25%")
+    network.notes = ("An outer approximation.",)
+    cn.write(network, tmp_path / name)
+    assert [each.category for each in recwarn] == [cn.FormatWarning] * len(lost)
+    assert all(part in str(each.message) for part, each in zip(lost, recwarn, strict=True))
+
+
+def test_a_numbered_network_loses_no_names(tmp_path, recwarn):
+    cn.write(cn.read(saved(tmp_path, "a.uai", "BAYES 1 2 1 1 0 2 0.5 0.5")), tmp_path / "b.uai")
+    assert not recwarn
 
 
 def test_a_failed_write_leaves_the_old_files(tmp_path, monkeypatch):

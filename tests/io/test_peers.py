@@ -1,12 +1,16 @@
 """Against pgmpy and pyAgrum themselves: their objects, their files, and their reading of ours."""
 
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import credalnet as cn
 from credalnet.io import from_pgmpy, from_pyagrum, to_pgmpy, to_pyagrum
+from credalnet.io.saving import save
 from tests.io.support import STATES, TABLE, assert_is_collider, assert_same_sets, collider
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -43,6 +47,32 @@ def bayes_net(gum):
 
 def test_from_pyagrum(bayes_net):
     assert_by_name(from_pyagrum(bayes_net))
+
+
+@pytest.mark.parametrize("kind", ["OR", "AND", "NoisyOR", "NoisyORNet", "NoisyAND", "Logit"])
+def test_a_node_that_pyagrum_computes_on_demand(gum, kind):
+    model = gum.fastBN("a;b")
+    is_gate = kind in ("OR", "AND")
+    getattr(model, f"add{kind}")(gum.LabelizedVariable("c", "", 2), *([] if is_gate else [0.1]))
+    for parent, weight in (("a", 0.8), ("b", 0.6)):
+        model.addArc(parent, "c") if is_gate else model.addWeightedArc(parent, "c", weight)
+    network = from_pyagrum(model)
+    for at, value in np.ndenumerate(network.table("c")):
+        states = dict(zip((*network.parents("c"), "c"), at, strict=True))
+        assert value == pytest.approx(model.cpt("c")[states])
+
+
+@pytest.mark.parametrize("order", ["abc", "acb", "bac", "bca", "cab", "cba"])
+def test_the_field_that_pyagrum_writes(gum, tmp_path, order):
+    model = gum.MarkovRandomField()
+    for name, size in zip("abc", (2, 3, 4), strict=True):
+        model.add(gum.RangeVariable(name, "", 0, size - 1))
+    factor = model.addFactor(list(order)).fillWith(list(range(1, 25)))
+    model.saveUAI(str(tmp_path / "m.uai"))
+    field = cn.read(tmp_path / "m.uai")
+    names = ["abc"[int(number)] for number in field.scope("f0")]
+    for at, value in np.ndenumerate(field.table("f0")):
+        assert value == factor[dict(zip(names, at, strict=True))]
 
 
 @pytest.mark.parametrize("ending", ["bif", "bifxml", "net", "xdsl"])
@@ -155,3 +185,72 @@ def test_pgmpy_takes_our_files_and_objects(readwrite, tmp_path, format):
 def test_pgmpy_cannot_hold_intervals():
     with pytest.raises(cn.FormatError, match="pgmpy cannot hold"):
         to_pgmpy(cn.example("asia"))
+
+
+def pair_named(variable, state):
+    network = cn.CredalNetwork(
+        {variable: [state, "other"], "child": ["u", "v"]}, {"child": [variable]}
+    )
+    network.set_table(variable, [1e-5, 1 - 1e-5])
+    network.set_table("child", TABLE[0, :2])
+    return network
+
+
+def libraries_that_read(path, network):
+    """Return those of pyAgrum and pgmpy that get the names and the numbers right."""
+    gum, readwrite = pytest.importorskip("pyagrum"), pytest.importorskip("pgmpy.readwrite")
+    reader = readwrite.BIFReader if path.suffix == ".bif" else readwrite.XMLBIFReader
+    loaders = {
+        "pyAgrum": lambda: from_pyagrum(gum.loadBN(str(path))),
+        "pgmpy": lambda: from_pgmpy(reader(str(path)).get_model()),
+    }
+    succeeded = set()
+    for library, load in loaders.items():
+        with suppress(Exception):  # Each library refuses in several ways.
+            loaded = load()
+            if all(
+                loaded.states(name) == network.states(name)
+                and np.allclose(loaded.table(name), network.table(name))
+                for name in network.variables
+            ):
+                succeeded.add(library)
+    return succeeded
+
+
+def libraries_warned_of(network, path):
+    return {remark.split()[0] for remark in save(network, path).remarks}
+
+
+@pytest.mark.parametrize(
+    ("variable", "state"),
+    [
+        *(
+            ("x", s)
+            for s in ["0.5", "0-10", "é", "type", "(0, 1]", "a b", "1e5", "-1", "1st", "a.b"]
+        ),
+        *((v, "s") for v in ["7", "age group", "stable1", "Child", "network", "x-ray"]),
+    ],
+)
+def test_the_writer_names_just_the_libraries_that_cannot_read_a_name(tmp_path, variable, state):
+    network = pair_named(variable, state)
+    warned = libraries_warned_of(network, tmp_path / "m.bif")
+    assert libraries_that_read(tmp_path / "m.bif", network) == {"pyAgrum", "pgmpy"} - warned
+    assert not libraries_warned_of(network, tmp_path / "m.bifxml")
+    assert libraries_that_read(tmp_path / "m.bifxml", network) == {"pyAgrum", "pgmpy"}
+
+
+PIECES = [*"aeE1_.-+ é<=%/*;:,|()[]{}\"\\#'", "table", "default", "variable", "property", "type"]
+NAMES = st.lists(st.sampled_from(PIECES), min_size=1, max_size=3).map("".join)
+
+
+@settings(max_examples=60)
+@given(NAMES, st.booleans())
+def test_a_library_reads_any_name_of_which_the_writer_does_not_warn(
+    tmp_path_factory, name, is_state
+):
+    network = pair_named("x", name) if is_state else pair_named(name, "s")
+    path = tmp_path_factory.getbasetemp() / "names.bif"
+    assert libraries_warned_of(network, path) | libraries_that_read(path, network) == {
+        "pyAgrum",
+        "pgmpy",
+    }

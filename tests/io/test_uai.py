@@ -56,6 +56,72 @@ def test_a_comment_on_each_scope_is_not_agrum_s_mark(tmp_path):
     assert_is_collider(cn.read(saved(tmp_path, "toy.uai", text)), "012")
 
 
+def test_an_edited_file_of_agrum_needs_its_order_named(tmp_path):
+    edited = "BAYES\n3\n2 3 2\n3\n1 0   # a\n1 1   # b\n3 0 1 2   # c\n" + PRIORS + FIRST_FASTEST
+    path = saved(tmp_path, "toy.uai", edited)
+    with pytest.raises(cn.FormatError, match="name the parent order"):
+        cn.read(path)
+    assert_is_collider(cn.read(path, parent_order="first-fastest"), "012")
+
+
+AGRUM_FIELD = "MARKOV\n2 # nbr Nodes\n2 3\n1 # nbr Factors\n2 1 0\n6 # {1, 0}\n1 2 3\n4 5 6\n"
+
+
+def test_the_comment_of_an_agrum_factor_lists_its_fastest_variable_first(tmp_path):
+    path = saved(tmp_path, "toy.uai", AGRUM_FIELD)
+    field = cn.read(path)
+    assert field.scope("f0") == ("1", "0")
+    assert field.table("f0").tolist() == [[1, 4], [2, 5], [3, 6]]
+    assert "aGrUM" in field.notes[0]
+    standard = cn.read(path, parent_order="last-fastest")
+    assert standard.table("f0").tolist() == [[1, 2], [3, 4], [5, 6]]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("# {1, 0}", "", "name the parent order"),
+        ("# nbr Factors", "", "name the parent order"),
+        ("{1, 0}", "{1}", "do not match the scopes"),
+    ],
+)
+def test_an_edited_field_of_agrum_is_not_guessed_at(tmp_path, old, new, message):
+    with pytest.raises(cn.FormatError, match=message):
+        cn.read(saved(tmp_path, "toy.uai", AGRUM_FIELD.replace(old, new)))
+
+
+@pytest.mark.parametrize(
+    ("sizes", "table", "best"),
+    [
+        ("2 2", "4  0.4 0.6  0 0", {"0": "0", "1": "1"}),
+        ("2 2", "4  0 0.1  0 0.9", {"0": "1", "1": "1"}),
+        ("2 1", "2  0.1  0.9", {"0": "1", "1": "0"}),
+    ],
+    ids=["parent observed", "child observed", "child cut to one state"],
+)
+def test_a_network_with_evidence_folded_in_is_a_field(tmp_path, sizes, table, best):
+    field = cn.read(saved(tmp_path, "toy.uai", f"BAYES 2 {sizes} 2 1 0 2 0 1  2 0.7 0.3  {table}"))
+    assert isinstance(field, cn.MarkovRandomField)
+    assert field.table("f1").ravel().tolist() == list(map(float, table.split()[1:]))
+    assert "evidence is folded into it" in field.notes[0]
+    assert cn.mode(field).configuration == best
+
+
+def test_every_row_of_h_credal_has_an_inequality_as_crema_needs(tmp_path):
+    network = cn.CredalNetwork({"0": ["0", "1"], "1": ["0", "1", "2"]}, {"1": ["0"]})
+    network.set_intervals("1", [0.25, 0, 0], [1, 1, 1], {"0": "0"})
+    cn.write(network, tmp_path / "h.uai", format="h-credal")
+    numbers = list(map(float, (tmp_path / "h.uai").read_text().split()[10:]))
+    for rows, states in [(1, 2), (2, 3)]:
+        count, *numbers = numbers
+        matrix = np.reshape(numbers[: int(count)], (-1, rows, states))
+        assert matrix.any(axis=(0, 2)).all()
+        numbers = numbers[int(count) + 1 + len(matrix) :]
+    loaded = cn.read(tmp_path / "h.uai")
+    for name in "01":
+        assert np.array_equal(loaded.intervals(name), network.intervals(name))
+
+
 def test_vertices_come_in_crema_s_order(tmp_path):
     lower, upper = cn.read(saved(tmp_path, "toy.uai", VERTICES)).intervals("2")
     assert np.array_equal(lower[..., 0], TABLE[..., 0])
@@ -129,9 +195,12 @@ def test_a_fault_is_named(tmp_path, text, message):
 
 def test_the_written_orders(tmp_path):
     path = tmp_path / "toy.uai"
-    cn.write(collider(), path)
+    network = collider(
+        {name: list(map(str, range(k))) for name, k in zip("012", (2, 3, 2), strict=True)}
+    )
+    cn.write(network, path)
     assert path.read_text().split() == BAYES.split()
-    cn.write(collider(), path, format="v-credal")
+    cn.write(network, path, format="v-credal")
     assert list(map(float, path.read_text().split()[-17::3])) == [
         TABLE[at][0] for at in CREMA_ORDER
     ]
@@ -152,6 +221,13 @@ def test_evidence(tmp_path, text, expected):
     assert read_evidence(saved(tmp_path, "toy.evid", text), collider()) == expected
 
 
+def test_soft_evidence_becomes_likelihoods(tmp_path):
+    evidence = read_evidence(saved(tmp_path, "toy.evi", "[EVIDENCE]\na 0.2 0.8"), collider())
+    assert evidence == {"a": {"x": 0.2, "y": 0.8}}
+    posterior = cn.probability(collider(), {"a": "x"}, evidence)
+    assert posterior.lower == pytest.approx(0.6 * 0.2 / (0.6 * 0.2 + 0.4 * 0.8))
+
+
 def test_one_of_several_cases_must_be_chosen(tmp_path):
     path = saved(tmp_path, "toy.uai.evid", "EVID 2  1 0 1  2 1 0 2 0")
     assert read_evidence(path, collider(), case=1) == {"b": "u", "c": "on"}
@@ -170,7 +246,6 @@ def test_one_of_several_cases_must_be_chosen(tmp_path):
         ("2 0 0", "the file ends before"),
         ("[EVIDENCE]\nd 0 1", "line 2: there is no variable 'd'"),
         ("[EVIDENCE]\nb 0 1", "3 states but 2 likelihoods"),
-        ("[EVIDENCE]\na 0.2 0.8", "soft evidence"),
         ("[EVIDENCE]\na 0 0", "not all 0"),
     ],
 )

@@ -133,7 +133,10 @@ def test_noisy_max_keeps_a_rare_leak(tmp_path):
         (noisy("0 1 0 1 1", "0 1 " * 6), "each state of 'b' once"),
         (noisy("0 1", "0 1 " * 6), "a strength for each state"),
         (noisy("0 1 0 1 2", "0 1 " * 5), "10 numbers, not 6 rows of 2"),
-        (noisy("0 1 0 1 2", "0 1 " * 5 + "1 1"), "row 6 of the parameters of 'c'"),
+        (
+            noisy("0 1 0 1 2", "0 1 " * 5 + "1 1"),
+            r"parameters of 'c': P\(effect \| row=6\) sums to 2",
+        ),
     ],
 )
 def test_faulty_xdsl(tmp_path, text, message):

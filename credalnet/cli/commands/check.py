@@ -36,7 +36,7 @@ def check(
 ) -> int:
     """Find conflicts and their repair, idle sentences, open rows and the implied intervals."""
     from credalnet import elicitation, io
-    from credalnet.io.formats import format_of
+    from credalnet.io.registry import format_of
 
     options.refuse_overwriting(files, [output])
     network = cn.CredalNetwork()

@@ -1,7 +1,5 @@
 """``credalnet info``: what a model file holds."""
 
-from dataclasses import asdict
-
 from credalnet.cli import options
 from credalnet.cli.output import print_json
 
@@ -12,6 +10,6 @@ def info(model: options.Model, as_json: options.Json = False) -> None:
 
     summary = summarise(options.load_model(model))
     if as_json:
-        print_json(asdict(summary))
+        print_json(summary.to_dict())
     else:
         print(summary)

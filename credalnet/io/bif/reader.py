@@ -11,7 +11,9 @@ import numpy as np
 from credalnet._arrays import Floats
 from credalnet.data.files import PathLike, located, read_text
 from credalnet.errors import CredalError, FormatError, ModelError, list_names
-from credalnet.io.common.outline import Outline, as_floats, as_table
+from credalnet.io.common.outline import Outline
+from credalnet.io.common.table_order import as_table
+from credalnet.io.common.text import as_floats, blocks, unescaped
 from credalnet.model import CredalNetwork, Variable
 
 # The // of an address such as http://... in a property begins no comment.
@@ -37,10 +39,8 @@ def read(path: PathLike) -> CredalNetwork:
             return _Parser(read_text(path)).outline.network()
         except ModelError as error:
             if "sums to" in str(error) and re.search(r"(?i)(min|max)\.bif", str(path)):
-                raise ModelError(
-                    f"{error}; a min/max pair is read together, by read(MIN, upper=MAX) or "
-                    "`credalnet convert MIN OUT --upper MAX`"
-                ) from None
+                hint = "a min/max pair is read together, with its max file given as `upper`"
+                raise ModelError(f"{error}; {hint}") from None
             raise
 
 
@@ -91,25 +91,21 @@ class _Parser:
             return " " + "\n" * found[0].count("\n")
         if found[1] not in self._marks:
             mark = self._marks[found[1]] = f"{_MARK}{len(self._marks)}"
-            self._quoted[mark] = re.sub(r'\\(["\\])', r"\1", found[1])
+            self._quoted[mark] = unescaped(found[1])
         return f" {self._marks[found[1]]} "
 
     def _read_blocks(self, text: str) -> None:
-        position = len(text) - len(text.lstrip())
-        line, depth = 1 + text.count("\n", 0, position), 0
-        while position < len(text):
+        depth = 0
+        for line, block in blocks(text, _BLOCK, self._diagnose):
             with located(f"line {line}"):
-                block = _BLOCK.match(text, position)
-                if block is None or (block["end"] and not depth) or "{" in (block["body"] or ""):
-                    raise FormatError(self._diagnose(text[position:]))
+                if (block["end"] and not depth) or "{" in (block["body"] or ""):
+                    raise FormatError(self._diagnose(text[block.start() :]))
                 if block["variable"]:
                     self._add_variable(block)
                 elif block["family"]:
                     self._add_table(block, line)
                 else:
                     depth += 1 if block["network"] else -1
-            line += text.count("\n", position, block.end())
-            position = block.end()
         if depth:
             raise FormatError("the `network` block is never closed; is the file cut short?")
 

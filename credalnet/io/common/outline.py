@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Literal, TypeAlias
-
-import numpy as np
+from typing import TypeAlias
 
 from credalnet._arrays import Floats
 from credalnet.data.files import located
@@ -15,13 +13,6 @@ from credalnet.model import CredalNetwork, Variable
 
 TableReader: TypeAlias = Callable[[Variable], Floats]
 """Reads one table, with the axes (parents..., states), once the graph is known."""
-
-ParentOrder: TypeAlias = Literal["last-fastest", "first-fastest"]
-
-_AGRUM_NOTE = (
-    "The file bears aGrUM's marks, so its tables were read with the first parent changing fastest, "
-    "as aGrUM writes them."
-)
 
 
 class Outline:
@@ -78,45 +69,3 @@ class Outline:
 
     def _at(self, name: str) -> AbstractContextManager[None]:
         return located(f"line {self._lines[name]}") if self._lines[name] else nullcontext()
-
-
-def as_floats(words: Sequence[str], what: str) -> Floats:
-    """Read numbers, or name the first word that is not one."""
-    try:
-        return np.array(words, float)
-    except ValueError:
-        word = next(word for word in words if not is_number(word))
-        raise FormatError(f"{what} holds {word[:40]!r}, which is not a number") from None
-
-
-def is_number(word: str) -> bool:
-    try:
-        float(word)
-    except ValueError:
-        return False
-    return True
-
-
-def as_table(variable: Variable, words: Sequence[str], *, child_slowest: bool = False) -> Floats:
-    """Read a whole table that lists the last parent fastest, and the child fastest or slowest."""
-    what = f"the table of {variable.name!r}"
-    numbers = as_floats(words, what)
-    if len(numbers) != variable.size:
-        sizes = " x ".join(map(str, variable.shape))
-        raise FormatError(f"{what} has {len(numbers)} numbers, not {variable.size} ({sizes})")
-    if child_slowest:
-        numbers = numbers.reshape(len(variable.states), -1).T
-    return numbers.reshape(variable.shape)
-
-
-def in_parent_order(table: Floats, order: ParentOrder) -> Floats:
-    """Put right a table that was filled row by row from a file that has the given order."""
-    if order == "last-fastest":
-        return table
-    return table.reshape(-1, table.shape[-1]).reshape(table.shape, order="F")
-
-
-def note_agrum_order(network: CredalNetwork) -> None:
-    """Tell the user that the order was inferred, if it makes any difference."""
-    if any(len(network.parents(name)) > 1 for name in network.variables):
-        network.notes += (_AGRUM_NOTE,)

@@ -1,23 +1,20 @@
-"""UAI files: tables (BAYES), and Crema's vertices (V-CREDAL) and inequalities (H-CREDAL)."""
+"""Reading UAI files: tables (BAYES), vertices (V-CREDAL) and inequalities (H-CREDAL)."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from credalnet._arrays import Floats, Ints
 from credalnet.data.files import PathLike, located, read_text
 from credalnet.errors import FormatError, ModelError
-from credalnet.io.common.outline import ParentOrder, in_parent_order, note_agrum_order
+from credalnet.io.common.table_order import AGRUM_NOTE, ParentOrder, in_parent_order, order_matters
+from credalnet.io.uai import agrum
 from credalnet.io.uai.inequalities import set_rounded_inequalities
-from credalnet.io.uai.markov import read_markov
-from credalnet.io.uai.tokens import Tokens
+from credalnet.io.uai.markov import as_field, has_evidence_folded_in, read_markov
+from credalnet.io.uai.tokens import Tokens, numbered_states
 from credalnet.model import CredalNetwork, MarkovRandomField, Variable
-
-# aGrUM ends the line of sizes with a space, and every scope with three spaces and a comment.
-_AGRUM_PREAMBLE = re.compile(r"BAYES\n\d+\n(?:\d+ )++\n\d+\n(?:(?:\d+ )++  # .*\n)++\n")
 
 
 def read(
@@ -25,23 +22,17 @@ def read(
 ) -> CredalNetwork | MarkovRandomField:
     """Read a model of the kind that the file's first word names."""
     with located(path):
-        text = read_text(path)
-        tokens = Tokens(text)
+        tokens = Tokens(read_text(path))
         kind = tokens.word("the kind of model").upper()
-        if kind not in _KINDS:
-            tokens.fail(f"the kind must be one of {', '.join(_KINDS)}, not {kind[:40]!r}")
-        if parent_order and kind != "BAYES":
-            raise FormatError(f"a {kind} file takes no parent order")
-        model: CredalNetwork | MarkovRandomField
-        if kind == "MARKOV":
-            model = read_markov(tokens)
+        if kind in _TABLE_READERS:
+            model = _TABLE_READERS[kind](tokens, parent_order)
+        elif kind not in _SET_READERS:
+            kinds = ", ".join([*_TABLE_READERS, *_SET_READERS])
+            tokens.fail(f"the kind must be one of {kinds}, not {kind[:40]!r}")
         elif parent_order:
-            model = _read_bayes(tokens, parent_order)
-        elif _AGRUM_PREAMBLE.match(text):
-            model = _read_bayes(tokens, "first-fastest")
-            note_agrum_order(model)
+            raise FormatError(f"a {kind} file takes no parent order")
         else:
-            model = _READERS[kind](tokens)
+            model = _SET_READERS[kind](tokens)
         tokens.finish()
         return model
 
@@ -63,7 +54,7 @@ def crema_rows(variable: Variable) -> Ints:
 def _read_graph(tokens: Tokens) -> tuple[CredalNetwork, Sequence[str]]:
     """Return a vacuous network, and its variables in the order of the scopes."""
     sizes, scopes = tokens.preamble()
-    states = {str(number): list(map(str, range(size))) for number, size in enumerate(sizes)}
+    states = numbered_states(sizes)
     parents: dict[str, list[str]] = {}
     for number, scope in enumerate(scopes):
         if not scope:
@@ -77,17 +68,24 @@ def _read_graph(tokens: Tokens) -> tuple[CredalNetwork, Sequence[str]]:
     return CredalNetwork(states, parents), list(parents)
 
 
-def _read_bayes(tokens: Tokens, parent_order: ParentOrder = "last-fastest") -> CredalNetwork:
-    network, order = _read_graph(tokens)
-    for variable in map(network.variable, order):
-        what = f"the table of variable {variable.name}"
-        if (count := tokens.integer(f"the size of {what}")) != variable.size:
-            tokens.fail(f"{what} has {variable.size} entries, not {count}")
-        table = tokens.numbers(count, what).reshape(variable.shape)
+def _read_bayes(
+    tokens: Tokens, parent_order: ParentOrder | None
+) -> CredalNetwork | MarkovRandomField:
+    network, names = _read_graph(tokens)
+    if not parent_order and order_matters(network) and agrum.wrote_bayes(tokens.text, len(names)):
+        parent_order, network.notes = "first-fastest", (AGRUM_NOTE,)
+    tables, ends = {}, {}
+    for name in names:
+        table = tokens.table(network.variable(name).shape, f"the table of variable {name}")
+        tables[name], ends[name] = in_parent_order(table, parent_order), tokens.position
+    for name, table in tables.items():
         try:
-            network.set_table(variable.name, in_parent_order(table, parent_order))
+            network.set_table(name, table)
         except ModelError as error:
-            if np.allclose(table.reshape(len(variable.states), -1).sum(axis=0), 1):
+            if has_evidence_folded_in(tables.values()):
+                return as_field(network, tables, str(error))
+            tokens.position = ends[name]
+            if np.allclose(table.reshape(table.shape[-1], -1).sum(axis=0), 1):
                 tokens.fail(f"{error}; the child changes slowest, as pgmpy writes it. Save as BIF")
             tokens.fail(str(error))
     return network
@@ -105,10 +103,8 @@ def _read_vertices(tokens: Tokens) -> CredalNetwork:
                     f"for {variable.row_label(row)}"
                 )
             vertices = tokens.numbers(count, what).reshape(-1, states)
-            try:
+            with tokens.placing_errors():
                 network.set_vertices(variable.name, vertices, variable.given(row))
-            except ModelError as error:
-                tokens.fail(str(error))
     return network
 
 
@@ -130,5 +126,8 @@ def _read_inequalities(tokens: Tokens) -> CredalNetwork:
     return network
 
 
-_READERS = {"BAYES": _read_bayes, "V-CREDAL": _read_vertices, "H-CREDAL": _read_inequalities}
-_KINDS = (*_READERS, "MARKOV")
+_TABLE_READERS: dict[str, Callable[..., CredalNetwork | MarkovRandomField]] = {
+    "BAYES": _read_bayes,
+    "MARKOV": read_markov,
+}
+_SET_READERS = {"V-CREDAL": _read_vertices, "H-CREDAL": _read_inequalities}

@@ -2,19 +2,31 @@
 
 from __future__ import annotations
 
+import math
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NoReturn
 
 import numpy as np
 
 from credalnet._arrays import Floats
-from credalnet.errors import FormatError, LimitError
-from credalnet.io.common.outline import is_number
+from credalnet.errors import FormatError, LimitError, ModelError
+from credalnet.io.common.text import is_number
 
 MAX_STATES = 1_000_000
 """The most states that the variables of one file may have in all."""
 
 _COMMENT = re.compile(r"(?:#|//).*")
+
+
+def numbered_states(sizes: Sequence[int]) -> dict[str, list[str]]:
+    """Name the variables and their states by their numbers, since the files hold no names."""
+    return {str(number): list(map(str, range(size))) for number, size in enumerate(sizes)}
+
+
+def _without_comments(text: str) -> str:
+    return _COMMENT.sub("", text) if "#" in text or "/" in text else text
 
 
 class Tokens:
@@ -28,21 +40,21 @@ class Tokens:
     """
 
     def __init__(self, text: str) -> None:
-        self._text = _COMMENT.sub("", text) if "#" in text or "/" in text else text
-        self._words = self._text.split()
-        self._next = 0
+        self.text = text
+        self._words = _without_comments(text).split()
+        self.position = 0
 
     @property
     def remaining(self) -> int:
-        return len(self._words) - self._next
+        return len(self._words) - self.position
 
     def word(self, what: str) -> str:
         return self._take(1, what)[0]
 
     def accept(self, keyword: str) -> bool:
         """Skip the next word if it is this one, in any letter case."""
-        found = bool(self.remaining) and self._words[self._next].upper() == keyword
-        self._next += found
+        found = bool(self.remaining) and self._words[self.position].upper() == keyword
+        self.position += found
         return found
 
     def integer(self, what: str, below: int | None = None) -> int:
@@ -63,9 +75,15 @@ class Tokens:
             numbers = np.array([word if is_number(word) else "nan" for word in words], float)
         if not np.isfinite(numbers).all():
             at = int(np.isfinite(numbers).argmin())
-            self._next -= count - at - 1
+            self.position -= count - at - 1
             self.fail(f"{what} holds {words[at][:40]!r}, which is not a finite number")
         return numbers
+
+    def table(self, shape: Sequence[int], what: str) -> Floats:
+        """Read a count and then so many numbers, which must fill a shape."""
+        if (count := self.integer(f"the size of {what}")) != math.prod(shape):
+            self.fail(f"{what} has {math.prod(shape)} entries, not {count}")
+        return self.numbers(count, what).reshape(shape)
 
     def preamble(self) -> tuple[list[int], list[list[int]]]:
         """Read what follows the kind: each variable's number of states, and the scopes."""
@@ -88,18 +106,26 @@ class Tokens:
         if self.remaining:
             self.fail(f"expected the end of the file, not {self.word('')[:40]!r}")
 
+    @contextmanager
+    def placing_errors(self) -> Iterator[None]:
+        """Give the line of the last word read to whatever the model refuses."""
+        try:
+            yield
+        except ModelError as error:
+            self.fail(str(error))
+
     def fail(self, message: str) -> NoReturn:
         """Raise an error at the line of the last word read."""
         line, seen = 0, 0
-        for text in self._text.split("\n"):
+        for text in _without_comments(self.text).split("\n"):
             line, seen = line + 1, seen + len(text.split())
-            if seen >= self._next:
+            if seen >= self.position:
                 break
         raise FormatError(f"line {line}: {message}")
 
     def _take(self, count: int, what: str) -> list[str]:
         if count > self.remaining:
-            self._next = len(self._words)
+            self.position = len(self._words)
             self.fail(f"the file ends before {what} is complete; is it cut short?")
-        self._next += count
-        return self._words[self._next - count : self._next]
+        self.position += count
+        return self._words[self.position - count : self.position]

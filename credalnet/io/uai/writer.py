@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from credalnet._arrays import Floats
 from credalnet.errors import LimitError
 from credalnet.io.common import capacity
@@ -62,8 +64,16 @@ def _systems(network: CredalNetwork) -> Iterator[Floats]:
         on_rows = [constraint for row in rows for constraint in constraints.get(row, ())]
         matrix, limits = system.polytope(rows, on_rows).inequalities()
         _check_size(math.prod(matrix.shape))
-        yield matrix.toarray()
-        yield limits[None]
+        yield from _with_every_row_bounded(matrix.toarray(), limits, len(variable.states))
+
+
+def _with_every_row_bounded(matrix: Floats, limits: Floats, states: int) -> tuple[Floats, Floats]:
+    """Say ``x <= 1`` of the first entry of each vacuous row, since Crema fails on an empty row."""
+    vacuous = np.flatnonzero(~matrix.any(axis=0).reshape(-1, states).any(axis=1))
+    _check_size((len(matrix) + len(vacuous)) * matrix.shape[1])
+    trivial = np.zeros((len(vacuous), matrix.shape[1]))
+    trivial[np.arange(len(vacuous)), vacuous * states] = 1
+    return np.vstack([matrix, trivial]), np.concatenate([limits, np.ones(len(vacuous))])[None]
 
 
 def _constraints_by_row(network: CredalNetwork) -> dict[Row, list[Constraint]]:
