@@ -19,7 +19,8 @@ from sklearn.utils.validation import check_is_fitted
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet._results import Result, View
 from credalnet.classifiers.contest import Contest, best_among
-from credalnet.classifiers.encoding import (
+from credalnet.data.cases import Codes
+from credalnet.data.encoding import (
     Discretize,
     Encoding,
     Table,
@@ -27,7 +28,6 @@ from credalnet.classifiers.encoding import (
     labelled_rows,
     take_rows,
 )
-from credalnet.data.cases import Codes
 
 BATCH_ENTRIES = 2**21
 """Rows are classified in batches whose working arrays have about this many entries each."""

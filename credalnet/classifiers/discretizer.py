@@ -12,8 +12,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from credalnet.classifiers.base import accept_any_table
-from credalnet.classifiers.columns import Intervals
-from credalnet.classifiers.encoding import (
+from credalnet.data.cases import MISSING
+from credalnet.data.encoding import (
     Discretize,
     Table,
     checked_table,
@@ -21,7 +21,7 @@ from credalnet.classifiers.encoding import (
     labelled_rows,
     learn_features,
 )
-from credalnet.data.cases import MISSING
+from credalnet.data.features import Intervals
 
 
 class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):

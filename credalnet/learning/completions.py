@@ -16,12 +16,12 @@ from credalnet._arrays import Bools, Floats
 from credalnet._jit import clock
 from credalnet._parallel import Progress
 from credalnet._results import Result, View
+from credalnet.data.counts import Counts
 from credalnet.errors import ConflictError, DataError, EvidenceError, LimitError
 from credalnet.inference.results import Bounds, Posterior
 from credalnet.inference.solver import TIME_LIMIT, TOL, Options
-from credalnet.learning.counts import Counts
-from credalnet.learning.data import Cases, Structure, Weights, as_network
 from credalnet.learning.estimators import Estimator
+from credalnet.learning.inputs import Cases, Structure, Weights, as_network
 from credalnet.learning.parameters import narrowed
 from credalnet.model import CredalNetwork, Evidence
 

@@ -13,8 +13,8 @@ from numbers import Real
 import numpy as np
 
 from credalnet._arrays import Floats
+from credalnet.data.counts import Counts
 from credalnet.errors import DataError
-from credalnet.learning.counts import Counts
 
 _NEWTON_STEPS = 100
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from credalnet._arrays import Floats
 from credalnet.errors import list_names
-from credalnet.learning.data import Cases, Structure, Weights, as_network
 from credalnet.learning.estimators import Estimator
+from credalnet.learning.inputs import Cases, Structure, Weights, as_network
 from credalnet.model import Constraint, CredalNetwork, Entry, Source, Variable
 
 if TYPE_CHECKING:

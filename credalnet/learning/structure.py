@@ -6,7 +6,7 @@ import pandas as pd
 
 from credalnet.data.cases import code_cases, find_columns
 from credalnet.errors import DataError, LimitError
-from credalnet.learning.data import Weights, checked_weights, states_in, weight_column
+from credalnet.learning.inputs import Weights, checked_weights, states_in, weight_column
 from credalnet.learning.trees import NO_PARENT, tree_parents
 from credalnet.model import CredalNetwork
 

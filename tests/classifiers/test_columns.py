@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 from credalnet import DataError
 from credalnet.classifiers import MDLDiscretizer, NaiveCredalClassifier
-from credalnet.classifiers.mdl import mdl_cuts
+from credalnet.data.mdl import mdl_cuts
 from tests.classifiers.problems import digits, known
 
 

@@ -66,7 +66,7 @@ def learn(
 ) -> None:
     """Learn a credal network from a table of cases, which may have gaps."""
     from credalnet.data.cases import find_columns
-    from credalnet.learning.data import graph_of
+    from credalnet.learning.inputs import graph_of
 
     if structure and (target or ignore or letter_case):
         raise CredalError(

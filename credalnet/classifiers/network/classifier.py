@@ -13,9 +13,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from credalnet._arrays import Ints
 from credalnet.classifiers.base import CredalClassifier
-from credalnet.classifiers.columns import Categories, Feature, declared_feature
 from credalnet.classifiers.contest import Contest
-from credalnet.classifiers.encoding import (
+from credalnet.classifiers.export import unused_name
+from credalnet.classifiers.network.contest import Classification, EngineContest
+from credalnet.classifiers.parameters import check_strength
+from credalnet.data.cases import Codes, find_columns, state_named
+from credalnet.data.encoding import (
     Discretize,
     Encoding,
     Labelled,
@@ -26,10 +29,7 @@ from credalnet.classifiers.encoding import (
     labelled_rows,
     learn_features,
 )
-from credalnet.classifiers.engine import Classification, EngineContest
-from credalnet.classifiers.export import unused_name
-from credalnet.classifiers.parameters import check_strength
-from credalnet.data.cases import Codes, find_columns, state_named
+from credalnet.data.features import Categories, Feature, declared_feature
 from credalnet.errors import DataError, ModelError, suggest
 from credalnet.learning import learn
 from credalnet.model import CredalNetwork

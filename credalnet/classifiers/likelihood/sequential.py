@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet.classifiers.base import CredalClassifier, named_sets
 from credalnet.classifiers.contest import Contest
-from credalnet.classifiers.counts import Counts, Layout
-from credalnet.classifiers.encoding import Discretize
-from credalnet.classifiers.likelihood import LikelihoodContest, LikelihoodSet
-from credalnet.classifiers.naive_sets import GlobalContest, NaiveSet
+from credalnet.classifiers.likelihood.classifier import LikelihoodContest, LikelihoodSet
+from credalnet.classifiers.naive.counts import Counts, Layout
+from credalnet.classifiers.naive.sets import GlobalContest, NaiveSet
 from credalnet.classifiers.parameters import check_between, check_flag, check_strength
 from credalnet.data.cases import Codes
+from credalnet.data.encoding import Discretize
 
 
 class SequentialCredalClassifier(CredalClassifier):

@@ -10,11 +10,11 @@ from scipy.special import expit, gammaln, logit
 from credalnet._arrays import Floats, Ints
 from credalnet.classifiers.base import CredalClassifier
 from credalnet.classifiers.contest import Contest, Pairs
-from credalnet.classifiers.counts import Counts, Layout, sum_least_differences, sum_slots
-from credalnet.classifiers.encoding import Discretize
 from credalnet.classifiers.export import class_network, unused_name
+from credalnet.classifiers.naive.counts import Counts, Layout, sum_least_differences, sum_slots
 from credalnet.classifiers.parameters import check_between, check_strength
 from credalnet.data.cases import Codes
+from credalnet.data.encoding import Discretize
 from credalnet.model import CredalNetwork
 
 LEAST_EPSILON = 1e-300

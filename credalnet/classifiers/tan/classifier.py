@@ -11,12 +11,12 @@ from credalnet._arguments import check_choice
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet.classifiers.base import CredalClassifier
 from credalnet.classifiers.contest import Contest, Pairs, Posteriors, log, separate_posteriors
-from credalnet.classifiers.counts import count_families
-from credalnet.classifiers.encoding import Discretize
 from credalnet.classifiers.export import class_network
+from credalnet.classifiers.naive.counts import count_families
 from credalnet.classifiers.parameters import check_strength
-from credalnet.classifiers.tree_messages import Tables, Tree, log_likelihoods
+from credalnet.classifiers.tan.messages import Tables, Tree, log_likelihoods
 from credalnet.data.cases import Codes
+from credalnet.data.encoding import Discretize
 from credalnet.errors import ModelError
 from credalnet.learning.trees import tree_parents
 from credalnet.model import CredalNetwork

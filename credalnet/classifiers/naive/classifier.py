@@ -8,12 +8,12 @@ from credalnet._arguments import check_choice
 from credalnet._arrays import Ints
 from credalnet.classifiers.base import CredalClassifier
 from credalnet.classifiers.contest import Contest
-from credalnet.classifiers.counts import Counts, Layout
-from credalnet.classifiers.encoding import Discretize, Selection
 from credalnet.classifiers.export import class_network
-from credalnet.classifiers.naive_sets import NaiveSet
+from credalnet.classifiers.naive.counts import Counts, Layout
+from credalnet.classifiers.naive.sets import NaiveSet
 from credalnet.classifiers.parameters import check_between, check_strength
 from credalnet.data.cases import Codes
+from credalnet.data.encoding import Discretize, Selection
 from credalnet.errors import ModelError
 from credalnet.model import CredalNetwork
 

@@ -11,11 +11,11 @@ from credalnet._arrays import Floats, Ints
 from credalnet._jit import kernel
 from credalnet.classifiers.base import CredalClassifier
 from credalnet.classifiers.contest import Contest
-from credalnet.classifiers.counts import Counts
-from credalnet.classifiers.encoding import Discretize
-from credalnet.classifiers.naive_sets import NaiveSet
+from credalnet.classifiers.naive.counts import Counts
+from credalnet.classifiers.naive.sets import NaiveSet
 from credalnet.classifiers.parameters import check_between, check_strength
 from credalnet.data.cases import MISSING, Codes
+from credalnet.data.encoding import Discretize
 
 
 class _Neighbourhoods(NamedTuple):

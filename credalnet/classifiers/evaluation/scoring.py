@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from credalnet._arrays import Bools
-from credalnet.classifiers.metrics import METRICS
+from credalnet.classifiers.evaluation.metrics import METRICS
 from credalnet.errors import CredalError, suggest
 
 _SIZES = ("output_size", "indeterminate_output_size")

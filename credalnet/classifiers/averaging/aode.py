@@ -10,12 +10,12 @@ from scipy.special import logsumexp, xlogy
 
 from credalnet._arguments import check_choice
 from credalnet._arrays import Bools, Floats, Ints
+from credalnet.classifiers.averaging.spodes import Spodes
 from credalnet.classifiers.base import CredalClassifier
 from credalnet.classifiers.contest import TIE, Contest, Pairs, Posteriors
-from credalnet.classifiers.encoding import Discretize
 from credalnet.classifiers.parameters import check_between, check_strength
-from credalnet.classifiers.spodes import Spodes
 from credalnet.data.cases import Codes
+from credalnet.data.encoding import Discretize
 from credalnet.errors import CredalError
 
 MAX_PAIR_ENTRIES = 2**28

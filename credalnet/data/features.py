@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from scipy.special import gammaln
 
 from credalnet._arrays import Floats, Ints
-from credalnet.classifiers.mdl import mdl_cuts
 from credalnet.data.cases import (
     GAP_WORDS,
     MISSING,
@@ -23,6 +22,7 @@ from credalnet.data.cases import (
     distinct_values,
     observed_states,
 )
+from credalnet.data.mdl import mdl_cuts
 from credalnet.errors import DataError, list_names
 
 Column: TypeAlias = pd.Series | NDArray[Any]

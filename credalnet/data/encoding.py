@@ -15,8 +15,8 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
 from credalnet._arrays import Bools, Ints
-from credalnet.classifiers.columns import Column, Feature, holds_numbers, learn_feature
 from credalnet.data.cases import MISSING, Codes
+from credalnet.data.features import Column, Feature, holds_numbers, learn_feature
 from credalnet.errors import DataError, LimitError, suggest
 
 Table: TypeAlias = pd.DataFrame | NDArray[Any]

@@ -16,9 +16,9 @@ from credalnet._arguments import as_count
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet._parallel import Progress, run_batch
 from credalnet._results import Result, View
-from credalnet.classifiers.encoding import Labelled, as_table, labelled_rows, take_rows
-from credalnet.classifiers.metrics import METRICS, mean
-from credalnet.classifiers.scoring import predict_set
+from credalnet.classifiers.evaluation.metrics import METRICS, mean
+from credalnet.classifiers.evaluation.scoring import predict_set
+from credalnet.data.encoding import Labelled, as_table, labelled_rows, take_rows
 from credalnet.errors import DataError
 
 _MEANINGS = {

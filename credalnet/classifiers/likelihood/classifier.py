@@ -11,17 +11,17 @@ from numpy.typing import ArrayLike
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet.classifiers.base import CredalClassifier
 from credalnet.classifiers.contest import TIE, Contest, Pairs, Posteriors, best_among, log
-from credalnet.classifiers.counts import Counts, Layout
-from credalnet.classifiers.encoding import Discretize
-from credalnet.classifiers.likelihood_fit import (
+from credalnet.classifiers.likelihood.fit import (
     FreeFit,
     Tally,
     fit_freely,
     log_relative_likelihoods,
 )
-from credalnet.classifiers.naive_sets import NaiveSet
+from credalnet.classifiers.naive.counts import Counts, Layout
+from credalnet.classifiers.naive.sets import NaiveSet
 from credalnet.classifiers.parameters import check_between, check_flag
 from credalnet.data.cases import Codes
+from credalnet.data.encoding import Discretize
 
 _RATIO_TOLERANCE = 1e-10
 _NEVER = -1e300

@@ -19,8 +19,8 @@ from credalnet.data.cases import (
     find_columns,
     observed_states,
 )
+from credalnet.data.counts import Counts, count_family
 from credalnet.errors import DataError, LimitError, ModelError, list_names
-from credalnet.learning.counts import Counts, count_family
 from credalnet.model import CredalNetwork, Variable
 from credalnet.model.variables import as_names
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from credalnet._arrays import Bools, Floats
 from credalnet.classifiers.contest import TIE, Contest, Pairs, Posteriors, log, separate_posteriors
-from credalnet.classifiers.counts import Counts, sum_least_differences, sum_slots
-from credalnet.classifiers.worst_prior import GlobalPriors, least_log_ratios
+from credalnet.classifiers.naive.counts import Counts, sum_least_differences, sum_slots
+from credalnet.classifiers.naive.worst_prior import GlobalPriors, least_log_ratios
 from credalnet.data.cases import Codes
 
 _MANY_ROWS = 2.0**30

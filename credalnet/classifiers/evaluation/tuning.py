@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 from credalnet._parallel import Progress
 from credalnet._results import Result, View
 from credalnet.classifiers.base import CredalClassifier
-from credalnet.classifiers.evaluation import Evaluation, evaluate
+from credalnet.classifiers.evaluation.cross_validation import Evaluation, evaluate
 from credalnet.classifiers.parameters import check_between
 from credalnet.errors import CredalError
 

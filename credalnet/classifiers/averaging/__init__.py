@@ -1,0 +1,1 @@
+"""Averages of precise models, under a set of priors over the models."""

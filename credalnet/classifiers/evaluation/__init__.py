@@ -1,0 +1,1 @@
+"""Scores for sets of classes, cross-validation and tuning."""

@@ -1,0 +1,1 @@
+"""The naive Bayes models that fit the data nearly as well as the best."""

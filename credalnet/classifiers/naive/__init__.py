@@ -1,0 +1,1 @@
+"""Naive Bayes under sets of Dirichlet priors, on all the rows or on the nearest ones."""

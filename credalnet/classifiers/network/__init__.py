@@ -1,0 +1,1 @@
+"""Classification with any credal network, through the inference engine."""

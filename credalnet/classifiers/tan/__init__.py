@@ -1,0 +1,1 @@
+"""Tree-augmented naive Bayes under sets of priors."""
