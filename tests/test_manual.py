@@ -24,7 +24,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
 RELEASED = json.loads(Path(__file__).with_name("released_names.json").read_text(encoding="utf-8"))
-INTERNAL = {"Block", "Entry", "Findings", "Rewrite", "Snapshot"}
+INTERNAL = {"Block", "Entry", "Findings", "Model", "Rewrite", "Snapshot"}
 """Names that the packages export only for each other."""
 
 BLOCK = re.compile(

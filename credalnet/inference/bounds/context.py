@@ -17,13 +17,13 @@ from credalnet.inference.bounds.choices import Sets, root_sets
 from credalnet.inference.bounds.linear.relaxation import STOP
 from credalnet.inference.bounds.regions import Region
 from credalnet.inference.plan.buckets import (
-    SECONDS_PER_ENTRY,
     Draft,
     Plan,
     draft_joint,
     draft_relaxation,
 )
 from credalnet.inference.plan.contraction import Tape
+from credalnet.inference.plan.planner import SECONDS_PER_ENTRY
 from credalnet.inference.plan.pruning import Observed, Problem, relevant_tables
 from credalnet.model import Snapshot
 

@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 from credalnet._arrays import Ints
 from credalnet._jit import clock, lean_kernel
 from credalnet.inference.plan.ordering import Order, greedy_order
+from credalnet.inference.plan.planner import improved, run_buckets
 from credalnet.inference.plan.pruning import Factor, Problem
 
 STEP = np.dtype(
@@ -43,10 +44,6 @@ STEP = np.dtype(
         )
     ]
 )
-
-_WORTH_ANNEALING = 5e6
-SECONDS_PER_ENTRY = 2.5e-9
-_SECONDS_PER_VARIABLE_MOVED = 5e-8
 
 
 class Plan(NamedTuple):
@@ -82,23 +79,17 @@ class Draft:
         del self._problem  # A draft may be kept for longer than its network.
 
     def _eliminate(self, variables: Sequence[int], factors: Sequence[Factor]) -> None:
-        last = len(variables)
-        turn = [last] * len(self._problem.sizes)
-        for position, variable in enumerate(variables):
-            turn[variable] = position
-        buckets: list[list[Factor]] = [[] for _ in range(last + 1)]
-        for factor in factors:
-            buckets[min(map(turn.__getitem__, factor.scope), default=last)].append(factor)
-        for variable, bucket in zip(variables, buckets, strict=False):
-            self._sort(bucket)
-            own = next((factor for factor in bucket if factor.child == variable), bucket[-1])
-            bucket.remove(own)
-            result = self._contract(self._product(bucket), own, variable)
-            buckets[min(map(turn.__getitem__, result.scope), default=last)].append(result)
-        self._sort(buckets[last])
+        rest = run_buckets(variables, len(self._problem.sizes), factors, self._sum_out)
+        self._sort(rest)
         # This puts the axes that are left in the targets' order.
         ending = self._problem.one if self._signed >= 0 else self._problem.ones
-        self._contract(self._product(buckets[last]), ending)
+        self._contract(self._product(rest), ending)
+
+    def _sum_out(self, variable: int, bucket: list[Factor]) -> Factor:
+        self._sort(bucket)
+        own = next((factor for factor in bucket if factor.child == variable), bucket[-1])
+        bucket.remove(own)
+        return self._contract(self._product(bucket), own, variable)
 
     def _sort(self, bucket: list[Factor]) -> None:
         """Put small factors first."""
@@ -194,7 +185,8 @@ def draft_joint(problem: Problem, deadline: float) -> Draft | None:
     """Plan P(targets, evidence) for precise tables, in the cheapest order found."""
     scopes = [factor.scope for factor in (*problem.factors, problem.gamble)]
     order = greedy_order(scopes, problem.sizes, keep=problem.gamble.scope)
-    order = _improved(order, scopes, problem, [], 1 if problem.is_precise else 30, deadline)
+    passes = 1 if problem.is_precise else 30
+    order = improved(order, scopes, problem.sizes, [], problem.leaf_count, passes, deadline)
     return Draft(problem, order, signed=False) if order.total < math.inf else None
 
 
@@ -215,7 +207,7 @@ def draft_relaxation(
             waits_for += [(parent, table.child) for parent in table.scope[:-1]]
     for patience in (math.inf, 3000.0, 300.0, 30.0, 5.0, 1.0):
         order = greedy_order(scopes, problem.sizes, waits_for=waits_for, patience=patience)
-        order = _improved(order, scopes, problem, waits_for, 300, deadline)
+        order = improved(order, scopes, problem.sizes, waits_for, problem.leaf_count, 300, deadline)
         # A plan in order is so much tighter that it is worth having for only a few passes.
         passes = 10 if patience == math.inf else 40
         if order.total < math.inf and fits(draft := Draft(problem, order, signed=True), passes):
@@ -223,26 +215,3 @@ def draft_relaxation(
         if clock() > deadline:
             break
     return None
-
-
-def _improved(
-    order: Order,
-    scopes: list[tuple[int, ...]],
-    problem: Problem,
-    waits_for: list[tuple[int, int]],
-    passes: int,
-    deadline: float,
-) -> Order:
-    """Anneal a costly order, for a fraction of the time that so many passes over it would take."""
-    count = len(order.variables)
-    if (
-        not _WORTH_ANNEALING < passes * order.total < math.inf
-        or order.total < 3 * problem.leaf_count
-        or count < 3
-    ):
-        return order
-    from credalnet.inference.plan.annealing import anneal
-
-    seconds = min(passes * order.total * SECONDS_PER_ENTRY / 5, (deadline - clock()) / 30, 0.4)
-    moves = int(seconds / (count * _SECONDS_PER_VARIABLE_MOVED))
-    return anneal(order, scopes, problem.sizes, waits_for, moves) if moves > count else order

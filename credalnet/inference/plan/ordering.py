@@ -7,6 +7,8 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from credalnet._jit import clock
+
 _CROWDED = 40
 """With more neighbours than this a table is hopeless, and counting its fill is wasted time."""
 
@@ -28,6 +30,7 @@ def greedy_order(
     keep: Collection[int] = (),
     waits_for: Iterable[tuple[int, int]] = (),
     patience: float = math.inf,
+    deadline: float = math.inf,
 ) -> Order:
     """Eliminate, each time, the variable whose neighbours need the fewest new entries to be joined.
 
@@ -39,6 +42,8 @@ def greedy_order(
     waits_for : pairs (a, b), in which a should go after b
     patience : float
         A variable may go early if that is this many times cheaper for each pair that it breaks.
+    deadline : float
+        A reading of `clock`, at which the order is given up: its total is then infinite.
     """
     neighbours: dict[int, set[int]] = {}
     for scope in scopes:
@@ -82,7 +87,8 @@ def greedy_order(
         variables.append(variable)
         entries = math.prod(map(sizes.__getitem__, around), start=float(sizes[variable]))
         total += entries
-        if len(around) > 25 * _CROWDED or entries > _HOPELESS:
+        is_late = deadline < math.inf and clock() > deadline
+        if len(around) > 25 * _CROWDED or entries > _HOPELESS or is_late:
             return Order([*variables, *(v for v in scores if v not in keep)], math.inf)
         for other in around:
             joined = neighbours[other]
