@@ -11,10 +11,9 @@ from credalnet.data.files import PathLike, located, read_text
 from credalnet.errors import FormatError, suggest
 from credalnet.io.common.text import as_floats
 from credalnet.io.uai.tokens import Tokens
-from credalnet.model import CredalNetwork, MarkovRandomField
+from credalnet.model.base import Model
 
 Case: TypeAlias = dict[str, Any]
-Model: TypeAlias = CredalNetwork | MarkovRandomField
 
 
 def read_evidence(path: PathLike, model: Model, *, case: int | None = None) -> Case:

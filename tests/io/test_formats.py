@@ -221,3 +221,33 @@ def test_read_opens_fields_and_judgements_too(tmp_path):
     sheet = "statement\n" + "".join(f'"{line}"\n' for line in lines)
     for name, text in {"m.credal": "\n".join(lines), "m.csv": sheet}.items():
         assert cn.read(saved(tmp_path, name, text)).intervals("coin")[0].tolist() == [0.25, 0]
+
+
+THIRDS = {
+    "m.bif": "variable a { type discrete [3] { x, y, z }; } probability (a) { table ROW; }",
+    "m.xml": "<BIF><NETWORK><VARIABLE><NAME>a</NAME><OUTCOME>x</OUTCOME><OUTCOME>y</OUTCOME>"
+    "<OUTCOME>z</OUTCOME></VARIABLE><DEFINITION><FOR>a</FOR><TABLE>ROW</TABLE></DEFINITION>"
+    "</NETWORK></BIF>",
+    "cpt.xdsl": '<smile><nodes><cpt id="a"><state id="x"/><state id="y"/><state id="z"/>'
+    "<probabilities>ROW</probabilities></cpt></nodes></smile>",
+    "noisy.xdsl": '<smile><nodes><noisymax id="a"><state id="x"/><state id="y"/><state id="z"/>'
+    "<parameters>ROW</parameters></noisymax></nodes></smile>",
+    "bayes.uai": "BAYES 1 3 1 1 0  3 ROW",
+    "vertices.uai": "V-CREDAL 1 3 1 1 0  3 ROW",
+    "m.json": '{"format": "credalnet", "version": 1, '
+    '"variables": [{"name": "a", "states": ["x", "y", "z"], "table": [ROW]}]}',
+}
+
+
+@pytest.mark.parametrize("name", [*THIRDS, "pair"])
+def test_a_row_is_rescaled_only_if_its_digits_explain_the_miss(tmp_path, name):
+    def table(*row):
+        file = name if name in THIRDS else "m.bif"
+        text = THIRDS[file].replace("ROW", (", " if file == "m.json" else " ").join(map(str, row)))
+        path = saved(tmp_path, file, text)
+        network = cn.read(path, upper=path if name == "pair" else None)
+        return network.table(network.variables[0])
+
+    np.testing.assert_allclose(table(0.33, 0.33, 0.33), 1 / 3)
+    with pytest.raises(cn.CredalError, match=r"sums to 0\.99"):
+        table(0.331, 0.331, 0.328)

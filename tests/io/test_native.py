@@ -85,3 +85,10 @@ def test_a_fault_is_named(tmp_path, old, new, message):
     text = NETWORK.read_text(encoding="utf-8").replace(old, new)
     with pytest.raises(cn.CredalError, match=message):
         cn.read(saved(tmp_path, "model.json", text))
+
+
+def test_a_field_keeps_its_notes(tmp_path):
+    field = cn.read(SAMPLES / "field_v1.json")
+    field.notes = ("Evidence is folded in.",)
+    cn.write(field, tmp_path / "m.json")
+    assert cn.read(tmp_path / "m.json").notes == field.notes

@@ -104,7 +104,7 @@ def test_a_network_with_evidence_folded_in_is_a_field(tmp_path, sizes, table, be
     assert isinstance(field, cn.MarkovRandomField)
     assert field.table("f1").ravel().tolist() == list(map(float, table.split()[1:]))
     assert "evidence is folded into it" in field.notes[0]
-    assert cn.mode(field).configuration == best
+    assert dict(cn.mode(field)) == best
 
 
 def test_every_row_of_h_credal_has_an_inequality_as_crema_needs(tmp_path):

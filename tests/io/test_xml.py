@@ -140,5 +140,5 @@ def test_noisy_max_keeps_a_rare_leak(tmp_path):
     ],
 )
 def test_faulty_xdsl(tmp_path, text, message):
-    with pytest.raises(cn.FormatError, match=message):
+    with pytest.raises(cn.CredalError, match=message):
         cn.read(saved(tmp_path, "toy.xdsl", xdsl(text)))

@@ -13,7 +13,7 @@ from credalnet.model import Constraint, CredalNetwork, Entry, MarkovRandomField,
 FORMAT = "credalnet"
 VERSION = 1
 
-_DOCUMENT_KEYS = ["format", "version", "kind", "variables", "constraints"]
+_DOCUMENT_KEYS = ["format", "version", "kind", "notes", "variables", "constraints"]
 _BOUND_KEYS = ["table", "lower", "upper"]
 
 
@@ -32,11 +32,12 @@ def read(path: PathLike) -> CredalNetwork | MarkovRandomField:
             )
         model: CredalNetwork | MarkovRandomField
         if (kind := header.get("kind", str, "network")) == "network":
-            model = _network(Record(document, [*_DOCUMENT_KEYS, "notes"]))
+            model = _network(Record(document, _DOCUMENT_KEYS))
         elif kind == "field":
             model = _field(Record(document, [*_DOCUMENT_KEYS, "factors"]))
         else:
             raise FormatError(f"'kind' must be 'network' or 'field', not {kind!r}")
+        model.notes = tuple(header.texts("notes", []))
         constraints = []
         for number, item in enumerate(header.get("constraints", list, []), 1):
             with located(f"constraint {number}"):
@@ -68,7 +69,6 @@ def _lists(records: dict[str, Record], key: str) -> dict[str, list[str]]:
 def _network(document: Record) -> CredalNetwork:
     records = _named(document, "variable", ["states", "parents", "vertices", *_BOUND_KEYS])
     network = CredalNetwork(_lists(records, "states"), _lists(records, "parents"))
-    network.notes = tuple(document.texts("notes", []))
     for name, record in records.items():
         with located(f"variable {name!r}"):
             _set_rows(network, network.variable(name), record)

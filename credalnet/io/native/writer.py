@@ -48,6 +48,7 @@ def _variable(variable: Variable, table: StatedTable) -> dict[str, object]:
 def _field(field: MarkovRandomField) -> dict[str, object]:
     return {
         "kind": "field",
+        **({"notes": list(field.notes)} if field.notes else {}),
         "variables": [{"name": name, "states": field.states(name)} for name in field.variables],
         "factors": [
             {"name": name, "scope": field.scope(name), **_bounds(table.lower, table.upper)}

@@ -33,10 +33,10 @@ def read_markov(tokens: Tokens, parent_order: ParentOrder | None) -> MarkovRando
 
 
 def has_evidence_folded_in(tables: Collection[Floats]) -> bool:
-    """Tell the tables of a network that was conditioned on evidence from mistyped ones.
+    """Whether tables whose rows do not sum to 1 were conditioned on evidence, and not mistyped.
 
-    Conditioning only takes probability away, and it leaves a trace in a table that sums to less
-    than 1: a row of zeros, a state that is 0 in every row, or just the one observed state.
+    Conditioning only takes probability away, and it leaves a trace: a row of zeros, a state that
+    is 0 in every row, or just the one observed state.
     """
     has_trace = False
     for table in tables:
@@ -44,8 +44,7 @@ def has_evidence_folded_in(tables: Collection[Floats]) -> bool:
         totals = rows.sum(axis=1)
         if rows.min() < 0 or totals.max() > 1 + SUM_TOLERANCE:
             return False
-        if totals.min() < 1 - SUM_TOLERANCE:
-            has_trace |= not totals.all() or not rows.any(axis=0).all() or rows.shape[1] == 1
+        has_trace |= not totals.all() or not rows.any(axis=0).all() or rows.shape[1] == 1
     return has_trace
 
 

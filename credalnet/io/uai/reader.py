@@ -78,17 +78,21 @@ def _read_bayes(
     for name in names:
         table = tokens.table(network.variable(name).shape, f"the table of variable {name}")
         tables[name], ends[name] = in_parent_order(table, parent_order), tokens.position
+    refusals = {}
     for name, table in tables.items():
         try:
             network.set_table(name, table)
         except ModelError as error:
-            if has_evidence_folded_in(tables.values()):
-                return as_field(network, tables, str(error))
-            tokens.position = ends[name]
-            if np.allclose(table.reshape(table.shape[-1], -1).sum(axis=0), 1):
-                tokens.fail(f"{error}; the child changes slowest, as pgmpy writes it. Save as BIF")
-            tokens.fail(str(error))
-    return network
+            refusals[name] = str(error)
+    if not refusals:
+        return network
+    name, reason = next(iter(refusals.items()))
+    if has_evidence_folded_in([tables[each] for each in refusals]):
+        return as_field(network, tables, reason)
+    if np.allclose(tables[name].reshape(len(network.states(name)), -1).sum(axis=0), 1):
+        reason += "; the child changes slowest, as pgmpy writes it. Save as BIF"
+    tokens.position = ends[name]
+    tokens.fail(reason)
 
 
 def _read_vertices(tokens: Tokens) -> CredalNetwork:
