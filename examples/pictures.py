@@ -1,4 +1,4 @@
-"""Draw the pictures of docs/pictures.md into the current folder.
+"""Draw the pictures of docs/tutorial.md and docs/pictures.md into the current folder.
 
 To renew them: cd docs/images && python ../../examples/pictures.py
 """
@@ -14,6 +14,34 @@ def save(ax, name, dpi=100):
     ax.figure.savefig(f"{name}.png", dpi=dpi, metadata={"Software": None})
     print(f"{name}.png")
 
+
+flu = cn.assess(
+    cn.CredalNetwork(),
+    """
+    variable flu: yes, no
+    variable test: positive, negative
+    variable fever: high, mild, none
+    flu -> test, fever
+    P(flu=yes) is 5% to 15%
+    P(test=positive | flu=yes) is 70% to 90%
+    P(test=positive | flu=no) is 2% to 8%
+    """,
+)
+flu.set_table("fever", [[0.5, 0.35, 0.15], [0.05, 0.15, 0.8]])
+save(plot.network(flu, {"test": "positive"}, target="flu"), "tutorial-network", dpi=120)
+
+flu.set_intervals("fever", [0, 0, 0], [1, 1, 1])
+flu = cn.assess(
+    flu,
+    """
+    P(fever=high | flu=yes) is more likely than P(fever=mild | flu=yes)
+    P(fever=mild | flu=yes) is at least 20%
+    P(fever=none | flu=yes) is 5% to 20%
+    P(fever=high | flu=no) is 1% to 5%
+    P(fever=none | flu=no) is likely
+    """,
+)
+save(plot.credal_set(flu, "fever"), "tutorial-sets")
 
 asia, evidence = cn.example("asia"), {"smoke": "yes", "xray": "yes"}
 save(plot.network(asia, evidence, target="lung"), "asia", dpi=120)

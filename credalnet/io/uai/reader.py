@@ -84,15 +84,15 @@ def _read_bayes(
             network.set_table(name, table)
         except ModelError as error:
             refusals[name] = str(error)
-    if not refusals:
-        return network
-    name, reason = next(iter(refusals.items()))
-    if has_evidence_folded_in([tables[each] for each in refusals]):
-        return as_field(network, tables, reason)
-    if np.allclose(tables[name].reshape(len(network.states(name)), -1).sum(axis=0), 1):
-        reason += "; the child changes slowest, as pgmpy writes it. Save as BIF"
-    tokens.position = ends[name]
-    tokens.fail(reason)
+    if refusals:
+        name, reason = next(iter(refusals.items()))
+        if has_evidence_folded_in([tables[each] for each in refusals]):
+            return as_field(network, tables, reason)
+        if np.allclose(tables[name].reshape(len(network.states(name)), -1).sum(axis=0), 1):
+            reason += "; the child changes slowest, as pgmpy writes it. Save as BIF"
+        tokens.position = ends[name]
+        tokens.fail(reason)
+    return network
 
 
 def _read_vertices(tokens: Tokens) -> CredalNetwork:
