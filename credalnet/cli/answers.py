@@ -9,7 +9,7 @@ import typer
 
 import credalnet as cn
 from credalnet import io
-from credalnet.cli.output import print_json
+from credalnet.cli.output import print_json, print_results
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,10 +56,7 @@ def give(result: Result, output: Path | None, as_json: bool) -> None:
     """Print one result, and write its table if asked to."""
     if output:
         write(result, output)
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        print(result)
+    print_results(result, as_json=as_json)
 
 
 def give_cases(

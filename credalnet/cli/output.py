@@ -7,12 +7,21 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from credalnet._results import Result
 from credalnet.errors import FormatWarning
 
 
 def print_json(document: object) -> None:
     """Print strict JSON, in which NumPy's numbers and arrays are plain ones."""
     print(json.dumps(document, indent=2, allow_nan=False, default=lambda value: value.tolist()))
+
+
+def print_results(*results: Result, as_json: bool) -> None:
+    """Print results one under the other, or as one JSON document with the keys of all."""
+    if as_json:
+        print_json({key: value for each in results for key, value in each.to_dict().items()})
+    else:
+        print(*results, sep="\n\n")
 
 
 @contextmanager

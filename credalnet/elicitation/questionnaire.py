@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from credalnet._results import Result, View
 from credalnet.elicitation.language.declarations import declare
 from credalnet.elicitation.language.entries import label
 from credalnet.elicitation.language.orders import evident_order
@@ -23,6 +25,16 @@ class SheetLine(NamedTuple):
 
     question: str
     statement: str
+
+
+@dataclass(frozen=True, repr=False)
+class Questionnaire(Result):
+    """Questions for an expert. It prints them in plain words, one to a line."""
+
+    questions: list[SheetLine]
+
+    def view(self) -> View:
+        return View("", rows=[[line.question] for line in self.questions])
 
 
 def questionnaire(network: CredalNetwork, rows: Iterable[Row] | None = None) -> list[SheetLine]:

@@ -3,31 +3,39 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import compress
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from credalnet import inference
-from credalnet._arguments import as_count
+from credalnet._arguments import as_amount, as_count
 from credalnet._arrays import Floats, starts
-from credalnet._jit import clock
 from credalnet._parallel import Progress
-from credalnet._results import Result, View
+from credalnet._results import Result, View, figure, plain
+from credalnet._rounding import interval_text, rounded_down
 from credalnet.elicitation.alignment import aligned, vacuous_on
-from credalnet.errors import ConflictError, EvidenceError
-from credalnet.inference.solver import Options
+from credalnet.errors import ConflictError, EvidenceError, list_names
+from credalnet.inference.bounds.bracket import SIGNIFICANT
+from credalnet.inference.budget import Budget
+from credalnet.model import CredalNetwork, Event, Evidence, Findings
 from credalnet.model.constraints.system import Row
-from credalnet.model.network import CredalNetwork
-from credalnet.model.variables import Evidence
-from credalnet.polytopes.lp import FEASIBILITY
+from credalnet.polytopes.intervals import ROUNDING
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _SHORTLIST_FACTOR = 3
 _MAX_VERTICES = 6
-_LEAST_SECONDS = 0.02
-_NO_EFFECT = 1e-13
+_NO_EFFECT = 1e-9
+"""A row is not tried if its first-order effect is less than this share of the width."""
+
+_FINEST_GAP = 1e-13
+"""The engine resolves a value no finer than this share of it."""
+
+_SHARE_OF_QUERY = 0.25
+_HARD_ROWS = 4
+"""A row may take one part in so many of the time left, so that the most promising get a proof."""
 
 
 class Priority(NamedTuple):
@@ -52,23 +60,26 @@ class Priority(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Ranking(Result):
-    """Rows in the order of how much they could narrow a query.
+    """The rows that were shown to narrow a query, the most helpful first.
 
     Attributes
     ----------
     bounds : Bounds
         The query's present answer.
     priorities : tuple of Priority
+    unsettled : tuple of str
+        Promising rows for which time ran out before a narrowing was shown or ruled out, in the
+        order of their first-order effect.
     untried : int
-        How many rows that may matter were passed over, for their slight first-order effect or for
-        lack of time.
+        How many other rows that may matter were passed over for their slight first-order effect.
     exact : bool
-        Whether every query was solved to the tolerance. If not, the narrowings are estimates from
-        the attained bounds.
+        Whether every query was solved to the tolerance. If not, the narrowings are the least that
+        was proved, and the true ones may be larger and in another order.
     """
 
     bounds: inference.Bounds
     priorities: tuple[Priority, ...]
+    unsettled: tuple[str, ...]
     untried: int
     exact: bool
 
@@ -76,6 +87,17 @@ class Ranking(Result):
     def rows(self) -> list[Row]:
         """The ranked rows, for `credalnet.io.write_questions`."""
         return [priority.row for priority in self.priorities]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the priorities as ``ranking``, with the bounds and the other attributes."""
+        return {
+            "ranking": plain(self.priorities),
+            "lower": self.bounds.lower,
+            "upper": self.bounds.upper,
+            "unsettled": list(self.unsettled),
+            "untried": self.untried,
+            "exact": self.exact,
+        }
 
     def to_frame(self) -> pd.DataFrame:
         """Return the priorities, with a row for each."""
@@ -85,32 +107,51 @@ class Ranking(Result):
         return frame.drop(columns="row").set_index("label").rename_axis("row")
 
     def view(self) -> View:
-        lower, upper = self.bounds.lower, self.bounds.upper
-        title = (
-            f"The probability lies in [{lower:.4g}, {upper:.4g}], a width of {upper - lower:.4g}."
-        )
-        remarks = [
-            "" if self.priorities else "No single answer was found to narrow it.",
-            "" if self.exact else "Time ran short, so the narrowings are estimates.",
-            f"Rows of less promise, not tried: {self.untried:,}." if self.untried else "",
-            *self.bounds.notes,
-        ]
+        title = f"{self.bounds.subject} lies in {interval_text(self.bounds)}."
         rows = [
             (
                 priority.label,
-                f"{priority.best_case:.4f}",
-                ", ".join(f"{state}: {p:.3g}" for state, p in priority.best_answer.items()),
-                f"{priority.central:.4f}",
+                self._narrowing_text(priority.best_case),
+                ", ".join(f"{state}: {figure(p, 3)}" for state, p in priority.best_answer.items()),
+                self._narrowing_text(priority.central),
             )
             for priority in self.priorities
         ]
         header = ("ask about", "could narrow by", "with the answer", "a central answer by")
-        return View(title, header if rows else (), rows, list(filter(None, remarks)))
+        return View(title, header if rows else (), rows, [*self.remarks, *self.bounds.notes])
+
+    @property
+    def remarks(self) -> list[str]:
+        """What the ranking leaves open, in sentences."""
+        remarks = []
+        if not self.priorities and self.exact:
+            remarks.append("No single answer was found to narrow it.")
+        elif not self.priorities:
+            remarks.append("Time ran out before any answer was shown to narrow it.")
+        elif not self.exact:
+            remarks.append(
+                "Time ran short. Each narrowing is the least that was proved, so the true ones "
+                "may be larger and in another order."
+            )
+        if self.unsettled:
+            rows = list_names(self.unsettled)
+            remarks.append(f"Not settled in time, by their first-order effect: {rows}.")
+        if self.untried:
+            remarks.append(f"Rows of less promise, not tried: {self.untried:,}.")
+        return remarks
+
+    def _narrowing_text(self, narrowing: float) -> str:
+        """Write a narrowing, and the share of the width that it is."""
+        if not self.exact:
+            share = rounded_down(100 * narrowing / _guaranteed_width(self.bounds))
+            return f"at least {rounded_down(narrowing)} ({share}%)" if narrowing else "not shown"
+        share = figure(narrowing / _attained_width(self.bounds), 3)
+        return f"{narrowing:.3g} ({100 * float(share):.12g}%)"
 
 
 def what_to_ask(
     network: CredalNetwork,
-    event: Evidence,
+    event: Event,
     evidence: Evidence | None = None,
     *,
     top: int = 10,
@@ -122,15 +163,19 @@ def what_to_ask(
 
     Derivatives shortlist ``3 * top`` rows. Each is then fixed in turn at its centre, at its values
     in the two witnesses, and at its vertices if they are few, and the query is solved again.
+    A row is listed only if the new guaranteed range is narrower than the old attained one.
 
     Parameters
     ----------
-    network, event, evidence, tol, progress
-        As for `credalnet.probability`.
+    network, event, evidence, progress
+        As for `credalnet.probability`. The likelihoods of the evidence are never asked about.
+    tol : float
+        As for `credalnet.probability`. A narrow range is pursued further, to three significant
+        digits of its width.
     top : int
         How many rows to return at most.
     time_limit : float
-        Seconds for all the queries together. With too little, the narrowings are estimates.
+        Seconds for all the queries together. With too little, fewer narrowings are shown.
 
     Examples
     --------
@@ -139,34 +184,58 @@ def what_to_ask(
     >>> [priority.label for priority in ranking.priorities]
     ['P(lung | smoke=yes)', 'P(smoke)', 'P(lung | smoke=no)']
     """
-    top = as_count(top, "top", 1)
-    allowed = Options(tol, time_limit).seconds
-    deadline = clock() + allowed
-    bounds = inference.probability(network, event, evidence, tol=tol, time_limit=allowed / 4)
-    candidates = _by_promise(network, event, evidence, bounds)
+    top, budget = as_count(top, "top", 1), Budget(time_limit, progress)
+    first = Budget(_SHARE_OF_QUERY * budget.left)
+    bounds, tol = _resolved(network, event, evidence, as_amount(tol, "tol"), first)
+    candidates = _by_promise(network, event, bounds)
     shortlist = candidates[: _SHORTLIST_FACTOR * top]
-    trial = _Trial(_relevant_part(network, [*event, *(evidence or {})]), event, evidence, tol)
-    priorities: list[Priority] = []
-    for row in shortlist:
-        left = deadline - clock()
-        if left <= 0 and priorities:
-            break
-        answers = _answers(network, row, bounds)
-        seconds = max(left / (len(shortlist) - len(priorities)) / len(answers), _LEAST_SECONDS)
-        gains = [trial.narrowing(bounds, row, answer, seconds) for answer in answers]
-        variable, best = network.variable(row[0]), int(np.argmax(gains))
-        answer = dict(zip(variable.states, answers[best].tolist(), strict=True))
-        priorities.append(Priority(variable.row_label(row[1]), gains[best], gains[0], answer, row))
-        if progress:
-            progress(len(priorities), len(shortlist))
-    helpful = sorted((p for p in priorities if p.best_case > tol), key=lambda p: -p.best_case)
-    untried = len(candidates) - len(priorities)
-    return Ranking(bounds, tuple(helpful[:top]), untried, bounds.exact and trial.all_exact)
+    named = [
+        *Findings.of_event(network, event).variables,
+        *Findings.of(network, evidence).variables,
+    ]
+    trial = _Trial(_relevant_part(network, named), event, evidence, tol, bounds)
+    priorities, unsettled, exact = [], [], bounds.exact
+    for row, seconds in budget.split(shortlist, at_most=_HARD_ROWS):
+        priority, is_exact = trial.of_row(network, row, seconds) if seconds else (None, False)
+        exact &= is_exact
+        if priority:
+            priorities.append(priority)
+        elif not is_exact:
+            unsettled.append(network.variable(row[0]).row_label(row[1]))
+    priorities.sort(key=lambda priority: -priority.best_case)
+    untried = len(candidates) - len(shortlist)
+    return Ranking(bounds, tuple(priorities[:top]), tuple(unsettled), untried, exact)
+
+
+def _guaranteed_width(bounds: inference.Bounds) -> float:
+    return bounds.upper - bounds.lower
+
+
+def _attained_width(bounds: inference.Bounds) -> float:
+    return bounds.attained_upper - bounds.attained_lower
+
+
+def _resolved(
+    network: CredalNetwork, event: Event, evidence: Evidence | None, tol: float, budget: Budget
+) -> tuple[inference.Bounds, float]:
+    """Bound a probability to three digits of its range's width, and return the `tol` for that."""
+    bounds = inference.probability(network, event, evidence, tol=tol, time_limit=budget.left)
+    while True:
+        width = _guaranteed_width(bounds)
+        finer = min(tol, max(SIGNIFICANT * width, _FINEST_GAP * bounds.upper))
+        is_fine = width - _attained_width(bounds) <= 4 * finer
+        if is_fine or finer == tol or not bounds.exact:
+            return bounds, finer
+        tol = finer
+        again = inference.probability(network, event, evidence, tol=tol, time_limit=budget.left)
+        if not again.exact and _guaranteed_width(again) > width:
+            return bounds, tol
+        bounds = again
 
 
 def _relevant_part(network: CredalNetwork, names: list[str]) -> CredalNetwork:
     """Keep the variables' ancestors and all that is linked to those, as each trial copies it."""
-    pending, kept = list(map(str, names)), set()
+    pending, kept = list(names), set()
     while pending:
         if (name := pending.pop()) not in kept:
             kept.add(name)
@@ -176,9 +245,7 @@ def _relevant_part(network: CredalNetwork, names: list[str]) -> CredalNetwork:
     return aligned(network, vacuous_on(network, filter(kept.__contains__, network.variables)))
 
 
-def _by_promise(
-    network: CredalNetwork, event: Evidence, evidence: Evidence | None, bounds: inference.Bounds
-) -> list[Row]:
+def _by_promise(network: CredalNetwork, event: Event, bounds: inference.Bounds) -> list[Row]:
     """Order the rows by the most that they move the query, to first order, at three networks."""
     snapshot = network.snapshot()
     width = snapshot.upper - snapshot.lower
@@ -186,14 +253,19 @@ def _by_promise(
         [len(v.states) for v in snapshot.variables.values()], np.diff(snapshot.row_start)
     )
     first = starts(sizes)[:-1]
-    row_width = np.add.reduceat(width, first)
     centre = CredalNetwork.from_arrays(snapshot, snapshot.centre, snapshot.centre)
+    # Beside a very rare state, the width of the common one is lost in rounding.
+    weight = width + ROUNDING * snapshot.centre
     promise = np.zeros(len(first))
-    for point in (centre, bounds.lower_witness, bounds.upper_witness):
+    for point, evidence in (
+        (centre, bounds.upper_evidence),
+        (bounds.lower_witness, bounds.lower_evidence),
+        (bounds.upper_witness, bounds.upper_evidence),
+    ):
         found = inference.derivatives(point, event, evidence)
         slope = found.joint - found.value * found.evidence
         # Rows keep their sum, so only a slope's distance from its row's mean counts.
-        mean = np.add.reduceat(slope * width, first) / np.where(row_width > 0, row_width, 1)
+        mean = np.add.reduceat(slope * weight, first) / np.add.reduceat(weight, first)
         swing = np.add.reduceat(np.abs(slope - mean.repeat(sizes)) * width, first)
         promise = np.maximum(promise, swing)
     rows = [(v.name, row) for v in snapshot.variables.values() for row in range(v.row_count)]
@@ -202,8 +274,10 @@ def _by_promise(
     for block in snapshot.blocks:
         shared = max(promises[row] for row in block.rows) / len(block.rows)
         promises.update((row, max(promises[row], shared)) for row in block.rows)
-    open_rows = (row for row, wide in zip(rows, row_width > FEASIBILITY, strict=True) if wide)
-    return sorted((r for r in open_rows if promises[r] > _NO_EFFECT), key=lambda r: -promises[r])
+    is_open = np.logical_or.reduceat(width > _NO_EFFECT * snapshot.upper, first)
+    least = _NO_EFFECT * _guaranteed_width(bounds)
+    promising = (row for row in compress(rows, is_open) if promises[row] > least)
+    return sorted(promising, key=lambda row: -promises[row])
 
 
 def _answers(network: CredalNetwork, row: Row, bounds: inference.Bounds) -> list[Floats]:
@@ -216,33 +290,54 @@ def _answers(network: CredalNetwork, row: Row, bounds: inference.Bounds) -> list
     else:
         # The snapshot's own centre of a linked row may lie well off the middle.
         points = [vertices.mean(axis=0), *extremes, *vertices]
-    return list({point.round(9).tobytes(): point for point in points}.values())
+    return list({tuple(f"{p:.9g}" for p in point): point for point in points}.values())
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Trial:
-    """A query, to be solved again under one answer after another."""
+    """A query and its answer `before`, to be solved again with one row after another known."""
 
-    network: CredalNetwork
-    event: Evidence
+    part: CredalNetwork
+    event: Event
     evidence: Evidence | None
     tol: float
-    all_exact: bool = True
+    before: inference.Bounds
 
-    def narrowing(
-        self, before: inference.Bounds, row: Row, answer: Floats, seconds: float
-    ) -> float:
-        """Return how much of the attained width is lost once the row is known."""
-        pinned, variable = self.network.copy(), self.network.variable(row[0])
+    def of_row(
+        self, network: CredalNetwork, row: Row, seconds: float
+    ) -> tuple[Priority | None, bool]:
+        """Return a row's priority if it was shown to help, and whether all queries were exact."""
+        answers = _answers(network, row, self.before)
+        after = [self._solved(row, *turn) for turn in Budget(seconds).split(answers)]
+        is_exact = self.before.exact and all(each.exact for each in after if each)
+        gains = [self._narrowing(each) if each else 0.0 for each in after]
+        if not any(gains):
+            return None, is_exact
+        variable, best = network.variable(row[0]), int(np.argmax(gains))
+        answer = dict(zip(variable.states, answers[best].tolist(), strict=True))
+        return Priority(variable.row_label(row[1]), gains[best], gains[0], answer, row), is_exact
+
+    def _solved(self, row: Row, answer: Floats, seconds: float) -> inference.Bounds | None:
+        pinned, variable = self.part.copy(), self.part.variable(row[0])
         pinned.set_table(variable.name, answer, variable.given(row[1]))
         try:
-            if row in self.network.snapshot().block_of:
-                pinned.constrain(*self.network.statements_on([row]))  # `set_table` dropped them.
-            after = inference.probability(
+            if row in self.part.snapshot().block_of:
+                pinned.constrain(*self.part.statements_on([row]))  # `set_table` dropped them.
+            return inference.probability(
                 pinned, self.event, self.evidence, tol=self.tol, time_limit=seconds
             )
         except (EvidenceError, ConflictError):
-            return 0.0  # The answer rules the evidence out, or misses its set by rounding.
-        self.all_exact &= after.exact
-        old, new = (bounds.attained_upper - bounds.attained_lower for bounds in (before, after))
-        return max(old - new, 0.0)
+            return None  # The answer rules the evidence out, or misses its set by rounding.
+
+    def _narrowing(self, after: inference.Bounds) -> float:
+        """Return how much of the width is shown to be lost.
+
+        The true width was at least the attained one, and is now at most the guaranteed one, so
+        their difference is proved. Where both queries are exact, the attained widths are the true
+        ones to within the tolerance, and their difference has the better digits.
+        """
+        old = _attained_width(self.before)
+        proved = old - _guaranteed_width(after)
+        if proved <= _FINEST_GAP * self.before.upper:
+            return 0.0
+        return old - _attained_width(after) if self.before.exact and after.exact else proved

@@ -62,6 +62,11 @@ class Findings:
         observed = {each.name: _possible(each, states, "event") for each, states in pairs}
         return cls({each.name: each for each, _ in pairs}, observed, {})
 
+    @property
+    def is_precise(self) -> bool:
+        """Whether no likelihood is an interval."""
+        return all((lower == upper).all() for lower, upper in self.likelihoods.values())
+
     def with_likelihoods(self, chosen: Mapping[str, Floats]) -> Findings:
         """Return the findings with one likelihood for each state of some variables."""
         precise = {name: np.stack([values, values]) for name, values in chosen.items()}
@@ -95,11 +100,12 @@ def _written(name: str, finding: Any) -> str:
         return f"{name}={finding}"
     if isinstance(finding, list):
         return f"{name} in {{{', '.join(finding)}}}"
-    numbers = (f"{state}: {_likelihood_text(value)}" for state, value in finding.items())
+    numbers = (f"{state}: {likelihood_text(value)}" for state, value in finding.items())
     return f"{name} ~ {{{', '.join(numbers)}}}"
 
 
-def _likelihood_text(value: Any) -> str:
+def likelihood_text(value: Any) -> str:
+    """Write a likelihood that is a number or a pair."""
     return "[{:g}, {:g}]".format(*value) if isinstance(value, tuple) else f"{value:g}"
 
 

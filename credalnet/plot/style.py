@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-import math
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
-from decimal import ROUND_FLOOR, Context
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+import numpy as np
+
+from credalnet._arrays import Floats
 from credalnet.errors import CredalError
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
-
-    from credalnet.inference import Bounds
+    from matplotlib.axis import Axis
 
 Kind = TypeVar("Kind")
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, ORANGE = "#0072b2", "#e69f00"
-SERIES = (BLUE, "#d55e00", "#009e73", "#cc79a7", ORANGE, "#56b4e9", "#000000", "#999999")
+BLUE, ORANGE, GREEN = "#0072b2", "#e69f00", "#009e73"
+SERIES = (BLUE, "#d55e00", GREEN, "#cc79a7", ORANGE, "#56b4e9", "#000000", "#999999")
 PALE_BLUE, INK, GREY, FAINT = "#a9d2ec", "#1c2733", "#66717d", "#e7ebef"
 
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -31,7 +31,12 @@ ATTAINED, UNSETTLED = "attained by compatible networks", "not ruled out in the t
 TOL = 1e-4
 """A gap that is too small to see."""
 
-_NOISE = 1e-9
+_SMALL = 0.05
+"""If every bound is below this, an axis stops short of 1."""
+
+_DWARFED = 0.01
+"""A bar within this share of a linear axis cannot be read."""
+
 _TITLE_CHARACTERS_PER_INCH = 11
 
 
@@ -72,31 +77,29 @@ def wrapped(text: str, width: int, lines: int = 3) -> str:
     return textwrap.fill(shortened(text, width * lines), width, break_on_hyphens=False)
 
 
-def bounds_text(bounds: Bounds, digits: int = 2) -> str:
-    """Write bounds. Exact ones go by the attained values, or 0.2 would come out as 0.19."""
-    gap = max(bounds.attained_lower - bounds.lower, bounds.upper - bounds.attained_upper)
-    if bounds.exact and gap <= TOL:
-        return range_text(bounds.attained_lower, bounds.attained_upper, digits)
-    return range_text(bounds.lower, bounds.upper, digits)
+def scale_probabilities(ax: Axes, which: Literal["x", "y"], lower: Floats, upper: Floats) -> None:
+    """Choose an axis on which the bounds show. They have shape (states, points on each).
 
-
-def range_text(lower: float, upper: float, digits: int = 2) -> str:
-    """Write a range, rounded outwards so that a guarantee holds as printed, or a point.
-
-    >>> range_text(0.0129, 0.401), range_text(0.4, 0.6), range_text(0.99994, 0.99994)
-    ('0.012 – 0.41', '0.4 – 0.6', '0.9999')
+    If all are small, it stops short of 1. If one state leaves the others next to nothing, or the
+    small ones span orders of magnitude, it is logarithmic.
     """
-    if math.isclose(lower, upper, rel_tol=_NOISE):
-        # A probability that is not 1 must not look certain.
-        spellings = (f"{lower + 0.0:.{count}g}" for count in range(digits + 1, 10))
-        return next((text for text in spellings if text != "1"), "1")
-    low, high = rounded_down(lower, digits), 0.0 - rounded_down(-upper, digits)
-    return f"{low:g} {'to' if low < 0 else '–'} {high:g}"
+    greatest, ends = upper.max(axis=1), np.concatenate([lower.ravel(), upper.ravel()])
+    top = 1.15 * greatest.max() if 0 < greatest.max() < _SMALL else 1.0
+    least = ends[ends > 0].min(initial=1.0)
+    is_rare = (greatest > 0) & (greatest < _DWARFED)
+    is_lopsided = is_rare.any() and (greatest >= _DWARFED).sum() <= 1
+    label, limits, axis = "probability", (0.0, top), ax.xaxis if which == "x" else ax.yaxis
+    if is_lopsided and least < _DWARFED * top:
+        ax.set(**{f"{which}scale": "log"})
+        label, limits = "probability (log scale)", (10 ** np.floor(np.log10(least / 2)), top)
+    ax.set(**{f"{which}lim": limits, f"{which}label": label})
+    write_in_full(axis)
 
 
-def rounded_down(value: float, digits: int) -> float:
-    """Round down to some significant digits, unless the shortfall is only the arithmetic's."""
-    return float(Context(digits, ROUND_FLOOR).create_decimal(value + _NOISE * abs(value))) + 0.0
+def write_in_full(axis: Axis) -> None:
+    """Write each tick in full, with no factor or offset in a corner to be overlooked."""
+    axis.set_major_formatter(lambda value, _: f"{value:.13g}")
+    axis.set_minor_formatter("")
 
 
 def add_title(ax: Axes, title: str, share: float = 1.0) -> None:

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from credalnet import inference
 from credalnet._parallel import Progress, run_batch
 from credalnet._results import Result, View
+from credalnet._rounding import interval_text
 from credalnet.errors import ModelError
 from credalnet.inference.queries import snapshot_of
-from credalnet.model import CredalNetwork
+from credalnet.model import CredalNetwork, Findings
 from credalnet.model.perturbations import Neighbourhood, Perturbation, kind_of
 from credalnet.model.variables import Evidence
 
@@ -36,6 +37,7 @@ class PosteriorCurve(Result, Mapping[float, "inference.Posterior"]):
     target: str
     perturbation: str
     notes: tuple[str, ...]
+    _findings: Findings
 
     def __getitem__(self, epsilon: float) -> inference.Posterior:
         return self._posteriors[epsilon]
@@ -59,11 +61,15 @@ class PosteriorCurve(Result, Mapping[float, "inference.Posterior"]):
             for state, bounds in posterior.items()
         ]
 
+    def to_dict(self) -> dict[str, Any]:
+        """Return the `records` as ``curve``, with the other attributes."""
+        return {**super().to_dict(), "curve": self.records(), "exact": self.exact}
+
     def view(self) -> View:
         rows = [
             [
                 epsilon,
-                *(f"[{b.lower:.4g}, {b.upper:.4g}]{'' if b.exact else '*'}" for b in p.values()),
+                *(interval_text(b) + ("" if b.exact else "*") for b in p.values()),
             ]
             for epsilon, p in self.items()
         ]
@@ -90,7 +96,7 @@ def posterior_curve(
     factors: Iterable[str] | None = None,
     keep_zeros: bool = False,
     tol: float = 1e-4,
-    time_limit: float = 10.0,
+    time_limit: float | None = 10.0,
     n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> PosteriorCurve:
@@ -103,7 +109,7 @@ def posterior_curve(
     epsilons : numbers in [0, 1]
     tol : float
         As in `credalnet.query`.
-    time_limit : float
+    time_limit : float or None
         Seconds for each epsilon.
     n_jobs : int, optional
         As in joblib.
@@ -122,9 +128,10 @@ def posterior_curve(
     neighbourhood = Neighbourhood(network, perturbation, factors, keep_zeros)
     if not isinstance(epsilons, Iterable) or not (grid := {*map(neighbourhood.checked, epsilons)}):
         raise ModelError("epsilons must be a list of at least one number")
+    findings = Findings.of(network, evidence)
     point = partial(_point, neighbourhood, name, evidence, tol, time_limit)
     posteriors = zip(sorted(grid), run_batch(point, sorted(grid), n_jobs, progress), strict=True)
-    return PosteriorCurve(dict(posteriors), name, perturbation, neighbourhood.notes)
+    return PosteriorCurve(dict(posteriors), name, perturbation, neighbourhood.notes, findings)
 
 
 def _point(
@@ -132,7 +139,7 @@ def _point(
     target: str,
     evidence: Evidence | None,
     tol: float,
-    time_limit: float,
+    time_limit: float | None,
     epsilon: float,
 ) -> inference.Posterior:
     wide = neighbourhood.model_at(epsilon)

@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
 import credalnet as cn
 from credalnet.cli.options import gather_evidence
+from tests.plot.support import clinic
 
 NET = cn.CredalNetwork({"wet": ["yes", "no"], "odds": ["1:2", "2:1", "(0, 1]"]})
 
@@ -46,10 +49,51 @@ def test_no_option_with_one_value_may_be_repeated(cli):
     assert "--epsilon is given 2 times" in result.err
 
 
-def test_an_option_without_effect_is_refused(cli):
-    result = cli("query", "example:asia", "--keep-zeros")
+@pytest.mark.parametrize(
+    "line",
+    [
+        "query --keep-zeros",
+        "query --jobs 1",
+        "query --sheet one",
+        "decide --target lung --decimal ,",
+        "decide --target lung --encoding latin-1",
+        "questions --top 3",
+        "questions --given lung=yes",
+        "questions --force",
+        "sensitivity --target lung=yes --time-limit 3",
+    ],
+)
+def test_an_option_without_effect_is_refused(cli, line):
+    command, *arguments = line.split()
+    result = cli(command, "example:asia", *arguments)
     assert (result.status, result.out) == (1, "")
-    assert "--keep-zeros has no meaning without --epsilon" in result.err
+    idle = [word for word in arguments if word.startswith("--")][-1]
+    assert f"{idle} has no meaning without --" in result.err
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "query --target ill",
+        "robustness --target ill",
+        "sensitivity --target ill=yes --curve",
+        "report --target ill --output page.html",
+    ],
+)
+def test_the_commands_take_likelihoods(cli, tmp_path, monkeypatch, line):
+    monkeypatch.chdir(tmp_path)
+    cn.write(clinic(), "clinic.json")
+    words = [*line.split(), "clinic.json", "--given", "test=+:0.9,-:0.1"]
+    # The finding has the likelihood 0.82 for the ill, and 0.18 for the others.
+    assert f"{0.2 * 0.82 / (0.2 * 0.82 + 0.8 * 0.18):.6f}" in cli(*words).out
+    assert json.loads(cli(*words, "--json").out)
+
+
+def test_likelihoods_can_turn_a_decision(cli, tmp_path):
+    cn.write(clinic(), path := tmp_path / "clinic.json")
+    for miss, options in [("0.1", ["yes"]), ("0.5", ["no"]), ("0.1..0.5", ["yes", "no"])]:
+        run = cli("decide", path, "--target", "ill", "--given", f"test=+:0.9,-:{miss}", "--json")
+        assert json.loads(run.out)["options"] == options
 
 
 def test_the_librarys_argument_names_become_flags(cli, tmp_path):

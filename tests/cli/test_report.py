@@ -33,9 +33,9 @@ def test_report_on_a_credal_network_ranks_rows(cli, tmp_path):
         (["--target", "lung=maybe"], "no state 'maybe'"),
         (["--target", "lung", "--given", "lung=no"], "can only be 'no'"),
         (["--target", "lung", "--given", "either=no", "--given", "tub=yes"], "evidence"),
-        (["--target", "lung", "--time-limit", "-1"], "time_limit"),
+        (["--target", "lung", "--time-limit", "-1"], "--time-limit must"),
         (["--target", "lung", "--top", "0"], "top"),
-        (["--target", "lung", "--output", "page.pdf"], "must end in .html or .htm"),
+        (["--target", "lung", "--keep-zeros"], "no meaning without --epsilon"),
     ],
 )
 def test_a_mistake_leaves_the_old_page(cli, tmp_path, arguments, message):
@@ -44,3 +44,8 @@ def test_a_mistake_leaves_the_old_page(cli, tmp_path, arguments, message):
     run = cli("report", "example:asia", "--output", page, *arguments)
     assert run.status == 1 and message in run.err
     assert page.read_text() == "old"
+
+
+def test_the_page_must_be_html(cli):
+    run = cli("report", "example:asia", "--target", "lung", "--output", "page.pdf")
+    assert "must end in .html or .htm" in run.err

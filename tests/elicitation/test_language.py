@@ -201,15 +201,15 @@ REFUSALS = [
     (
         "P(xray=yes) >= 0.1",
         1,
-        "a marginal, which also depends on 'lung'; write P(xray=yes | lung=*)",
+        "a marginal, which also depends on 'lung'; it is an average",
     ),
-    ("0.1 <= P(lung=yes | age=old)", 8, "omits 'smoke'; write P(lung=yes | smoke=*, age=old)"),
-    ("P(lung=no | xray=yes) = 0", 1, "the other way, so judge P(xray=yes | lung=no)"),
+    ("0.1 <= P(lung=yes | age=old)", 8, "omits 'smoke'; it is an average"),
+    ("P(lung=no | xray=yes) = 0", 1, "the arc runs the other way"),
     ("P(xray=yes | smoke=no) = 0", 1, "'smoke' is not a parent of 'xray'"),
     ("P(lung=yes, smoke=yes) = 0", 11, "joint probability"),
     ("P(xray | lung) = 0", 8, "as in xray=yes"),
     ("P(xray=yes | lung) = 0", 18, "as in lung=yes"),
-    ("P(xray=yes | lung=yes or no) = 0", 23, "lung=* for all"),
+    ("P(xray=yes | lung=yes or no) = 0", 23, "a judgement of its own"),
     ("P(xray=yes | lung=yes, lung=no) = 0", 24, "given twice"),
     ("P(smok=yes) = 0", 3, "did you mean 'smoke'"),
     ("P(smoke=maybe) = 0", 9, "choose from 'yes', 'no'"),
@@ -318,3 +318,13 @@ def test_a_vague_number_and_a_missing_graph_are_named(net):
         cn.assess(net, f"{A} is about 20%")
     with pytest.raises(JudgementError, match="there is no graph"):
         cn.assess(cn.CredalNetwork(), f"{A} is likely")
+
+
+@pytest.mark.parametrize(
+    "subject", ["pe=yes", "pe=yes | dvt=yes", "dvt=yes | pe=yes", "pe=yes | x=yes", "pe=yes, x=no"]
+)
+def test_a_refusal_offers_no_other_claim_in_its_place(subject):
+    graph = "variables dvt, age, pe, x: yes, no\ndvt, age -> pe"
+    with pytest.raises(JudgementError, match="no table entry") as refusal:
+        cn.assess(cn.CredalNetwork(), f"{graph}\nP({subject}) is 2%")
+    assert "P(" not in str(refusal.value) and "*" not in str(refusal.value)

@@ -1,15 +1,18 @@
 """Judgements through the engine: the Asia example, ties across tables, and what to ask next."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import credalnet as cn
+from credalnet import inference
 from credalnet.elicitation import what_to_ask
 from credalnet.io import read_judgements
 from credalnet.io.loading import EXAMPLES
 from tests.elicitation.support import ASIA_TIES, CHAIN, STEPS, grid, random_judgements
+from tests.plot.support import pumps
 
 COMPARISON = "P(lung=yes | smoke=yes) >= P(lung=yes | smoke=no)"
 SMOKER = ({"smoke": "yes"}, {"lung": "yes"})
@@ -109,3 +112,46 @@ def test_the_command_writes_a_sheet_for_the_best_rows_and_spares_an_old_one(cli,
 
 def test_a_ranking_needs_no_time_limit(asia):
     assert what_to_ask(asia, {"smoke": "yes"}, {"lung": "yes"}, time_limit=None).exact
+
+
+@pytest.mark.parametrize(("scale", "state"), [(1, "f"), (1e-3, "f"), (1e-12, "f"), (1e-3, "ok")])
+def test_the_ranking_of_a_rare_event_has_three_digits(scale, state):
+    ranking = what_to_ask(pumps(f"[{1e-4 * scale}, {1e-2 * scale}]"), {"top": state})
+    expected = {"P(a)": 1.98e-5 * scale, "P(b)": 1e-5 * scale}
+    assert ranking.exact
+    assert ranking.to_frame()["best_case"].to_dict() == pytest.approx(expected, rel=1e-3, abs=0)
+    assert f"{1.98e-5 * scale:.3g} (99.5%)" in str(ranking)
+
+
+def test_a_search_that_was_cut_short_shows_only_what_it_proved(monkeypatch):
+    net, solve, slack = cn.example("asia-judgements"), inference.probability, 0.11
+    truth = what_to_ask(net, *SMOKER).to_frame()["best_case"]
+
+    def cut_short(network, *arguments, **options):
+        """Know no second witness, and a loose guarantee."""
+        bounds = solve(network, *arguments, **options)
+        loose = {"lower": bounds.lower - slack, "upper": bounds.upper + slack, "exact": False}
+        stuck = replace(bounds, **loose, attained_upper=bounds.attained_lower)
+        return bounds if network is net else stuck
+
+    monkeypatch.setattr(inference, "probability", cut_short)
+    ranking = what_to_ask(net, *SMOKER)
+    (shown,) = ranking.priorities
+    assert shown.best_case == pytest.approx(truth[shown.label] - 2 * slack, abs=1e-3)
+    assert set(ranking.unsettled) == {"P(smoke)", "P(lung | smoke=no)"}
+    assert not ranking.exact and "at least 0.1" in str(ranking)
+
+
+def test_without_time_nothing_is_ranked(asia):
+    ranking = what_to_ask(asia, *SMOKER, time_limit=0)
+    assert (ranking.priorities, len(ranking.unsettled), ranking.exact) == ((), 3, False)
+    assert "No single answer" not in str(ranking)
+
+
+def test_likelihoods_shape_the_ranking_and_are_not_asked_about():
+    net = cn.assess(cn.CredalNetwork(), [CHAIN, "P(a=yes) = 0.5", "P(b=yes | a=no) = 0"])
+    ranking = what_to_ask(net, {"a": "yes"}, {"b": {"yes": (0.2, 0.8), "no": (0.2, 0.8)}})
+    # The odds range from 1/4 to 4, unless b is known to be as rare with a as without it.
+    (priority,) = ranking.priorities
+    assert (priority.label, priority.best_answer["yes"]) == ("P(b | a=yes)", 0)
+    assert priority.best_case == pytest.approx(0.6, abs=1e-3)

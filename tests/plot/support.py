@@ -17,6 +17,20 @@ def clinic():
     return net
 
 
+def pumps(first="[0.0001, 0.01]", second="[0.001, 0.002]"):
+    """A fault tree, whose top event needs both pumps to fail."""
+    lines = [
+        "variables a, b, top: f, ok",
+        "a, b -> top",
+        "P(top=f | a=f, b=f) = 1",
+        "P(top=f | a=f, b=ok) = 0",
+        "P(top=f | a=ok, *) = 0",
+        f"P(a=f) in {first}",
+        f"P(b=f) in {second}",
+    ]
+    return cn.assess(cn.CredalNetwork(), lines)
+
+
 def oddly_named():
     """A precise network whose names would break a formula or a page."""
     net = cn.CredalNetwork(

@@ -10,12 +10,13 @@ from matplotlib.figure import Figure
 
 import credalnet as cn
 from credalnet import plot, sensitivity
+from credalnet._rounding import bounds_text, range_text
 from credalnet.classifiers import Evaluation
 from credalnet.plot import style
 from credalnet.plot.charts.triangle import CORNERS
 from credalnet.plot.networks.drawing import Drawing
 from credalnet.stats import survival_curves
-from tests.plot.support import FORMULA, MARKUP, assert_legible, clinic, oddly_named, words
+from tests.plot.support import FORMULA, MARKUP, assert_legible, clinic, oddly_named, pumps, words
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
 
@@ -55,27 +56,31 @@ def evaluation():
     return Evaluation(np.array(["a", "b"]), np.array(["a", "b", "a", "b"]), sets, probabilities)
 
 
+def two_digits(bounds):
+    return bounds_text(bounds, 2)
+
+
 @given(st.floats(1e-30, 1), st.floats(1e-30, 1), st.integers(2, 4))
 def test_a_printed_range_holds_the_true_one(a, b, digits):
     lower, upper = sorted([a, b])
-    ends = [float(end) for end in style.range_text(lower, upper, digits).split(" – ")]
+    ends = [float(end) for end in range_text(lower, upper, digits).split(" – ")]
     if len(ends) == 1:
-        assert ends * 2 == pytest.approx([lower, upper], rel=10**-digits, abs=0)
+        assert ends * 2 == pytest.approx([lower, upper], rel=10 ** -min(digits, 2), abs=0)
     else:
         assert ends[0] <= lower * (1 + 2e-9) and upper * (1 - 2e-9) <= ends[1]
 
 
 def test_only_a_gap_too_small_to_see_is_left_out_of_the_numbers():
     heads = cn.query(coin(), "coin")["heads"]
-    assert style.bounds_text(replace(heads, lower=0.2 - 1e-6)) == "0.2 – 0.5"
-    assert style.bounds_text(replace(heads, lower=0.2 - 1e-6, exact=False)).startswith("0.19 ")
-    assert style.bounds_text(replace(heads, lower=0.15)).startswith("0.15 ")
+    assert two_digits(replace(heads, lower=0.2 - 1e-6)) == "0.2 – 0.5"
+    assert two_digits(replace(heads, lower=0.2 - 1e-6, exact=False)).startswith("0.19 ")
+    assert two_digits(replace(heads, lower=0.15)).startswith("0.15 ")
 
 
 def test_a_network_shows_its_bounds_and_its_evidence(asia):
     ax = plot.network(asia, EVIDENCE, target="lung")
     lung = cn.query(asia, "lung", EVIDENCE)["yes"]
-    expected = {"smoke = yes", "xray = yes", "lung", style.bounds_text(lung)}
+    expected = {"smoke = yes", "xray = yes", "lung", two_digits(lung)}
     assert expected <= set(words(ax))
     assert_legible(ax)
 
@@ -263,3 +268,41 @@ def test_alarm_is_legible(data):
     assert_legible(
         plot.tornado(sensitivity.parameter_sensitivity(alarm, {"CO": "LOW"}, evidence).tornado())
     )
+
+
+def test_a_rare_event_keeps_three_digits_in_every_picture():
+    net = pumps("[1.234e-5, 1e-4]")
+    precise = cn.probability(net, {"top": "f"}).lower_witness
+    ranges = {"1.23e-08 – 2e-07", "0.9999998 – 0.9999999877"}
+    swings = sensitivity.parameter_sensitivity(precise, {"top": "f"}).tornado()
+    curve = sensitivity.posterior_curve(precise, "top", epsilons=[0, 0.5, 1])
+    for ax, expected in [
+        (plot.network(net, target="top"), ranges),
+        (plot.posterior(cn.query(net, "top")), {*ranges, "probability (log scale)"}),
+        (plot.posterior(cn.probability(net, {"top": "f"})), {"1e-07", "probability"}),
+        (plot.tornado(swings), {"as it stands: 1.234e-08", "1.2e-08"}),
+        (plot.epsilon_curve(curve), {"1e-08", "probability (log scale)"}),
+        (plot.epsilon_curve(curve, states="f"), {"2e-08", "probability"}),
+    ]:
+        assert expected <= set(words(ax))
+        assert_legible(ax)
+
+
+def test_likelihoods_are_marked_and_count():
+    ax = plot.network(clinic(), {"ill": {"yes": 0.8, "no": (0.05, 0.2)}})
+    expected = {
+        "ill ~ 0.8 : [0.05, 0.2]",
+        "0.5 – 0.8",
+        "likelihood of the evidence, state by state",
+    }
+    assert expected <= set(words(ax)) and "observed" not in words(ax)
+
+
+def test_what_a_picture_cannot_show_is_refused(asia):
+    with pytest.raises(cn.ModelError, match="'lung' is not among"):
+        plot.network(asia, target="lung", variables=["tub"])
+    curve = sensitivity.posterior_curve(clinic(), "ill", {"test": "+"}, epsilons=[0.1])
+    with pytest.raises(cn.CredalError, match="at least one state"):
+        plot.epsilon_curve(curve, states=[])
+    with pytest.raises(cn.CredalError, match=r"robustness is of P\(ill\)"):
+        plot.epsilon_curve(curve, robustness=sensitivity.diagnosis_robustness(clinic(), "ill"))

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from copy import copy
 from dataclasses import replace
 from html import unescape
 
@@ -12,10 +13,10 @@ from defusedxml import ElementTree
 from matplotlib import pyplot
 
 import credalnet as cn
-from credalnet import plot
+from credalnet import inference, plot
 from credalnet.model import Source
 from credalnet.plot.reports import analysis, sections
-from tests.plot.support import FORMULA, MARKUP, clinic, oddly_named
+from tests.plot.support import FORMULA, MARKUP, clinic, oddly_named, pumps
 
 SCRIPT = "</title><script>document.title='ran'</script><img src=x> {{ 7 * 7 }}"
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -64,12 +65,67 @@ def odd():
 
 
 def test_the_page_has_the_bounds_their_robustness_and_the_rows(judged):
-    assert "“no”, in every network" in judged.conclusion
+    assert judged.conclusion == "The probability that lung is “yes” lies in the range 0.02 – 0.12."
     assert "0.02 – 0.12" in section(judged, "bounds")
-    assert re.search(r"yes\s+0.76 – 0.96\s+safe", section(judged, "robustness"))
+    assert re.search(r"yes\s+0.76 – 0.96\s+always", section(judged, "robustness"))
     assert re.search(r"P\(lung \| smoke=yes\)\s+yes: 0.02 – 0.12", section(judged, "rows"))
     assert {"smoke = yes", "0.02 – 0.12"} <= set(picture_words(judged, "network"))
     assert not pyplot.get_fignums()
+
+
+@pytest.mark.parametrize("precise", [False, True])
+@pytest.mark.parametrize("state", [None, "f"])
+def test_a_fault_tree_gets_the_bounds_on_its_failure_and_no_verdict(precise, state):
+    net = pumps(*(["[1.23e-4, 1.23e-4]", "[1e-4, 1e-4]"] if precise else ["[1e-5, 1e-3]"]))
+    report = plot.report(net, "top", state=state)
+    figures = "is 1.23e-08" if precise else "lies in the range 1e-08 – 2e-06"
+    assert report.conclusion == f"The probability that top is “f” {figures}."
+    text = re.sub("<style>.*</style>|<[^>]*>", " ", report.html, flags=re.DOTALL)
+    assert not re.search("safe|verdict|most probable state of", text)
+    assert "does not mean that it is rare enough" in section(report, "robustness")
+    assert ("1.107e-08 to 1.353e-08" if precise else "1.98e-06 (99.5%)") in section(report, "rows")
+
+
+def test_an_open_diagnosis_gets_each_states_bounds_and_the_leader():
+    assert plot.report(clinic(), "ill", {"test": "+"}).conclusion == (
+        "The probability that ill is “yes” is 0.6923. The probability that ill is “no” is 0.3077. "
+        "The most probable state of ill is “yes”."
+    )
+
+
+def test_interval_likelihoods_make_a_range_of_a_precise_network():
+    report = plot.report(clinic(), "ill", {"ill": {"yes": 0.8, "no": (0.05, 0.1)}})
+    assert "“yes” lies in the range 0.666 – 0.8." in report.conclusion
+    assert "likelihood is 0.8 if yes, [0.05, 0.1] if no" in report.html
+    assert "comes from the likelihoods" in section(report, "rows")
+    assert "ill ~ 0.8 : [0.05, 0.1]" in picture_words(report, "network")
+    assert json.loads(json.dumps(report.to_dict()))["evidence"]["ill"]["no"] == [0.05, 0.1]
+
+
+def test_the_target_is_solved_first_and_once(monkeypatch):
+    asked, query, marginals = [], inference.query, inference.marginals
+
+    def noted_query(network, target, *arguments, **options):
+        asked.append(([target], options["time_limit"]))
+        return query(network, target, *arguments, **options)
+
+    def noted_marginals(*arguments, **options):
+        asked.append((options["variables"], options["time_limit"]))
+        return marginals(*arguments, **options)
+
+    monkeypatch.setattr(inference, "query", noted_query)
+    monkeypatch.setattr(inference, "marginals", noted_marginals)
+    plot.report(pumps(), "top", time_limit=100)
+    plot.network(pumps(), target="top", time_limit=100)
+    pyplot.close()
+    assert [names for names, _ in asked] == [["top"], ["a", "b"], "top", ["a", "b"]]
+    assert asked[0][1] > 45 and asked[2][1] > 70
+
+
+def test_a_report_without_time_claims_nothing():
+    report = plot.report(cn.example("asia"), "lung", {"dysp": "yes"}, time_limit=0)
+    assert "more time may narrow" in report.conclusion
+    assert "Time ran out before any answer was shown" in section(report, "rows")
 
 
 def test_sentences_that_cannot_matter_are_folded_away(judged):
@@ -90,7 +146,7 @@ def test_a_sentence_bears_on_the_query_through_a_link():
 def test_a_contaminated_network_tells_how_much_the_conclusion_can_bear():
     report = plot.report(clinic(), "ill", {"test": "+"}, epsilon=0.2)
     assert "does not settle" in report.conclusion and "“yes”, “no”" in report.conclusion
-    assert "can be lost" in section(report, "robustness")
+    assert "not always" in section(report, "robustness")
     assert "contamination with epsilon below 0.0909" in section(report, "robustness")
 
 
@@ -102,15 +158,14 @@ def test_evidence_that_only_the_contamination_allows_is_pointed_out():
 
 
 def test_what_time_cut_short_is_not_called_settled(judged):
-    found = judged._found
+    found = copy(judged._found)
     lead = replace(found.leads["yes"], lower=-0.1, exact=False)
     decision = replace(found.decision, options=("yes", "no"), undecided=("yes",))
     rough = {state: replace(b, lower=0.0, exact=False) for state, b in found.posterior.items()}
     posterior = replace(found.posterior, _bounds=rough)
-    report = plot.Report(
-        "", replace(found, leads={"yes": lead}, decision=decision, posterior=posterior)
-    )
-    assert report.conclusion.startswith("Time ran out")
+    found.leads, found.decision, found.posterior = {"yes": lead}, decision, posterior
+    report = plot.Report("", found)
+    assert "which more time may narrow. Time ran out before the most" in report.conclusion
     assert "not settled" in section(report, "robustness")
     assert re.search(r"0 – 0.12\d*\s+0.02 to 0.12", section(report, "bounds"))
 

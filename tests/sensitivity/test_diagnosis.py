@@ -1,5 +1,6 @@
 """The critical epsilon of one diagnosis, and the curve of its bounds, against enumeration."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -113,7 +114,7 @@ def test_bad_input_is_named():
             "probability 0",
         ),
         (lambda: diagnosis_robustness(net, "lung", threshold=1), "strictly between"),
-        (lambda: diagnosis_robustness(net, "lung", state="yes"), "needs a threshold"),
+        (lambda: diagnosis_robustness(net, "lung", state="yes"), "needs a `threshold`"),
         (lambda: diagnosis_robustness(net, "lung", tol=0), "tol must"),
         (lambda: diagnosis_robustness(net, "Lung"), "did you mean 'lung'"),
         (lambda: diagnosis_robustness(cn.example("asia"), "lung"), "precise"),
@@ -123,3 +124,57 @@ def test_bad_input_is_named():
     ]:
         with pytest.raises(cn.CredalError, match=message):
             call()
+
+
+def and_gate(rate):
+    net = cn.CredalNetwork({name: ["f", "ok"] for name in ("a", "b", "top")}, {"top": ["a", "b"]})
+    net.set_table("a", [rate, 1 - rate])
+    net.set_table("b", [rate, 1 - rate])
+    net.set_table("top", [[[1, 0], [0, 1]], [[0, 1], [0, 1]]])
+    return net
+
+
+@pytest.mark.parametrize("rate", [1e-4, 1e-6, 1e-9])
+@pytest.mark.parametrize(("factor", "epsilon"), [(1.21, 0.1), (0.25, 0.5)])
+def test_a_rare_threshold_is_no_tie(rate, factor, epsilon):
+    result = diagnosis_robustness(and_gate(rate), "top", state="f", threshold=factor * rate**2)
+    assert result.exact and result.lower <= epsilon <= result.upper * (1 + 1e-9)
+    assert result.upper == pytest.approx(epsilon, rel=2e-4)
+
+
+def test_the_curve_of_a_rare_event_keeps_its_digits():
+    curve = posterior_curve(and_gate(1e-4), "top", epsilons=[0.1])
+    assert "[8.1e-09, 1.21e-08]  [0.9999999879, 0.9999999919]" in str(curve)
+    assert curve.to_dict()["curve"][0]["lower"] == pytest.approx(8.1e-9, rel=1e-3)
+
+
+def coin(heads):
+    net = cn.CredalNetwork({"coin": ["h", "t"]})
+    net.set_table("coin", [heads, 1 - heads])
+    return net
+
+
+@pytest.mark.parametrize("tails", [0.3, (0.1, 0.3)])
+def test_likelihoods_are_not_perturbed_and_the_worst_of_them_counts(tails):
+    evidence = {"coin": {"h": 0.9, "t": tails}}
+    result = diagnosis_robustness(coin(0.4), "coin", evidence, "additive")
+    # The states draw level where 0.9 p = 0.3 (1 - p), at p = 0.25.
+    assert (result.state, result.exact) == ("h", True)
+    assert (result.probability, result.upper) == pytest.approx((2 / 3, 0.15), rel=1e-4)
+    level = cn.probability(result.witness, {"coin": "h"}, result.witness_evidence)
+    assert (level.lower, level.upper) == pytest.approx((0.5, 0.5), abs=1e-4)
+    curve = posterior_curve(coin(0.4), "coin", evidence, "additive", epsilons=[0.15])
+    assert curve[0.15]["h"].lower == pytest.approx(0.5, abs=1e-4)
+    assert json.loads(json.dumps(result.to_dict()))["witness_evidence"]["coin"]["t"] == 0.3
+
+
+def test_likelihoods_alone_can_leave_the_diagnosis_open():
+    result = diagnosis_robustness(coin(0.5), "coin", {"coin": {"h": 0.5, "t": (0.1, 0.6)}})
+    assert (result.lower, result.upper, result.exact) == (0, 0, True)
+    assert "The likelihoods leave it open" in str(result) and "tie" not in str(result)
+
+
+def test_likelihoods_that_only_a_perturbed_network_allows():
+    evidence = {"coin": {"h": (0, 1), "t": 1}}
+    result = diagnosis_robustness(coin(1), "coin", evidence, "contamination", time_limit=3)
+    assert result.upper < 1e-6 and result.lower == 0

@@ -168,9 +168,31 @@ def test_bad_input_is_named():
         (lambda: result.function("smoke", "yes")(1.5), "between 0 and 1"),
         (lambda: result.tornado(1.5), "between 0 and 1, not 1.5"),
         (lambda: result.tornado(top=0), "top must"),
-        (lambda: result.smallest_changes(), "one of at_most and at_least"),
+        (lambda: result.smallest_changes(), "one of `at_most` and `at_least`"),
         (lambda: result.smallest_changes(at_most=10), "between 0 and 1, not 10"),
         (lambda: result.smallest_changes(at_most=0.01, within="tables"), "did you mean 'table'"),
     ]:
         with pytest.raises(cn.CredalError, match=message):
             call()
+
+
+def test_a_rare_second_state_stands_for_its_row():
+    net = cn.CredalNetwork({"pump": ["ok", "f"]})
+    net.set_table("pump", [1 - 3e-13, 3e-13])
+    analysis = parameter_sensitivity(net, {"pump": "f"})
+    (bar,) = analysis.tornado(0.1)
+    assert bar.entry == "P(pump=f)"
+    assert (bar.at_low, bar.at_high) == pytest.approx((2.7e-13, 3.3e-13), rel=1e-6, abs=0)
+    assert analysis.smallest_changes(at_most=1e-13)[0].sentence.endswith("from 3e-13 to 1e-13")
+
+
+def test_likelihoods_count_but_are_no_entries():
+    net = cn.CredalNetwork({"coin": ["h", "t"]})
+    net.set_table("coin", [0.5, 0.5])
+    analysis = parameter_sensitivity(net, {"coin": "h"}, {"coin": {"h": 0.9, "t": 0.3}})
+    found = analysis.to_dict()
+    assert found["posterior"] == "P(coin=h | coin ~ {h: 0.9, t: 0.3})"
+    assert [each["derivative"] for each in found["entries"]] == pytest.approx([0.75, -0.75])
+    assert analysis.smallest_changes(at_most=0.5)[0].table == pytest.approx([0.25, 0.75])
+    with pytest.raises(cn.ModelError, match="interval likelihoods give a range"):
+        parameter_sensitivity(net, {"coin": "h"}, {"coin": {"h": 0.9, "t": (0.2, 0.3)}})

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import credalnet as cn
 from credalnet.cli import options
-from credalnet.cli.output import print_json
-
-if TYPE_CHECKING:
-    from credalnet.elicitation import Change, Review
+from credalnet.cli.output import print_results
 
 CONFLICT_STATUS = 1
 _JUDGEMENTS = ("credal", "sheet")
@@ -50,33 +47,7 @@ def check(
         raise cn.FormatError("no variable is declared, as 'variable smoke: yes, no' would")
     if output and review.consistent:
         cn.write(review.network, output)
-    if as_json:
-        print_json(_document(review))
-    else:
-        print(review)
+    print_results(review, as_json=as_json)
+    if output and not review.consistent:
+        print(f"credalnet: the judgements conflict, so {output} was not written", file=sys.stderr)
     return 0 if review.consistent else CONFLICT_STATUS
-
-
-def _document(review: Review) -> dict[str, object]:
-    def changes(items: tuple[Change, ...]) -> list[dict[str, object]]:
-        return [{"sentence": asdict(item.sentence), "proposal": item.proposal} for item in items]
-
-    if not review.consistent:
-        conflicts = [
-            {
-                "sentences": list(map(asdict, conflict.sentences)),
-                "stated_sets": conflict.stated_sets,
-                "alternatives": changes(conflict.alternatives),
-            }
-            for conflict in review.conflicts
-        ]
-        return {"consistent": False, "conflicts": conflicts, "repair": changes(review.repair)}
-    return {
-        "consistent": True,
-        "redundant": list(map(asdict, review.redundant)),
-        "vacuous": review.vacuous,
-        "intervals": [
-            {"entry": entry, "lower": lower, "upper": upper}
-            for entry, lower, upper in review.intervals()
-        ],
-    }

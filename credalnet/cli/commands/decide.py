@@ -11,6 +11,7 @@ import typer
 import credalnet as cn
 from credalnet.cli import answers, options, table_options
 from credalnet.cli.output import progress_bar
+from credalnet.cli.usage import refuse_idle
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +42,12 @@ def decide(
     as_json: options.Json = False,
 ) -> None:
     """Find the states of a variable, or the actions, that no other beats."""
+    if not cases:
+        refuse_idle("without --cases", "--empty-rows", "--jobs")
+    if not utility:
+        refuse_idle("without --utility", "--decimal")
+    if not cases and not utility:
+        refuse_idle("without --cases or --utility", "--sheet", "--encoding")
     network = options.load_network(model, epsilon, keep_zeros)
     options.refuse_overwriting([model, evidence_file, cases, utility], [output])
     answers.check_output(output)

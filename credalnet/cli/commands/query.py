@@ -10,6 +10,7 @@ import credalnet as cn
 from credalnet._results import plain
 from credalnet.cli import answers, options, table_options
 from credalnet.cli.output import print_json, progress_bar
+from credalnet.cli.usage import refuse_idle
 
 
 def query(
@@ -33,6 +34,8 @@ def query(
     as_json: options.Json = False,
 ) -> None:
     """Bound the posterior of one variable, several or all, or of one for each case of a table."""
+    if not cases:
+        refuse_idle("without --cases", "--sheet", "--encoding", "--empty-rows", "--jobs")
     network = options.load_network(model, epsilon, keep_zeros)
     options.refuse_overwriting([model, evidence_file, cases], [output])
     answers.check_output(output)

@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from credalnet.cli import options
-from credalnet.cli.output import print_json, progress_bar
+from credalnet.cli.output import print_results, progress_bar
+from credalnet.cli.usage import refuse_idle
 from credalnet.errors import CredalError
 
 
@@ -31,10 +32,12 @@ def questions(
 ) -> None:
     """Write a blank sheet of questions for a graph, or rank them for one query."""
     from credalnet import elicitation, io
-    from credalnet.elicitation.questionnaire import questionnaire
+    from credalnet.elicitation.questionnaire import Questionnaire, questionnaire
 
-    if (given or evidence_file) and not target:
-        raise CredalError("--given and --evidence need a --target")
+    if not target:
+        refuse_idle("without --target", "--given", "--evidence", "--top", "--time-limit")
+    if not output:
+        refuse_idle("without --output", "--force")
     options.refuse_overwriting([model, evidence_file], [output])
     if output and output.is_file() and not force:
         raise CredalError(f"{output} exists and may hold answers; --force replaces it")
@@ -47,20 +50,14 @@ def questions(
                 network, event, evidence, top=top, time_limit=time_limit, progress=progress
             )
     rows = ranking.rows if ranking else None
-    asked = questionnaire(network, rows)
+    asked = Questionnaire(questionnaire(network, rows))
     if output:
         io.write_questions(network, output, rows)
     if as_json:
-        document: dict[str, object] = {"questions": [question._asdict() for question in asked]}
-        if ranking:
-            document["ranking"] = [priority._asdict() for priority in ranking.priorities]
-            document |= {"lower": ranking.bounds.lower, "upper": ranking.bounds.upper}
-            document |= {"exact": ranking.exact, "untried": ranking.untried}
-        print_json(document)
+        print_results(asked, *([ranking] if ranking else []), as_json=True)
         return
-    if ranking:
-        print(ranking)
+    if ranking or not output:
+        print(ranking or asked)
     if output:
-        print(f"Wrote {len(asked):,} question{'' if len(asked) == 1 else 's'} to {output}.")
-    elif not ranking:
-        print(*(question.question for question in asked), sep="\n")
+        count = len(asked.questions)
+        print(f"Wrote {count:,} question{'' if count == 1 else 's'} to {output}.")

@@ -9,6 +9,7 @@ import typer
 
 from credalnet.cli import answers, options
 from credalnet.cli.output import print_json, progress_bar
+from credalnet.cli.usage import refuse_idle
 
 
 def report(
@@ -33,6 +34,8 @@ def report(
     from credalnet import plot
     from credalnet.data.files import write_text
 
+    if not epsilon:
+        refuse_idle("without --epsilon", "--keep-zeros")
     options.refuse_overwriting([model, evidence_file], [output])
     answers.check_output(output, (".html", ".htm"))
     network = options.load_network(model)
@@ -53,6 +56,6 @@ def report(
         )
     write_text(output, result.html)
     if as_json:
-        print_json({"output": str(output), **result.to_dict()})
+        print_json(result.to_dict())
     else:
         print(result, f"Wrote {output}.", sep="\n")

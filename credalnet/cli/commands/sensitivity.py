@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from credalnet._results import Result
 from credalnet.cli import answers, options
-from credalnet.cli.output import print_json, progress_bar
-
-if TYPE_CHECKING:
-    from credalnet.sensitivity import Changes
+from credalnet.cli.output import print_results, progress_bar
+from credalnet.cli.usage import refuse_idle
 
 
 def sensitivity(
@@ -47,6 +46,8 @@ def sensitivity(
     """Rank the entries that move a posterior most, and find the least change that meets a goal."""
     from credalnet.sensitivity import parameter_sensitivity, posterior_curve
 
+    if not curve:
+        refuse_idle("without --curve", "--time-limit")
     network = options.load_network(model)
     options.refuse_overwriting([model, evidence_file], [output])
     answers.check_output(output)
@@ -55,50 +56,19 @@ def sensitivity(
     kind: Any = perturbation
     shared: dict[str, Any] = {"factors": factor, "keep_zeros": keep_zeros}
     analysis = parameter_sensitivity(network, {name: state}, evidence)
-    ranking = analysis.tornado(epsilon, kind, top=top, **shared)
-    sections: list[object] = [ranking]
-    document = {
-        "posterior": ranking.label,
-        "value": ranking.value,
-        "perturbation": perturbation,
-        "epsilon": epsilon,
-        "entries": [bar._asdict() for bar in ranking],
-        "notes": ranking.notes,
-    }
+    results: list[Result] = [analysis.tornado(epsilon, kind, top=top, **shared)]
     for within in ("entry", "table") if (at_most, at_least) != (None, None) else ():
         changes = analysis.smallest_changes(
             at_most=at_most, at_least=at_least, within=within, top=top, **shared
         )
-        document |= _changes_document(changes)
-        if within == "entry" or not changes.already_met:
-            sections.append(changes)
+        if as_json or within == "entry" or not changes.already_met:
+            results.append(changes)
     if curve:
         with progress_bar("Bounding") as progress:
             bounds = posterior_curve(
                 network, name, evidence, kind, time_limit=time_limit, progress=progress, **shared
             )
-        document["curve"] = bounds.records()
-        sections.append(bounds)
+        results.append(bounds)
     if output:
         answers.write(analysis, output)
-    if as_json:
-        print_json(document)
-    else:
-        print(*sections, sep="\n\n")
-
-
-def _changes_document(changes: Changes) -> dict[str, Any]:
-    listed = [
-        {
-            "variable": each.variable,
-            "size": each.size,
-            "sentence": each.sentence,
-            "table": each.table,
-        }
-        for each in changes
-    ]
-    return {
-        "goal": changes.goal,
-        "already_met": changes.already_met,
-        f"{changes.within}_changes": listed,
-    }
+    print_results(*results, as_json=as_json)

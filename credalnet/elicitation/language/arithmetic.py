@@ -88,8 +88,7 @@ def _read_product(scanner: Scanner, vocabulary: Vocabulary, depth: int) -> tuple
             rest = form if rest is _ONE else weighted_sum((rest.get(None, 0.0), form))
         else:
             scanner.fail(
-                "judgements are linear, so probabilities cannot be multiplied; "
-                "compare them instead, as in P(...) >= 2 * P(...)",
+                "judgements are linear, so probabilities cannot be multiplied",
                 start,
             )
         if not max(map(abs, rest.values()), default=0.0) <= MAX_NUMBER:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import NoReturn
 
 from credalnet.elicitation.language.claims import Form, Slot
 from credalnet.elicitation.language.scanner import EQUALS, QUOTE_HINT, STAR, Scanner, quote, token
@@ -95,10 +94,7 @@ def read_probability(scanner: Scanner, vocabulary: Vocabulary, start: int) -> Fo
     child = vocabulary.variable(scanner)
     states = _read_states(scanner, vocabulary, child)
     if scanner.sees(_AND):
-        scanner.fail(
-            f"a joint probability is not a table entry; judge one variable, as in "
-            f"{label(child, states[0], {})}"
-        )
+        scanner.fail("a joint probability is no table entry, and only entries can be judged")
     given: dict[Variable, int | None] = {}
     has_condition, has_star = scanner.take(_GIVEN), False
     while has_condition:
@@ -112,7 +108,7 @@ def read_probability(scanner: Scanner, vocabulary: Vocabulary, start: int) -> Fo
     if any(name not in child.parents for name in given) or not (
         has_star or len(given) == len(child.parents)
     ):
-        _refuse_condition(scanner, child, states[0], given, start)
+        scanner.fail(_why_no_entry(child, given), start)
     return {slot(child, state, given): 1.0 for state in states}
 
 
@@ -128,8 +124,8 @@ def read_condition(
     given[parent] = None if scanner.take(STAR) else vocabulary.state(scanner, parent)
     if scanner.sees(_OR):
         scanner.fail(
-            f"a row of a table has one state of {parent.name!r}; write a sentence for each, "
-            f"or {quote(parent.name)}=* for all"
+            f"a row of a table has one state of {parent.name!r}, so each state needs a "
+            "judgement of its own"
         )
 
 
@@ -151,23 +147,22 @@ def _example(variable: Variable) -> str:
     return f"{quote(variable.name)}={quote(variable.states[0])}"
 
 
-def _refuse_condition(
-    scanner: Scanner, child: Variable, state: int, given: Mapping[Variable, int | None], at: int
-) -> NoReturn:
-    """Say why a probability is no entry of the child's table, and which one would be."""
-    named = {v.name: v.states[index] for v, index in given.items() if index is not None}
-    entry = label(child, state, named)
-    if strangers := [variable for variable in given if variable not in child.parents]:
-        stranger = strangers[0]
+def _why_no_entry(child: Variable, given: Mapping[Variable, int | None]) -> str:
+    """Say why a probability is no entry of the child's table, and what the table holds.
+
+    No rewording is offered. The same number said of any entry, or of all, would be another claim.
+    """
+    if stranger := next((variable for variable in given if variable not in child.parents), None):
         reason = f"{stranger.name!r} is not a parent of {child.name!r}, so this is no table entry"
         if child in stranger.parents:
-            along = label(stranger, given[stranger] or 0, {child.name: child.states[state]})
-            scanner.fail(f"{reason}; the arc runs the other way, so judge {along}", at)
-        scanner.fail(f"{reason}; judge {entry}, or add an arc", at)
+            return (
+                f"{reason}; the arc runs the other way, and the probability of {stranger.name!r} "
+                f"given {child.name!r} is a different number, which the expert must judge anew"
+            )
+        return f"{reason}, and only entries can be judged"
     missing = list_names(parent.name for parent in child.parents if parent not in given)
     kind = "a condition that omits" if given else "a marginal, which also depends on"
-    scanner.fail(
-        f"this is no table entry but {kind} {missing}; write {entry} if it holds in every "
-        "case, or put a state for each *",
-        at,
+    return (
+        f"this is no table entry but {kind} {missing}; it is an average over several rows, whose "
+        "own numbers may lie far from it, so the expert must judge each row anew"
     )

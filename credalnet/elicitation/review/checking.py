@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from credalnet._results import Result, View
+from credalnet._results import Result, View, plain
 from credalnet.elicitation.experts import conjoined
 from credalnet.elicitation.language.documents import Judgements, compile_lines
 from credalnet.elicitation.language.scales import Scale
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _ITEMS_SHOWN = 20
+_COLUMNS = ("entry", "lower", "upper")
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,13 +68,23 @@ class Review(Result):
             found += zip(labels, lower, upper, strict=True)
         return found
 
+    def to_dict(self) -> dict[str, Any]:
+        """Return the conflicts and their repair, or if there is none, the other findings."""
+        if self.conflicts:
+            conflicts, repair = plain(self.conflicts), plain(self.repair)
+            return {"consistent": False, "conflicts": conflicts, "repair": repair}
+        return {
+            "consistent": True,
+            "redundant": plain(self.redundant),
+            "vacuous": list(self.vacuous),
+            "intervals": [dict(zip(_COLUMNS, each, strict=True)) for each in self.intervals()],
+        }
+
     def to_frame(self) -> pd.DataFrame:
         """Return the implied intervals, with a row for each entry."""
         import pandas as pd
 
-        return pd.DataFrame(self.intervals(), columns=["entry", "lower", "upper"]).set_index(
-            "entry"
-        )
+        return pd.DataFrame(self.intervals(), columns=_COLUMNS).set_index("entry")
 
     def view(self) -> View:
         if self.conflicts:
@@ -83,7 +94,7 @@ class Review(Result):
         variables = _count(len(self.network.variables), "variable")
         return View(
             f"No conflict among {sentences} on {variables}.",
-            ("entry", "lower", "upper"),
+            _COLUMNS,
             self.intervals(),
             [
                 *_listing("Sentences that add nothing", self.redundant),
@@ -159,8 +170,9 @@ def check(
 
 def vacuous_rows(network: CredalNetwork, name: str) -> list[int]:
     """Return the rows of a table in which every state could be certain."""
-    upper = network.intervals(name)[1].reshape(-1, len(network.states(name)))
-    is_vacuous = (upper >= 1 - ROUNDING).all(axis=1) & (upper.shape[1] > 1)
+    count = len(network.states(name))
+    lower, upper = (bound.reshape(-1, count) for bound in network.intervals(name))
+    is_vacuous = ((lower == 0) & (upper >= 1 - ROUNDING)).all(axis=1) & (count > 1)
     return np.flatnonzero(is_vacuous).tolist()
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sized
+from collections.abc import Collection, Iterable
 from itertools import cycle
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from credalnet._arrays import Floats
+from credalnet._rounding import bounds_text, rounded_down, rounded_up
 from credalnet.errors import CredalError
 from credalnet.inference import Bounds, Posterior
 from credalnet.model.perturbations import kind_of
@@ -21,9 +22,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from credalnet.sensitivity import DiagnosisRobustness, PosteriorCurve
-
-_SMALL = 0.05
-"""If every bound is below this, the axis stops short of 1, or nothing would show."""
 
 
 def posterior(result: Posterior | Bounds, *, ax: Axes | None = None) -> Axes:
@@ -41,26 +39,31 @@ def posterior(result: Posterior | Bounds, *, ax: Axes | None = None) -> Axes:
         style.expect(result, Posterior, "credalnet.query or credalnet.probability")
     rows = {"": result} if isinstance(result, Bounds) else dict(result)
     lower, upper, low, high = _numbers(rows.values())
-    ax = style.axes_or_new(ax, *inches_for(rows))
+    ax = style.axes_or_new(ax, *inches_for(rows.values()))
     y = np.arange(len(rows))
     ax.barh(y, upper - lower, 0.4, lower, color=style.PALE_BLUE)
     ax.barh(y, high - low, 0.4, low, color=style.BLUE)
-    ax.vlines(
-        [*lower, *upper], np.tile(y, 2) - 0.32, np.tile(y, 2) + 0.32, style.INK, clip_on=False
-    )
     for at, bounds in enumerate(rows.values()):
-        style.note_row(ax, at, style.bounds_text(bounds, 3))
+        style.note_row(ax, at, bounds_text(bounds))
     style.name_rows(ax, [style.shortened(state) for state in rows])
     ax.tick_params(axis="y", pad=8)
     if isinstance(result, Bounds) and not result.subject.startswith("P("):
         ax.use_sticky_edges = False
         ax.margins(x=0.05)
         ax.set_xlabel("expectation")
+        style.write_in_full(ax.xaxis)
     else:
-        ax.set(xlim=(0, _axis_end(upper)), xlabel="probability")
+        style.scale_probabilities(ax, "x", lower[:, None], upper[:, None])
+    # A logarithmic axis has no 0, so such a bound stands at its end.
+    ends = np.concatenate([lower, upper]).clip(min=ax.get_xlim()[0])
+    ax.vlines(ends, np.tile(y, 2) - 0.32, np.tile(y, 2) + 0.32, style.INK, clip_on=False)
+    if ax.get_xscale() == "log":
+        ax.locator_params(axis="x", numticks=7)
+    else:
+        ax.locator_params(axis="x", nbins=5)
     style.add_title(ax, result.subject)
-    if np.allclose(lower, upper, rtol=1e-9, atol=0):
-        ax.plot(lower, y, "o", color=style.BLUE, clip_on=False)
+    if np.allclose(lower, upper, rtol=1e-12, atol=0):
+        ax.plot(ends[: len(y)], y, "o", color=style.BLUE, clip_on=False)
     else:
         style.add_legend(ax, _bar_key(result.exact))
     return ax
@@ -78,9 +81,10 @@ def _bar_key(exact: bool) -> list[tuple[Artist, str]]:
     ]
 
 
-def inches_for(states: Sized) -> tuple[float, float]:
+def inches_for(rows: Collection[Bounds]) -> tuple[float, float]:
     """Return a size for the picture of a posterior."""
-    return 6.4, 1.5 + 0.34 * len(states)
+    longest = max(len(bounds_text(bounds)) for bounds in rows)
+    return max(6.4, 5.2 + 0.09 * longest), 1.5 + 0.34 * len(rows)
 
 
 def epsilon_curve(
@@ -105,13 +109,17 @@ def epsilon_curve(
 
     style.expect(curve, PosteriorCurve, "credalnet.sensitivity.posterior_curve")
     epsilons, first = list(curve), next(iter(curve.values()))
-    names = [states] if isinstance(states, str) else states or first
+    names = [states] if isinstance(states, str) else list(first if states is None else states)
+    if not names:
+        raise CredalError("states must name at least one state")
     numbers = {name: _nested(_numbers(each[name] for each in curve.values())) for name in names}
     if robustness is not None:
         _check_same_question(curve, robustness)
     entries: list[tuple[Artist, str]] = []
     ax = style.axes_or_new(ax, 6.4, 4.0)
-    for (name, (lower, upper, low, high)), colour in zip(numbers.items(), cycle(style.SERIES)):
+    style.scale_probabilities(ax, "y", *np.array(list(numbers.values())).swapaxes(0, 1)[:2])
+    for (name, values), colour in zip(numbers.items(), cycle(style.SERIES)):
+        lower, upper, low, high = values.clip(min=ax.get_ylim()[0])
         band = ax.fill_between(epsilons, low, high, color=colour, alpha=0.25, linewidth=0)
         entries.append((band, style.shortened(name)))
         for guaranteed, attained in ((lower, low), (upper, high)):
@@ -124,8 +132,7 @@ def epsilon_curve(
     if robustness is not None:
         entries += _mark_failure(ax, robustness, epsilons[-1])
     ax.margins(x=0)
-    ax.set_ylim(0, _axis_end(np.array([each[1] for each in numbers.values()])))
-    ax.set(xlabel=f"epsilon of the {kind_of(curve.perturbation)}", ylabel="probability")
+    ax.set_xlabel(f"epsilon of the {kind_of(curve.perturbation)}")
     ax.spines[["top", "right"]].set_visible(False)
     style.add_title(ax, first.subject)
     style.add_legend(ax, entries, columns=3)
@@ -133,8 +140,14 @@ def epsilon_curve(
 
 
 def _check_same_question(curve: PosteriorCurve, robustness: DiagnosisRobustness) -> None:
-    ours, theirs = (f"{r.target!r} under {kind_of(r.perturbation)}" for r in (curve, robustness))
-    if ours != theirs:
+    ours, theirs = (
+        f"P({each._findings.given(each.target)}) under {kind_of(each.perturbation)}"
+        for each in (curve, robustness)
+    )
+    first, second = (
+        (each.target, each.perturbation, each._findings.by_name()) for each in (curve, robustness)
+    )
+    if first != second:
         raise CredalError(f"the curve is of {ours}, but the robustness is of {theirs}")
 
 
@@ -145,8 +158,8 @@ def _mark_failure(ax: Axes, found: DiagnosisRobustness, end: float) -> list[tupl
         return []
     line = ax.axvline(found.lower, color=style.INK, linestyle="--", linewidth=1)
     if found.exact:
-        return [(line, f"the diagnosis can fail from {found.upper:.3g}")]
-    return [(line, f"the diagnosis is proved up to {style.rounded_down(found.lower, 3):g}")]
+        return [(line, f"the diagnosis can fail from {rounded_up(found.upper)}")]
+    return [(line, f"the diagnosis is proved up to {rounded_down(found.lower)}")]
 
 
 def _numbers(bounds: Iterable[Bounds]) -> Floats:
@@ -159,7 +172,3 @@ def _nested(numbers: Floats) -> Floats:
     lower, upper, low, high = numbers
     guaranteed = np.maximum.accumulate(lower[::-1])[::-1], np.minimum.accumulate(upper[::-1])[::-1]
     return np.array([*guaranteed, np.fmin.accumulate(low), np.fmax.accumulate(high)])
-
-
-def _axis_end(upper: Floats) -> float:
-    return 1.15 * upper.max() if 0 < upper.max() < _SMALL else 1.0

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from credalnet._results import figure
 from credalnet.model.perturbations import kind_of
 from credalnet.plot import style
 from credalnet.sensitivity import Tornado
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _LABEL_WIDTH = 46
+_SHORT_TICK = 6
 
 
 def tornado(result: Tornado, *, ax: Axes | None = None) -> Axes:
@@ -33,21 +35,22 @@ def tornado(result: Tornado, *, ax: Axes | None = None) -> Axes:
     ax.barh(y, [bar.at_high - result.value for bar in result], 0.6, result.value, color=style.BLUE)
     ax.axvline(result.value, color=style.INK, linewidth=1)
     for at, bar in enumerate(result):
-        style.note_row(ax, at, f"entry {bar.low:.4g} – {bar.high:.4g}", fontsize="small")
+        note = f"entry {figure(bar.low, 4)} – {figure(bar.high, 4)}"
+        style.note_row(ax, at, note, fontsize="small")
     style.name_rows(ax, _labels(result))
     ax.tick_params(axis="y", labelsize="small")
     if not result:
         ax.set_yticks([0], ["No single entry moves it."])
     ax.use_sticky_edges = False
     ax.margins(x=0.05)
-    ax.locator_params(axis="x", nbins=5)
-    ax.ticklabel_format(axis="x", useOffset=False)
+    ax.locator_params(axis="x", nbins=5 if len(figure(result.value, 3)) <= _SHORT_TICK else 3)
+    style.write_in_full(ax.xaxis)
     ax.set_xlabel(f"posterior ({kind_of(result.perturbation)}, epsilon {result.epsilon:g})")
     style.add_title(ax, result.label, share=0.55)
     entries = [
         (Patch(color=style.ORANGE), "entry lowered"),
         (Patch(color=style.BLUE), "entry raised"),
-        (Line2D([], [], color=style.INK), f"as it stands: {result.value:.4g}"),
+        (Line2D([], [], color=style.INK), f"as it stands: {figure(result.value, 4)}"),
     ]
     style.add_legend(ax, entries, columns=3)
     return ax

@@ -6,13 +6,16 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
+from credalnet._rounding import bounds_text
 from credalnet.inference import Bounds
+from credalnet.model.evidence import likelihood_text
 from credalnet.plot.networks.canvas import Canvas, text_width
-from credalnet.plot.style import BLUE, FAINT, GREY, INK, ORANGE, PALE_BLUE, bounds_text, shortened
+from credalnet.plot.style import BLUE, FAINT, GREEN, GREY, INK, ORANGE, PALE_BLUE, shortened
 
 MAX_STATES = 10
-OBSERVED_FILL = "#fbdf9d"
+OBSERVED_FILL, WEIGHED_FILL = "#fbdf9d", "#bfe6d9"
 
 _HEADER, _ROW, _PAD = 17.0, 12.5, 5.0
 _TRACK, _BAR = 56.0, 7.5
@@ -26,18 +29,28 @@ class Card:
     Attributes
     ----------
     bounds : mapping from state to its bounds; empty for a box with the name alone
-    observed : the states that the evidence allows, or none if it is silent
+    finding : a state, a list of states, likelihoods by state, or None if the evidence is silent
     """
 
     name: str
     bounds: Mapping[str, Bounds]
-    observed: tuple[str, ...]
+    finding: Any
     is_target: bool
 
     @cached_property
     def title(self) -> str:
-        states = f" = {shortened(' or '.join(self.observed), 24)}" if self.observed else ""
-        return shortened(self.name) + states
+        if self.finding is None:
+            return shortened(self.name)
+        if self.is_weighed:
+            ratio = " : ".join(map(likelihood_text, self.finding.values()))
+            return f"{shortened(self.name)} ~ {shortened(ratio, 28)}"
+        states = [self.finding] if isinstance(self.finding, str) else self.finding
+        return f"{shortened(self.name)} = {shortened(' or '.join(states), 24)}"
+
+    @property
+    def is_weighed(self) -> bool:
+        """Whether the evidence gives the states likelihoods."""
+        return isinstance(self.finding, Mapping)
 
     @cached_property
     def rows(self) -> list[tuple[str, Bounds, str]]:
@@ -45,7 +58,7 @@ class Card:
         likeliest = sorted(self.bounds, key=lambda state: -self.bounds[state].upper)
         shown = likeliest if len(likeliest) <= MAX_STATES else likeliest[: MAX_STATES - 1]
         return [
-            (shortened(state, 20), bounds, bounds_text(bounds))
+            (shortened(state, 20), bounds, bounds_text(bounds, 2))
             for state, bounds in self.bounds.items()
             if state in shown
         ]
@@ -67,10 +80,11 @@ class Card:
     def draw(self, canvas: Canvas, x: float, y: float) -> None:
         """Draw the card with its top left corner at (x, y)."""
         width, height = self.size
-        fill, edge = (OBSERVED_FILL, ORANGE) if self.observed else (FAINT, GREY)
-        ink = INK
+        fill, edge, ink = FAINT, GREY, INK
+        if self.finding is not None:
+            fill, edge = (WEIGHED_FILL, GREEN) if self.is_weighed else (OBSERVED_FILL, ORANGE)
         if self.is_target:
-            fill, edge, ink = (fill, INK, INK) if self.observed else (INK, INK, "white")
+            fill, edge, ink = (INK, INK, "white") if self.finding is None else (fill, INK, INK)
         canvas.box(x, y, width, height, "white")
         canvas.box(x, y, width, _HEADER, fill)
         canvas.box(x, y, width, height, "none", edge, 1.3 if edge != GREY else 0.7)
@@ -99,5 +113,5 @@ class Card:
         span(0, 1, FAINT)
         span(bounds.lower, bounds.upper, PALE_BLUE)
         if not math.isnan(bounds.attained_lower + bounds.attained_upper):
-            colour = ORANGE if len(self.observed) == 1 else BLUE
+            colour = ORANGE if isinstance(self.finding, str) else BLUE
             span(bounds.attained_lower, bounds.attained_upper, colour)

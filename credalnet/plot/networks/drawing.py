@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,12 +11,12 @@ import numpy as np
 from credalnet import inference
 from credalnet._parallel import Progress
 from credalnet.errors import LimitError, ModelError
+from credalnet.inference.budget import Budget
 from credalnet.inference.queries import snapshot_of
-from credalnet.model import CredalNetwork, Evidence
-from credalnet.model.variables import states_by_name, states_by_position
+from credalnet.model import CredalNetwork, Evidence, Findings
 from credalnet.plot import style
 from credalnet.plot.networks.canvas import Canvas, text_width
-from credalnet.plot.networks.cards import OBSERVED_FILL, Card
+from credalnet.plot.networks.cards import OBSERVED_FILL, WEIGHED_FILL, Card
 from credalnet.plot.networks.placement import lay_out
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ MAX_VARIABLES = 1_200
 _MARGIN, _KEY_LINE, _SWATCH = 6.0, 14.0, 14.0
 _LEAST_WIDTH = 220.0
 _GREATEST_INCHES = 80.0
+_SHARE_OF_TARGET = 0.75
+"""The target is solved first, and may take this much of the time."""
 
 
 def network(
@@ -47,7 +50,7 @@ def network(
     network, evidence, tol, time_limit, progress
         As in `credalnet.marginals`.
     target : str, optional
-        A variable to highlight.
+        A variable to highlight. It is solved first, with up to three quarters of the time.
     variables : names, optional
         Draw only these, and the arcs among them. The bounds are still the whole network's.
     bars : bool
@@ -67,12 +70,18 @@ def network(
             "choose some with `variables`"
         )
     highlighted = None if target is None else snapshot.variable(target).name
-    posteriors: Mapping[str, inference.Posterior] = {}
-    if bars:
-        posteriors = inference.marginals(
-            network, evidence, variables=names, tol=tol, time_limit=time_limit, progress=progress
-        )
-    return Drawing(network, names, posteriors, evidence, highlighted).on(ax)
+    if highlighted is not None and highlighted not in names:
+        raise ModelError(f"the target {highlighted!r} is not among the `variables` to draw")
+    findings, budget = Findings.of(network, evidence), Budget(time_limit)
+    posteriors: dict[str, inference.Posterior] = {}
+    solve = partial(inference.marginals, network, evidence, tol=tol, progress=progress)
+    others = [name for name in names if name != highlighted]
+    if bars and highlighted is not None:
+        share = _SHARE_OF_TARGET if others else 1.0
+        posteriors |= solve(variables=highlighted, time_limit=share * budget.left)
+    if bars and others:
+        posteriors |= solve(variables=others, time_limit=budget.left)
+    return Drawing(network, names, posteriors, findings, highlighted).on(ax)
 
 
 class Drawing:
@@ -83,14 +92,12 @@ class Drawing:
         network: CredalNetwork,
         names: Sequence[str],
         posteriors: Mapping[str, inference.Posterior],
-        evidence: Evidence | None,
+        evidence: Evidence | Findings | None,
         target: str | None,
     ) -> None:
-        variables = network.snapshot().variables
-        observed = states_by_name(variables, states_by_position(variables, evidence))
-        cards = [
-            Card(n, posteriors.get(n, {}), tuple(observed.get(n, ())), n == target) for n in names
-        ]
+        findings = Findings.of(network, evidence)
+        named = findings.by_name()
+        cards = [Card(n, posteriors.get(n, {}), named.get(n), n == target) for n in names]
         number = {name: at for at, name in enumerate(names)}
         arcs = [(number[p], number[n]) for n in names for p in network.parents(n) if p in number]
         layout = lay_out(np.array([card.size for card in cards]), arcs)
@@ -100,7 +107,7 @@ class Drawing:
         for curve in layout.curves:
             self._canvas.arrow(curve)
         self._width, self._height = layout.size
-        self._add_key(_key(network, cards, len(observed)))
+        self._add_key(_key(network, cards, findings))
 
     @property
     def inches(self) -> tuple[float, float]:
@@ -131,19 +138,25 @@ class Drawing:
             x += width + _SWATCH
 
 
-def _key(network: CredalNetwork, cards: list[Card], observed: int) -> list[tuple[str | None, str]]:
+def _key(
+    network: CredalNetwork, cards: list[Card], findings: Findings
+) -> list[tuple[str | None, str]]:
     """List a colour, or None, and a label for all that the picture needs explained."""
     bounds = [each for card in cards for _, each, _ in card.rows]
-    marked = sum(bool(card.observed) for card in cards)
+    marked = [card for card in cards if card.finding is not None]
     entries: list[tuple[str | None, str]] = []
     if not all(each.exact for each in bounds):
         entries += [(style.BLUE, style.ATTAINED), (style.PALE_BLUE, style.UNSETTLED)]
     elif bounds:
-        what = "probability" if network.is_precise else "range of the probability"
+        is_precise = network.is_precise and findings.is_precise
+        what = "probability" if is_precise else "range of the probability"
         entries.append((style.BLUE, f"{what}, on a scale from 0 to 1"))
-    if marked:
+    if any(not card.is_weighed for card in marked):
         entries.append((OBSERVED_FILL, "observed"))
+    if any(card.is_weighed for card in marked):
+        entries.append((WEIGHED_FILL, "likelihood of the evidence, state by state"))
     if hidden := len(network.variables) - len(cards):
-        among = f", {observed - marked:,} of them observed" if observed > marked else ""
+        unmarked = len(findings.variables) - len(marked)
+        among = f", {unmarked:,} of them observed" if unmarked else ""
         entries.append((None, f"Variables not drawn: {hidden:,}{among}."))
     return entries + [(None, style.shortened(note, 160)) for note in network.notes if bounds]

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -13,191 +12,161 @@ import networkx as nx
 import numpy as np
 
 from credalnet import elicitation, inference, sensitivity
-from credalnet._jit import clock
-from credalnet._parallel import Progress
+from credalnet._arguments import as_count
 from credalnet.errors import EvidenceError, ModelError
+from credalnet.inference.budget import Budget
 from credalnet.inference.queries import snapshot_of
-from credalnet.inference.solver import Options
-from credalnet.model import CredalNetwork, Evidence, contaminate
-from credalnet.model.variables import states_by_name, states_by_position
+from credalnet.model import CredalNetwork, Evidence, Findings, contaminate
 from credalnet.plot.style import TOL
 
 MAX_DRAWN = 60
 MAX_RIVALS = 5
 
 _EPSILONS = np.array([0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1])
-_LEAST_SECONDS = 0.05
+_SHARE_OF_TARGET = 0.5
+"""The target's own bounds come first, and may take this much of the time."""
+
+_NEARLY_CERTAIN = 0.9
 
 
-@dataclass(frozen=True)
 class Analysis:
-    """All that a report says.
+    """All that a report says. See `report` for the arguments.
 
     Attributes
     ----------
     stated, network : CredalNetwork
         The user's, and that after contamination by `epsilon`.
     leader : str
-        The state with the greatest attained lower probability.
+        Of the states that no other always beats, that with the greatest attained lower bound.
     state : str
         The one whose probability `rows` is about.
-    drawn : Marginals
-        Of the variables in the picture.
-    rows : Tornado if `network` is precise, and else Ranking
+    rows : Tornado if there is a single posterior, and else Ranking
     leads : mapping from each close rival to the bounds on P(leader) - P(rival)
-        Empty if `network` is precise.
+        Empty if there is a single posterior.
     robustness, curve : None unless `stated` is precise and allows the evidence
+    drawn : mapping from each variable in the picture to its posterior
     """
 
-    stated: CredalNetwork
-    network: CredalNetwork
-    epsilon: float
-    keep_zeros: bool
-    evidence: dict[str, list[str]]
-    posterior: inference.Posterior
-    decision: inference.Decision
     leader: str
     state: str
-    drawn: inference.Marginals
+    decision: inference.Decision
     rows: sensitivity.Tornado | elicitation.Ranking
-    leads: dict[str, inference.Bounds]
-    robustness: sensitivity.DiagnosisRobustness | None
-    curve: sensitivity.PosteriorCurve | None
+    drawn: dict[str, inference.Posterior]
 
+    def __init__(
+        self,
+        stated: CredalNetwork,
+        target: str,
+        evidence: Evidence | None,
+        budget: Budget,
+        *,
+        state: str | None,
+        epsilon: float,
+        keep_zeros: bool,
+        top: int,
+    ) -> None:
+        variable = snapshot_of(stated).variable(target)
+        self.target, self.findings = variable.name, Findings.of(stated, evidence)
+        self.evidence = self.findings.by_name()
+        possible = self.findings.observed.get(self.target, range(len(variable.states)))
+        if len(possible) == 1:
+            only = variable.states[possible[0]]
+            raise ModelError(f"{self.target!r} can only be {only!r}; choose another target")
+        self.chosen = None if state is None else variable.states[variable.index(state)]
+        self.epsilon, self.keep_zeros, self._top = epsilon, keep_zeros, as_count(top, "top", 1)
+        self.stated = stated.copy()  # The page is written later, when the user may have edited it.
+        self.network = contaminate(stated, epsilon, keep_zeros=keep_zeros)
+        self.leads: dict[str, inference.Bounds] = {}
+        self.robustness: sensitivity.DiagnosisRobustness | None = None
+        self.curve: sensitivity.PosteriorCurve | None = None
+        self.posterior = inference.query(
+            self.network, self.target, self.evidence, time_limit=_SHARE_OF_TARGET * budget.left
+        )
+        steps = [self._decide, self._rank_rows]
+        steps += [] if self.is_single else [self._measure_leads]
+        steps += [self._find_critical_epsilon, self._trace_curve] if stated.is_precise else []
+        for step, seconds in budget.split([*steps, self._solve_picture]):
+            step(seconds)
 
-class _Budget:
-    """Gives each of some steps an even share of the time left, so that none can starve another."""
+    @property
+    def is_single(self) -> bool:
+        """Whether the model and the evidence give one posterior, and not a set of them."""
+        return self.network.is_precise and self.findings.is_precise
 
-    def __init__(self, seconds: float, steps: int, progress: Progress | None) -> None:
-        self._deadline = clock() + seconds
-        self._steps, self._done, self._progress = steps, 0, progress
+    @property
+    def rivals(self) -> list[str]:
+        """The states other than the leader, the likeliest first."""
+        others = (state for state in self.posterior if state != self.leader)
+        return sorted(others, key=lambda state: -self.posterior[state].attained_upper)
 
-    def next(self, parts: int = 1) -> float:
-        """Begin a step, and return the seconds for each of its parts."""
-        if self._progress:
-            self._progress(self._done, self._steps)
-        share = (self._deadline - clock()) / (self._steps - self._done)
-        self._done += 1
-        return max(share, _LEAST_SECONDS) / max(parts, 1)
+    @property
+    def is_lopsided(self) -> bool:
+        """Whether the leader is nearly certain, as "ok" is in a fault tree, and so is no news."""
+        is_alone = len(self.decision.options) == 1
+        return is_alone and self.posterior[self.leader].attained_upper >= _NEARLY_CERTAIN
 
+    def _decide(self, seconds: float) -> None:
+        self.decision = inference.decide(
+            self.network, self.target, self.evidence, time_limit=seconds
+        )
+        self.leader = max(self.decision.options, key=lambda s: self.posterior[s].attained_lower)
+        default = self.rivals[0] if self.is_lopsided else self.leader
+        self.state = default if self.chosen is None else self.chosen
 
-def analyse(
-    stated: CredalNetwork,
-    target: str,
-    evidence: Evidence | None,
-    *,
-    state: str | None,
-    epsilon: float,
-    keep_zeros: bool,
-    top: int,
-    time_limit: float,
-    progress: Progress | None,
-) -> Analysis:
-    """Run every analysis. See `report` for the arguments."""
-    snapshot = snapshot_of(stated)
-    variable = snapshot.variable(target)
-    target, states = variable.name, variable.states
-    observed = states_by_name(snapshot.variables, states_by_position(snapshot.variables, evidence))
-    if len(possible := observed.get(target, states)) == 1:
-        raise ModelError(f"{target!r} can only be {possible[0]!r}; choose another target")
-    chosen = None if state is None else states[variable.index(state)]
-    network = contaminate(stated, epsilon, keep_zeros=keep_zeros)
-    steps = 4 + (not network.is_precise) + 2 * stated.is_precise
-    budget = _Budget(Options(time_limit=time_limit).seconds, steps, progress)
+    def _rank_rows(self, seconds: float) -> None:
+        query = self.network, {self.target: self.state}, self.evidence
+        if self.is_single:
+            self.rows = sensitivity.parameter_sensitivity(*query).tornado(top=self._top)
+        else:
+            self.rows = elicitation.what_to_ask(*query, top=self._top, time_limit=seconds)
 
-    posterior = inference.query(network, target, observed, time_limit=budget.next())
-    decision = inference.decide(network, target, observed, time_limit=budget.next())
-    leader = max(decision.options, key=lambda each: posterior[each].attained_lower)
-    event = {target: leader if chosen is None else chosen}
-    rows: sensitivity.Tornado | elicitation.Ranking
-    leads, robustness, curve = {}, None, None
-    if network.is_precise:
-        budget.next()
-        analysis = sensitivity.parameter_sensitivity(network, event, observed)
-        rows = analysis.tornado(top=top)
-    else:
-        rows = elicitation.what_to_ask(network, event, observed, top=top, time_limit=budget.next())
-        leads = _leads(network, posterior, observed, leader, budget)
-    if stated.is_precise:
-        with suppress(EvidenceError):  # The evidence may be possible only after contamination.
-            robustness, curve = _under_perturbation(
-                stated, target, observed, epsilon, keep_zeros, budget
+    def _measure_leads(self, seconds: float) -> None:
+        unit = dict(zip(self.posterior, np.eye(len(self.posterior)), strict=True))
+        for rival, share in Budget(seconds).split(self.rivals[:MAX_RIVALS]):
+            lead = unit[self.leader] - unit[rival]
+            self.leads[rival] = inference.expectation(
+                self.network, self.target, lead, self.evidence, time_limit=share
             )
-    names = _nearest(network, target, list(observed))
-    drawn = inference.marginals(
-        network, observed, variables=names, tol=TOL, time_limit=budget.next()
-    )
-    return Analysis(
-        stated,
-        network,
-        epsilon,
-        keep_zeros,
-        observed,
-        posterior,
-        decision,
-        leader,
-        event[target],
-        drawn,
-        rows,
-        leads,
-        robustness,
-        curve,
-    )
+
+    def _perturbed_query(self) -> dict[str, Any]:
+        """Perturb as the report's own epsilon does, if it has one, so that the two compare."""
+        return {
+            "network": self.stated,
+            "target": self.target,
+            "evidence": self.evidence,
+            "perturbation": "contamination" if self.epsilon else "multiplicative",
+            "keep_zeros": self.keep_zeros,
+        }
+
+    def _find_critical_epsilon(self, seconds: float) -> None:
+        with suppress(EvidenceError):  # The evidence may be possible only after contamination.
+            query = self._perturbed_query()
+            self.robustness = sensitivity.diagnosis_robustness(**query, time_limit=seconds)
+
+    def _trace_curve(self, seconds: float) -> None:
+        if self.robustness is None:
+            return
+        # The curve reaches a round number past the epsilon at which the diagnosis fails.
+        wanted = 1.2 * max(self.robustness.upper, self.epsilon)
+        end = next((each for each in (0.02, 0.05, 0.1, 0.2, 0.5) if each >= wanted), 1.0)
+        self.curve = sensitivity.posterior_curve(
+            **self._perturbed_query(),
+            epsilons=(end * _EPSILONS).tolist(),
+            time_limit=seconds / len(_EPSILONS),
+        )
+
+    def _solve_picture(self, seconds: float) -> None:
+        names = _nearest(self.network, self.target, list(self.findings.variables))
+        others = [name for name in names if name != self.target]
+        solved = inference.marginals(
+            self.network, self.evidence, variables=others, tol=TOL, time_limit=seconds
+        )
+        self.drawn = {name: solved.get(name, self.posterior) for name in names}
 
 
 def ancestry(network: CredalNetwork, names: list[str]) -> set[str]:
     """Return some variables and their ancestors. No other table enters a query about them."""
     return {name for layer in nx.bfs_layers(network.graph().reverse(), names) for name in layer}
-
-
-def _leads(
-    network: CredalNetwork,
-    posterior: inference.Posterior,
-    evidence: Evidence,
-    leader: str,
-    budget: _Budget,
-) -> dict[str, inference.Bounds]:
-    unit = dict(zip(posterior, np.eye(len(posterior)), strict=True))
-    others = (state for state in posterior if state != leader)
-    rivals = sorted(others, key=lambda state: -posterior[state].attained_upper)[:MAX_RIVALS]
-    seconds = budget.next(len(rivals))
-    return {
-        rival: inference.expectation(
-            network, posterior.target, unit[leader] - unit[rival], evidence, time_limit=seconds
-        )
-        for rival in rivals
-    }
-
-
-def _under_perturbation(
-    network: CredalNetwork,
-    target: str,
-    evidence: Evidence,
-    epsilon: float,
-    keep_zeros: bool,
-    budget: _Budget,
-) -> tuple[sensitivity.DiagnosisRobustness, sensitivity.PosteriorCurve]:
-    """Perturb in the manner of the report's own epsilon if it has one, so that the two compare."""
-    shared: dict[str, Any] = {
-        "perturbation": "contamination" if epsilon else "multiplicative",
-        "keep_zeros": keep_zeros,
-    }
-    robustness = sensitivity.diagnosis_robustness(
-        network, target, evidence, time_limit=budget.next(), **shared
-    )
-    # The curve reaches a round number past the epsilon at which the diagnosis fails.
-    wanted = 1.2 * max(robustness.upper, epsilon)
-    end = next((each for each in (0.02, 0.05, 0.1, 0.2, 0.5) if each >= wanted), 1.0)
-    epsilons = (end * _EPSILONS).tolist()
-    curve = sensitivity.posterior_curve(
-        network,
-        target,
-        evidence,
-        epsilons=epsilons,
-        time_limit=budget.next(len(epsilons)),
-        **shared,
-    )
-    return robustness, curve
 
 
 def _nearest(network: CredalNetwork, target: str, observed: list[str]) -> list[str]:

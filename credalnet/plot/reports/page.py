@@ -16,12 +16,13 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from credalnet._parallel import Progress
-from credalnet._results import Result, View
+from credalnet._results import Result, View, plain
+from credalnet.inference.budget import Budget
 from credalnet.model import CredalNetwork, Evidence
 from credalnet.plot.charts import posteriors, tornado
 from credalnet.plot.networks.drawing import Drawing
 from credalnet.plot.reports import sections
-from credalnet.plot.reports.analysis import Analysis, analyse
+from credalnet.plot.reports.analysis import Analysis
 from credalnet.sensitivity import Tornado
 
 if TYPE_CHECKING:
@@ -53,8 +54,8 @@ class Report(Result):
 
     @property
     def conclusion(self) -> str:
-        """The page's first sentence, on the most probable state."""
-        return sections.conclusion(self._found)
+        """The page's opening: the bounds, and which state leads unless that is no news."""
+        return " ".join(sections.conclusion(self._found))
 
     @cached_property
     def html(self) -> str:
@@ -74,24 +75,24 @@ class Report(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the page's findings as plain values."""
-        found, robustness = self._found, self._found.robustness
-        is_chart = isinstance(found.rows, Tornado)
-        names = ("perturbation", "state", "lower", "upper", "exact", "rival")
-        return {
-            "target": found.posterior.target,
-            "evidence": found.evidence,
-            "conclusion": self.conclusion,
-            "posterior": found.posterior.to_dict(),
-            "decision": found.decision.to_dict(),
-            "leader": found.leader,
-            "leads": {rival: lead.to_dict() for rival, lead in found.leads.items()},
-            "robustness": robustness and {name: getattr(robustness, name) for name in names},
-            "state": found.state,
-            "entries" if is_chart else "rows": found.rows.to_frame()
-            .reset_index()
-            .to_dict("records"),
-            "notes": list(found.network.notes),
-        }
+        found = self._found
+        rows = found.rows.to_frame().reset_index().to_dict("records")
+        return plain(
+            {
+                "target": found.target,
+                "evidence": found.evidence,
+                "conclusion": self.conclusion,
+                "posterior": found.posterior,
+                "decision": found.decision,
+                "leader": found.leader,
+                "leads": found.leads,
+                "robustness": found.robustness,
+                "state": found.state,
+                "entries" if found.is_single else "rows": rows,
+                "rows_exact": isinstance(found.rows, Tornado) or found.rows.exact,
+                "notes": found.network.notes,
+            }
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """Return the posterior, with a row for each state."""
@@ -117,7 +118,7 @@ def report(
     keep_zeros: bool = False,
     title: str | None = None,
     top: int = 8,
-    time_limit: float = 20.0,
+    time_limit: float | None = 20.0,
     progress: Progress | None = None,
 ) -> Report:
     """Analyse a query for readers who do not program.
@@ -130,7 +131,8 @@ def report(
     network, target, evidence
         As in `credalnet.query`.
     state : str, optional
-        The state for whose probability the rows are ranked; by default the leading one.
+        The state that the page is about, and for which the rows are ranked. By default it is the
+        leading one, or its closest rival if the leader's probability can reach 0.9.
     epsilon, keep_zeros
         Contaminate the network first, as `credalnet.contaminate` does. For a precise network the
         page then also tells how much contamination the conclusion can bear.
@@ -138,8 +140,9 @@ def report(
         By default the query.
     top : int
         How many rows to rank.
-    time_limit : float
-        Seconds for all the analyses together. What it cuts short is marked so on the page.
+    time_limit : float or None
+        Seconds for all the analyses together, of which the target's bounds may take the first
+        half. What it cuts short is marked so on the page.
     progress : callable, optional
         Called with the number of analyses done and their total.
 
@@ -147,43 +150,35 @@ def report(
     --------
     >>> import credalnet as cn
     >>> report(cn.example("asia"), "lung", {"smoke": "no"}).conclusion
-    'The most probable state of lung is “no”, in every network that fits the model.'
+    'The probability that lung is “yes” lies in the range 0.005 – 0.015.'
     """
-    found = analyse(
-        network,
-        target,
-        evidence,
-        state=state,
-        epsilon=epsilon,
-        keep_zeros=keep_zeros,
-        top=top,
-        time_limit=time_limit,
-        progress=progress,
-    )
+    options: dict[str, Any] = {"state": state, "epsilon": epsilon, "keep_zeros": keep_zeros}
+    found = Analysis(network, target, evidence, Budget(time_limit, progress), top=top, **options)
     return Report(title or found.posterior.subject, found)
 
 
 def _pictures(found: Analysis) -> dict[str, Picture]:
-    posterior, target = found.posterior, found.posterior.target
+    posterior = found.posterior
     with matplotlib.style.context(["default", _SVG]), warnings.catch_warnings():
         # The text stays text, for which the reader's browser finds a font.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        drawn = {**found.drawn, target: posterior}
-        drawing = Drawing(found.network, list(found.drawn), drawn, found.evidence, target)
+        drawn = found.drawn
+        drawing = Drawing(found.network, list(drawn), drawn, found.findings, found.target)
         pictures = {
             "network": _picture(drawing.on, drawing.inches),
             "posterior": _picture(
-                partial(posteriors.posterior, posterior), posteriors.inches_for(posterior)
+                partial(posteriors.posterior, posterior), posteriors.inches_for(posterior.values())
             ),
         }
         if isinstance(found.rows, Tornado) and found.rows:
             size = tornado.inches_for(found.rows)
             pictures["tornado"] = _picture(partial(tornado.tornado, found.rows), size)
         if found.curve is not None:
-            last = found.curve[max(found.curve)]
-            rivals = sorted(last, key=lambda s: (s != found.leader, -last[s].attained_upper))
+            # Beside a near certainty, the states that matter would be squeezed flat.
+            leader = [] if found.is_lopsided else [found.leader]
+            states = dict.fromkeys([found.state, *leader, *found.rivals])
             options: dict[str, Any] = {
-                "states": rivals[:_CURVES_DRAWN],
+                "states": list(states)[:_CURVES_DRAWN],
                 "robustness": found.robustness,
             }
             pictures["curve"] = _picture(

@@ -5,16 +5,18 @@ from __future__ import annotations
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
-from credalnet._results import View
+from credalnet._results import View, figure
+from credalnet._rounding import bounds_text, range_text
 from credalnet.elicitation import Ranking
 from credalnet.inference import Bounds
 from credalnet.model import Constraint
 from credalnet.model.constraints.system import sentences_of
+from credalnet.model.evidence import likelihood_text
 from credalnet.plot.reports.analysis import Analysis, ancestry
-from credalnet.plot.style import bounds_text, range_text
 from credalnet.sensitivity import DiagnosisRobustness
 
 _DIGITS = 4
+_STATES_IN_OPENING = 3
 
 
 class Statement(NamedTuple):
@@ -24,11 +26,49 @@ class Statement(NamedTuple):
     source: str
 
 
-def conclusion(found: Analysis) -> str:
+def observations(found: Analysis) -> str:
+    """Say what the evidence is."""
+    parts = []
+    for name, finding in found.evidence.items():
+        if isinstance(finding, dict):
+            listed = ", ".join(f"{likelihood_text(value)} if {s}" for s, value in finding.items())
+            parts.append(f"a finding on {name}, whose likelihood is {listed}")
+        else:
+            states = [finding] if isinstance(finding, str) else finding
+            parts.append(f"{name} is {' or '.join(states)}")
+    return f"Observed: {'; '.join(parts)}." if parts else "Nothing is observed."
+
+
+def conclusion(found: Analysis) -> list[str]:
+    """Give the bounds, and then the most probable state, unless that would distract from them.
+
+    Of a fault tree, "the most probable state is ok" is true, and would pass for a safety verdict.
+    """
+    if found.chosen is not None:
+        states = [found.chosen]
+    else:
+        states = [*([] if found.is_lopsided else [found.leader]), *found.rivals]
+    sentences = [_bounds_sentence(found, state) for state in states[:_STATES_IN_OPENING]]
+    return sentences if is_about_unlikely(found) else [*sentences, _comparison(found)]
+
+
+def is_about_unlikely(found: Analysis) -> bool:
+    """Tell whether the page is about a state that is known not to be the most probable."""
+    return found.is_lopsided or (len(found.decision.options) == 1 and found.state != found.leader)
+
+
+def _bounds_sentence(found: Analysis, state: str) -> str:
+    bounds = found.posterior[state]
+    verb = "lies in the range" if "–" in (text := bounds_text(bounds)) else "is"
+    caveat = "" if bounds.exact else ", which more time may narrow"
+    return f"The probability that {found.target} is “{state}” {verb} {text}{caveat}."
+
+
+def _comparison(found: Analysis) -> str:
     """Say which state is the most probable, and claim no more than was proved."""
-    decision, target = found.decision, found.posterior.target
+    decision, target = found.decision, found.target
     if len(decision.options) == 1:
-        scope = "" if found.network.is_precise else ", in every network that fits the model"
+        scope = "" if found.is_single else ", in every network that fits the model"
         return f"The most probable state of {target} is “{found.leader}”{scope}."
     options = ", ".join(f"“{option}”" for option in decision.options)
     if decision.undecided:
@@ -36,12 +76,6 @@ def conclusion(found: Analysis) -> str:
         return f"Time ran out before the most probable state of {target} was settled. {remain}"
     remain = f"No rival always beats these: {options}."
     return f"The model does not settle the most probable state of {target}. {remain}"
-
-
-def subject_sentence(found: Analysis) -> str:
-    text = bounds_text(found.posterior[found.state], 3)
-    verb = "lies in the range" if "–" in text else "is"
-    return f"The probability of “{found.state}” {verb} {text}."
 
 
 def bounds_table(found: Analysis) -> View:
@@ -58,16 +92,16 @@ def bounds_table(found: Analysis) -> View:
 def leads_table(found: Analysis) -> View:
     """Tabulate how far the leading state is ahead of each close rival."""
     title = (
-        f"The lead of “{found.leader}” is its probability less that of a rival. A lead that stays "
-        "above 0 in every network that fits the model is safe, even where the two ranges overlap."
+        f"The lead of “{found.leader}” is its probability less that of a rival. It can stay "
+        "above 0 in every network that fits the model, even where the two ranges overlap."
     )
     remarks = []
     if passed := len(found.posterior) - 1 - len(found.leads):
         remarks.append(f"Weaker rivals, not listed: {passed:,}.")
     view = _ranges(["rival", "lead"], found.leads)
-    verdicts = map(_verdict, found.leads.values())
-    rows = [[*row, verdict] for row, verdict in zip(view.rows, verdicts, strict=True)]
-    return View(title, [*view.header, "verdict"], rows, remarks)
+    answers = map(_stays_ahead, found.leads.values())
+    rows = [[*row, answer] for row, answer in zip(view.rows, answers, strict=True)]
+    return View(title, [*view.header, "stays ahead"], rows, remarks)
 
 
 def robustness_lines(robustness: DiagnosisRobustness) -> list[str]:
@@ -85,18 +119,20 @@ def rows_table(found: Analysis) -> View:
     if not isinstance(found.rows, Ranking):
         return found.rows.view()
     network, ranking = found.network, found.rows
+    if network.is_precise:
+        return View("The tables are precise, so the whole range comes from the likelihoods.")
     rows = []
-    for priority in ranking.priorities:
+    for priority, (label, best, _, central) in zip(
+        ranking.priorities, ranking.view().rows, strict=True
+    ):
         snapshot, states = network.snapshot(), network.states(priority.row[0])
         entries = snapshot.row_entries(priority.row)
         ranges = zip(states, snapshot.lower[entries], snapshot.upper[entries], strict=True)
-        known = "\n".join(f"{state}: {range_text(low, high, 3)}" for state, low, high in ranges)
-        narrowings = (f"{gain:.4f}" for gain in (priority.best_case, priority.central))
-        rows.append([priority.label, known, *narrowings])
+        known = "\n".join(f"{state}: {range_text(low, high)}" for state, low, high in ranges)
+        rows.append([label, known, best, central])
     header = ["row", "what is known", "by the best answer found", "by a central answer"]
-    remarks = [remark for remark in ranking.view().remarks if remark not in network.notes]
     title = f"How much a precise answer about one row would narrow {ranking.bounds.subject}:"
-    return View(title, header, rows, remarks)
+    return View(title, header, rows, ranking.remarks)
 
 
 def statements(found: Analysis) -> tuple[list[Statement], list[Statement]]:
@@ -130,11 +166,12 @@ def _ranges(header: list[str], bounds: dict[str, Bounds]) -> View:
     if all(each.exact for each in bounds.values()):
         return View("", header, rows)
     for row, each in zip(rows, bounds.values(), strict=True):
-        row.append(f"{each.attained_lower:.{_DIGITS}g} to {each.attained_upper:.{_DIGITS}g}")
+        attained = each.attained_lower, each.attained_upper
+        row.append(" to ".join(figure(value, _DIGITS) for value in attained))
     return View("", [header[0], f"{header[1]}, guaranteed", "attained"], rows)
 
 
-def _verdict(lead: Bounds) -> str:
+def _stays_ahead(lead: Bounds) -> str:
     if lead.lower > 0:
-        return "safe"
-    return "can be lost" if lead.attained_lower <= 0 else "not settled"
+        return "always"
+    return "not always" if lead.attained_lower <= 0 else "not settled"

@@ -18,7 +18,7 @@ import numpy as np
 from credalnet import polytopes
 from credalnet._arguments import as_count
 from credalnet._arrays import Floats
-from credalnet._results import Result, View
+from credalnet._results import Result, View, figure, plain
 from credalnet.errors import ModelError, suggest
 from credalnet.model import CredalNetwork
 from credalnet.model.perturbations import Neighbourhood
@@ -93,6 +93,15 @@ class Changes(Result, Sequence[TableChange]):
         title = f"The smallest changes to one {self.within} that give {self.goal}; any one will do:"
         return View(title, ("size", "change"), rows)
 
+    def to_dict(self) -> dict[str, Any]:
+        """Return the goal, and the changes as ``entry_changes`` or ``table_changes``."""
+        changes = [plain(change) | {"table": change.table.tolist()} for change in self]
+        return {
+            "goal": self.goal,
+            "already_met": self.already_met,
+            f"{self.within}_changes": changes,
+        }
+
     def to_frame(self) -> pd.DataFrame:
         """Return each change's variable, size and sentence."""
         import pandas as pd
@@ -111,7 +120,7 @@ def smallest_changes(
     top: int,
 ) -> Changes:
     if (at_most is None) == (at_least is None):
-        raise ModelError("give the goal as one of at_most and at_least")
+        raise ModelError("give the goal as one of `at_most` and `at_least`")
     goal, sign = (at_least, -1) if at_most is None else (at_most, 1)
     if not (isinstance(goal, Real) and 0 <= goal <= 1):
         raise ModelError(f"the goal must be between 0 and 1, not {goal!r}")
@@ -121,7 +130,7 @@ def smallest_changes(
     aim = float(np.clip(goal - sign * _OVERSHOOT * (goal + slopes.value / 100), 0, 1))
     met = sign * (slopes.value - goal) <= 0
     found = () if met else searches[within](slopes, aim, reach.lower, reach.upper)
-    statement = f"{slopes.label} {'<=' if sign > 0 else '>='} {goal:g}"
+    statement = f"{slopes.label} {'<=' if sign > 0 else '>='} {figure(goal)}"
     return Changes(tuple(islice(found, as_count(top, "top", 1))), statement, met, within)
 
 
@@ -142,7 +151,7 @@ def _to_entries(slopes: Slopes, aim: float, lower: Floats, upper: Floats) -> Ite
         rows = table.reshape(-1, len(variable.states))
         rows[row] = covary(rows[row], state, after)
         verb, label = "Raise" if after > before else "Lower", variable.entry_label(position)
-        sentence = f"{verb} {label} from {before:.6g} to {after:.6g}"
+        sentence = f"{verb} {label} from {figure(before)} to {figure(after)}"
         yield TableChange(
             variable.name, table, float(abs(after - before)), sentence, slopes.network
         )

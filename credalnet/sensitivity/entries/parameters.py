@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from credalnet._arrays import Floats
-from credalnet._results import Result, View
-from credalnet.model import CredalNetwork
+from credalnet._results import Result, View, plain
+from credalnet.model import CredalNetwork, Event
 from credalnet.model.perturbations import Perturbation
 from credalnet.model.variables import Evidence
 from credalnet.sensitivity.entries.changes import Changes, smallest_changes
@@ -97,6 +97,13 @@ class ParameterSensitivity(Result):
     def view(self) -> View:
         return self.tornado().view()
 
+    def to_dict(self) -> dict[str, Any]:
+        """Return the posterior's name and value, and the rows of `to_frame` as ``entries``."""
+        entries = plain(self.to_frame().reset_index().to_dict("records"))
+        slopes = self._slopes
+        notes = list(slopes.notes)
+        return {"posterior": slopes.label, "value": self.value, "entries": entries, "notes": notes}
+
     def to_frame(self) -> pd.DataFrame:
         """Return each entry's value, the derivative by it, and its function's a, b, c and d."""
         import pandas as pd
@@ -114,7 +121,7 @@ class ParameterSensitivity(Result):
 
 
 def parameter_sensitivity(
-    network: CredalNetwork, event: Evidence, evidence: Evidence | None = None
+    network: CredalNetwork, event: Event, evidence: Evidence | None = None
 ) -> ParameterSensitivity:
     """Differentiate P(event | evidence) by every entry of a precise network at once.
 
@@ -122,7 +129,8 @@ def parameter_sensitivity(
     ----------
     network : CredalNetwork
         Precise.
-    event, evidence : mappings from variable to a state or a list of states
+    event, evidence
+        As in `credalnet.probability`. Likelihoods must be numbers, and they never move.
 
     Examples
     --------

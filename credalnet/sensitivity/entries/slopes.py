@@ -17,11 +17,11 @@ from numpy.typing import ArrayLike
 from credalnet import inference
 from credalnet._arrays import Floats, Ints
 from credalnet._jit import kernel
+from credalnet._rounding import RARE
 from credalnet.errors import ModelError
 from credalnet.inference.queries import snapshot_of
-from credalnet.model import CredalNetwork, Snapshot, Variable
+from credalnet.model import CredalNetwork, Event, Findings, Snapshot, Variable
 from credalnet.model.variables import Evidence
-from credalnet.sensitivity.wording import posterior_label
 
 IMPOSSIBLE = 1e-11
 """Evidence that keeps less than this share of its probability has lost all, up to rounding."""
@@ -70,11 +70,17 @@ class Slopes:
     notes: tuple[str, ...]
 
     @staticmethod
-    def of(network: CredalNetwork, event: Evidence, evidence: Evidence | None) -> Slopes:
+    def of(network: CredalNetwork, event: Event, evidence: Evidence | None) -> Slopes:
         if snapshot_of(network).imprecise:
             raise ModelError(
                 "the sensitivity to single entries needs a precise network, and this one holds "
                 "sets; analyse a witness, or a representative of the sets"
+            )
+        findings = Findings.of(network, evidence)
+        if not findings.is_precise:
+            raise ModelError(
+                "the sensitivity to single entries needs one posterior, and interval likelihoods "
+                "give a range of them; give each likelihood as a number"
             )
         snapshot, found = network.snapshot(), inference.derivatives(network, event, evidence)
         derivative, growth = _covaried(
@@ -85,7 +91,7 @@ class Slopes:
             found.joint,
             found.evidence,
         )
-        label = posterior_label(network.snapshot(), event, evidence)
+        label = f"P({findings.given(str(Findings.of_event(network, event)))})"
         return Slopes(
             snapshot,
             label,
@@ -113,12 +119,17 @@ class Slopes:
         return variable, entry - int(self.snapshot.entry_start[number])
 
     def distinct(self) -> Ints:
-        """List the entries that matter. In a row of two, the first stands for both."""
+        """List the entries that matter. In a row of two, one stands for both.
+
+        That is the first, unless the second is rare, and so has digits that the first has lost.
+        """
         entries = np.flatnonzero(self.derivative)
         first, rows = self.snapshot.entry_start, self.snapshot.row_start
         table = np.searchsorted(first, entries, side="right") - 1
         is_binary = np.diff(first)[table] == 2 * np.diff(rows)[table]
-        return entries[~(is_binary & ((entries - first[table]) % 2 == 1))]
+        is_second = (entries - first[table]) % 2 == 1
+        second = self.snapshot.centre[entries + (is_binary & ~is_second)]
+        return entries[~is_binary | (is_second == ((second > 0) & (second < RARE)))]
 
     def posterior_after(self, entries: Ints, steps: Floats) -> Floats:
         """Return the posterior when each of the entries, alone, moves by its step."""
@@ -153,7 +164,12 @@ def _covaried(
     joint: Floats,
     evidence: Floats,
 ) -> tuple[Floats, Floats]:
-    """Subtract from each entry's gradient the mean of the others', weighted as `covary` does."""
+    """Subtract from each entry's gradient the mean of the others', weighted as `covary` does.
+
+    When entry i rises by t, entry j falls by t p_j / (1 - p_i), so a function with gradient g rises
+    at the rate g_i - sum_j g_j p_j / (1 - p_i), over j other than i. With N = P(event, evidence)
+    and D = P(evidence), the posterior N / D rises at the rate (N' - value D') / D.
+    """
     derivative, growth = np.zeros(len(values)), np.zeros(len(values))
     for table in range(len(entry_start) - 1):
         size = entry_start[table + 1] - entry_start[table]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from credalnet._arguments import as_count
-from credalnet._results import Result, View
+from credalnet._results import Result, View, figure, plain
 from credalnet.model.perturbations import Neighbourhood, Perturbation, kind_of
 from credalnet.sensitivity.entries.slopes import Slopes
 
@@ -59,7 +59,7 @@ class Tornado(Result, Sequence[Bar]):
 
     def view(self) -> View:
         opening = (
-            f"{self.label} is {self.value:.6g}.\nUnder {kind_of(self.perturbation)} "
+            f"{self.label} is {figure(self.value)}.\nUnder {kind_of(self.perturbation)} "
             f"with epsilon {self.epsilon:g}, "
         )
         if not self._bars:
@@ -68,14 +68,19 @@ class Tornado(Result, Sequence[Bar]):
             (
                 bar.entry,
                 bar.value,
-                f"{bar.low:.4g} to {bar.high:.4g}",
-                f"{bar.at_low:.4g} to {bar.at_high:.4g}",
+                f"{figure(bar.low, 4)} to {figure(bar.high, 4)}",
+                f"{figure(bar.at_low, 4)} to {figure(bar.at_high, 4)}",
                 f"{bar.derivative:.4g}",
             )
             for bar in self._bars
         ]
         title = f"{opening}the entry that moves it most is {self._bars[0].entry}."
         return View(title, ("entry", "value", "range", "posterior", "derivative"), rows, self.notes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the bars as ``entries`` and the label as ``posterior``, with the other fields."""
+        fields = super().to_dict()
+        return {"posterior": fields.pop("label"), **fields, "entries": plain(self._bars)}
 
     def to_frame(self) -> pd.DataFrame:
         """Return the bars as rows."""
