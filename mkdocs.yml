@@ -38,12 +38,17 @@ plugins:
             docstring_style: numpy
             docstring_section_style: list
             docstring_options: { warn_missing_types: false }
-            # The last pattern hides the methods that only the packages call on each other.
-            filters: ["!^_", "!^(view|snapshot|system|statements_on|with_bounds)$"]
+            filters:
+              - "!^_"
+              # The methods that only the packages call on each other.
+              - "!^(view|of|checked|heading|label|row_total|snapshot|system|statements_on)$"
+              - "!^(check_constraint|from_arrays|with_bounds|with_tables)$"
+            extensions: [docs/api_extension.py]
             inherited_members: true
             members_order: source
             merge_init_into_class: true
             separate_signature: true
+            line_length: 90
             show_bases: false
             show_root_full_path: false
             show_root_heading: true
@@ -56,8 +61,8 @@ not_in_nav: |
 
 nav:
   - Start:
-      - index.md
-      - tutorial.md
+      - Home: index.md
+      - Tutorial: tutorial.md
       - glossary.md
       - changelog.md
   - Guides:

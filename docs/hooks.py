@@ -24,6 +24,12 @@ def on_files(files: Files, config) -> Files:
 
 
 def on_page_markdown(markdown: str, **_) -> str:
-    """Point the links that leave docs/ at those pages."""
+    """Point the links that leave docs/ at those pages, and unescape the bars in tables' code."""
+    markdown = re.sub(r"^\|.*", _unescape_bars, markdown, flags=re.MULTILINE)
     markdown = re.sub(r"\.\./(examples/\w+)\.py\)", r"\1.md)", markdown)
     return markdown.replace("../CHANGELOG.md", "changelog.md")
+
+
+def _unescape_bars(row: re.Match[str]) -> str:
+    # GitHub needs a backslash before a bar even in code, where MkDocs would print it.
+    return re.sub(r"`[^`]*`", lambda code: code[0].replace("\\|", "|"), row[0])

@@ -46,6 +46,7 @@ def test_agrum_s_order_is_recognised_or_can_be_named(tmp_path):
     path = saved(tmp_path, "toy.uai", marked)
     assert_is_collider(cn.read(path), "012")
     assert "aGrUM" in cn.read(path).notes[0]
+    assert_is_collider(cn.read(saved(tmp_path, "padded.uai", marked.replace("\n", "  \n"))), "012")
     assert cn.read(path, parent_order="last-fastest").table("2")[0, 1, 0] == 0.4
     path = saved(tmp_path, "toy.uai", f"BAYES\n{PREAMBLE}{PRIORS}{FIRST_FASTEST}")
     assert_is_collider(cn.read(path, parent_order="first-fastest"), "012")

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from credalnet.errors import FormatError
 
 # In BAYES, the line of sizes ends with a space, and every scope with three spaces and a comment.
-_BAYES_PREAMBLE = re.compile(r"BAYES\n\d+\n(?:\d+ )++\n\d+\n(?:(?:\d+ )++  # .*\n)++\n")
+_BAYES_PREAMBLE = re.compile(r"BAYES *\n\d+ *\n(?:\d+ )++ *\n\d+ *\n(?:(?:\d+ )++  # .*\n)++ *\n")
 _NAMED_SCOPE = re.compile(r"^[ \t]*+(?:\d++ )++  # \S", re.MULTILINE)
 # In MARKOV, the counts have comments, and that of each table lists the table's real axes.
 _MARKOV_PREAMBLE = re.compile(r"# nbr Factors", re.IGNORECASE)

@@ -97,19 +97,21 @@ def _read_bayes(
 
 def _read_vertices(tokens: Tokens) -> CredalNetwork:
     network, _ = _read_graph(tokens)
-    for variable in map(network.variable, network.variables):
-        what, states = f"a set of vertices of variable {variable.name}", len(variable.states)
-        for row in crema_rows(variable).tolist():
-            count = tokens.integer(f"the size of {what}")
-            if count % states or not count:
-                tokens.fail(
-                    f"{count} numbers do not make vertices of {states} states "
-                    f"for {variable.row_label(row)}"
-                )
-            vertices = tokens.numbers(count, what).reshape(-1, states)
-            with tokens.placing_errors():
+    with tokens.placing_errors():
+        for variable in map(network.variable, network.variables):
+            for row in crema_rows(variable).tolist():
+                vertices = _vertices(tokens, variable, row)
                 network.set_vertices(variable.name, vertices, variable.given(row))
     return network
+
+
+def _vertices(tokens: Tokens, variable: Variable, row: int) -> Floats:
+    what, states = f"a set of vertices of variable {variable.name}", len(variable.states)
+    count = tokens.integer(f"the size of {what}")
+    if count % states or not count:
+        label = variable.row_label(row)
+        tokens.fail(f"{count} numbers do not make vertices of {states} states for {label}")
+    return tokens.numbers(count, what).reshape(-1, states)
 
 
 def _read_inequalities(tokens: Tokens) -> CredalNetwork:

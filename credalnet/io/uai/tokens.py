@@ -121,7 +121,7 @@ class Tokens:
             line, seen = line + 1, seen + len(text.split())
             if seen >= self.position:
                 break
-        raise FormatError(f"line {line}: {message}")
+        raise FormatError(f"line {line}: {message}") from None
 
     def _take(self, count: int, what: str) -> list[str]:
         if count > self.remaining:
