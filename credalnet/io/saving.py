@@ -86,7 +86,7 @@ def save(
             texts = dict(zip((path, upper), function("bif.writer:dumps_pair")(model), strict=True))
         write_texts(texts)
     remarks = _losses(model, FORMATS[format]) if isinstance(model, CredalNetwork) else ()
-    return Saved(tuple(map(os.fspath, texts)), format, tuple(remarks))
+    return Saved(tuple(os.fspath(each) for each in texts), format, tuple(remarks))
 
 
 def _losses(network: CredalNetwork, format: Format) -> Iterator[str]:

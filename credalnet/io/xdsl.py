@@ -120,7 +120,7 @@ def _causes(node: Element, variable: Variable) -> Floats:
     if len(numbers) != count * states:
         raise FormatError(f"{what} are {len(numbers)} numbers, not {count} rows of {states}")
     # The rows are checked and rescaled as those of any table are.
-    causes = CredalNetwork({"row": range(1, count + 1)})
+    causes = CredalNetwork({"row": map(str, range(1, count + 1))})
     causes.add_variable("effect", variable.states, parents=["row"])
     with located(what):
         causes.set_table("effect", numbers.reshape(count, states))

@@ -57,6 +57,7 @@ class Heading:
 
     @property
     def row_count(self) -> int:
+        """The number of rows of the table."""
         return self.size // self.row_length
 
     @property
@@ -105,6 +106,7 @@ class Variable(Heading):
 
     @cached_property
     def parent_names(self) -> tuple[str, ...]:
+        """The names of the parents, in the order of the table's axes."""
         return tuple(parent.name for parent in self.parents)
 
     @property
