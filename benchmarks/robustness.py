@@ -21,7 +21,7 @@ import numpy as np
 import credalnet as cn
 from benchmarks._support import DATA, duration, table, timed
 from credalnet.inference.map import search as mode_search
-from credalnet.inference.map.queries import ModeProblem, graph_of
+from credalnet.inference.map.queries import ModeProblem
 from credalnet.io import read_evidence
 from credalnet.model.perturbations import Neighbourhood
 from credalnet.sensitivity import MapRobustness, map_robustness
@@ -32,7 +32,7 @@ FOLDER = DATA / "mrf"
 
 def bisect(field: cn.MarkovRandomField, evidence: dict) -> float:
     neighbourhood = Neighbourhood(field, "multiplicative")
-    problem = ModeProblem(neighbourhood.nominal, graph_of(neighbourhood.nominal), evidence, "auto")
+    problem = ModeProblem(field, evidence, "auto")
     mode, low, high = problem.proved_mode(math.inf), 0.0, 1.0
     while high - low > 1e-9:
         middle = (low + high) / 2

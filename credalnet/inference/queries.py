@@ -19,7 +19,7 @@ from credalnet.inference.results import Bounds, Found, LowerBound, Posterior, Qu
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options, Solver, describe
 from credalnet.model import CredalNetwork, Event, Evidence, Findings, Rewrite, Snapshot
 from credalnet.model.evidence import Observed
-from credalnet.model.tables import as_numbers, by_label
+from credalnet.model.labels import as_numbers, by_label
 
 MAX_TARGET_STATES = 4_096
 

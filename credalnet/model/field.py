@@ -14,7 +14,8 @@ from credalnet.model.constraints.conflicts import refuse_conflict
 from credalnet.model.constraints.statements import from_inequalities
 from credalnet.model.constraints.system import System
 from credalnet.model.expressions import Entry, Expression
-from credalnet.model.tables import Numbers, StatedTable, as_weights, check_order
+from credalnet.model.labels import Numbers
+from credalnet.model.tables import StatedTable, as_weights, check_order
 from credalnet.model.variables import Factor, Variable, as_names
 
 
@@ -111,7 +112,7 @@ class MarkovRandomField(Model):
         The constraints must give every entry an upper bound. `A` may be sparse.
         """
         factor = self.factor(name)
-        constraints = from_inequalities(factor, np.arange(factor.row_count), A, b)
+        constraints = from_inequalities(factor, np.arange(factor.row_count), factor.scope, A, b)
         lower, upper = np.zeros(factor.size), np.full(factor.size, np.inf)
         system = System(self._variables, {factor.name: StatedTable.between(factor, lower, upper)})
         refuse_conflict(system, constraints)

@@ -18,7 +18,7 @@ from credalnet.model.constraints.conflicts import refuse_conflict
 from credalnet.model.constraints.statements import from_inequalities
 from credalnet.model.constraints.system import ConstraintSystem, System
 from credalnet.model.expressions import Entry, Expression
-from credalnet.model.tables import Numbers
+from credalnet.model.labels import Numbers, as_numbers, by_label
 from credalnet.model.variables import States, Variable, as_names
 
 if TYPE_CHECKING:
@@ -127,7 +127,7 @@ class CredalNetwork(Model):
     # Stating the sets
 
     def set_table(self, name: str, table: Numbers, given: Given = None) -> None:
-        """Make rows precise. A row that misses 1 by up to 0.001 is rescaled."""
+        """Make rows precise. One that misses 1 by up to 0.001, or by rounding, is rescaled."""
         variable = self.variable(name)
         rows = variable.rows(given)
         values = tables.normalised(
@@ -147,12 +147,12 @@ class CredalNetwork(Model):
         )
         self._clear(variable.name, rows).set_intervals(rows.ravel(), *bounds)
 
-    def set_vertices(self, name: str, vertices: ArrayLike, given: Given = None) -> None:
+    def set_vertices(self, name: str, vertices: Numbers, given: Given = None) -> None:
         """Let each row that agrees with `given` be any mixture of `vertices`, shape (n, states)."""
         variable = self.variable(name)
         rows = variable.rows(given)
-        vertices = tables.by_label(vertices, [None, variable])
-        points = tables.as_numbers(vertices, f"the vertices of {name!r}")
+        vertices = by_label(vertices, [None, variable])
+        points = as_numbers(vertices, f"the vertices of {name!r}")
         if points.shape[1:] != (len(variable.states),) or not len(points):
             raise ModelError(
                 f"the vertices of {name!r} must have shape (n, {len(variable.states)}) "
@@ -167,7 +167,7 @@ class CredalNetwork(Model):
         """Let rows be any distributions with ``A @ table.ravel() <= b``. `A` may be sparse."""
         variable = self.variable(name)
         rows = variable.rows(given)
-        constraints = from_inequalities(variable, rows.ravel(), A, b)
+        constraints = from_inequalities(variable, rows.ravel(), variable.free_axes(given), A, b)
         vacuous = {variable.name: tables.StatedTable.vacuous(variable)}
         refuse_conflict(System(self._variables, vacuous), constraints)
         self._clear(variable.name, rows).set_intervals(rows.ravel(), 0.0, 1.0)

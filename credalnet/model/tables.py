@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from credalnet._arrays import Bools, Floats, Ints
-from credalnet.errors import ModelError, list_names
-from credalnet.model.variables import Factor, Heading, Variable, as_names
-
-Numbers: TypeAlias = ArrayLike | Mapping[Any, Any]
-"""An array in the order of the states, or numbers labelled with them."""
+from credalnet.errors import ModelError
+from credalnet.model.labels import Numbers, as_numbers, by_label
+from credalnet.model.variables import Factor, Heading, Variable
 
 SUM_TOLERANCE = 1.001e-3
-"""A distribution may miss 1 by this much, as 0.333 three times does. It is then rescaled."""
+"""A distribution may miss 1 by this much whatever its digits. It is then rescaled."""
+
+_DECIMALS = range(2, 7)
+"""The places to which a row may have been rounded. With one, 0.5 and 0.4 would pass for a row."""
 
 _EXACT = 1e-12
 
@@ -67,51 +66,6 @@ class StatedTable:
             self.vertices.update(dict.fromkeys(rows.tolist(), vertices))
 
 
-def as_numbers(values: ArrayLike, what: str) -> Floats:
-    """Copy a user's numbers into an array."""
-    try:
-        return np.array(values, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise ModelError(f"{what} must be a regular array of numbers ({error})") from None
-
-
-def by_label(values: Any, axes: Sequence[Variable | None]) -> ArrayLike:
-    """Put a mapping, Series or DataFrame in the order of the states on its last `axes`.
-
-    Anything else is in that order already, and so is an axis that is None.
-    """
-    if isinstance(values, Mapping):
-        labels, values = [list(values)], list(values.values())
-    else:
-        labels = getattr(values, "axes", [])
-    if not 0 < len(labels) <= len(axes):
-        return values
-    values = as_numbers(values, "labelled probabilities")
-    for at, (found, variable) in enumerate(zip(labels, axes[-len(labels) :], strict=True)):
-        if variable is not None:
-            values = values.take(_label_order(found, variable, axes), at)
-    return values
-
-
-def _label_order(labels: Any, variable: Variable, axes: Sequence[Variable | None]) -> list[int]:
-    """Return where each state stands among the labels of one axis."""
-    places = {str(label): at for at, label in enumerate(labels)}
-    are_states = sorted(map(str, labels)) == sorted(variable.states)
-    title = getattr(labels, "name", None)
-    if title != variable.name and any(axis and axis.name == title for axis in axes):
-        problem = f"is named {title!r}; transpose the table"
-    elif type(labels).__name__ == "RangeIndex" and title is None:
-        # These are the numbers that pandas gives to an axis without labels.
-        if not are_states or tuple(places) == variable.states:
-            return list(range(len(labels)))
-        problem = "is numbered, which may mean positions or states; pass a plain array"
-    elif are_states:
-        return [places[state] for state in variable.states]
-    else:
-        problem = f"has the labels {list_names(places)}, not {list_names(variable.states)}"
-    raise ModelError(f"the axis for the states of {variable.name!r} {problem}")
-
-
 def as_rows(
     variable: Variable, given: Mapping[str, str] | None, values: Numbers, what: str
 ) -> Floats:
@@ -120,9 +74,9 @@ def as_rows(
     `values` has the axes (free parents..., states), or is one row that serves for all.
     """
     rows = variable.rows(given)
-    fixed = as_names(given or ())
-    free = [parent for parent in variable.parents if parent.name not in fixed]
-    array = as_numbers(by_label(values, [*free, variable]), f"the {what} of {variable.name!r}")
+    array = as_numbers(
+        by_label(values, variable.free_axes(given)), f"the {what} of {variable.name!r}"
+    )
     count = len(variable.states)
     if array.shape == (count,):
         array = np.tile(array, (rows.size, 1))
@@ -151,9 +105,23 @@ def normalised(variable: Variable, rows: Ints, array: Floats, what: str = "") ->
     """Rescale distributions that miss 1 by rounding, and refuse those that miss it by more."""
     total = array.sum(axis=1)
     miss = np.abs(total - 1)
-    if (at := _first(miss > SUM_TOLERANCE)) is not None:
+    if (is_off := miss > SUM_TOLERANCE).any():
+        is_off[is_off] = miss[is_off] >= _most_rounding(array[is_off]) - _EXACT
+    if (at := _first(is_off)) is not None:
         raise ModelError(f"{what}{variable.row_label(rows[at])} sums to {total[at]:.6g}, not 1")
     return array / np.where(miss > _EXACT, total, 1.0)[:, None]
+
+
+def _most_rounding(array: Floats) -> Floats:
+    """Return how far rounding may have moved each row's sum: half a last place for each entry.
+
+    A zero is taken at its word.
+    """
+    last_place = np.zeros(len(array))
+    for decimals in reversed(_DECIMALS):
+        fits = np.isclose(array, array.round(decimals), rtol=1e-7, atol=0).all(axis=1)
+        last_place[fits] = 10.0**-decimals
+    return np.count_nonzero(array, axis=1) * last_place / 2
 
 
 def as_weights(factor: Factor, values: Numbers) -> Floats:

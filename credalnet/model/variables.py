@@ -166,6 +166,11 @@ class Variable(Heading):
                 rows = rows[..., None] * count + np.arange(count)
         return np.asarray(rows)
 
+    def free_axes(self, given: Mapping[str, str] | None) -> list[Variable]:
+        """Return the axes of the part of the table that agrees with `given`."""
+        fixed = self._parent_states(given)
+        return [axis for axis in self.axes if axis.name not in fixed]
+
     def given(self, row: int) -> dict[str, str]:
         """Return the parents' states in a row."""
         positions = np.unravel_index(row, self.shape[:-1])
@@ -185,9 +190,9 @@ class Variable(Heading):
         return f"P({subject} | {condition})" if condition else f"P({subject})"
 
     def _parent_states(self, given: Mapping[str, str] | None) -> dict[str, str]:
-        if given is not None and not isinstance(given, Mapping):
+        if given is not None and not _is_labelled(given):
             raise ModelError(f"`given` must map parents of {self.name!r} to states, not {given!r}")
-        states = {str(name): state for name, state in (given or {}).items()}
+        states = {str(name): state for name, state in given.items()} if given is not None else {}
         for name in states:
             if name not in self.parent_names:
                 valid = suggest(name, self.parent_names) if self.parents else "it has no parents"
@@ -227,7 +232,8 @@ class Factor(Heading):
     def position(self, states: Sequence[str] | Mapping[str, str]) -> int:
         """Return where the flattened table holds an entry. The last variable is fastest."""
         names = [variable.name for variable in self.scope]
-        if is_labelled(states):
+        ordered: list[Any] | None
+        if _is_labelled(states):
             by_name = {str(name): state for name, state in states.items()}
             ordered = [by_name[name] for name in names] if set(by_name) == set(names) else None
         else:
@@ -256,7 +262,7 @@ class Factor(Heading):
         return f"{self.name}({', '.join(fixed + free)})"
 
 
-def is_labelled(values: object) -> TypeGuard[Mapping[Any, Any]]:
+def _is_labelled(values: object) -> TypeGuard[Mapping[Any, Any]]:
     """Whether something is a mapping, or a Series whose index is more than its positions."""
     index = getattr(values, "index", None)
     return hasattr(values, "items") and type(index).__name__ != "RangeIndex"

@@ -40,13 +40,23 @@ def test_the_answers_are_written_beside_the_cases(run, tmp_path):
 
 def test_cases_are_answered_one_by_one(run):
     first, second = json.loads(run("robustness clinic.json --cases cases.csv --json").out)["cases"]
-    assert first["mode"]["lung"] == "yes" and "impossible" in second["error"]
+    assert first["robustness"]["mode"]["lung"] == "yes" and "impossible" in second["error"]
 
 
 def test_a_credal_network_is_judged_as_it_stands(run):
     assert "not the same throughout" in run("robustness example:asia").out
     out = run("robustness example:asia --given dysp=no --given smoke=no --witness w.json").out
     assert "Every compatible model has this mode" in out and "was not written" in out
+
+
+def test_likelihoods_are_given_on_the_command_line(run):
+    found = json.loads(run("robustness field.uai --given 1=0:0.1,1:0.9 --json").out)
+    assert found["mode"] == {"0": "1", "1": "1"} and found["observed"] == []
+    assert "likelihoods alone" in run("robustness field.uai --given 1=0:0.1..0.9,1:0.5").out
+    found = json.loads(run("robustness example:asia --given xray=yes:0.2..0.4,no:0.6 --json").out)
+    assert found["stable"] is False and found["witness_evidence"]["xray"]["no"] == pytest.approx(
+        0.6
+    )
 
 
 def test_a_diagnosis(run):
@@ -72,6 +82,9 @@ def test_sensitivity_ranks_repairs_and_saves(run):
         ("robustness clinic.json --given lung=yes --given either=no", "evidence is impossible"),
         ("robustness clinic.json --threshold 0.5", "without --target"),
         ("robustness clinic.json --target lung --scores", "--scores has no meaning"),
+        ("robustness clinic.json --jobs 2", "--jobs has no meaning without --cases"),
+        ("robustness clinic.json --perturbation additive --absolute", "of a field"),
+        ("robustness example:asia --keep-zeros", "as it stands"),
         ("robustness clinic.json --witness clinic.json", "is being read"),
         ("robustness example:asia --perturbation additive", "as it stands"),
         ("robustness field.uai --evidence field.evid --given 1=0", "disagree on '1'"),

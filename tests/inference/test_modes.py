@@ -1,7 +1,10 @@
 """Every mode solver against enumeration."""
 
 import math
+import os
 import signal
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -15,6 +18,9 @@ from credalnet.inference.map import elimination as mode_elimination
 from credalnet.inference.map import search as mode_search
 from credalnet.inference.map.graph import FactorGraph
 from credalnet.inference.map.search import ModeSearch
+from credalnet.inference.map.walk import walk
+from credalnet.inference.map.worker import call_apart
+from credalnet.sensitivity import map_robustness
 from tests.sensitivity import enumeration as brute
 
 seeds = st.integers(0, 2**32)
@@ -114,31 +120,124 @@ def test_a_users_own_solver_is_used_and_left_as_it_was():
 def test_a_time_out_is_not_called_an_optimum(solver):
     if solver == "toulbar2":
         pytest.importorskip("pytoulbar2")
-    field, start = spin_glass(70), time.process_time()
+    field, start = spin_glass(70), time.monotonic()
     try:
         found = cn.mode(field, solver=solver, time_limit=1)
     except cn.LimitError as error:
         assert "in time" in str(error)
     else:
         assert not found.exact and "not proved" in str(found)
-    assert time.process_time() - start < 10
+    assert time.monotonic() - start < 5
     assert cn.mode(brute.clinic(), solver=solver).exact
 
 
-def test_toulbar2_gives_ctrl_c_back():
-    pytest.importorskip("pytoulbar2")
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        cn.mode(spin_glass(5), solver="toulbar2")
-        with pytest.raises(KeyboardInterrupt):
-            signal.raise_signal(signal.SIGINT)
-    finally:
-        signal.signal(signal.SIGINT, previous)
+INTERRUPTED = """
+import sys, pulp, credalnet as cn
+from tests.inference.test_modes import spin_glass
+solver = pulp.HiGHS(msg=False) if sys.argv[1] == "own" else sys.argv[1]
+field = spin_glass(70)
+try:
+    cn.mode(field, solver=solver, time_limit=0.5)  # Loads whatever the solver needs.
+except cn.LimitError:
+    pass
+try:
+    print("solving", flush=True)
+    cn.mode(field, solver=solver, time_limit=None)
+except KeyboardInterrupt:
+    print("stopped", flush=True)
+print(cn.mode(spin_glass(5), solver=solver).exact)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("solver", ["auto", "highs", "toulbar2", "own"])
+def test_ctrl_c_stops_every_solver_and_the_next_call_works(solver):
+    if solver == "toulbar2":
+        pytest.importorskip("pytoulbar2")
+    command = [sys.executable, "-c", INTERRUPTED, solver]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
+        try:
+            assert child.stdout.readline() == "solving\n"
+            time.sleep(1.5)
+            sent = time.monotonic()
+            child.send_signal(signal.SIGINT)
+            assert child.stdout.readline() == "stopped\n" and time.monotonic() - sent < 1
+            assert child.stdout.read() == "True\n"
+        finally:
+            child.kill()
+
+
+def test_a_worker_is_killed_at_its_deadline_and_hands_errors_back():
+    with pytest.raises(TimeoutError):
+        call_apart(time.sleep, (600,), 0.1)
+    with pytest.raises(ValueError, match="invalid literal"):
+        call_apart(int, ("x",), math.inf)
+    with pytest.raises(cn.LimitError, match="ended without an answer"):
+        call_apart(os._exit, (1,), math.inf)
+    assert call_apart(os.getpid, (), 60) == call_apart(os.getpid, (), 60) != os.getpid()
+
+
+def test_a_solver_that_cannot_leave_this_process_runs_in_it():
+    calls = []
+
+    class Counting(pulp.HiGHS):
+        def actualSolve(self, *arguments, **options):
+            calls.append(1)
+            return super().actualSolve(*arguments, **options)
+
+    assert cn.mode(brute.clinic(), solver=Counting(msg=False)).exact and calls
+
+
+def planted_clauses(count, seed):
+    """Factors that each forbid one joint state of three variables, never a hidden assignment's."""
+    rng = np.random.default_rng(seed)
+    field = cn.MarkovRandomField(dict.fromkeys(range(count), ("0", "1")))
+    hidden = rng.integers(2, size=count)
+    while len(field.factors) < 3.8 * count:
+        scope, forbidden = rng.choice(count, 3, replace=False), rng.integers(2, size=3)
+        if (forbidden != hidden[scope]).any():
+            table = np.ones((2, 2, 2))
+            table[tuple(forbidden)] = 0
+            field.add_factor(scope, table)
+    return field
+
+
+def test_hard_constraints_that_can_be_met_are_met():
+    field = planted_clauses(500, seed=1)
+    found = cn.mode(field, time_limit=30)
+    assert found.exact and found.log_value == 0
+    assert all(field.table(f)[tuple(int(found[v]) for v in field.scope(f))] for f in field.factors)
+
+
+def test_the_default_solver_has_an_answer_when_time_is_short():
+    found = cn.mode(spin_glass(70), time_limit=0)
+    assert not found.exact and found.log_value > 0
+
+
+@given(seed=seeds)
+def test_the_walk_returns_only_allowed_assignments_and_true_proofs(seed):
+    graph, weights, scores = random_graph(np.random.default_rng(seed))
+    if all(table.max() > -np.inf for table in graph.tables(weights)):
+        best = np.array(np.unravel_index(scores.argmax(), scores.shape))
+        for excluded in (None, best):
+            found, proved = walk(graph, weights, excluded, math.inf)
+            assert found is None or scores[tuple(found)] > -np.inf
+            assert found is None or not np.array_equal(found, excluded)
+            assert not proved or scores[tuple(found)] == pytest.approx(scores.max())
+
+
+def test_sweeps_that_stop_to_read_the_clock_resume_where_they_were():
+    field = spin_glass(23)
+    found = map_robustness(field, solver="elimination")
+    regrets = found.scores().regrets
+    for name in ("x0", "x22"):
+        other = cn.mode(field, {name: str(1 - int(found.mode[name]))})
+        assert regrets[name] == pytest.approx(found.log_value - other.log_value)
 
 
 def test_bad_input_is_named(monkeypatch):
     asia = brute.clinic()
-    with pytest.raises(cn.EvidenceError, match="impossible: 'lung=yes', 'either=no'"):
+    with pytest.raises(cn.EvidenceError, match="impossible: lung=yes, either=no"):
         cn.mode(asia, {"lung": "yes", "either": "no"})
     monkeypatch.setattr(mode_search, "find_spec", lambda name: None)
     nothing = cn.MarkovRandomField({"A": ["0", "1"]})

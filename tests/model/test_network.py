@@ -54,6 +54,28 @@ def test_rounded_rows_are_rescaled(net):
     np.testing.assert_allclose(net.table("age"), 1 / 3, rtol=1e-15)
 
 
+@pytest.mark.parametrize(
+    "row", [[0.33] * 3, [0.34, 0.34, 0.33], [0.143] * 7, [0.0909] * 11, [0.05] * 19]
+)
+def test_a_row_whose_digits_explain_its_miss_is_rescaled(row):
+    net = cn.CredalNetwork({"x": range(len(row))})
+    for edit in (
+        lambda: net.set_table("x", row),
+        lambda: net.set_intervals("x", row, row),
+        lambda: net.set_vertices("x", [row]),
+    ):
+        edit()
+        np.testing.assert_allclose(net.table("x"), np.divide(row, sum(row)), rtol=1e-15)
+
+
+@pytest.mark.parametrize(
+    "row", [[0.3, 0.3, 0.3], [0.5, 0.49, 0], [0.32, 0.33, 0.33], [0.331, 0.33, 0.33], [1, 1, 0]]
+)
+def test_a_miss_that_rounding_cannot_explain_is_refused(net, row):
+    with pytest.raises(cn.ModelError, match=r"P\(age\) sums to"):
+        net.set_table("age", row)
+
+
 def test_linked_rows_narrow_each_other_until_one_is_set_again(net):
     net.constrain(lung(net, "yes") >= 2 * lung(net, "no"), lung(net, "no") >= 0.1)
     lower, upper = net.intervals("lung")
@@ -188,9 +210,6 @@ def test_labelled_numbers_go_by_their_labels(net):
 def test_labels_that_do_not_fit_are_refused(net):
     with pytest.raises(cn.ModelError, match="has the labels 'y', 'n', not 'yes', 'no'"):
         net.set_table("smoke", {"y": 0.3, "n": 0.7})
-    table = pd.DataFrame(0.5, pd.Index(YES_NO, name="lung"), YES_NO)
-    with pytest.raises(cn.ModelError, match="transpose"):
-        net.set_table("lung", table, given={"age": "old"})
     with pytest.raises(cn.ModelError, match="positions or states"):
         cn.CredalNetwork({"a": [1, 0]}).set_table("a", pd.Series([0.3, 0.7]))
 

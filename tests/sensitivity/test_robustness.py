@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import credalnet as cn
 from credalnet.inference.map import search as mode_search
-from credalnet.inference.map.graph import Found
+from credalnet.inference.map.graph import Attempt
 from credalnet.io import read_evidence
 from credalnet.model import Constraint, Entry
 from credalnet.sensitivity import map_robustness, map_robustness_cases
@@ -150,7 +150,7 @@ def test_a_time_out_in_the_search_leaves_an_upper_bound(field, monkeypatch):
     monkeypatch.setattr(
         mode_search.ModeSearch,
         "_solve",
-        lambda self, *rest: solve(self, *rest) if self.solves == 1 else Found(None, False),
+        lambda self, *rest: solve(self, *rest) if self.solves == 1 else Attempt(None, False),
     )
     result = map_robustness(field)
     assert not result.exact and result.epsilon > 0.124 and "Time ran out" in str(result)
@@ -163,7 +163,7 @@ def test_a_mode_that_a_solver_missed_by_its_tolerance_is_replaced(field, monkeyp
         mode_search.ModeSearch,
         "_solve",
         lambda self, *rest: (
-            Found(np.array([1, 1]), True) if self.solves == 1 else solve(self, *rest)
+            Attempt(np.array([1, 1]), True) if self.solves == 1 else solve(self, *rest)
         ),
     )
     assert map_robustness(field).epsilon == pytest.approx(0.123760873)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,19 +11,10 @@ import typer
 import credalnet as cn
 from credalnet.cli import answers, options, table_options
 from credalnet.cli.output import print_json, progress_bar
+from credalnet.cli.usage import refuse_idle
 
-_RIVALRY = ("mode", "challenger", "changed", "tied", "notes")
-_CRITICAL = ("perturbation", "epsilon", "exact", "log_value")
-_DIAGNOSIS = ("target", "state", "probability", "threshold", "perturbation", "lower", "upper")
-
-_MODE = "without --target"
-_CREDAL = "with a credal model, which is judged as it stands"
-_IDLE_OPTIONS = {
-    _MODE: ["--threshold"],
-    _CREDAL: ["--threshold", "--perturbation", "--factor", "--scores", "--cases"],
-    "with --cases": ["--threshold", "--given", "--evidence", "--scores", "--witness"],
-    "with --target": ["--scores", "--cases", "--solver"],
-}
+_OF_CASES = ("--sheet", "--encoding", "--empty-rows", "--jobs")
+_OF_PERTURBATIONS = ("--perturbation", "--factor", "--keep-zeros", "--absolute")
 
 
 def robustness(
@@ -64,28 +56,17 @@ def robustness(
     For a credal model, tell whether all its members have the same mode.
     """
     from credalnet import sensitivity
+    from credalnet.inference.budget import Budget
 
     loaded: Any = options.load_model(model)
     evidence = options.gather_evidence(loaded, given, evidence_file)
     options.refuse_overwriting([model, evidence_file, cases], [witness, output])
     answers.check_output(output)
-    is_credal = not loaded.is_precise
-    question = (
-        "with --target" if target else _CREDAL if is_credal else "with --cases" if cases else _MODE
-    )
-    used = {
-        "--given": given,
-        "--evidence": evidence_file,
-        "--threshold": threshold is not None,
-        "--perturbation": perturbation != "multiplicative",
-        "--factor": factor,
-        "--scores": scores,
-        "--cases": cases,
-        "--witness": witness,
-        "--solver": solver != "auto",
-    }
-    if idle := [option for option in _IDLE_OPTIONS[question] if used[option]]:
-        raise cn.CredalError(f"{idle[0]} has no meaning {question}")
+    is_credal = not loaded.snapshot().is_precise
+    _refuse_idle(bool(target), is_credal, bool(cases))
+    if loaded.is_network or perturbation != "additive":
+        refuse_idle("except for an additive perturbation of a field", "--absolute")
+    budget = Budget(time_limit)
     result: Any
     with progress_bar("Searching") as progress:
         shared: dict[str, Any] = {
@@ -100,12 +81,10 @@ def robustness(
             name, state = options.split_target(target, loaded.variables)
             shared |= {"state": state, "threshold": threshold}
             result = sensitivity.diagnosis_robustness(loaded, name, evidence, **shared)
-            document = _fields(result, *_DIAGNOSIS, "exact", "rival", "notes")
         elif is_credal:
             result = sensitivity.mode_stability(
                 loaded, evidence, solver=solver, time_limit=time_limit
             )
-            document = _fields(result, "stable", "reason", *_RIVALRY)
         elif cases:
             table = answers.read_cases(
                 cases, loaded, evidence, sheet=sheet, encoding=encoding, empty_rows=empty_rows
@@ -113,28 +92,34 @@ def robustness(
             result = sensitivity.map_robustness_cases(loaded, table, n_jobs=jobs, **for_modes)
         else:
             result = sensitivity.map_robustness(loaded, evidence, **for_modes)
-            document = _mode_fields(result)
-        scored = result.scores(time_limit=time_limit, progress=progress) if scores else None
+        scored = result.scores(time_limit=budget.left, progress=progress) if scores else None
     if cases:
         answers.give_cases(result, table, output, as_json)
         return
-    if output:
-        answers.write(result, output)
     if witness and result.witness is not None:
         cn.write(result.witness, witness)
-    if scored is not None:
-        document |= {"scores": dict(scored), "unproved_scores": sorted(scored.unproved)}
+    if output:
+        answers.write(result, output)
+    results = [result] if scored is None else [result, scored]
     if as_json:
-        print_json(document)
-        return
-    print(result if scored is None else f"{result}\n\n{scored}")
+        print_json({key: value for each in results for key, value in each.to_dict().items()})
+    else:
+        print(*results, sep="\n\n")
     if witness and result.witness is None:
-        print(f"There is no witness, so {witness} was not written.")
+        remark = f"There is no witness, so {witness} was not written."
+        print(remark, file=sys.stderr if as_json else sys.stdout)
 
 
-def _fields(result: object, *names: str) -> dict[str, object]:
-    return {name: getattr(result, name) for name in names}
-
-
-def _mode_fields(result: object) -> dict[str, object]:
-    return _fields(result, *_CRITICAL, *_RIVALRY)
+def _refuse_idle(has_target: bool, is_credal: bool, has_cases: bool) -> None:
+    """Refuse the options that belong to another of the command's four questions."""
+    if has_target:
+        refuse_idle("with --target", "--scores", "--cases", "--solver")
+    else:
+        refuse_idle("without --target", "--threshold")
+    if is_credal and not has_target:
+        situation = "with a credal model, which is judged as it stands"
+        refuse_idle(situation, *_OF_PERTURBATIONS, "--scores", "--cases")
+    if has_cases:
+        refuse_idle("with --cases", "--given", "--evidence", "--scores", "--witness")
+    else:
+        refuse_idle("without --cases", *_OF_CASES)

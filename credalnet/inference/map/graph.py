@@ -13,7 +13,7 @@ from credalnet._arrays import Bools, Floats, Ints, runs, starts
 from credalnet._jit import kernel
 
 
-class Found(NamedTuple):
+class Attempt(NamedTuple):
     """A solver's best assignment, if any, and whether it is proved best, or none to exist."""
 
     assignment: Ints | None

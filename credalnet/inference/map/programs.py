@@ -1,38 +1,42 @@
-"""The best assignment from a general solver: an integer program, or toulbar2."""
+"""The best assignment from a general solver: an integer program, or toulbar2.
+
+These functions run in a worker process, which starts quickly because this module needs no numba.
+"""
 
 from __future__ import annotations
 
-import ctypes
 import math
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+import time
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from credalnet._arrays import Floats, Ints
-from credalnet._jit import clock
-from credalnet.inference.map.graph import FactorGraph, Found
-
-_TOULBAR2 = threading.Lock()  # Its options and its timer are global.
 
 
-def by_integer_program(
-    graph: FactorGraph, weights: Floats, other_than: Ints | None, deadline: float, solver: Any
-) -> Found:
+class Tables(NamedTuple):
+    """A problem for a solver. `stop_at` is a reading of ``time.time``, which processes share."""
+
+    sizes: list[int]
+    scopes: list[list[int]]
+    weights: list[Floats]
+    other_than: Ints | None
+    stop_at: float
+
+
+def by_integer_program(tables: Tables, solver: Any) -> tuple[Ints | None, bool]:
     """Solve with a binary for each state and a column for each allowed entry of a larger factor."""
     from credalnet.inference.milp.integer import IntegerProgram
 
+    sizes, scopes, weights, other_than, stop_at = tables
+    started = time.time()
     program = IntegerProgram("mode")
-    sizes = graph.sizes.tolist()
     unary = {variable: np.zeros(size) for variable, size in enumerate(sizes) if size > 1}
     picks = {v: [program.binary(f"x_{v}_{state}") for state in range(sizes[v])] for v in unary}
     objective: list[tuple[Any, float]] = []
-    for factor, (scope, table) in enumerate(zip(graph.scopes, graph.tables(weights), strict=True)):
-        if clock() > deadline:
-            return Found(None, False)
+    for factor, (scope, table) in enumerate(zip(scopes, weights, strict=True)):
+        if time.time() > stop_at:
+            return None, False
         if len(scope) == 1:
             unary[scope[0]] += table
         elif scope:
@@ -56,57 +60,37 @@ def by_integer_program(
     if other_than is not None:
         program.require([(picks[v][other_than[v]], 1.0) for v in picks], "<=", len(picks) - 1)
     program.optimise(objective, maximise=True)
-    found, proved = program.solve(solver, deadline - clock())
+    # PuLP takes about as long to hand the program over and read the answer as to build it.
+    now = time.time()
+    found, proved = program.solve(solver, max(stop_at - now - (now - started), 0.0))
     if not found:
-        return Found(None, proved)
+        return None, proved
     assignment = np.zeros(len(sizes), np.int64)
     for variable, columns in picks.items():
         assignment[variable] = np.argmax([column.value() for column in columns])
-    return Found(assignment, proved)
+    return assignment, proved
 
 
-def by_toulbar2(
-    graph: FactorGraph, weights: Floats, other_than: Ints | None, deadline: float
-) -> Found:
+def by_toulbar2(tables: Tables) -> tuple[Ints | None, bool]:
     """Solve as a cost function network, with costs to nine decimals and time in whole seconds."""
     import pytoulbar2
 
-    with _TOULBAR2, _signals_restored():
-        if (seconds := deadline - clock()) <= 0:
-            return Found(None, False)
-        network = pytoulbar2.CFN(resolution=9, vac=1)
-        try:
-            for variable, size in enumerate(graph.sizes.tolist()):
-                network.AddVariable(f"x{variable}", range(size))
-            for scope, table in zip(graph.scopes, graph.tables(weights), strict=True):
-                if scope:
-                    network.AddFunction(scope, (table.max() - table).tolist())
-            if other_than is not None:
-                same = [
-                    (v, int(other_than[v]), 1) for v in np.flatnonzero(graph.sizes > 1).tolist()
-                ]
-                network.AddGeneralizedLinearConstraint(same, "<=", len(same) - 1)
-            solution = network.Solve(timeLimit=math.ceil(seconds) if seconds < 2**30 else 0)
-        except network.Contradiction:
-            return Found(None, True)
-        finally:
-            network.CFN.timerStop()
-        # After a time-out the solution looks like any other; only this option tells.
-        return Found(solution and np.array(solution[0], np.int64), not network.Option.limited)
-
-
-@contextmanager
-def _signals_restored() -> Iterator[None]:
-    """Undo toulbar2's signal handlers, which would swallow Ctrl-C for the rest of the process.
-
-    ``signal.signal`` cannot do it, since it works only in the main thread.
-    """
-    handler = ctypes.c_void_p
-    get = ctypes.PYFUNCTYPE(handler, ctypes.c_int)(("PyOS_getsig", ctypes.pythonapi))
-    put = ctypes.PYFUNCTYPE(handler, ctypes.c_int, handler)(("PyOS_setsig", ctypes.pythonapi))
-    saved = {number: get(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    sizes, scopes, weights, other_than, stop_at = tables
+    network = pytoulbar2.CFN(resolution=9, vac=1)
     try:
-        yield
+        for variable, size in enumerate(sizes):
+            network.AddVariable(f"x{variable}", range(size))
+        for scope, table in zip(scopes, weights, strict=True):
+            if scope:
+                network.AddFunction(scope, (table.max() - table).tolist())
+        if other_than is not None:
+            same = [(v, int(other_than[v]), 1) for v, size in enumerate(sizes) if size > 1]
+            network.AddGeneralizedLinearConstraint(same, "<=", len(same) - 1)
+        seconds = stop_at - time.time()
+        solution = network.Solve(timeLimit=max(math.floor(seconds), 1) if seconds < 2**30 else 0)
+    except network.Contradiction:
+        return None, True
     finally:
-        for number, previous in saved.items():
-            put(number, previous)
+        network.CFN.timerStop()
+    # After a time-out the solution looks like any other; only this option tells.
+    return solution and np.array(solution[0], np.int64), not network.Option.limited

@@ -1,9 +1,14 @@
 """Ruling out states that no best assignment has, by a dual bound on the score.
 
-Weight is passed from each factor to its variables until no entry of the factor is above 0 (the
-update known as MPLP). No assignment then scores more than the sum of its
-states' weights, so a state can go if even the best of all the others leaves it below a score that
-is known to be reached. On many real models little or nothing is left to search.
+Weight is passed from each factor f to the states of its variables, ``passed[f, v, state]``, and a
+state's belief is the sum of what it was given. That only regroups the score of an assignment x:
+
+    score(x) = sum_v belief[v, x_v] + sum_f (weight[f, x] - sum_v passed[f, v, x_v])
+
+The update of one factor, known as MPLP, makes each of its brackets at most 0,
+and no other factor's update touches them. So after a sweep ``score(x) <= sum of belief[v, x_v]``,
+and a state can go if even the best states of all other variables leave it below a score that is
+known to be reached. On many real models little or nothing is left to search.
 """
 
 import numpy as np
@@ -13,6 +18,9 @@ from credalnet._jit import clock, kernel
 from credalnet.inference.map.graph import FactorGraph
 
 _SWEEPS_A_ROUND = 10
+_LARGE = 2**18
+"""With so many entries, the clock is read after every sweep."""
+
 _MAX_ROUNDS = 100
 _WORTHWHILE = 0.02
 """A round must close this share of the gap for another to follow."""
@@ -33,9 +41,13 @@ def surviving_states(
     magnitude = np.abs(weights[np.isfinite(weights)]).max(initial=1.0)
     rounding = 1e-9 + 1e-13 * magnitude * len(graph.entry_start)
     arrays = (graph.state_start, graph.slot_start, graph.slot_variable, graph.entry_start)
+    sweeps = _SWEEPS_A_ROUND if len(weights) < _LARGE else 1
     previous = np.inf
     for _ in range(_MAX_ROUNDS):
-        _pass_weight(weights, *arrays, passed, beliefs, _SWEEPS_A_ROUND)
+        for _ in range(0, _SWEEPS_A_ROUND, sweeps):
+            _pass_weight(weights, *arrays, passed, beliefs, sweeps)
+            if clock() > deadline:
+                break
         peaks = np.maximum.reduceat(beliefs, first)
         bound = constant + peaks.sum()
         if bound == -np.inf or bound < floor - rounding:

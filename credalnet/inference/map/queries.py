@@ -4,20 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from numbers import Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from credalnet._arrays import Floats, Ints
-from credalnet._jit import clock
 from credalnet._results import Result, View
-from credalnet.errors import CredalError, EvidenceError, LimitError, ModelError, list_names
+from credalnet.errors import EvidenceError, LimitError, ModelError
+from credalnet.inference.budget import Budget
 from credalnet.inference.map.graph import FactorGraph
-from credalnet.inference.map.search import ModeSearch, Solver
-from credalnet.model import Model, Snapshot
+from credalnet.inference.map.search import ModeSearch, ModeSolver
+from credalnet.model import Evidence, Findings, Model, Rewrite, Snapshot
 from credalnet.model.base import check_model
-from credalnet.model.variables import Evidence, states_by_name, states_by_position
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,13 +29,17 @@ class Mode(Result, Mapping[str, str]):
     ----------
     log_value : float
         The natural log of the product of the factors. For a network, that of the joint probability.
+        Likelihoods count as further factors, scaled down if one is above 1.
     exact : bool
         Whether the assignment is proved best. If not, time ran out and it is the best one found.
+    notes : tuple of str
+        The model's caveats.
     """
 
     _states: Mapping[str, str]
     log_value: float
     exact: bool
+    notes: tuple[str, ...] = ()
 
     def __getitem__(self, name: str) -> str:
         return self._states[name]
@@ -51,7 +53,13 @@ class Mode(Result, Mapping[str, str]):
     def view(self) -> View:
         title = "The mode" if self.exact else "The best assignment found in time, not proved a mode"
         rows = list(self._states.items())
-        return View(f"{title} (log value {self.log_value:.6g})", ("variable", "state"), rows)
+        return View(
+            f"{title} (log value {self.log_value:.6g})", ("variable", "state"), rows, self.notes
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the states as `mode`, with the other attributes."""
+        return {"mode": dict(self._states), **super().to_dict()}
 
     def to_frame(self) -> pd.DataFrame:
         """Return the state of each variable."""
@@ -64,8 +72,8 @@ def mode(
     model: Model,
     evidence: Evidence | None = None,
     *,
-    solver: Solver = "auto",
-    time_limit: float = 60.0,
+    solver: ModeSolver = "auto",
+    time_limit: float | None = 60.0,
 ) -> Mode:
     """Find a most probable joint state of all the variables (the MAP or MPE assignment).
 
@@ -73,11 +81,13 @@ def mode(
     ----------
     model : MarkovRandomField or CredalNetwork
         Precise.
-    evidence : mapping from variable to a state or a list of possible states, optional
+    evidence : mapping, optional
+        From each variable to its state, a list of possible states, or a likelihood for each state.
     solver : {"auto", "elimination", "highs", "toulbar2"} or a solver of PuLP
         By default, states are ruled out by a bound, and the rest is solved by elimination if its
-        tables are small, else by toulbar2 if it is installed and quick, else by HiGHS.
-    time_limit : float
+        tables are small. Otherwise a local search goes first, then toulbar2 if it is installed,
+        and then HiGHS.
+    time_limit : float or None
         Seconds, after which the best assignment found is returned, marked as not exact.
 
     Raises
@@ -95,26 +105,20 @@ def mode(
     >>> mode(field)["A"], mode(field, {"B": "off"})["A"]
     ('on', 'off')
     """
-    deadline = deadline_after(time_limit)
+    deadline = Budget(time_limit).deadline
     check_model(model)
-    sets = model.snapshot()
-    if not sets.is_precise:
+    if not model.snapshot().is_precise:
         raise ModelError(
             "the mode needs a precise model, and this one holds sets; "
             "credalnet.sensitivity.mode_stability tells whether all its members share a mode"
         )
-    problem = ModeProblem(sets, graph_of(sets), evidence, solver)
+    problem = ModeProblem(model, evidence, solver)
+    problem.require_precise_likelihoods(
+        "the mode needs",
+        "credalnet.sensitivity.mode_stability tells whether all such likelihoods give one mode",
+    )
     assignment, proved = problem.solve(deadline)
-    return Mode(problem.states(assignment), problem.log_value(assignment), proved)
-
-
-def deadline_after(time_limit: float | None) -> float:
-    """Turn a user's time limit into a reading of `clock`."""
-    if time_limit is None:
-        return np.inf
-    if not (isinstance(time_limit, Real) and float(time_limit) >= 0):
-        raise CredalError(f"time_limit must be a number of seconds, not {time_limit!r}")
-    return clock() + float(time_limit)
+    return Mode(problem.states(assignment), problem.log_value(assignment), proved, model.notes)
 
 
 def graph_of(sets: Snapshot) -> FactorGraph:
@@ -129,35 +133,59 @@ def graph_of(sets: Snapshot) -> FactorGraph:
 class ModeProblem:
     """A model under evidence. Assignments number only the states that the evidence allows.
 
+    Many problems on one model can share its `graph`, and with it their plans.
+
     Attributes
     ----------
+    rewrite : Rewrite
+        Its plain model has a table for each likelihood. All flat arrays are that model's.
+    sets : Snapshot
     search : ModeSearch
     entries : shape (allowed entries,)
-        Where the model's flat arrays hold each entry of the search's graph.
+        Where the flat arrays hold each entry of the search's graph.
     weights : shape (allowed entries,)
         The logs of those entries, at the centre of the sets.
-    evidence : mapping from each variable with evidence to its possible states
-    observed : frozenset of the variables that the evidence fixes
+    observed : frozenset of the user's variables that the evidence fixes
     """
 
     def __init__(
-        self, sets: Snapshot, graph: FactorGraph, evidence: Evidence | None, solver: Solver
+        self,
+        model: Any,
+        evidence: Evidence | Findings | None,
+        solver: ModeSolver,
+        graph: FactorGraph | None = None,
     ) -> None:
-        positions = states_by_position(sets.variables, evidence)
+        self.rewrite: Rewrite[Any] = Rewrite(model, evidence)
+        self.sets: Snapshot = self.rewrite.model.snapshot()
+        sets, findings = self.sets, self.rewrite.findings
+        if graph is None or findings.likelihoods:
+            graph = graph_of(sets)
         first = dict(zip(sets.declared, graph.state_start.tolist(), strict=False))
         allowed = np.ones(graph.state_start[-1], bool)
-        for name, kept in positions.items():
+        for name, kept in self.rewrite.observed.items():
             flags = allowed[first[name] :][: len(sets.variables[name].states)]
             flags[:] = False
-            flags[kept] = True
-        self._variables = {name: sets.variables[name] for name in sets.declared}
-        self.evidence = states_by_name(sets.variables, positions)
+            flags[list(kept)] = True
         self._restriction = graph.restricted(allowed)
-        self.observed = frozenset(name for name, kept in self.evidence.items() if len(kept) == 1)
+        self.observed = frozenset(n for n, kept in findings.observed.items() if len(kept) == 1)
         self.search = ModeSearch(self._restriction.graph, solver)
         self.entries = self._restriction.entries
         with np.errstate(divide="ignore"):
             self.weights: Floats = np.log(sets.centre[self.entries])
+
+    @property
+    def imprecise_likelihoods(self) -> list[str]:
+        """The variables whose likelihoods are intervals."""
+        likelihoods = self.rewrite.findings.likelihoods
+        return [name for name, (lower, upper) in likelihoods.items() if (lower < upper).any()]
+
+    def require_precise_likelihoods(self, subject: str, advice: str) -> None:
+        """Refuse interval likelihoods, for an answer that is about one distribution."""
+        if names := self.imprecise_likelihoods:
+            raise ModelError(
+                f"{subject} one likelihood for each state, and those of {names[0]!r} are "
+                f"intervals, which stand for many distributions; {advice}"
+            )
 
     def solve(self, deadline: float) -> tuple[Ints, bool]:
         """Return the best assignment found, and whether it is proved a mode."""
@@ -166,12 +194,9 @@ class ModeProblem:
             return assignment, proved
         if not proved:
             raise LimitError("no possible assignment was found in time; raise the time limit")
-        if not self.evidence:
+        if not self.rewrite.findings:
             raise ModelError("the factors give every assignment the weight zero")
-        stated = list_names(
-            f"{name}={' or '.join(states)}" for name, states in self.evidence.items()
-        )
-        raise EvidenceError(f"the evidence is impossible: {stated}")
+        raise EvidenceError(f"the evidence is impossible: {self.rewrite.findings}")
 
     def proved_mode(self, deadline: float) -> Ints:
         """Return a mode, or raise an error if time runs out."""
@@ -188,7 +213,6 @@ class ModeProblem:
         return self.search.graph.score(self.weights, assignment)
 
     def states(self, assignment: Ints) -> dict[str, str]:
-        """Name an assignment's states."""
-        positions = self._restriction.lift(assignment).tolist()
-        pairs = zip(self._variables.values(), positions, strict=True)
-        return {variable.name: variable.states[at] for variable, at in pairs}
+        """Name the states of the user's variables in an assignment."""
+        pairs = zip(self.sets.declared, self._restriction.lift(assignment).tolist(), strict=True)
+        return self.rewrite.own({name: self.sets.variables[name].states[at] for name, at in pairs})

@@ -17,16 +17,32 @@ Choices: TypeAlias = NDArray[np.unsignedinteger[Any]]
 
 Offsets: TypeAlias = NDArray[np.uint32]
 
+Place: TypeAlias = tuple[int, int]
+"""A bucket, and a block of its message."""
+
 _BLOCK = 1024
+_WORK_BETWEEN_CLOCKS = 2**26
 
 
-class Plan(NamedTuple):
+class Rivals(NamedTuple):
+    """For each bucket, the best other state than the reference's, and the score that it loses.
+
+    The variables of later buckets are as in the reference.
+    """
+
+    reference: Ints
+    state: Ints
+    regret: Floats
+
+
+class SweepPlan(NamedTuple):
     """The buckets in order, as arrays. Those named ``*_start`` have an item for each, and an end.
 
     Each input has a stride for every axis of its bucket's message, and last for the variable.
     """
 
     sizes: Ints
+    state_start: Ints
     variable: Ints
     axis_start: Ints
     axis_variable: Ints
@@ -40,25 +56,21 @@ class Plan(NamedTuple):
 
 @kernel
 def eliminate(
-    plan: Plan,
-    first: int,
-    end: int,
-    pool: Floats,
-    choices: Choices,
-    reference: Ints,
-    regrets: Floats,
-    rivals: Ints,
-) -> None:
-    """Compute the messages and choices of a range of buckets.
+    plan: SweepPlan, bucket: int, block: int, pool: Floats, choices: Choices, rivals: Rivals
+) -> Place:
+    """Compute messages and choices for a while, and return the bucket and block to resume at.
 
-    Each bucket also notes its best rival to the reference's state, with the other variables as
-    in the reference, and what the rival loses.
+    A cell of a message is the best sum of the bucket's inputs over the states of its variable. So,
+    by induction, it is the best score of all the factors behind it, given the cell's own states.
     """
-    for bucket in range(first, end):
+    work = 0
+    while bucket < len(plan.variable):
         offsets, axes, strides, blocks, within = _layout(plan, bucket)
         variable, width = plan.variable[bucket], within.shape[1]
         total = np.empty(width)
-        for block in range(blocks.shape[1]):
+        while block < blocks.shape[1]:
+            if work > _WORK_BETWEEN_CLOCKS:
+                return bucket, block
             message = pool[plan.message_offset[bucket] + block * width :]
             chosen = choices[plan.cell_start[bucket] + block * width :]
             for cell in range(width):
@@ -68,24 +80,42 @@ def eliminate(
                 for cell in range(width):
                     chosen[cell] = state if total[cell] > message[cell] else chosen[cell]
                     message[cell] = max(message[cell], total[cell])
-        own, rival_score = 0.0, -np.inf
-        rivals[bucket] = reference[variable]
-        for state in range(plan.sizes[variable]):
-            score = 0.0
-            for table in range(len(offsets)):
-                at = offsets[table] + state * strides[table, -1]
-                for axis in range(len(axes)):
-                    at += strides[table, axis] * reference[axes[axis]]
-                score += pool[at]
-            if state == reference[variable]:
-                own = score
-            elif score > rival_score:
-                rival_score, rivals[bucket] = score, state
-        regrets[bucket] = own - rival_score if rival_score > -np.inf else np.inf
+            work += width * plan.sizes[variable] * (len(offsets) + 1)
+            block += 1
+        _note_rival(plan, bucket, pool, offsets, axes, strides, rivals)
+        bucket, block = bucket + 1, 0
+    return bucket, block
 
 
 @kernel
-def decode(plan: Plan, choices: Choices, forced_bucket: int, forced_state: int) -> Ints:
+def _note_rival(
+    plan: SweepPlan,
+    bucket: int,
+    pool: Floats,
+    offsets: Ints,
+    axes: Ints,
+    strides: Ints,
+    rivals: Rivals,
+) -> None:
+    variable, reference = plan.variable[bucket], rivals.reference
+    own, rival_score = 0.0, -np.inf
+    rivals.state[bucket] = reference[variable]
+    for state in range(plan.sizes[variable]):
+        score = 0.0
+        for table in range(len(offsets)):
+            at = offsets[table] + state * strides[table, -1]
+            for axis in range(len(axes)):
+                at += strides[table, axis] * reference[axes[axis]]
+            score += pool[at]
+        if state == reference[variable]:
+            own = score
+        elif score > rival_score:
+            rival_score, rivals.state[bucket] = score, state
+    rivals.regret[bucket] = own - rival_score if rival_score > -np.inf else np.inf
+
+
+@kernel
+def decode(plan: SweepPlan, choices: Choices, forced_bucket: int, forced_state: int) -> Ints:
     """Follow the choices from the last bucket to the first, except in one bucket."""
     assignment = np.zeros(len(plan.sizes), np.int64)
     for bucket in range(len(plan.variable) - 1, -1, -1):
@@ -99,20 +129,26 @@ def decode(plan: Plan, choices: Choices, forced_bucket: int, forced_state: int) 
 
 
 @kernel
-def sweep_back(plan: Plan, pool: Floats, state_start: Ints) -> Floats:
-    """Return each state's best score in its component, from a pool that holds every message."""
-    scores = np.full(state_start[-1], -np.inf)
-    # For each cell of each table, the best score of an assignment that picks it.
-    through = np.full(len(pool), -np.inf)
-    for bucket in range(len(plan.variable) - 1, -1, -1):
+def sweep_back(
+    plan: SweepPlan, bucket: int, block: int, pool: Floats, through: Floats, scores: Floats
+) -> Place:
+    """Raise `scores` for a while, from the last bucket down, and return the place to resume at.
+
+    In the end they are each state's best score in its component. `pool` holds every message, and
+    `through` gets, for each cell of each table, the best score of an assignment that picks it.
+    """
+    work = 0
+    while bucket >= 0:
         offsets, axes, strides, blocks, within = _layout(plan, bucket)
         variable, width = plan.variable[bucket], within.shape[1]
         total = np.empty(width)
-        for block in range(blocks.shape[1]):
+        while block < blocks.shape[1]:
+            if work > _WORK_BETWEEN_CLOCKS:
+                return bucket, block
             first = plan.message_offset[bucket] + block * width
             for state in range(plan.sizes[variable]):
                 _sum_inputs(pool, offsets, strides, blocks, within, block, state, total)
-                at = state_start[variable] + state
+                at = plan.state_start[variable] + state
                 for cell in range(width):
                     if len(axes) and total[cell] > -np.inf:
                         total[cell] += through[first + cell] - pool[first + cell]
@@ -123,11 +159,14 @@ def sweep_back(plan: Plan, pool: Floats, state_start: Ints) -> Floats:
                     ]
                     for cell in range(width):
                         best[within[table, cell]] = max(best[within[table, cell]], total[cell])
-    return scores
+            work += width * plan.sizes[variable] * (len(offsets) + 1)
+            block += 1
+        bucket, block = bucket - 1, 0
+    return bucket, block
 
 
 @kernel
-def _layout(plan: Plan, bucket: int) -> tuple[Ints, Ints, Ints, Offsets, Offsets]:
+def _layout(plan: SweepPlan, bucket: int) -> tuple[Ints, Ints, Ints, Offsets, Offsets]:
     """Return a bucket's input offsets, axes and strides, and the offsets of and within blocks."""
     offsets = plan.input_offset[plan.input_start[bucket] : plan.input_start[bucket + 1]]
     axes = plan.axis_variable[plan.axis_start[bucket] : plan.axis_start[bucket + 1]]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +12,8 @@ from credalnet._arrays import Ints
 from credalnet.errors import ModelError
 from credalnet.model.constraints.system import Row, System, connected
 from credalnet.model.expressions import Constraint, Entry
-from credalnet.model.tables import as_numbers
-from credalnet.model.variables import Heading
+from credalnet.model.labels import as_numbers, by_label
+from credalnet.model.variables import Heading, Variable
 
 
 class Statements:
@@ -62,11 +63,17 @@ class Statements:
         return [found for number in numbers if (found := self._added[number]) is not None]
 
 
-def from_inequalities(heading: Heading, rows: Ints, A: ArrayLike, b: ArrayLike) -> list[Constraint]:
-    """Turn ``A @ x <= b``, where x is the given rows of a table in turn, into constraints."""
+def from_inequalities(
+    heading: Heading, rows: Ints, axes: Sequence[Variable], A: ArrayLike, b: ArrayLike
+) -> list[Constraint]:
+    """Turn ``A @ x <= b``, where x is the given rows of a table in turn, into constraints.
+
+    Those rows span the `axes`, by whose states the columns of `A` may be labelled.
+    """
     from scipy import sparse
 
     count = heading.row_length
+    A, b = _in_order(A, b, axes)
     given = A if sparse.issparse(A) else as_numbers(A, f"A for {heading.name!r}")
     limits = as_numbers(b, f"b for {heading.name!r}")
     if limits.ndim != 1 or np.shape(given) != (len(limits), len(rows) * count):
@@ -90,3 +97,16 @@ def from_inequalities(heading: Heading, rows: Ints, A: ArrayLike, b: ArrayLike) 
             matrix.indptr, matrix.indptr[1:], limits.tolist(), strict=False
         )
     ]
+
+
+def _in_order(A: Any, b: Any, axes: Sequence[Variable]) -> tuple[Any, Any]:
+    """Put labelled columns of A in the order of the entries, and a Series b in that of A's rows."""
+    if hasattr(A, "columns"):
+        if hasattr(b, "axes") and not b.index.equals(A.index):
+            if not (b.index.is_unique and A.index.is_unique and set(b.index) == set(A.index)):
+                raise ModelError("the rows of A and of b have different labels")
+            b = b.loc[A.index]
+        A = [row for _, row in A.iterrows()]
+    if isinstance(A, list | tuple):
+        A = [np.ravel(by_label(row, axes)) if hasattr(row, "items") else row for row in A]
+    return A, b

@@ -11,13 +11,13 @@ from credalnet._results import View
 from credalnet.data.distinct import Cases, distinct_cases
 from credalnet.errors import EvidenceError, LimitError
 from credalnet.inference.batch_results import CaseResults
+from credalnet.inference.budget import Budget
 from credalnet.inference.map.graph import FactorGraph
-from credalnet.inference.map.queries import deadline_after, graph_of
-from credalnet.inference.map.search import Solver
-from credalnet.model import Model
+from credalnet.inference.map.queries import graph_of
+from credalnet.inference.map.search import ModeSolver, check_solver
+from credalnet.model import Findings, Model
 from credalnet.model.expressions import Constraint
 from credalnet.model.perturbations import Neighbourhood, Perturbation
-from credalnet.model.variables import Evidence
 from credalnet.sensitivity.modes.robustness import MapRobustness, robustness_within
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ class RobustnessCases(CaseResults[MapRobustness]):
     notes : the model's caveats, and the columns that were not used as evidence
     """
 
+    _ANSWER = "robustness"
     _EXACT = "Every epsilon is exact."
     _INEXACT = "Not every epsilon is proved the least. More time may prove it."
 
@@ -59,8 +60,8 @@ def map_robustness_cases(
     constraints: Iterable[Constraint] = (),
     keep_zeros: bool = False,
     rescale: bool = True,
-    solver: Solver = "auto",
-    time_limit: float = 60.0,
+    solver: ModeSolver = "auto",
+    time_limit: float | None = 60.0,
     n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> RobustnessCases:
@@ -85,15 +86,15 @@ def map_robustness_cases(
     [0.636, 0.6]
     """
     neighbourhood = Neighbourhood(model, perturbation, factors, keep_zeros, rescale, constraints)
-    variables = neighbourhood.nominal.variables
-    distinct = distinct_cases(variables, cases)
-    evidence = [findings.by_name() for findings in distinct.evidence]
+    check_solver(solver)
+    Budget(time_limit)  # A bad limit is refused even if there is no case.
+    distinct = distinct_cases(neighbourhood.nominal.variables, cases)
     solve = partial(_one_case, neighbourhood, graph_of(neighbourhood.nominal), solver, time_limit)
     return RobustnessCases(
         "The least epsilon that changes each case's mode, and how many variables change",
         distinct.labels,
         (*distinct.notes, *neighbourhood.notes),
-        run_batch(solve, evidence, n_jobs, progress),
+        run_batch(solve, distinct.evidence, n_jobs, progress),
         distinct.evidence_of,
     )
 
@@ -101,11 +102,12 @@ def map_robustness_cases(
 def _one_case(
     neighbourhood: Neighbourhood,
     graph: FactorGraph,
-    solver: Solver,
-    time_limit: float,
-    evidence: Evidence,
+    solver: ModeSolver,
+    time_limit: float | None,
+    findings: Findings,
 ) -> MapRobustness | str:
     try:
-        return robustness_within(neighbourhood, graph, evidence, solver, deadline_after(time_limit))
+        deadline = Budget(time_limit).deadline
+        return robustness_within(neighbourhood, graph, findings, solver, deadline)
     except (EvidenceError, LimitError) as error:
         return str(error)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from credalnet._results import Result, View
 
@@ -27,6 +27,11 @@ class Rivalry(Result):
         rival = self.challenger or self.mode
         return tuple(name for name, state in self.mode.items() if rival[name] != state)
 
+    def to_dict(self) -> dict[str, Any]:
+        """Return the result as plain data, with `changed`. The witness is left out."""
+        observed = [name for name in self.mode if name in self.observed]
+        return {**super().to_dict(), "observed": observed, "changed": list(self.changed)}
+
     def to_frame(self) -> pd.DataFrame:
         """Return each variable's state in the mode and the challenger, and if it is observed."""
         import pandas as pd
@@ -42,11 +47,11 @@ class Rivalry(Result):
         hidden = len(self.mode) - len(self.observed)
         return f"differs in {len(self.changed):,} of the {hidden:,} unobserved variables"
 
-    def _view(self, finding: str, remarks: Sequence[str] = ()) -> View:
+    def _view(self, finding: str) -> View:
         """Show the unobserved variables, beginning with those that the challenger changes."""
         rival = self.challenger or {}
         rows = [(name, self.mode[name], rival[name]) for name in self.changed]
         shown = self.observed.union(self.changed)
         rows += [(name, state, "") for name, state in self.mode.items() if name not in shown]
         header = ("variable", "mode", "challenger" if rival else "")
-        return View(finding, header, rows, [*remarks, *self.notes])
+        return View(finding, header, rows, self.notes)

@@ -5,20 +5,26 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any, TypeAlias
 
+from credalnet._arrays import Floats
 from credalnet._parallel import Progress
 from credalnet._results import View
+from credalnet.inference.budget import Budget
 from credalnet.inference.map.graph import FactorGraph
-from credalnet.inference.map.queries import ModeProblem, deadline_after, graph_of
-from credalnet.inference.map.search import Solver
-from credalnet.model import Model
+from credalnet.inference.map.queries import ModeProblem, graph_of
+from credalnet.inference.map.search import ModeSolver
+from credalnet.model import Findings, Model
 from credalnet.model.expressions import Constraint
 from credalnet.model.perturbations import Neighbourhood, Perturbation, kind_of
+from credalnet.model.rewrites import WayBack
 from credalnet.model.variables import Evidence
 from credalnet.sensitivity.modes.challenge import Challenge, earliest_challenge
 from credalnet.sensitivity.modes.ratios import Ratios
 from credalnet.sensitivity.modes.rivalry import Rivalry
 from credalnet.sensitivity.modes.scores import VariableScores, variable_scores
+
+_Posed: TypeAlias = tuple[ModeProblem, Neighbourhood[Any]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +42,8 @@ class MapRobustness(Rivalry):
     exact : bool
         If not, time ran out: the challenger stands, but another may come at a smaller epsilon.
     log_value : float
-        The natural log of the product of the unperturbed factors at the mode.
+        The natural log of the product of the unperturbed factors at the mode. Likelihoods count
+        as factors, and an interval as its middle.
     perturbation : str
     solves : int
         How many modes were computed, the model's own included.
@@ -49,13 +56,13 @@ class MapRobustness(Rivalry):
     log_value: float
     perturbation: str
     solves: int
-    _neighbourhood: Neighbourhood
-    _pose: Callable[[], ModeProblem]  # A batch would run out of memory if results kept them.
+    _pose: Callable[[], _Posed]  # A batch would run out of memory if results kept their problems.
     _challenge: Challenge
+    _has_intervals: bool
 
     @property
     def tied(self) -> bool:
-        """Whether the challenger is as probable as the mode in the model itself."""
+        """Whether the challenger is at least level with the mode in the model itself."""
         return self.challenger is not None and self.epsilon == 0
 
     @cached_property
@@ -63,32 +70,51 @@ class MapRobustness(Rivalry):
         """A precise model within `epsilon` in which the challenger draws level with the mode."""
         return self.witness_at(self.epsilon)
 
+    @cached_property
+    def witness_evidence(self) -> dict[str, Any] | None:
+        """The evidence that goes with a witness: each interval likelihood has become a number."""
+        way_back, values = self._favouring(self.epsilon)
+        return None if values is None else way_back.evidence(values)
+
     def witness_at(self, epsilon: float) -> Model | None:
         """Return the precise model within an epsilon that most favours the challenger.
 
         Above the critical epsilon the challenger overtakes the mode in it, unless constraints or
         fixed factors hold the two level.
         """
-        sets = self._neighbourhood.at(self._neighbourhood.checked(epsilon))
+        way_back, values = self._favouring(epsilon)
+        return None if values is None else way_back.model(values)
+
+    def _favouring(self, epsilon: float) -> tuple[WayBack, Floats | None]:
+        problem, neighbourhood = self._pose()
+        ratios = Ratios(neighbourhood.at(neighbourhood.checked(epsilon)))
         mode, challenger, _, _ = self._challenge
+        way_back = problem.rewrite.way_back()
         if challenger is None:
-            return None
-        problem = self._pose()
-        values = Ratios(sets).favouring(problem.picked(challenger), problem.picked(mode))
-        return self._neighbourhood.member(values)
+            return way_back, None
+        return way_back, ratios.favouring(problem.picked(challenger), problem.picked(mode))
 
     def scores(
-        self, *, time_limit: float = 60.0, progress: Progress | None = None
+        self, *, time_limit: float | None = 60.0, progress: Progress | None = None
     ) -> VariableScores:
         """Compute a robustness score for each unobserved variable. See `VariableScores`."""
-        deadline = deadline_after(time_limit)
-        return variable_scores(
-            self._pose(), self._neighbourhood, self._challenge.mode, deadline, progress
-        )
+        deadline = Budget(time_limit).deadline
+        problem, neighbourhood = self._pose()
+        problem.require_precise_likelihoods("the scores need", "give a number for each state")
+        return variable_scores(problem, neighbourhood, self._challenge.mode, deadline, progress)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the result as plain data, with `tied` and `changed`. The witness is left out."""
+        return {**super().to_dict(), "tied": self.tied}
 
     def view(self) -> View:
         kind = kind_of(self.perturbation)
-        if self.tied:
+        if self.tied and self._has_intervals:
+            finding = (
+                "The likelihoods alone leave the mode open: within their intervals a challenger "
+                f"is at least as probable. It {self._difference()}."
+            )
+        elif self.tied:
             finding = (
                 f"The mode is not unique: it ties with an assignment that {self._difference()}."
             )
@@ -118,17 +144,22 @@ def map_robustness(
     constraints: Iterable[Constraint] = (),
     keep_zeros: bool = False,
     rescale: bool = True,
-    solver: Solver = "auto",
-    time_limit: float = 60.0,
+    solver: ModeSolver = "auto",
+    time_limit: float | None = 60.0,
     progress: Progress | None = None,
 ) -> MapRobustness:
     """Find the mode, and the least epsilon at which a perturbed model has another.
+
+    Likelihoods are never perturbed. Where they are intervals, the mode must hold for all their
+    values, and epsilon is 0 if they alone can change it.
 
     Parameters
     ----------
     model : MarkovRandomField or CredalNetwork
         Precise. For a credal one, see `mode_stability`.
-    evidence : mapping from variable to a state or a list of possible states, optional
+    evidence : mapping, optional
+        From each variable to its state, a list of possible states, or a likelihood for each state,
+        which is a number or a pair (lower, upper).
     perturbation, factors, keep_zeros, rescale
         As in `credalnet.perturb`.
     constraints : list of Constraint
@@ -159,22 +190,23 @@ def map_robustness(
     A         on    off
     B         on    off
     """
-    deadline = deadline_after(time_limit)
+    deadline = Budget(time_limit).deadline
     neighbourhood = Neighbourhood(model, perturbation, factors, keep_zeros, rescale, constraints)
-    graph = graph_of(neighbourhood.nominal)
-    return robustness_within(neighbourhood, graph, evidence, solver, deadline, progress)
+    graph, findings = graph_of(neighbourhood.nominal), Findings.of(model, evidence)
+    return robustness_within(neighbourhood, graph, findings, solver, deadline, progress)
 
 
 def robustness_within(
-    neighbourhood: Neighbourhood,
+    neighbourhood: Neighbourhood[Any],
     graph: FactorGraph,
-    evidence: Evidence | None,
-    solver: Solver,
+    findings: Findings,
+    solver: ModeSolver,
     deadline: float,
     progress: Progress | None = None,
 ) -> MapRobustness:
     """Answer for one case, given what all cases share."""
-    problem = ModeProblem(neighbourhood.nominal, graph, evidence, solver)
+    pose = partial(_pose, neighbourhood, graph, findings, solver)
+    problem, neighbourhood = pose()
     challenge = earliest_challenge(problem, neighbourhood, deadline, progress)
     return MapRobustness(
         mode=problem.states(challenge.mode),
@@ -186,7 +218,16 @@ def robustness_within(
         log_value=problem.log_value(challenge.mode),
         perturbation=neighbourhood.perturbation,
         solves=problem.search.solves,
-        _neighbourhood=neighbourhood,
-        _pose=partial(ModeProblem, neighbourhood.nominal, graph, problem.evidence, solver),
+        _pose=pose,
         _challenge=challenge,
+        _has_intervals=bool(problem.imprecise_likelihoods),
     )
+
+
+def _pose(
+    neighbourhood: Neighbourhood[Any], graph: FactorGraph, findings: Findings, solver: ModeSolver
+) -> _Posed:
+    problem = ModeProblem(neighbourhood.model, findings, solver, graph)
+    if findings.likelihoods:
+        return problem, neighbourhood.extended_to(problem.rewrite.model)
+    return problem, neighbourhood

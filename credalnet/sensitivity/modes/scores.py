@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from credalnet._arrays import Ints
 from credalnet._parallel import Progress
-from credalnet._results import Result, View
+from credalnet._results import Result, View, figure, plain
 from credalnet.inference.map.queries import ModeProblem
 from credalnet.model.perturbations import Neighbourhood
 from credalnet.sensitivity.modes.challenge import TIE
@@ -57,11 +57,16 @@ class VariableScores(Result, Mapping[str, float]):
 
     def view(self) -> View:
         rows = [
-            (name, self.states[name], f"{'at most ' * (name in self.unproved)}{self[name]:.6g}")
+            (name, self.states[name], f"{'at most ' * (name in self.unproved)}{figure(self[name])}")
             for name in sorted(self, key=self.__getitem__)
         ]
         title = "How far the factors around each variable must be scaled to change its state"
         return View(title, ("variable", "mode", "score"), rows)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return `scores` and `regrets` by variable, and the names of the `unproved_scores`."""
+        unproved = [name for name in self if name in self.unproved]
+        return {"scores": dict(self), "regrets": plain(self.regrets), "unproved_scores": unproved}
 
     def to_frame(self) -> pd.DataFrame:
         """Return each variable's state, score and regret, and whether those are exact."""

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from credalnet._results import View
-from credalnet.inference.map.queries import ModeProblem, deadline_after, graph_of
-from credalnet.inference.map.search import Solver
+from credalnet.inference.budget import Budget
+from credalnet.inference.map.queries import ModeProblem
+from credalnet.inference.map.search import ModeSolver
 from credalnet.model import Model
 from credalnet.model.base import check_model
 from credalnet.model.variables import Evidence
@@ -30,6 +32,8 @@ class ModeStability(Rivalry):
     challenger : mapping from every variable to its state, or None
     witness : a precise model, or None
         If not stable, a compatible model in which the challenger is at least as probable as `mode`.
+    witness_evidence : mapping, or None
+        The evidence that goes with the witness: each interval likelihood has become a number.
     tied : bool
         Whether the two are just as probable in the witness.
     reason : str or None
@@ -38,9 +42,10 @@ class ModeStability(Rivalry):
     """
 
     stable: bool | None
-    witness: Model | None = None
+    witness: Model | None = field(default=None, repr=False)
     tied: bool = False
     reason: str | None = None
+    witness_evidence: dict[str, Any] | None = None
 
     def view(self) -> View:
         if self.stable:
@@ -59,8 +64,8 @@ def mode_stability(
     model: Model,
     evidence: Evidence | None = None,
     *,
-    solver: Solver = "auto",
-    time_limit: float = 60.0,
+    solver: ModeSolver = "auto",
+    time_limit: float | None = 60.0,
 ) -> ModeStability:
     """Tell whether every compatible model that allows the evidence has the same, single mode.
 
@@ -71,7 +76,9 @@ def mode_stability(
     Parameters
     ----------
     model : CredalNetwork or MarkovRandomField
-    evidence : mapping from variable to a state or a list of possible states, optional
+    evidence : mapping, optional
+        From each variable to its state, a list of possible states, or a likelihood for each state,
+        which is a number or a pair (lower, upper).
     solver, time_limit : as in `credalnet.mode`
 
     Examples
@@ -81,22 +88,28 @@ def mode_stability(
     >>> mode_stability(asia).stable, mode_stability(asia, {"dysp": "no", "smoke": "no"}).stable
     (False, True)
     """
-    deadline = deadline_after(time_limit)
+    deadline = Budget(time_limit).deadline
     check_model(model)
-    sets = model.snapshot()
-    problem = ModeProblem(sets, graph_of(sets), evidence, solver)
-    mode = problem.proved_mode(deadline)
+    problem = ModeProblem(model, evidence, solver)
+    sets, mode = problem.sets, problem.proved_mode(deadline)
     rival, proved = problem.search.best(ratio_weights(problem, sets, mode), deadline, mode, -TIE)
-    states, notes = problem.states(mode), getattr(model, "notes", ())
+    states, notes = problem.states(mode), model.notes
     if rival is not None:
         entries, anchors = problem.picked(rival), problem.picked(mode)
         values = Ratios(sets).favouring(entries, anchors)
         with np.errstate(divide="ignore", invalid="ignore"):
             lead = float((np.log(values[entries]) - np.log(values[anchors])).sum())
         if lead >= -2 * TIE:
-            witness, challenger = model.from_arrays(sets, values, values), problem.states(rival)
+            way_back = problem.rewrite.way_back()
             return ModeStability(
-                states, challenger, problem.observed, notes, False, witness, tied=lead <= TIE
+                states,
+                problem.states(rival),
+                problem.observed,
+                notes,
+                stable=False,
+                witness=way_back.model(values),
+                witness_evidence=way_back.evidence(values),
+                tied=lead <= TIE,
             )
     elif proved:
         return ModeStability(states, None, problem.observed, notes, True)
