@@ -131,7 +131,7 @@ CALLS: dict[Any, Call] = {
     cn.assess: lambda f, i: f(cn.CredalNetwork(), i.lines),
     elicitation.check: lambda f, i: f(cn.CredalNetwork(), i.lines),
     elicitation.what_to_ask: on_event,
-    elicitation.combine: lambda f, i: f({"Ann": i.network, "Bo": i.precise}, "hull"),
+    elicitation.combine: lambda f, i: f({"physician": i.network, "radiologist": i.precise}, "hull"),
     elicitation.maximum_entropy: lambda f, i: f(i.elicited),
     elicitation.closest: lambda f, i: f(i.network, i.precise),
     cn.learn: lambda f, i: f(i.precise.graph(), i.frame),

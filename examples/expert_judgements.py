@@ -11,6 +11,6 @@ second_opinion = [
     "P(lung=yes | smoke=no) is at least 2%",
     "P(lung=yes | smoke=yes) is at least 10 times as likely as P(lung=yes | smoke=no)",
 ]
-print(check(asia, second_opinion, expert="Dr Bo"), end="\n\n")
+print(check(asia, second_opinion, expert="radiologist"), end="\n\n")
 
 print(what_to_ask(asia, event, evidence, top=3))

@@ -36,10 +36,13 @@ def combine(
     --------
     >>> from credalnet import assess
     >>> net = CredalNetwork({"rain": ["yes", "no"]})
-    >>> ann, bo = assess(net, "P(rain=yes) is 20-50%"), assess(net, "P(rain=yes) is 40-75%")
-    >>> combine({"Ann": ann, "Bo": bo}).intervals("rain")
+    >>> experts = {
+    ...     "forecaster": assess(net, "P(rain=yes) is 20-50%"),
+    ...     "farmer": assess(net, "P(rain=yes) is 40-75%"),
+    ... }
+    >>> combine(experts).intervals("rain")
     (array([0.4, 0.5]), array([0.5, 0.6]))
-    >>> combine({"Ann": ann, "Bo": bo}, "hull").intervals("rain")
+    >>> combine(experts, "hull").intervals("rain")
     (array([0.2 , 0.25]), array([0.75, 0.8 ]))
     """
     check_choice(how, "way to combine", ("conjunction", "hull"))

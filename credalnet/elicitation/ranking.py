@@ -16,7 +16,6 @@ from credalnet._results import Result, View, figure, plain
 from credalnet._rounding import interval_text, rounded_down
 from credalnet.elicitation.alignment import aligned, vacuous_on
 from credalnet.errors import ConflictError, EvidenceError, list_names
-from credalnet.inference.bounds.bracket import SIGNIFICANT
 from credalnet.inference.budget import Budget
 from credalnet.model import CredalNetwork, Event, Evidence, Findings
 from credalnet.model.constraints.system import Row
@@ -30,6 +29,7 @@ _MAX_VERTICES = 6
 _NO_EFFECT = 1e-9
 """A row is not tried if its first-order effect is less than this share of the width."""
 
+_GAP_IN_WIDTH = 1e-3
 _FINEST_GAP = 1e-13
 """The engine resolves a value no finer than this share of it."""
 
@@ -222,8 +222,8 @@ def _resolved(
     bounds = inference.probability(network, event, evidence, tol=tol, time_limit=budget.left)
     while True:
         width = _guaranteed_width(bounds)
-        finer = min(tol, max(SIGNIFICANT * width, _FINEST_GAP * bounds.upper))
-        is_fine = width - _attained_width(bounds) <= 4 * finer
+        finer = min(tol, max(_GAP_IN_WIDTH * width, _FINEST_GAP * bounds.upper))
+        is_fine = width - _attained_width(bounds) <= 3 * finer
         if is_fine or finer == tol or not bounds.exact:
             return bounds, finer
         tol = finer

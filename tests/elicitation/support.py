@@ -31,7 +31,7 @@ _SOUND = [
     "smoke, age -> lung",
     "word rare: between 0 and 2%",
     "scale: ipcc",
-    "expert: Ann",
+    "expert: physician",
 ]
 _TOKENS = [re.findall(r"[\w.]+|\s+|[<>!-]?[=>]|.", line) for line in _SOUND]
 _ODD = "0 1 1e9 1e-300 1e999 nan ? ' “ ” \\ \0 ² ٣ İ ß"

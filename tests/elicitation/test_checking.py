@@ -46,7 +46,7 @@ def test_a_review_agrees_with_a_dense_grid(seed):
 
 def test_a_conflict_is_told_in_the_experts_words_with_every_way_out(net):
     lines = [f"{A} is very unlikely", "P(smoke=yes) = 0.5", f"{A} >= 2 * {B}", f"{B} >= 9%"]
-    review = check(net, lines, expert="Ann")
+    review = check(net, lines, expert="physician")
     (conflict,) = review.conflicts
     assert [sentence.line for sentence in conflict.sentences] == [1, 3, 4]
     assert [change.proposal for change in conflict.alternatives] == [
@@ -55,7 +55,7 @@ def test_a_conflict_is_told_in_the_experts_words_with_every_way_out(net):
         f"{B} >= 5%",
     ]
     assert [change.proposal for change in review.repair] == [f"{B} >= 5%"]
-    assert f"{A} is very unlikely  (Ann, line 1)" in str(review)
+    assert f"{A} is very unlikely  (physician, line 1)" in str(review)
     assert review.network.intervals("xray")[1][1, 0] == pytest.approx(0.05)
 
 

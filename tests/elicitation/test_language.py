@@ -107,9 +107,9 @@ def test_a_scale_can_be_chosen_or_given(net):
 
 
 def test_each_constraint_remembers_its_sentence_and_the_network_is_unchanged(net):
-    new = cn.assess(net, "# heading\n\n  smoke raises lung  # surely\n", expert="Ann")
+    new = cn.assess(net, "# heading\n\n  smoke raises lung  # surely\n", expert="physician")
     sources = {constraint.source for constraint in new.statements}
-    assert [(s.text, s.line, s.expert) for s in sources] == [("smoke raises lung", 3, "Ann")]
+    assert [(s.text, s.line, s.expert) for s in sources] == [("smoke raises lung", 3, "physician")]
     assert (len(new.statements), len(net.statements)) == (3, 0)
 
 

@@ -82,7 +82,7 @@ def test_a_fault_tree_gets_the_bounds_on_its_failure_and_no_verdict(precise, sta
     assert report.conclusion == f"The probability that top is “f” {figures}."
     text = re.sub("<style>.*</style>|<[^>]*>", " ", report.html, flags=re.DOTALL)
     assert not re.search("safe|verdict|most probable state of", text)
-    assert "does not mean that it is rare enough" in section(report, "robustness")
+    assert "may still be too likely to disregard" in section(report, "robustness")
     assert ("1.107e-08 to 1.353e-08" if precise else "1.98e-06 (99.5%)") in section(report, "rows")
 
 

@@ -60,7 +60,7 @@ class Number(NamedTuple):
 def masked(text: str) -> str:
     """Blank out quoted names and cut off any comment, leaving each column where it was.
 
-    >>> masked('P("a#b"=x) is likely  # says Ann')
+    >>> masked('P("a#b"=x) is likely  # says who')
     'P(_____=x) is likely'
     """
     if re.search("[\"'“„‘]", text):

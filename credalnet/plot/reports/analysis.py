@@ -82,10 +82,11 @@ class Analysis:
         self.posterior = inference.query(
             self.network, self.target, self.evidence, time_limit=_SHARE_OF_TARGET * budget.left
         )
-        steps = [self._decide, self._rank_rows]
+        steps = [self._decide]
         steps += [] if self.is_single else [self._measure_leads]
         steps += [self._find_critical_epsilon, self._trace_curve] if stated.is_precise else []
-        for step, seconds in budget.split([*steps, self._solve_picture]):
+        # The ranking takes many queries, so it comes last and gets all that the others leave.
+        for step, seconds in budget.split([*steps, self._solve_picture, self._rank_rows]):
             step(seconds)
 
     @property
