@@ -124,7 +124,7 @@ def test_rounded_rows_are_rescaled(tmp_path):
         ("( a ) { table", "( a | c ) { default", "cycle"),
         ("probability ( b )", "probability ( a )", "line 7: 'a' has two tables"),
         ("variable b", "variable a", "line 4: the variable 'a' is declared twice"),
-        ("variable b", "varible b", "line 4: expected `network`, .* not 'varible b'"),
+        ("variable b", "varible b", "line 4: expected 'network', .* not 'varible b'"),
         ("discrete [ 3 ] { u, v, w }", "continuous", "line 4: expected { type discrete"),
         ("table 0.6, 0.4;", "table 0.6, 0.4; table 0.5, 0.5;", "a second `table`"),
         ("table 0.6, 0.4", "table 0.6, 0.3, 0.1", "line 6: the table of 'a' has 3 numbers, not 2"),

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -176,5 +177,27 @@ def test_likelihoods_alone_can_leave_the_diagnosis_open():
 
 def test_likelihoods_that_only_a_perturbed_network_allows():
     evidence = {"coin": {"h": (0, 1), "t": 1}}
-    result = diagnosis_robustness(coin(1), "coin", evidence, "contamination", time_limit=3)
+    result = diagnosis_robustness(coin(1), "coin", evidence, "contamination", time_limit=1)
     assert result.upper < 1e-6 and result.lower == 0
+
+
+@each_perturbation
+@settings(max_examples=6)
+@given(seed=seeds)
+def test_interval_likelihoods_count_as_the_worst_of_their_corners(perturbation, seed):
+    rng = np.random.default_rng(seed)
+    net = brute.random_network(rng)
+    target, seen = map(str, rng.choice(net.variables, 2))
+    states = net.states(seen)
+    ranges = np.sort(rng.uniform(0.3, 1, (len(states), 2)))
+    goal = {"state": net.states(target)[0], "threshold": rng.uniform(0.05, 0.95)}
+
+    def robustness(likelihoods):
+        evidence = {seen: dict(zip(states, likelihoods, strict=True))}
+        return diagnosis_robustness(net, target, evidence, perturbation, **goal)
+
+    corners = [robustness(corner) for corner in product(*ranges)]
+    sides = {each.probability > goal["threshold"] for each in corners}
+    least = min(each.upper for each in corners) if len(sides) == 1 else 0
+    result = robustness(map(tuple, ranges))
+    assert result.exact and result.upper == pytest.approx(least, rel=3e-4)

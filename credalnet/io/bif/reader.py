@@ -107,13 +107,13 @@ class _Parser:
                 else:
                     depth += 1 if block["network"] else -1
         if depth:
-            raise FormatError("the `network` block is never closed; is the file cut short?")
+            raise FormatError("the 'network' block is never closed; is the file cut short?")
 
     def _diagnose(self, rest: str) -> str:
         words = re.split(r"[{\n]", rest[:80])[0].split()
         heading = " ".join(self._quoted.get(word, word) for word in words) or rest[0]
         if not heading.lower().startswith(("network", "variable", "probability")):
-            return f"expected `network`, `variable` or `probability`, not {heading!r}"
+            return f"expected 'network', 'variable' or 'probability', not {heading!r}"
         if rest.count("{") > rest.count("}") or "{" not in rest:
             return f"the block {heading!r} is never closed; is the file cut short?"
         if heading.lower().startswith("variable"):
