@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -159,18 +160,27 @@ class _Parser:
         if len(statements) != variable.row_count or not variable.parents:
             return None
         labels, _, numbers = zip(*(text.rpartition(")") for text in statements), strict=True)
-        # Tables whose parents have the same states have the same labels.
-        known = self._rows_by_label.setdefault(tuple(p.states for p in variable.parents), {})
         lines = ";".join(numbers).replace(",", " ").replace("\n", " ").split(";")
         try:
-            known.update((text, self._row(variable, text)) for text in set(labels) - known.keys())
+            rows = self._rows(variable, labels)
             values = np.loadtxt(lines, comments=None, ndmin=2) if lines[0].strip() else np.empty(0)
         except ValueError:
             return None
-        rows = [known[label] for label in labels]
         if values.shape != (len(set(rows)), len(variable.states)) or len(values) != len(rows):
             return None
         return values[np.argsort(rows)]
+
+    def _rows(self, variable: Variable, labels: Sequence[str]) -> list[int]:
+        """Return the row of each label. Only those with unusual spacing need parsing."""
+        states = tuple(parent.states for parent in variable.parents)
+        # Tables whose parents have the same states have the same labels.
+        known = self._rows_by_label.setdefault(states, {})
+        if new := set(labels) - known.keys():
+            usual = {f"({', '.join(given)}": row for row, given in enumerate(product(*states))}
+            for label in new:
+                row = None if self._quoted else usual.get(label.strip())
+                known[label] = self._row(variable, label) if row is None else row
+        return [known[label] for label in labels]
 
     def _any_statements(self, statements: Sequence[str], line: int, variable: Variable) -> Floats:
         """Read rows, a `table` and a `default` one by one, and name the line of any fault."""

@@ -28,7 +28,9 @@ def read_markov(tokens: Tokens, parent_order: ParentOrder | None) -> MarkovRando
             if len(set(scope)) < len(scope):
                 tokens.fail(f"the scope of factor f{number} lists a variable twice")
             table = tokens.table([sizes[variable] for variable in axes], what)
-            field.add_factor(list(map(str, scope)), table.transpose(list(map(axes.index, scope))))
+            if axes != scope:
+                table = table.transpose(list(map(axes.index, scope)))
+            field.add_factor(list(map(str, scope)), table)
     return field
 
 

@@ -49,7 +49,10 @@ class Tokens:
         return len(self._words) - self.position
 
     def word(self, what: str) -> str:
-        return self._take(1, what)[0]
+        if self.position == len(self._words):
+            self._fail_at_end(what)
+        self.position += 1
+        return self._words[self.position - 1]
 
     def accept(self, keyword: str) -> bool:
         """Skip the next word if it is this one, in any letter case."""
@@ -68,15 +71,18 @@ class Tokens:
 
     def numbers(self, count: int, what: str) -> Floats:
         """Read so many finite numbers."""
-        words = self._take(count, what)
+        if count > self.remaining:
+            self._fail_at_end(what)
+        words = self._words[self.position : self.position + count]
         try:
             numbers = np.array(words, float)
         except ValueError:
             numbers = np.array([word if is_number(word) else "nan" for word in words], float)
-        if not np.isfinite(numbers).all():
-            at = int(np.isfinite(numbers).argmin())
-            self.position -= count - at - 1
+        if np.count_nonzero(finite := np.isfinite(numbers)) < count:
+            at = int(finite.argmin())
+            self.position += at + 1
             self.fail(f"{what} holds {words[at][:40]!r}, which is not a finite number")
+        self.position += count
         return numbers
 
     def table(self, shape: Sequence[int], what: str) -> Floats:
@@ -123,9 +129,6 @@ class Tokens:
                 break
         raise FormatError(f"line {line}: {message}") from None
 
-    def _take(self, count: int, what: str) -> list[str]:
-        if count > self.remaining:
-            self.position = len(self._words)
-            self.fail(f"the file ends before {what} is complete; is it cut short?")
-        self.position += count
-        return self._words[self.position - count : self.position]
+    def _fail_at_end(self, what: str) -> NoReturn:
+        self.position = len(self._words)
+        self.fail(f"the file ends before {what} is complete; is it cut short?")
