@@ -13,8 +13,7 @@ from credalnet.inference.bounds.bracket import Bracket
 from credalnet.inference.bounds.linear.credit import sweep_outwards
 from credalnet.inference.bounds.linear.proof import Outcome, Proof
 from credalnet.inference.bounds.linear.relaxation import sweep_inwards
-from credalnet.inference.bounds.trees.messages import least_ratio
-from credalnet.inference.bounds.trees.propagation import Propagation
+from credalnet.inference.bounds.trees.task import propagate
 from credalnet.inference.bounds.workspace import Workspace
 
 Slices: TypeAlias = Generator[None, Workspace, "Sequence[Task] | None"]
@@ -51,7 +50,7 @@ _RESTARTS = 30
 def first_tasks(brackets: Sequence[Bracket]) -> list[Task]:
     """Return a task for each bracket, and one for set propagation, which serves them all."""
     tasks = [Task([bracket], _open(bracket)) for bracket in brackets]
-    return [*tasks, Task(brackets, _propagate(brackets), share=4.0 * len(brackets))]
+    return [*tasks, Task(brackets, propagate(brackets), share=4.0 * len(brackets))]
 
 
 def _open(bracket: Bracket) -> Slices:
@@ -128,28 +127,3 @@ def _relax_root(bracket: Bracket) -> Method:
             level = high - min(max(share, 0.25), 0.75) * (high - bracket.guaranteed)
         else:
             level = low + (high - low) * low_bound / (low_bound - high_bound)
-
-
-def _propagate(brackets: Sequence[Bracket]) -> Method:
-    """Narrow all the brackets of a query at once by set propagation, if the network allows it."""
-    space = yield
-    engine = brackets[0].engine
-    tree = Propagation(engine.problem)
-    # What is far from the target matters little, so a rough set often serves there.
-    horizons = [2**power for power in range(1, 6) if 2 ** (power + 2) < tree.height]
-    for horizon in [*horizons, tree.height] if tree.accepts else []:
-        message = yield from tree.run(horizon)
-        if message is None:
-            return
-        for bracket in brackets:
-            space = yield
-            if not bracket.is_settled:
-                value, box, at_high = least_ratio(message, bracket.gamble)
-                point = bracket.best.copy()
-                message.trace(box, at_high, point)
-                bracket.offer(space, point)
-                if not tree.was_exact:
-                    bracket.polish(space, engine.root, point)
-                bracket.prove(value)
-        if tree.was_exact:
-            return
