@@ -47,6 +47,8 @@ def by_label(values: Any, axes: Axes) -> ArrayLike:
     >>> by_label({"y": {"off": 4, "on": 3}, "x": [1, 2]}, [a, b]).tolist()
     [[1.0, 2.0], [3.0, 4.0]]
     """
+    if isinstance(values, np.ndarray):
+        return values
     return _arranged(values, axes[max(len(axes) - _depth(values), 0) :], axes)
 
 

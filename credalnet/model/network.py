@@ -82,6 +82,7 @@ class CredalNetwork(Model):
         variable = Variable.checked(name, states, [self.variable(parent) for parent in parents])
         self._check_room(variable)
         self._add_table(tables.StatedTable.vacuous(variable))
+        self._unshared.add(variable.name)
         self._variables[variable.name] = variable
 
     def _add_graph(

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 from numbers import Real
 from typing import Generic, Literal, TypeAlias, get_args
@@ -215,13 +216,21 @@ class Neighbourhood(Generic[SomeModel]):
         Given the entries `needed`, only their rows' bounds are tight. A table with `constraints`
         is one block, whose bounds do not take them into account.
         """
+        return self.growth(needed)(epsilon)
+
+    def growth(self, needed: Ints | None = None) -> Callable[[float], Snapshot]:
+        """Return `at` as a function of epsilon alone, which is quicker to call many times."""
+        nominal = self.nominal
+        rows = np.arange(len(nominal.totals)) if needed is None else nominal.rows_holding(needed)
+        return partial(self._sets, list(nominal.rows_with_totals(rows)))
+
+    def _sets(self, rows: list[tuple[Ints, Floats]], epsilon: float) -> Snapshot:
         nominal = self.nominal
         lower = np.maximum(nominal.lower - epsilon * self._fall, 0.0)
         upper = nominal.upper + epsilon * self._rise
         sets = replace(nominal, lower=lower, upper=upper)
-        if epsilon and (sets.totals > 0).any():
-            rows = np.arange(len(sets.totals)) if needed is None else sets.rows_holding(needed)
-            for entries, totals in sets.rows_with_totals(rows):
+        if epsilon and rows:
+            for entries, totals in rows:
                 tighten_rows(sets, entries, totals)
             # Tightening rounds, and must neither lose the model itself nor narrow a fixed entry.
             np.minimum(lower, nominal.lower, out=lower)

@@ -105,6 +105,8 @@ def normalised(variable: Variable, rows: Ints, array: Floats, what: str = "") ->
     """Rescale distributions that miss 1 by rounding, and refuse those that miss it by more."""
     total = array.sum(axis=1)
     miss = np.abs(total - 1)
+    if miss.max(initial=0.0) <= _EXACT:
+        return array
     if (is_off := miss > SUM_TOLERANCE).any():
         is_off[is_off] = miss[is_off] >= _most_rounding(array[is_off]) - _EXACT
     if (at := _first(is_off)) is not None:
@@ -133,7 +135,8 @@ def as_weights(factor: Factor, values: Numbers) -> Floats:
             f"the factor {factor.name!r} must have shape {factor.shape}, not {weights.shape}; "
             f"the axes are ({axes})"
         )
-    if (at := _first(~((weights >= 0) & (weights < np.inf)))) is not None:
+    if not (weights.min() >= 0 and weights.max() < np.inf):
+        at = int(((weights >= 0) & (weights < np.inf)).argmin())
         raise ModelError(
             f"{factor.entry_label(at)} must be finite and not negative, not {weights.item(at):g}; "
             "a factor holds weights, not their logarithms"

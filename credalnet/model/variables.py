@@ -35,25 +35,20 @@ class Heading:
     """
 
     name: str
+    shape: tuple[int, ...]
+    size: int
+    row_length: int
 
     row_total: ClassVar[float]
     """What each row sums to, or nan if it may be anything."""
 
+    def __post_init__(self) -> None:
+        shape = tuple([len(axis.states) for axis in self.axes])
+        vars(self).update(shape=shape, size=math.prod(shape), row_length=shape[-1] if shape else 1)
+
     @property
     def axes(self) -> tuple[Variable, ...]:
         raise NotImplementedError
-
-    @cached_property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(len(axis.states) for axis in self.axes)
-
-    @cached_property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @cached_property
-    def row_length(self) -> int:
-        return math.prod(self.shape[-1:])
 
     @property
     def row_count(self) -> int:
@@ -190,9 +185,11 @@ class Variable(Heading):
         return f"P({subject} | {condition})" if condition else f"P({subject})"
 
     def _parent_states(self, given: Mapping[str, str] | None) -> dict[str, str]:
-        if given is not None and not _is_labelled(given):
+        if given is None:
+            return {}
+        if not _is_labelled(given):
             raise ModelError(f"`given` must map parents of {self.name!r} to states, not {given!r}")
-        states = {str(name): state for name, state in given.items()} if given is not None else {}
+        states = {str(name): state for name, state in given.items()}
         for name in states:
             if name not in self.parent_names:
                 valid = suggest(name, self.parent_names) if self.parents else "it has no parents"
@@ -270,7 +267,7 @@ def _is_labelled(values: object) -> TypeGuard[Mapping[Any, Any]]:
 
 def as_names(names: Iterable[object]) -> list[str]:
     """Accept one name where several are expected. Names that are not text become text."""
-    is_one = isinstance(names, str) or not isinstance(names, Iterable)
+    is_one = isinstance(names, str) or not hasattr(names, "__iter__")
     return [str(names)] if is_one else [str(name) for name in names]
 
 

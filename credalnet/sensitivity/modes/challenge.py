@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -100,11 +101,11 @@ def _best_single_change(
     graph = problem.search.graph
     states, entries, anchors = graph.single_changes(mode)
     entries, anchors = problem.entries[entries], problem.entries[anchors]
+    sets_at = neighbourhood.growth(np.concatenate([entries, anchors]))
 
+    @cache
     def leads(epsilon: float) -> Floats:
-        ratios = Ratios(neighbourhood.at(epsilon, np.r_[entries, anchors])).greatest_logs(
-            entries, anchors
-        )
+        ratios = Ratios(sets_at(epsilon)).greatest_logs(entries, anchors)
         totals = np.bincount(states, ratios, graph.state_start[-1]).astype(float)
         totals[graph.state_start[:-1] + mode] = -np.inf
         return np.where(np.isnan(totals), -np.inf, totals)
@@ -122,10 +123,11 @@ def _best_single_change(
 def _lead(neighbourhood: Neighbourhood, entries: Ints, anchors: Ints) -> Callable[[float], float]:
     """Return the log of one assignment's greatest ratio to another, as a function of epsilon."""
     entries, anchors = entries[entries != anchors], anchors[entries != anchors]
-    needed = np.r_[entries, anchors]
+    sets_at = neighbourhood.growth(np.concatenate([entries, anchors]))
 
+    @cache
     def lead(epsilon: float) -> float:
-        ratios = Ratios(neighbourhood.at(epsilon, needed)).greatest_logs(entries, anchors)
+        ratios = Ratios(sets_at(epsilon)).greatest_logs(entries, anchors)
         return -math.inf if (ratios == -np.inf).any() else float(ratios.sum())
 
     return lead

@@ -29,9 +29,10 @@ class Ratios:
 
     def __init__(self, sets: Snapshot) -> None:
         self._sets = sets
-        self._hulls = list(sets.vertices_at.values())
+        hulls = sets.vertices_at if sets.vertices else {}
+        self._hulls = list(hulls.values())
         self._parts = [block.entries for block in sets.blocks]
-        self._parts += [at + np.arange(hull.shape[1]) for at, hull in sets.vertices_at.items()]
+        self._parts += [at + np.arange(hull.shape[1]) for at, hull in hulls.items()]
 
     def greatest_logs(self, entries: Ints, anchors: Ints) -> Floats:
         """Return the log of the greatest ratio of each entry to its anchor in the same table.
