@@ -10,7 +10,7 @@ import typer
 
 import credalnet as cn
 from credalnet.cli import answers, options, table_options
-from credalnet.cli.output import print_json, progress_bar
+from credalnet.cli.output import print_results, progress_bar
 from credalnet.cli.usage import refuse_idle
 
 _OF_CASES = ("--sheet", "--encoding", "--empty-rows", "--jobs")
@@ -100,11 +100,7 @@ def robustness(
         cn.write(result.witness, witness)
     if output:
         answers.write(result, output)
-    results = [result] if scored is None else [result, scored]
-    if as_json:
-        print_json({key: value for each in results for key, value in each.to_dict().items()})
-    else:
-        print(*results, sep="\n\n")
+    print_results(*([result] if scored is None else [result, scored]), as_json=as_json)
     if witness and result.witness is None:
         remark = f"There is no witness, so {witness} was not written."
         print(remark, file=sys.stderr if as_json else sys.stdout)

@@ -173,19 +173,14 @@ class ModeProblem:
         with np.errstate(divide="ignore"):
             self.weights: Floats = np.log(sets.centre[self.entries])
 
-    @property
-    def imprecise_likelihoods(self) -> list[str]:
-        """The variables whose likelihoods are intervals."""
-        likelihoods = self.rewrite.findings.likelihoods
-        return [name for name, (lower, upper) in likelihoods.items() if (lower < upper).any()]
-
     def require_precise_likelihoods(self, subject: str, advice: str) -> None:
         """Refuse interval likelihoods, for an answer that is about one distribution."""
-        if names := self.imprecise_likelihoods:
-            raise ModelError(
-                f"{subject} one likelihood for each state, and those of {names[0]!r} are "
-                f"intervals, which stand for many distributions; {advice}"
-            )
+        for name, (lower, upper) in self.rewrite.findings.likelihoods.items():
+            if (lower < upper).any():
+                raise ModelError(
+                    f"{subject} one likelihood for each state, and those of {name!r} are "
+                    f"intervals, which stand for many distributions; {advice}"
+                )
 
     def solve(self, deadline: float) -> tuple[Ints, bool]:
         """Return the best assignment found, and whether it is proved a mode."""

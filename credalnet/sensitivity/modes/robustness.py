@@ -220,7 +220,7 @@ def robustness_within(
         solves=problem.search.solves,
         _pose=pose,
         _challenge=challenge,
-        _has_intervals=bool(problem.imprecise_likelihoods),
+        _has_intervals=not findings.is_precise,
     )
 
 
