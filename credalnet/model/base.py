@@ -164,7 +164,7 @@ class Model:
     def intervals(self, name: str) -> tuple[Floats, Floats]:
         """Return the least and greatest value of each entry of a table, given all constraints."""
         heading = self.heading(name)
-        if self._snapshot is None and not self._statements.mention(heading):
+        if self._current_snapshot() is None and not self._statements.mention(heading):
             # A loop that reads one table and sets it must not resolve the whole model each time.
             lower, upper = unconstrained_bounds(self._tables[heading.name])
         else:
@@ -188,11 +188,15 @@ class Model:
 
     def snapshot(self) -> Snapshot:
         """Return the sets as flat read-only arrays, which later edits do not change."""
-        last = self._snapshot
-        sizes = len(self._tables), len(self._variables)
-        if last is None or (len(last.headings), len(last.variables)) != sizes:
-            last = self._snapshot = resolve(self.system(), self.statements, self.is_network, last)
-        return last
+        if (snapshot := self._current_snapshot()) is None:
+            snapshot = resolve(self.system(), self.statements, self.is_network, self._snapshot)
+            self._snapshot = snapshot
+        return snapshot
+
+    def _current_snapshot(self) -> Snapshot | None:
+        """Return the last snapshot, unless tables or variables have been added since."""
+        last, sizes = self._snapshot, (len(self._tables), len(self._variables))
+        return last if last and (len(last.headings), len(last.variables)) == sizes else None
 
     # Copies
 

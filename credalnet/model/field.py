@@ -16,7 +16,7 @@ from credalnet.model.constraints.system import System
 from credalnet.model.expressions import Entry, Expression
 from credalnet.model.labels import Numbers
 from credalnet.model.tables import StatedTable, as_weights, check_order
-from credalnet.model.variables import Factor, Variable, as_names
+from credalnet.model.variables import Factor, Variable, as_names, check_ordered
 
 
 class MarkovRandomField(Model):
@@ -69,6 +69,7 @@ class MarkovRandomField(Model):
             name = next(f"f{n}" for n in numbers if f"f{n}" not in self._tables)
         if str(name) in self._tables:
             raise ModelError(f"there is already a factor {name!r}")
+        check_ordered(scope, f"the scope of {name!r}")
         factor = Factor.checked(str(name), [self.variable(each) for each in as_names(scope)])
         self._check_room(factor)
         weights = as_weights(factor, table)

@@ -19,7 +19,7 @@ from credalnet.model.constraints.statements import from_inequalities
 from credalnet.model.constraints.system import ConstraintSystem, System
 from credalnet.model.expressions import Entry, Expression
 from credalnet.model.labels import Numbers, as_numbers, by_label
-from credalnet.model.variables import States, Variable, as_names
+from credalnet.model.variables import States, Variable, as_names, check_ordered
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -75,6 +75,7 @@ class CredalNetwork(Model):
 
     def add_variable(self, name: str, states: Iterable[str], parents: Sequence[str] = ()) -> None:
         """Add a variable with a vacuous table. Its parents must be in the network already."""
+        check_ordered(parents, f"the parents of {name!r}")
         parents = as_names(parents)
         self._check_unused(name)
         if str(name) in parents:
@@ -95,7 +96,9 @@ class CredalNetwork(Model):
             )
         domains = {str(name): domain for name, domain in states.items()}
         arcs: dict[str, list[str]] = {name: [] for name in domains}
-        arcs.update((str(child), as_names(family)) for child, family in parents.items())
+        for child, listed in parents.items():
+            check_ordered(listed, f"the parents of {child!r}")
+            arcs[str(child)] = as_names(listed)
         for child, family in arcs.items():
             for name in (child, *family):
                 if name not in domains:

@@ -84,6 +84,7 @@ class Variable(Heading):
         """Make a variable from a user's input. Names that are not text become text."""
         if isinstance(states, str) or not isinstance(states, Iterable):
             raise ModelError(f"the states of {name!r} must be a list of names, not {states!r}")
+        check_ordered(states, f"the states of {name!r}")
         variable = cls(str(name), tuple(map(str, states)), tuple(parents))
         if not variable.states:
             raise ModelError(f"{name!r} needs at least one state")
@@ -263,6 +264,12 @@ def _is_labelled(values: object) -> TypeGuard[Mapping[Any, Any]]:
     """Whether something is a mapping, or a Series whose index is more than its positions."""
     index = getattr(values, "index", None)
     return hasattr(values, "items") and type(index).__name__ != "RangeIndex"
+
+
+def check_ordered(names: object, what: str) -> None:
+    """Refuse a set, whose order, and so the meaning of a table, changes from run to run."""
+    if isinstance(names, set | frozenset) and len(names) > 1:
+        raise ModelError(f"{what} must be a list, since a set has no order")
 
 
 def as_names(names: Iterable[object]) -> list[str]:

@@ -28,6 +28,7 @@ def test_a_failed_edit_names_its_cause_and_changes_nothing(field):
         (lambda: field.add_factor("A", [1, np.nan]), "not nan"),
         (lambda: field.add_factor(["A", "B"], np.ones((3, 2))), r"shape \(2, 3\)"),
         (lambda: field.add_factor(["A", "A"], np.ones((2, 2))), "'A' twice"),
+        (lambda: field.add_factor({"A", "B"}, np.ones((2, 3))), "a set has no order"),
         (lambda: field.add_factor("C", [1]), "no variable 'C'"),
         (lambda: field.add_factor("A", [1, 1], name="g"), "already a factor"),
         (lambda: field.add_variable("A", ["x"]), "already a variable"),

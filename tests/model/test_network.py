@@ -122,6 +122,8 @@ def test_a_conflict_names_just_the_sentences_at_fault(net):
 REFUSALS = [
     (lambda n: n.add_variable("smoke", YES_NO), "already a variable 'smoke'"),
     (lambda n: n.add_variable("x", "ab"), "must be a list"),
+    (lambda n: n.add_variable("x", {"a", "b"}), "a set has no order"),
+    (lambda n: n.add_variable("x", YES_NO, {"smoke", "age"}), "a set has no order"),
     (lambda n: n.add_variable("x", []), "at least one state"),
     (lambda n: n.add_variable("x", ["a", "a"]), "state 'a' twice"),
     (lambda n: n.add_variable("x", YES_NO, ["x"]), "cycle"),

@@ -55,7 +55,9 @@ class Elimination:
             order = greedy_order(scopes, self._sizes, deadline=deadline)
             if order.total == math.inf and clock() > deadline:
                 return math.inf
-            if order.total < _BEYOND_REPAIR:
+            # The total counts tables, which have at least twice the cells of their messages. A
+            # declared order that wins, as on a grid, has a structure that annealing does not find.
+            if order.total < min(_BEYOND_REPAIR, 2 * self._cells):
                 order = improved(order, scopes, self._sizes, [], inputs, _PASSES, deadline)
             buckets, cells = self._fill(list(dict.fromkeys(order.variables + self._declared)))
             with _SETTLING:
