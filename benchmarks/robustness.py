@@ -99,7 +99,9 @@ def measure(expected: dict[str, str]) -> tuple[list[object], float, float]:
 
 
 def run() -> str:
-    map_robustness(cn.read(FOLDER / "Segmentation_11.uai"))  # Loads the compiled code.
+    warm_up = cn.read(FOLDER / "Segmentation_11.uai")
+    map_robustness(warm_up)  # Loads the compiled code.
+    with_toulbar2(warm_up, {})  # Starts the solver's process.
     with (FOLDER / "expected.csv").open() as file:
         rows, ours, bisection = zip(*map(measure, csv.DictReader(file)), strict=True)
     header = ["Model", "Variables", "Epsilon", "Matches", "Flips", "Solves"]
