@@ -173,6 +173,26 @@ def match_names(
     return found
 
 
+def unused_name(name: str, taken: Collection[Hashable]) -> str:
+    """Add underscores to a name until it is not taken."""
+    while name in taken:
+        name += "_"
+    return name
+
+
+def declare_measurements(frame: pd.DataFrame, names: Iterable[str]) -> None:
+    """Record that a file declares some columns to be measurements, even if they look like codes."""
+    # As one text, since pandas copies `attrs` item by item for each column that is taken.
+    frame.attrs["measurements"] = "".join(f"\n{name}" for name in names) + "\n"
+
+
+def is_declared_measurement(column: object) -> bool:
+    """Tell whether `declare_measurements` named a column."""
+    if not isinstance(column, pd.Series):
+        return False
+    return f"\n{column.name}\n" in column.attrs.get("measurements", "")
+
+
 def cell_label(column: pd.Series, at: int) -> str:
     """Name a cell for a message: by its line if `read_table` read it, else by its row's label."""
     row = "line" if column.index.name == "line" else "row"

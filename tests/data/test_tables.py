@@ -1,4 +1,6 @@
 import gzip
+import re
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -8,8 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import credalnet as cn
+from credalnet.classifiers import NaiveCredalClassifier
 from credalnet.data.formats import cells
 from credalnet.io import write_table
+from credalnet.learning import chow_liu
 
 CLEAN = "smoke,dose,age\nyes,1.5,30\nno,,41\nNone,2.25,\n"
 
@@ -137,7 +141,7 @@ def test_other_encodings_packing_and_limits(read, monkeypatch):
     with pytest.raises(cn.FormatError, match="not a readable Excel"):
         read(CLEAN, "cases.xlsx")
     monkeypatch.setattr(cells, "MAX_CELLS", 5)
-    with pytest.raises(cn.LimitError, match="line 3 takes the table past"):
+    with pytest.raises(cn.LimitError, match="past the limit of 5 cells"):
         read(CLEAN)
 
 
@@ -243,3 +247,118 @@ def test_columns_that_must_be_numeric(read):
     assert values(frame) == {"Time": [1, None], "n": [1.5, 2], "g": ["1", "2"]}
     with pytest.raises(cn.FormatError, match="column 'a', line 3: '>5' is not a number"):
         read("a;b\n1,5;x\n>5;y\n", numeric=["a"])
+
+
+LONG = "code,dose,count,word\n" + "".join(f"{n % 3},{n}.25,{n + 10},w{n % 2}\n" for n in range(300))
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        ("01,1.5,7,w", ["01", 1.5, 7, "w"]),
+        ("NA,NA,NA,NA", ["NA", None, None, "NA"]),
+        ("?,?,?,?", [None] * 4),
+        ('1,"1,234.5",2.5,"a, b"', [1, 1234.5, 2.5, "a, b"]),
+        ("1,1,9007199254740993,true", [1, 1, "9007199254740993", "true"]),
+        ('1,1,1,"two\nlines",,', [1, 1, 1, "two\nlines"]),
+    ],
+)
+def test_a_row_far_down_counts_as_much_as_the_first(read, row, expected):
+    frame = read(f"{LONG}\n{row}\n")
+    assert [column[-1] for column in values(frame).values()] == expected
+    assert frame.index[-2:].tolist() == [301, 303]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("1,1,1", "line 302 has 3 cells"),
+        ('1,1,"1,1"', "line 302 has 3 cells"),
+        ("1,1,1,w,w", "line 302 has 5 cells"),
+        ("1,inf,1,w", "line 302: 'inf' is not a number"),
+        ('1,1,1,"w', "line 302: a quotation mark is never closed"),
+        ("1,1,1,a\0b", "null character"),
+    ],
+)
+def test_a_fault_far_down_is_named(read, row, message):
+    with pytest.raises(cn.FormatError, match=message):
+        read(f"{LONG}{row}\n")
+
+
+def test_a_late_row_settles_the_decimal_mark_of_the_whole_file(read):
+    assert read("a\tb\n" + "1.234\t1\n" * 300 + "1.234\t0,5\n")["a"].unique().tolist() == [1234]
+
+
+def test_text_that_pandas_would_convert_keeps_its_spelling(read):
+    frame = read("a,b\n" + "TRUE,1.0\nfalse,+2\n" * 150, text=True)
+    assert values(frame.head(2)) == {"a": ["TRUE", "false"], "b": ["1.0", "+2"]}
+
+
+def with_saved_formula(path, cell, recalculate=False):
+    """Replace the empty result that openpyxl saves, as a spreadsheet program would."""
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, part in parts.items():
+            part = re.sub(rb'<c r="B3"><f>.*?</c>', cell, part)
+            archive.writestr(name, part if recalculate else part.replace(b'Load="1"', b'Load="0"'))
+    return path
+
+
+def test_a_formula_counts_only_once_it_is_calculated(tmp_path):
+    def sheet():
+        return workbook(tmp_path / "a.xlsx", Data=[["a", "b"], ["x", 0.5], ["y", "=1/4"]])
+
+    zero = b'<c r="B3"><f>1/4</f><v>0</v></c>'
+    for path in (sheet, lambda: with_saved_formula(sheet(), zero, recalculate=True)):
+        with pytest.raises(cn.FormatError, match="cell B3 holds a formula that has not been calc"):
+            cn.read_table(path())
+    for cell, value in [
+        (b'<c r="B3"><f>1/4</f><v>0.25</v></c>', 0.25),
+        (zero, 0),
+        (b'<c r="B3" t="str"><f>""</f><v></v></c>', None),
+    ]:
+        assert values(cn.read_table(with_saved_formula(sheet(), cell)))["b"] == [0.5, value]
+
+
+def test_an_answer_that_is_an_uncalculated_formula_is_no_open_question(tmp_path):
+    rows = [["statement", "answer"], ["variable wind: high, low"], ["P(wind=high)", "=3/10"]]
+    with pytest.raises(cn.FormatError, match="cell B3"):
+        cn.read(workbook(tmp_path / "a.xlsx", Questions=rows))
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_a_sheets_own_numbers_do_not_depend_on_the_decimal_mark(tmp_path, decimal):
+    path = workbook(tmp_path / "a.xlsx", Data=[["a", "b"], [1.234, "0,5"]])
+    assert values(cn.read_table(path, decimal=decimal)) == {"a": [1.234], "b": [0.5]}
+
+
+def test_an_option_that_cannot_apply_is_refused(read):
+    with pytest.raises(cn.FormatError, match="only to a workbook"):
+        read(CLEAN, sheet="Data")
+    with pytest.raises(cn.FormatError, match="`decimal` does not apply"):
+        read(ARFF, "a.arff", decimal=",")
+
+
+WEKA = "@relation r\n@attribute n real\n@attribute c {VALUES}\n@data\n"
+
+
+@pytest.mark.parametrize("declared", ["x,'y z'", "x 'y z'", "x, 'y z',"])
+@pytest.mark.parametrize(
+    "rows",
+    ["1 x\n2   'y z'", "1\tx\n2\t\t'y z'", "1,x,\n2, 'y z' ,", "1,x,{1}\n{0 2 1 'y z'} {1.0}"],
+)
+def test_arff_is_split_as_weka_splits_it(read, declared, rows):
+    frame = read(WEKA.replace("VALUES", declared) + rows, "a.arff")
+    assert values(frame) == {"n": [1, 2], "c": ["x", "y z"]}
+    assert frame["c"].cat.categories.tolist() == ["x", "y z"]
+
+
+def test_the_weights_of_arff_rows_are_kept_and_used(read):
+    frame = read(WEKA.replace("VALUES", "x,y") + "1,x,{2.5}\n1,y\n{1 y}, {0.5}", "a.arff")
+    assert values(frame) == {"weight": [2.5, 1, 0.5], "n": [1, 1, 0], "c": ["x", "y", "y"]}
+    learnt = cn.learn(cn.CredalNetwork({"c": ["x", "y"]}), frame, s=0)
+    assert learnt.intervals("c")[0].tolist() == [0.625, 0.375]
+    assert chow_liu(frame).variables == ("n", "c")
+    with pytest.raises(cn.DataError, match="column 'weight' holds the weights"):
+        NaiveCredalClassifier().fit(frame.drop(columns="c"), frame["c"])

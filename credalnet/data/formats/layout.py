@@ -1,199 +1,175 @@
-"""Where the table lies in a sheet or a text file: its separator, its header and its rows."""
+"""Where the table lies among the rows of a file: its header, and the rows that are its cases."""
 
 from __future__ import annotations
 
-import csv
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain, islice
+from collections.abc import Collection, Iterable, Sequence
 from statistics import median_low
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from credalnet._arrays import Bools, Ints
 from credalnet.data.cases import GAP_WORDS
-from credalnet.data.formats.cells import Column, Grid
+from credalnet.data.formats.cells import ReadColumn, TextColumn
 from credalnet.errors import FormatError
 
-Row: TypeAlias = tuple[int, list[str]]
+FileRow: TypeAlias = tuple[int, list[str]]
 """The line on which a row begins, and its cells."""
 
 SAMPLED_ROWS = 200
 """The header must lie among this many first lines."""
 
-_SEPARATORS = "\t;,|"
-_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
+PLAIN_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
+
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Body:
-    """The named columns under a header, and the lines of their rows."""
+class Header(NamedTuple):
+    """The row that names the columns. A name may be empty."""
 
-    columns: dict[str, Column]
+    line: int
+    names: list[str]
+
+    def check_width(self, row: FileRow, ragged: bool) -> None:
+        """Refuse a row that has a value beyond the header, or, unless `ragged`, ends early."""
+        (line, cells), named = row, _reach(self.names)
+        reach = _reach(cells)
+        if reach > len(self.names) or (reach and len(cells) < named and not ragged):
+            count = max(reach, min(len(cells), len(self.names)))
+            raise FormatError(
+                f"line {line} has {count} cells, but the header on line {self.line} has {named}"
+            )
+
+
+class Body(NamedTuple):
+    """The named columns under a header, the line of each row, and which rows are empty."""
+
+    columns: dict[str, ReadColumn]
     lines: Ints
     is_empty: Bools
 
-
-def choose_separator(first_lines: Sequence[str], expected: Collection[str]) -> str:
-    """Return the separator that splits the most lines into equally many cells."""
-
-    def merit(separator: str) -> tuple[int, int]:
-        rows: list[Row] = []
-        with suppress(FormatError):  # The sample may end inside a quoted cell.
-            rows.extend(row for row in split_lines(first_lines, separator) if _filled(row[1]))
-        widths = Counter(len(cells) for _, cells in rows)
-        agreeing = max((count for width, count in widths.items() if width > 1), default=0)
-        # One column of decimal commas: only the header has no comma.
-        if widths[1] == 1 and all(_NUMBER.fullmatch(",".join(cells)) for _, cells in rows[1:]):
-            agreeing = 0
-        return names_found(rows, expected), agreeing if agreeing >= widths[1] else 0
-
-    return max(_SEPARATORS, key=merit)
-
-
-def split_lines(lines: Iterable[str], separator: str) -> Iterator[Row]:
-    """Split delimited text into rows. A quoted cell may span lines."""
-    ended = False
-
-    def watched() -> Iterator[str]:
-        nonlocal ended
-        yield from lines
-        ended = True
-
-    reader = csv.reader(watched(), delimiter=separator, skipinitialspace=True)
-    line = 1
-    try:
-        for cells in reader:
-            if ended:
-                raise csv.Error("a quotation mark is never closed")
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise FormatError(f"line {line}: {error}") from None
+    @classmethod
+    def checked(
+        cls, header: Header, columns: Sequence[ReadColumn], lines: Ints, is_empty: Bools
+    ) -> Body:
+        """Name the columns, and refuse a row that is plainly no case."""
+        named = {}
+        for number, (name, column) in enumerate(zip(header.names, columns, strict=True), 1):
+            if name in named:
+                raise FormatError(
+                    f"the header on line {header.line} names the column {name!r} twice"
+                )
+            if name or not column.holds("").all():
+                named[name or f"column {number}"] = column
+        body = cls(named, lines, is_empty)
+        if len(named) > 1 and len(rows := np.flatnonzero(~is_empty)):
+            _refuse_repeated_header(body)
+            advice = "delete it, or move it among the others if it is a case"
+            if len(rows) > 3 and _holds_units(body, rows[0]):
+                raise FormatError(f"line {lines[rows[0]]} looks like a row of units; {advice}")
+            if _holds_totals(body, rows[-1]):
+                raise FormatError(f"line {lines[rows[-1]]} looks like a row of totals; {advice}")
+        return body
 
 
-def names_found(rows: Iterable[Row], expected: Collection[str]) -> int:
+def find_header(sample: Iterable[FileRow], expected: Collection[str]) -> Header:
+    """Return the row that has the `expected` names, or else the first that spans the table."""
+    rows = [row for row in sample if filled(row[1])]
+    if not rows:
+        raise FormatError("there is no table, only empty lines")
+    # Where several names are expected, one of them alone may be a word of a title.
+    if expected and names_found(rows, expected) >= min(2, len(expected)):
+        line, cells = max(rows, key=lambda row: names_found([row], expected))
+    else:
+        line, cells = _first_to_span([row for row in rows if not _is_comment(row)] or rows)
+    return Header(line, [cell.strip() for cell in cells])
+
+
+def names_found(rows: Iterable[FileRow], expected: Collection[str]) -> int:
     """Return the most of the expected names that one of the rows holds."""
     names = {name.strip().casefold() for name in expected}
     found = (len(names & {cell.strip().casefold() for cell in cells}) for _, cells in rows)
     return max(found, default=0) if names else 0
 
 
-def read_body(rows: Iterator[Row], expected: Collection[str], pad: bool) -> Body:
-    """Find the header, and gather the rows below it. With `pad`, they may end early."""
-    sample = list(islice(rows, SAMPLED_ROWS))
-    header_line, header = _find_header([row for row in sample if _filled(row[1])], expected)
-    names = [cell.strip() for cell in header]
-    width, named_width = len(names), _reach(names)
-    grid = Grid(width)
-    blank_lines = []
-    for line, cells in chain((row for row in sample if row[0] > header_line), rows):
-        if len(cells) != width:
-            reach = _reach(cells)
-            if not reach and width > 1 and len(cells) <= 1:
-                continue
-            if reach > width or (reach and len(cells) < named_width and not pad):
-                raise FormatError(
-                    f"line {line} has {max(reach, min(len(cells), width))} cells, but the header "
-                    f"on line {header_line} has {named_width}"
-                )
-            if not cells:
-                blank_lines.append(line)
-            cells = cells[:width] + [""] * (width - len(cells))
-        grid.add(line, cells)
-    lines, columns = grid.lines, list(grid.columns())
-    if width == 1 and not pad:  # There a missing cell is written as "", unlike an empty line.
-        is_empty = np.isin(lines, blank_lines)
-    else:
-        is_empty = _rows_that_hold((column, "") for column in columns)
-    named = _name_columns(names, columns, header_line)
-    body = Body(named, lines, is_empty)
-    if len(named) > 1 and not is_empty.all():
-        _refuse_rows_that_are_no_cases(body)
-    return body
-
-
-def _rows_that_hold(texts: Iterable[tuple[Column, str]]) -> Bools:
+def rows_that_hold(texts: Iterable[tuple[ReadColumn, str]]) -> Bools:
     """Mark the rows in which each column holds its text. Mostly the first column settles it."""
-    marks = (column.holds([text]) for column, text in texts)
+    marks = (column.holds(text) for column, text in texts)
     rows = next(marks)
     while rows.any() and (more := next(marks, None)) is not None:
         rows &= more
     return rows
 
 
-def _refuse_rows_that_are_no_cases(body: Body) -> None:
-    """Catch a repeated header, units under the header and a total under the table."""
-    repeats = _rows_that_hold((column, name) for name, column in body.columns.items())
-    if repeats.any() and not all(map(_NUMBER.fullmatch, body.columns)):
-        raise FormatError(f"line {body.lines[repeats.argmax()]} repeats the header")
-    rows = np.flatnonzero(~body.is_empty)
-    first, last = (
-        [(c.text_at(row), c) for c in body.columns.values() if c.text_at(row)]
-        for row in (rows[0], rows[-1])
-    )
-    advice = "delete it, or move it among the others if it is a case"
-    if len(rows) > 3 and all(_is_unit(text, column) for text, column in first):
-        raise FormatError(f"line {body.lines[rows[0]]} looks like a row of units; {advice}")
-    (label, column), *sums = last
-    is_total = _TOTAL.fullmatch(label) and column.holds([label]).sum() == 1
-    if is_total and all(_NUMBER.fullmatch(text) for text, _ in sums):
-        raise FormatError(f"line {body.lines[rows[-1]]} looks like a row of totals; {advice}")
+def filled(cells: list[str]) -> int:
+    """Count the cells that hold something."""
+    return len(list(filter(str.strip, cells)))
 
 
-def _is_unit(text: str, column: Column) -> bool:
-    """Tell whether a cell is the only word in a column of numbers."""
-    others = (other for other in column.texts if other and other != text)
-    return (
-        text.casefold() not in GAP_WORDS
-        and not re.search(r"^\W?\d", text)
-        and len(column.texts) > 2
-        and all(_NUMBER.fullmatch(other) or other.casefold() in GAP_WORDS for other in others)
-        and column.holds([text]).sum() == 1
-    )
-
-
-def _find_header(rows: list[Row], expected: Collection[str]) -> Row:
-    """Return the row that has the expected names, or else the first that spans the table."""
-    if not rows:
-        raise FormatError("there is no table, only empty lines")
-    if names_found(rows, expected) >= max(1, min(2, len(expected))):
-        return max(rows, key=lambda row: names_found([row], expected))
-    rows = [row for row in rows if not row[1][0].startswith("# ")] or rows
-    usual_reach = median_low(_reach(cells) for _, cells in rows[len(rows) // 2 :])
-    margin = min(next(at for at, cell in enumerate(cells) if cell.strip()) for _, cells in rows)
-    needed = max(usual_reach, min(margin + 2, max(_reach(cells) for _, cells in rows)))
-    at = next(at for at, (_, cells) in enumerate(rows) if _reach(cells) >= needed)
+def _first_to_span(rows: list[FileRow]) -> FileRow:
+    """Skip the titles: rows that end before most cases do, or within the table's first column."""
+    reaches = [_reach(cells) for _, cells in rows]
+    margin = min(len(cells) - _reach(cells[::-1]) for _, cells in rows)
+    needed = max(median_low(reaches[len(rows) // 2 :]), min(margin + 2, max(reaches)))
+    at = next(at for at, reach in enumerate(reaches) if reach >= needed)
     line, cells = rows[at]
-    if at and rows[at - 1][0] == line - 1 and _filled(rows[at - 1][1]) > max(1, needed / 2):
+    if at and rows[at - 1][0] == line - 1 and filled(rows[at - 1][1]) > max(1, needed / 2):
         raise FormatError(
             f"line {line - 1} is a header with too few names or a title; name every column, "
             "or put an empty line under the title"
         )
-    if any("." in cell and _NUMBER.fullmatch(cell.strip()) for cell in cells):
+    if any("." in cell and PLAIN_NUMBER.fullmatch(cell.strip()) for cell in cells):
         raise FormatError(f"line {line} holds numbers where the columns' names should be")
     return line, cells
 
 
-def _name_columns(names: list[str], columns: list[Column], line: int) -> dict[str, Column]:
-    named = {}
-    for number, (name, column) in enumerate(zip(names, columns, strict=True), 1):
-        if name in named:
-            raise FormatError(f"the header on line {line} names the column {name!r} twice")
-        if name or any(column.texts):
-            named[name or f"column {number}"] = column
-    return named
-
-
-def _filled(cells: list[str]) -> int:
-    return sum(1 for cell in cells if cell.strip())
+def _is_comment(row: FileRow) -> bool:
+    return row[1][0].startswith("# ")
 
 
 def _reach(cells: list[str]) -> int:
     """Count the cells up to the last that holds something."""
     return next((at for at in range(len(cells), 0, -1) if cells[at - 1].strip()), 0)
+
+
+def _refuse_repeated_header(body: Body) -> None:
+    if all(map(PLAIN_NUMBER.fullmatch, body.columns)):
+        return  # Under the names 0 and 1, a row of 0 and 1 is a case.
+    repeats = rows_that_hold((column, name) for name, column in body.columns.items())
+    if repeats.any():
+        raise FormatError(f"line {body.lines[repeats.argmax()]} repeats the header")
+
+
+def _holds_units(body: Body, row: int) -> bool:
+    """Tell whether each of a row's cells is the only word in a column of numbers."""
+
+    def is_unit(column: ReadColumn, text: str) -> bool:
+        if not isinstance(column, TextColumn) or len(column.texts) <= 2:
+            return False
+        values = (other for other in column.texts if other.casefold() not in GAP_WORDS)
+        return (
+            text.casefold() not in GAP_WORDS
+            and not re.match(r"\W?\d", text)
+            and all(other == text or PLAIN_NUMBER.fullmatch(other) for other in values)
+            and column.holds(text).sum() == 1
+        )
+
+    cells = _filled_cells(body, row)
+    return bool(cells) and all(is_unit(column, text) for column, text in cells)
+
+
+def _holds_totals(body: Body, row: int) -> bool:
+    """Tell whether a row is the only one labelled as a total, and has only numbers besides."""
+    if not (cells := _filled_cells(body, row)):
+        return False
+    (column, label), *sums = cells
+    return (
+        bool(_TOTAL.fullmatch(label))
+        and column.holds(label).sum() == 1
+        and all(PLAIN_NUMBER.fullmatch(text) for _, text in sums)
+    )
+
+
+def _filled_cells(body: Body, row: int) -> list[tuple[ReadColumn, str]]:
+    return [(column, text) for column in body.columns.values() if (text := column.text_at(row))]

@@ -2,30 +2,30 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Iterator
-from io import BytesIO, TextIOWrapper
-from itertools import chain, islice
+from collections.abc import Collection
+from io import BytesIO
 from pathlib import Path
-from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
-from credalnet.data.files import PathLike, extension, located, read_bytes, replacing
-from credalnet.data.formats import layout
+from credalnet.data.files import (
+    PathLike,
+    extension,
+    located,
+    replacing,
+)
 from credalnet.data.formats.arff import read_arff
-from credalnet.data.formats.cells import Column, typed_columns
-from credalnet.errors import FormatError, LimitError
+from credalnet.data.formats.cells import as_frame
+from credalnet.data.formats.column_types import Typing
+from credalnet.data.formats.delimited import read_delimited, write_delimited
+from credalnet.data.formats.layout import Body
+from credalnet.data.formats.lines import Lines
+from credalnet.errors import FormatError
+from credalnet.model.variables import as_names
 
-MAX_LINE_LENGTH = 2**22
-
-_CELLS_AT_A_TIME = 2_000_000
 _EXCEL = (".xlsx", ".xlsm")
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
-_USUAL_DECIMAL_MARK = {";": ","}
-_FORMULA = re.compile(r"[' ]*(?:[=@\t\r]|[+-](?!\d*\.?\d*(?:[eE][+-]?\d+)?\Z))")
-"""How a text begins that a spreadsheet would run, or that looks like one already protected."""
 
 
 def read_table(
@@ -73,6 +73,7 @@ def read_table(
     -------
     DataFrame
         Its index, named ``line``, is the line of the file on which each row begins.
+        If an ARFF file weighs its rows, the first column, ``weight``, holds the weights.
 
     Raises
     ------
@@ -85,13 +86,25 @@ def read_table(
         raise FormatError(f"`decimal` must be '.' or ',', not {decimal!r}")
     if empty_rows not in (None, "skip", "keep"):
         raise FormatError(f"`empty_rows` must be 'skip' or 'keep', not {empty_rows!r}")
-    expected = [*map(str, columns), *numeric]
+    expected = as_names(columns) + as_names(numeric)
+    typing = Typing(text, as_names(numeric), decimal)
     with located(path):
+        if suffix in _OTHER_SPREADSHEETS:
+            raise FormatError(f"{suffix} files cannot be read; save it as .xlsx or .csv")
+        if sheet is not None and suffix not in _EXCEL:
+            raise FormatError("`sheet` applies only to a workbook")
         if suffix == ".arff":
-            return _frame(path, *read_arff(_lines(path, encoding), text, numeric))
-        body, usual_mark = _read_body(path, suffix, expected, sheet, encoding, ragged)
-        data = typed_columns(body.columns, body.lines, text, numeric, decimal or ".,", usual_mark)
-    frame = _frame(path, data, body.lines)
+            frame = read_arff(Lines(path, encoding), typing)
+            frame.attrs["file"] = str(path)
+            return frame
+        if suffix in _EXCEL:
+            from credalnet.data.formats.excel import read_workbook
+
+            body, typing = read_workbook(path, sheet, expected, typing)
+        else:
+            body, typing = read_delimited(Lines(path, encoding), expected, typing, ragged)
+        frame = as_frame(typing.apply(body.columns, body.lines), body.lines)
+    frame.attrs["file"] = str(path)
     return frame if empty_rows == "keep" else _without_empty_rows(frame, body, not empty_rows)
 
 
@@ -110,50 +123,14 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
 
             write_workbook(frame, content)
         elif suffix in (".csv", ".tsv"):
-            _write_delimited(frame, content, "," if suffix == ".csv" else "\t")
+            write_delimited(frame, content, "," if suffix == ".csv" else "\t")
         else:
             raise FormatError("a table is written as .csv, .tsv or .xlsx")
     with replacing(path) as draft:
         draft.write_bytes(content.getvalue())
 
 
-def _lines(path: Path, encoding: str) -> Iterator[str]:
-    content = BytesIO(read_bytes(path))
-    try:
-        stream = TextIOWrapper(content, encoding, newline="")
-        while line := stream.readline(MAX_LINE_LENGTH):
-            if len(line) == MAX_LINE_LENGTH:
-                raise LimitError(f"a line is past the limit of {MAX_LINE_LENGTH:,} characters")
-            yield line
-    except (UnicodeError, LookupError) as error:
-        raise FormatError(f"save it as UTF-8, or give its `encoding` ({error})") from None
-
-
-def _read_body(
-    path: Path, suffix: str, expected: list[str], sheet: str | None, encoding: str, ragged: bool
-) -> tuple[layout.Body, str]:
-    """Return the cells as text, and the decimal mark that such a file usually has."""
-    if suffix in _OTHER_SPREADSHEETS:
-        raise FormatError(f"{suffix} files cannot be read; save it as .xlsx or .csv")
-    if suffix in _EXCEL:
-        from credalnet.data.formats.excel import sheet_rows
-
-        return layout.read_body(sheet_rows(path, sheet, expected), expected, pad=True), "."
-    lines = _lines(path, encoding)
-    first = list(islice(lines, layout.SAMPLED_ROWS))
-    separator = layout.choose_separator(first, expected)
-    body = layout.read_body(layout.split_lines(chain(first, lines), separator), expected, ragged)
-    columns = {_unprotect(name): _unprotected(column) for name, column in body.columns.items()}
-    return layout.Body(columns, body.lines, body.is_empty), _USUAL_DECIMAL_MARK.get(separator, ".")
-
-
-def _frame(path: Path, data: dict[str, Any], lines: Any) -> pd.DataFrame:
-    frame = pd.DataFrame(data, index=pd.Index(lines, name="line"), copy=False)
-    frame.attrs["file"] = str(path)
-    return frame
-
-
-def _without_empty_rows(frame: pd.DataFrame, body: layout.Body, record: bool) -> pd.DataFrame:
+def _without_empty_rows(frame: pd.DataFrame, body: Body, record: bool) -> pd.DataFrame:
     empty = np.flatnonzero(body.is_empty)
     if not len(empty):
         return frame
@@ -170,30 +147,3 @@ def _without_empty_rows(frame: pd.DataFrame, body: layout.Body, record: bool) ->
             "may_be_cases": bool(among_cases),
         }
     return frame
-
-
-def _write_delimited(frame: pd.DataFrame, content: IO[bytes], separator: str) -> None:
-    safe = frame.copy()
-    for at, (_, column) in enumerate(frame.items()):
-        if not pd.api.types.is_numeric_dtype(column):
-            safe.isetitem(at, column.map(_protect, na_action="ignore"))
-    header = [_protect(str(name)) for name in frame.columns]
-    # pandas pays for each column of each chunk, and its own chunks of a wide table are short.
-    rows = 1 + _CELLS_AT_A_TIME // max(1, len(header))
-    safe.to_csv(
-        content, sep=separator, header=header, index=False, lineterminator="\r\n", chunksize=rows
-    )
-
-
-def _protect(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
-
-
-def _unprotect(text: str) -> str:
-    return text[1:] if text.startswith("'") and _protect(text[1:]) == text else text
-
-
-def _unprotected(column: Column) -> Column:
-    if "'" not in "".join(column.texts):
-        return column
-    return Column(column.cells, list(map(_unprotect, column.texts)))
