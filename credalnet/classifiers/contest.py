@@ -22,7 +22,7 @@ class Pairs(NamedTuple):
     rivals: Ints
 
 
-class Posteriors(NamedTuple):
+class PosteriorArrays(NamedTuple):
     """Bounds of shape (rows, classes), and for each row whether they are attained."""
 
     lower: Floats
@@ -108,7 +108,11 @@ class Contest:
         ratios[pairs.rows, pairs.rivals] = self.log_ratio(pairs)
         return ratios
 
-    def posteriors(self) -> Posteriors:
+    def log_ratios(self) -> Floats:
+        """Return every class's log ratio to every class, shape (rows, classes, classes)."""
+        return np.stack([self.log_ratios_of(position) for position in range(self.shape[1])], axis=1)
+
+    def posteriors(self) -> PosteriorArrays:
         """Bound the posteriors by the ratios, which is exact for two classes and else outer."""
         lower, inverse_upper = np.empty(self.shape), np.full(self.shape, -np.inf)
         for position in range(self.shape[1]):
@@ -116,7 +120,7 @@ class Contest:
             lower[:, position] = np.exp(-logsumexp(-ratios, axis=1))
             inverse_upper = np.logaddexp(inverse_upper, ratios)
         exact = self.shape[1] == 1 or (self.shape[1] == 2 and self.has_exact_ratios)
-        return Posteriors(lower, np.exp(-inverse_upper), np.full(self.shape[0], exact))
+        return PosteriorArrays(lower, np.exp(-inverse_upper), np.full(self.shape[0], exact))
 
 
 def best_among(scores: Floats, candidates: Bools) -> Ints:
@@ -124,7 +128,9 @@ def best_among(scores: Floats, candidates: Bools) -> Ints:
     return np.where(candidates, np.maximum(scores, np.finfo(float).min), -np.inf).argmax(axis=1)
 
 
-def separate_posteriors(masses: Floats, slack: float, least: Floats, most: Floats) -> Posteriors:
+def separate_posteriors(
+    masses: Floats, slack: float, least: Floats, most: Floats
+) -> PosteriorArrays:
     """Return the exact posteriors where the classes' likelihoods vary independently.
 
     Parameters
@@ -137,14 +143,14 @@ def separate_posteriors(masses: Floats, slack: float, least: Floats, most: Float
     """
     exact = np.ones(len(least), bool)
     if least.shape[1] == 1:
-        return Posteriors(np.ones(least.shape), np.ones(least.shape), exact)
+        return PosteriorArrays(np.ones(least.shape), np.ones(least.shape), exact)
     log_masses = log(masses)
     against = np.logaddexp(
         _over_others(np.logaddexp, log_masses + most), log(slack) + _over_others(np.maximum, most)
     )
     lower = expit(log_masses + least - against)
     upper = expit(log(masses + slack) + most - _over_others(np.logaddexp, log_masses + least))
-    return Posteriors(lower, upper, exact)
+    return PosteriorArrays(lower, upper, exact)
 
 
 def log(values: Floats | Ints | float) -> Floats:

@@ -11,17 +11,9 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from credalnet.classifiers.base import accept_any_table
+from credalnet.classifiers.inputs import accept_any_table, checked_table, labelled_rows
 from credalnet.data.cases import MISSING
-from credalnet.data.encoding import (
-    Discretize,
-    Table,
-    checked_table,
-    column_of,
-    labelled_rows,
-    learn_features,
-)
-from credalnet.data.features import Intervals
+from credalnet.data.encoding import Discretize, Table, column_of, learn_measurements
 
 
 class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -52,9 +44,10 @@ class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Find the cuts, from the rows that have a class."""
-        cases = labelled_rows(checked_table(self, X, fitting=True), y)
-        features = learn_features(cases, self.discretize).items()
-        self._intervals = {at: f for at, f in features if isinstance(f, Intervals)}
+        # Whether Yes and yes are one class is for the classifier that follows to ask.
+        cases = labelled_rows(checked_table(self, X, fitting=True), y, "keep")
+        columns = {at: column_of(cases.table, at) for at in range(self.n_features_in_)}
+        self._intervals = learn_measurements(cases, self.discretize, columns)
         self.cuts_ = {feature.name: feature.cuts for feature in self._intervals.values()}
         return self
 
@@ -76,7 +69,7 @@ class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 frame.isetitem(at, pd.Categorical.from_codes(codes, numbers, ordered=True))
             return frame
         if table.dtype.kind in "iuf":
-            # Integer codes that pass through must not become floats, which count as measurements.
+            # Integer codes that pass through must not become floats, which may not count as codes.
             array = table.astype(float if table.dtype.kind == "f" else np.int64)
         else:
             array = np.empty(table.shape) if len(coded) == table.shape[1] else table.astype(object)

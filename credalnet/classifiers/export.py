@@ -8,6 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from credalnet._arrays import Floats
+from credalnet.data.cases import unused_name
 from credalnet.model import CredalNetwork
 
 
@@ -24,10 +25,3 @@ def class_network(
     total = masses.sum() + slack
     network.set_intervals(target, masses / total, (masses + slack) / total)
     return network, target
-
-
-def unused_name(name: str, taken: Collection[str]) -> str:
-    """Add underscores to a name until no feature has it."""
-    while name in taken:
-        name += "_"
-    return name

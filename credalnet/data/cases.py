@@ -19,11 +19,10 @@ from credalnet.errors import DataError, list_names, suggest
 Codes: TypeAlias = NDArray[np.signedinteger[Any]]
 """Positions of states, with `MISSING` for a gap."""
 
-MISSING = -1
+MISSING, UNKNOWN = -1, -2
 GAP_WORDS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null"})
 """In any letter case, these mean a missing cell, unless the variable has such a state."""
 
-_UNKNOWN = -2
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,3})?")
 _TRUTH_WORDS = {True: ("true", "yes", "1"), False: ("false", "no", "0")}
 
@@ -55,36 +54,33 @@ def code_type(state_count: int) -> np.dtype[Any]:
     return np.min_scalar_type(-state_count - 1)
 
 
-def code_column(column: pd.Series, states: Sequence[str], *, unknown_is_gap: bool = False) -> Codes:
-    """Return the position of each cell's state, or `MISSING`.
-
-    A cell is the state that it spells; failing that, the only state that differs from it in
-    spaces or letter case, or that is the same number (``1.0`` and ``1``) or truth value.
-
-    Raises
-    ------
-    DataError
-        For a cell that is no state, naming its column and row, unless `unknown_is_gap`.
-    """
-    cells, values = distinct_values(column)
-    matcher = _StateMatcher(states)
-    # The last item is the one that pandas' code for a gap, -1, picks.
-    positions = np.array([*map(matcher.position, values), MISSING], code_type(len(states)))
-    if unknown_is_gap:
-        positions[positions == _UNKNOWN] = MISSING
-    if np.array_equal(positions[:-1], np.arange(len(values))):
-        return cells.astype(positions.dtype, copy=False)
-    codes = positions[cells]
-    if _UNKNOWN in positions and (unknown := codes == _UNKNOWN).any():
-        at = int(unknown.argmax())
-        value = values[cells[at]]
+def code_column(column: pd.Series, states: Sequence[str]) -> Codes:
+    """Do what `match_column` does, but refuse a cell that is no state, naming where it is."""
+    codes = match_column(column, states)
+    if codes.min(initial=0) == UNKNOWN:
+        at = int(codes.argmin())
+        value = column.iloc[at : at + 1].tolist()[0]
         problem = (
             f"could be any of the states {list_names(states[i] for i in alike)}"
-            if (alike := matcher.candidates(value))
+            if (alike := _StateMatcher(states).candidates(value))
             else f"is not one of its states; {suggest(value, states)}"
         )
         raise DataError(f"{cell_label(column, at)}: {value!r} {problem}")
     return codes
+
+
+def match_column(column: pd.Series, states: Sequence[str]) -> Codes:
+    """Return the position of each cell's state, or `MISSING` for a gap, or else `UNKNOWN`.
+
+    A cell is the state that it spells; failing that, the only state that differs from it in
+    spaces or letter case, or that is the same number (``1.0`` and ``1``) or truth value.
+    """
+    cells, values = distinct_values(column)
+    # The last item is the one that pandas' code for a gap, -1, picks.
+    positions = [*map(_StateMatcher(states).position, values), MISSING]
+    if positions[:-1] == list(range(len(values))):
+        return cells.astype(code_type(len(states)), copy=False)
+    return np.array(positions, code_type(len(states)))[cells]
 
 
 def state_named(value: object, states: Sequence[str]) -> int | None:
@@ -93,7 +89,9 @@ def state_named(value: object, states: Sequence[str]) -> int | None:
     return position if position >= 0 else None
 
 
-def observed_states(column: pd.Series, letter_case: str | None = None) -> tuple[str, ...]:
+def observed_states(
+    column: pd.Series, letter_case: str | None = None, gaps: Collection[str] = GAP_WORDS
+) -> tuple[str, ...]:
     """Return a column's states: its categories if it has them, else its values, sorted.
 
     Values that differ only in spaces or a final ".0" are one state. Yes and yes are surely one
@@ -102,8 +100,7 @@ def observed_states(column: pd.Series, letter_case: str | None = None) -> tuple[
     >>> observed_states(pd.Series(["10", "2.0", " 2", "NA", None]))
     ('2', '10')
     """
-    if letter_case is not None:
-        check_choice(letter_case, "`letter_case`", ("ignore", "keep"))
+    check_letter_case(letter_case)
     _, values = distinct_values(column)
     if isinstance(column.dtype, pd.CategoricalDtype):
         return tuple(dict.fromkeys(map(_spelling, values)))
@@ -111,7 +108,7 @@ def observed_states(column: pd.Series, letter_case: str | None = None) -> tuple[
         return ("False", "True")
     spellings: dict[str, dict[str, str]] = {}
     for text in map(_spelling, values):
-        if text.casefold() not in GAP_WORDS:
+        if text.casefold() not in gaps:
             text = re.sub(r"^(-?\d+)[.,]0$", r"\1", text)
             spellings.setdefault(_folded(text), {}).setdefault(_tidied(text), text)
     states: list[str] = []
@@ -119,12 +116,25 @@ def observed_states(column: pd.Series, letter_case: str | None = None) -> tuple[
         if len(alike) > 1 and letter_case is None:
             raise DataError(
                 f"column {column.name!r} has {list_names(alike)}; set `letter_case` "
-                "(--letter-case) to ignore if these are one value, or to keep if they are several"
+                "to 'ignore' if these are one value, or to 'keep' if they are several"
             )
         states += alike if letter_case == "keep" else alike[:1]
     if all(map(_NUMBER.fullmatch, states)):
         return tuple(sorted(states, key=lambda text: float(text.replace(",", "."))))
     return tuple(sorted(states))
+
+
+def as_categorical(column: pd.Series, letter_case: str | None = None) -> pd.Series:
+    """Return a column as a categorical of its `observed_states`."""
+    states = observed_states(column, letter_case)
+    categorical = pd.Categorical.from_codes(code_column(column, states), states)
+    return pd.Series(categorical, column.index, name=column.name)
+
+
+def check_letter_case(letter_case: str | None) -> None:
+    """Refuse anything but the values that `observed_states` takes."""
+    if letter_case is not None:
+        check_choice(letter_case, "`letter_case`", ("ignore", "keep"))
 
 
 def distinct_values(column: pd.Series) -> tuple[Codes, list[Any]]:
@@ -226,7 +236,7 @@ class _StateMatcher:
         found = self.candidates(value)
         if len(found) == 1:
             return found[0]
-        return MISSING if not found and _meaning(str(value)) in GAP_WORDS else _UNKNOWN
+        return MISSING if not found and _meaning(str(value)) in GAP_WORDS else UNKNOWN
 
 
 def _tidied(text: str) -> str:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _LARGEST_TALLY = 2**22
 
 
-class Counts(NamedTuple):
+class EntryCounts(NamedTuple):
     """For each entry, the cases of its row that have its state (hits) or another (misses).
 
     The arrays have shape (rows, states). Some completion of the gaps gives an entry its fewest
@@ -29,19 +29,29 @@ class Counts(NamedTuple):
     fewest_misses: Floats
 
     @classmethod
-    def complete(cls, hits: Floats) -> Counts:
+    def complete(cls, hits: Floats) -> EntryCounts:
         misses = _others(hits)
         return cls(hits, misses, hits, misses)
 
 
-def count_family(columns: Sequence[Codes], shape: Sequence[int], weights: Floats | None) -> Counts:
+def count_family(
+    columns: Sequence[Codes], shape: Sequence[int], weights: Floats | None
+) -> EntryCounts:
     """Count the cases of a variable's parents and itself, whose table has the given shape."""
     states = shape[-1]
     certain, possible = np.zeros(shape), np.zeros((*shape[:-1], 1 + states))
     _add_cases(list(columns), list(shape), weights, certain, possible)
     certain, possible = certain.reshape(-1, states), possible.reshape(-1, 1 + states)
     unanswered, answered = possible[:, :1], possible[:, 1:]
-    return Counts(certain, _others(answered) + unanswered, answered + unanswered, _others(certain))
+    return EntryCounts(
+        certain, _others(answered) + unanswered, answered + unanswered, _others(certain)
+    )
+
+
+def count_complete(columns: Sequence[Codes], shape: Sequence[int]) -> Floats:
+    """Count the cases that have all the columns, in a table with an axis for each."""
+    padded = [size + 1 for size in shape]
+    return _tally(list(columns), list(shape), padded, None)[(slice(1, None),) * len(shape)]
 
 
 def _add_cases(

@@ -1,23 +1,28 @@
-"""From a user's table and labels to the integer codes on which the classifiers work."""
+"""From a user's table and labels to integer codes, with the same states in each later table."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
-from sklearn.utils import check_array, column_or_1d
-from sklearn.utils.validation import validate_data
+from numpy.typing import NDArray
 
 from credalnet._arrays import Bools, Ints
-from credalnet.data.cases import MISSING, Codes
-from credalnet.data.features import Column, Feature, holds_numbers, learn_feature
-from credalnet.errors import DataError, LimitError, suggest
+from credalnet.data.cases import MISSING, UNKNOWN, Codes, check_letter_case
+from credalnet.data.features import (
+    Column,
+    Feature,
+    Intervals,
+    as_series,
+    holds_numbers,
+    is_measurement,
+    learn_categories,
+    learn_intervals,
+)
+from credalnet.errors import DataError, LimitError, list_names, suggest
 
 Table: TypeAlias = pd.DataFrame | NDArray[Any]
 Selection: TypeAlias = bool | Iterable[str | int]
@@ -25,6 +30,7 @@ Selection: TypeAlias = bool | Iterable[str | int]
 Discretize: TypeAlias = Literal["auto"] | bool | Mapping[str | int, bool]
 
 _SMALL_INTEGERS = 64
+_FEWEST_NEW_CELLS = 5
 
 
 class Labelled(NamedTuple):
@@ -35,61 +41,10 @@ class Labelled(NamedTuple):
     classes: NDArray[Any]
 
 
-def as_table(X: ArrayLike) -> Table:
-    """Leave a DataFrame as it is, and make anything else a two-dimensional array."""
-    if not isinstance(X, pd.DataFrame):
-        # Left to itself, NumPy would turn the numbers in a list that has any text into text.
-        kind = object if isinstance(X, list | tuple) else None
-        return check_array(X, dtype=kind, ensure_all_finite=False, input_name="X")
-    if X.empty:
-        raise DataError(f"the table has {len(X)} rows and {X.shape[1]} feature columns")
-    if len(set(names := column_names(X))) < len(names):
-        raise DataError(f"two columns are named {Counter(names).most_common(1)[0][0]!r}")
-    return X
-
-
-def checked_table(estimator: BaseEstimator, X: ArrayLike, *, fitting: bool = False) -> Table:
-    """Return X as a table, and record its columns or check them against those recorded."""
-    return validate_data(estimator, as_table(X), reset=fitting, skip_check_array=True)
-
-
-def labelled_rows(table: Table, y: ArrayLike | None) -> Labelled:
-    """Code the classes, and drop the rows that have none. Declared categories all count."""
-    if y is None:
-        raise DataError("fitting requires y to be passed, but the target y is None")
-    if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
-        y = y.iloc[:, 0]
-    if isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
-        declared = pd.Categorical(y)
-        labels, values = declared.codes, declared.categories
-    elif isinstance(y, pd.Series):
-        labels, values = pd.factorize(y)
-    else:
-        cells = np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y)
-        labels, values = pd.factorize(column_or_1d(cells, warn=True))
-    if len(labels) != len(table):
-        raise DataError(f"X has {len(table)} rows, but y has {len(labels)} labels")
-    if not (known := labels != MISSING).any():
-        raise DataError("no row has a class")
-    classes, places = _sorted_classes(np.asarray(values))
-    if not known.all():
-        table, labels = take_rows(table, known), labels[known]
-    return Labelled(table, places[labels], classes)
-
-
-def _sorted_classes(values: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
-    if values.dtype == object and not any(isinstance(value, str) for value in values):
-        values = np.array(values.tolist())
-    if values.dtype.kind == "f" and not (np.isfinite(values) & (values == values.round())).all():
-        raise DataError("Unknown label type: y is continuous, and a classifier needs classes")
-    try:
-        return np.unique(values, return_inverse=True)
-    except TypeError:
-        raise DataError("the classes in y must be all text or all numbers") from None
-
-
 def take_rows(table: Table, rows: slice | Ints | Bools) -> Table:
     """Select rows by position."""
+    if isinstance(rows, slice) and range(len(table))[rows] == range(len(table)):
+        return table
     return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows]
 
 
@@ -118,32 +73,51 @@ def column_position(column: object, names: Sequence[str], parameter: str) -> int
     raise DataError(f"`{parameter}` names {column!r}, which is no column; {suggest(column, names)}")
 
 
+def learn_measurements(
+    cases: Labelled, discretize: Discretize, columns: Mapping[int, Column]
+) -> dict[int, Intervals]:
+    """Cut those of some columns, by position, that are measurements."""
+    names, labels, class_count = column_names(cases.table), cases.labels, len(cases.classes)
+    chosen = _chosen_measurements(discretize, names, columns)
+    measurements = {}
+    for at, column in columns.items():
+        if column.dtype.kind in "mMc":
+            raise DataError(
+                f"column {names[at]!r} has the type {column.dtype}; "
+                "turn it into real numbers or categories"
+            )
+        if chosen[at] if at in chosen else is_measurement(names[at], column, labels, class_count):
+            measurements[at] = learn_intervals(names[at], column, labels, class_count)
+    return measurements
+
+
 def learn_features(
-    cases: Labelled, discretize: Discretize, positions: Iterable[int] | None = None
+    cases: Labelled, discretize: Discretize, letter_case: str | None, positions: Iterable[int]
 ) -> dict[int, Feature]:
-    """Find the states of the columns at some positions, or of all."""
-    names = column_names(cases.table)
-    if isinstance(discretize, Mapping):
-        chosen = {column_position(c, names, "discretize"): bool(v) for c, v in discretize.items()}
-    elif isinstance(discretize, bool | np.bool_):
-        chosen = {
-            at: bool(discretize) and holds_numbers(column_of(cases.table, at), name)
-            for at, name in enumerate(names)
-        }
-    elif isinstance(discretize, str) and discretize == "auto":
-        chosen = {}
-    else:
-        raise DataError(
-            "`discretize` must be 'auto', True, False or a mapping such as {'age': True}, "
-            f"not {discretize!r}"
-        )
-    labels, class_count = cases.labels, len(cases.classes)
+    """Find the states of the columns at some positions."""
+    check_letter_case(letter_case)
+    names, columns = column_names(cases.table), {at: column_of(cases.table, at) for at in positions}
+    measurements = learn_measurements(cases, discretize, columns)
     return {
-        at: learn_feature(
-            names[at], column_of(cases.table, at), labels, class_count, chosen.get(at)
-        )
-        for at in (range(len(names)) if positions is None else positions)
+        at: measurements.get(at) or learn_categories(names[at], column, letter_case)
+        for at, column in columns.items()
     }
+
+
+def _chosen_measurements(
+    discretize: Discretize, names: list[str], columns: Mapping[int, Column]
+) -> dict[int, bool]:
+    """Return whether a column is a measurement, wherever `discretize` says."""
+    if isinstance(discretize, str) and discretize == "auto":
+        return {}
+    if isinstance(discretize, bool | np.bool_):
+        return {at: bool(discretize) and holds_numbers(c, names[at]) for at, c in columns.items()}
+    if isinstance(discretize, Mapping) and all(v in (True, False) for v in discretize.values()):
+        return {column_position(c, names, "discretize"): bool(v) for c, v in discretize.items()}
+    raise DataError(
+        "`discretize` must be 'auto', True, False or a mapping such as {'age': True}, "
+        f"not {discretize!r}"
+    )
 
 
 class Encoding:
@@ -155,9 +129,14 @@ class Encoding:
         Of all the columns.
     features
         By the position of the column.
+    identifiers
+        The columns that were left out because each case has its own value.
     """
 
-    def __init__(self, names: list[str], features: Mapping[int, Feature]) -> None:
+    def __init__(
+        self, names: list[str], features: Mapping[int, Feature], identifiers: Sequence[str] = ()
+    ) -> None:
+        self.identifiers = identifiers
         self._names = names
         self._positions = list(features)
         self.features = list(features.values())
@@ -165,13 +144,31 @@ class Encoding:
         self.sizes = np.array([len(states) for states in self.states.values()], np.int64)
 
     @classmethod
-    def learn(cls, cases: Labelled, discretize: Discretize) -> Encoding:
-        """Keep the columns that have several states. The others say nothing of the class."""
-        features = learn_features(cases, discretize).items()
-        return cls(column_names(cases.table), {at: f for at, f in features if len(f.states) > 1})
+    def learn(cls, cases: Labelled, discretize: Discretize, letter_case: str | None) -> Encoding:
+        """Leave out what says nothing of the class: an identifier, or a column of one state."""
+        names = column_names(cases.table)
+        features = learn_features(cases, discretize, letter_case, range(len(names)))
+        identifiers = [f.name for f in features.values() if f.is_identifier]
+        used = {at: f for at, f in features.items() if len(f.states) > 1 and not f.is_identifier}
+        return cls(names, used, identifiers)
 
     def code(self, table: Table) -> Codes:
         """Return the state of each feature in each row, or `MISSING`, as C-ordered int32."""
+        return next(self.code_parts(table, [slice(None)]))
+
+    def code_parts(self, table: Table, parts: Iterable[slice]) -> Iterator[Codes]:
+        """Code some runs of rows in turn. A value that is no state is a gap, unless most are."""
+        is_checked = False
+        for rows in parts:
+            codes = self._match(take_rows(table, rows))
+            if codes.min(initial=0) == UNKNOWN:
+                if not is_checked:
+                    self._refuse_other_values(table)
+                    is_checked = True
+                np.maximum(codes, MISSING, out=codes)
+            yield codes
+
+    def _match(self, table: Table) -> Codes:
         is_integer_array = isinstance(table, np.ndarray) and table.dtype.kind in "iu"
         if is_integer_array and table.min() >= 0 and table.max() < _SMALL_INTEGERS:
             cells = table.take(self._positions, axis=1).astype(np.int64, copy=False)
@@ -181,6 +178,34 @@ class Encoding:
         for place, (at, feature) in enumerate(zip(self._positions, self.features, strict=True)):
             codes[:, place] = feature.code(column_of(table, at))
         return codes
+
+    def _refuse_other_values(self, table: Table) -> None:
+        """Refuse a table that spells its values otherwise, as with yea and nay for y and n.
+
+        One column shows it if many of its cells have new values, in the place of states that no
+        cell has. In a few rows it shows only if most columns have nothing but new values.
+        """
+        respelt, unmatched, answered = [], [], 0
+        for at, feature in zip(self._positions, self.features, strict=True):
+            codes = feature.code(column_of(table, at))
+            new, known = codes == UNKNOWN, codes[codes >= 0]
+            answered += bool(new.any() or len(known))
+            if new.any() and feature.values_recur:
+                values = as_series(column_of(table, at), feature.name)[new].unique().tolist()
+                absent = len(feature.states) - len(pd.unique(known))
+                are_many = new.sum() >= max(_FEWEST_NEW_CELLS, len(known) / 3)
+                if are_many and 0 < absent <= 2 * len(values):
+                    respelt.append((feature, values))
+                if not len(known):
+                    unmatched.append((feature, values))
+        if faults := respelt or (unmatched if len(unmatched) > max(1, answered / 2) else []):
+            (feature, values), *others = faults
+            also = f", and so it is with {list_names(f.name for f, _ in others)}" if others else ""
+            raise DataError(
+                f"column {feature.name!r} has the values {list_names(values)}, which match none of "
+                f"its states {list_names(feature.states)}{also}; spell the values as the states "
+                "are spelt, or make them gaps"
+            )
 
     def cases(self, table: Table) -> pd.DataFrame:
         """Return the states by name, as a categorical column for each feature."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import compress, pairwise
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,10 +16,13 @@ from credalnet._arrays import Floats, Ints
 from credalnet.data.cases import (
     GAP_WORDS,
     MISSING,
+    UNKNOWN,
     Codes,
     cell_label,
     code_column,
     distinct_values,
+    is_declared_measurement,
+    match_column,
     observed_states,
 )
 from credalnet.data.mdl import mdl_cuts
@@ -32,23 +35,40 @@ _FEW_VALUES = 20
 _STRAY_WORDS = 3
 _ROWS_OF_A_COMMON_VALUE = 10
 _ROWS_OF_A_RECURRING_VALUE = 4
+_SHARE_OF_A_NUMBERING = 2 / 3
+_SHARE_OF_AN_IDENTIFIER = 3 / 4
 
 
 @dataclass(frozen=True, eq=False)
 class Categories:
-    """A column whose values are its states. `numbers` holds them if they are sorted integers."""
+    """A column whose values are its states.
+
+    Attributes
+    ----------
+    numbers
+        The states as sorted numbers, if that is what they are.
+    values_recur
+        Whether cases share their values, so that a new case is expected to have a known one.
+    is_identifier
+        Whether nearly every case has a value of its own, which says nothing of another case.
+    """
 
     name: str
     states: tuple[str, ...]
-    numbers: Ints | None = None
+    numbers: NDArray[Any] | None = None
+    values_recur: bool = True
+    is_identifier: bool = False
 
     def code(self, column: Column) -> Codes:
-        """Return each cell's state. A value that is none of the states is a gap."""
-        if self.numbers is None or not _holds_plain_integers(column):
-            return code_column(_series(column, self.name), self.states, unknown_is_gap=True)
+        """Return each cell's state, or `MISSING` for a gap, or else `UNKNOWN`."""
+        if self.numbers is None or not _holds_plain_numbers(column):
+            return match_column(as_series(column, self.name), self.states)
         values = np.asarray(column)
         places = np.searchsorted(self.numbers[:-1], values)
-        return np.where(self.numbers[places] == values, places, MISSING)
+        places[self.numbers[places] != values] = UNKNOWN
+        if values.dtype.kind == "f":
+            places[np.isnan(values)] = MISSING
+        return places
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +77,8 @@ class Intervals:
 
     name: str
     cuts: Floats
+    values_recur: ClassVar[bool] = True
+    is_identifier: ClassVar[bool] = False
 
     @property
     def states(self) -> tuple[str, ...]:
@@ -76,36 +98,44 @@ class Intervals:
 Feature: TypeAlias = Categories | Intervals
 
 
-def learn_feature(
-    name: str, column: Column, labels: Ints, class_count: int, discretize: bool | None
-) -> Feature:
-    """Find the states of a column. With `discretize` None its type and values decide the kind."""
-    if column.dtype.kind in "mMc":
-        raise DataError(
-            f"column {name!r} has the type {column.dtype}; turn it into real numbers or categories"
-        )
-    if discretize is None:
-        kind = _kind_of_numbers(column, name)
-        discretize = kind == "f" or (
-            kind == "i" and not _are_codes(_measurements(column, name), labels, class_count)
-        )
-    if discretize:
-        return Intervals(name, mdl_cuts(_measurements(column, name), labels, class_count))
-    if _holds_plain_integers(column):
+def is_measurement(name: str, column: Column, labels: Ints, class_count: int) -> bool:
+    """Judge by its type and its values whether a column is to be cut into intervals."""
+    kind = _kind_of_numbers(column, name)
+    if kind is None:
+        return False
+    values = _measurements(column, name)
+    if kind == "f" and (is_declared_measurement(column) or not _are_a_numbering(values)):
+        return True
+    return not _are_codes(values, labels, class_count)
+
+
+def learn_intervals(name: str, column: Column, labels: Ints, class_count: int) -> Intervals:
+    """Cut a column of measurements where the class changes."""
+    return Intervals(name, mdl_cuts(_measurements(column, name), labels, class_count))
+
+
+def learn_categories(name: str, column: Column, letter_case: str | None) -> Categories:
+    """Take a column's declared values, or else those that it has, as its states."""
+    numbers = None
+    if _holds_plain_numbers(column) and column.dtype.kind != "f":
         numbers = np.sort(pd.unique(np.asarray(column)))
-        return Categories(name, tuple(map(str, numbers.tolist())), numbers)
-    series = _series(column, name)
-    if isinstance(series.dtype, pd.CategoricalDtype) or series.dtype.kind == "b":
-        return Categories(name, observed_states(series))
-    # As categories, values keep their letter case: the genotypes Aa and aa are two states.
-    states = observed_states(series.astype("category"))
-    return Categories(name, tuple(state for state in states if state.casefold() not in GAP_WORDS))
+        states, answered, used = tuple(map(str, numbers.tolist())), len(column), len(numbers)
+    else:
+        series = as_series(column, name)
+        states, cells = observed_states(series, letter_case), distinct_values(series)[0]
+        counts = np.bincount(cells.astype(np.int64) + 1)[1:]
+        answered, used = counts.sum(), np.count_nonzero(counts)
+        if _holds_plain_numbers(column) and states:
+            numbers = np.array(states, float).astype(column.dtype)
+    is_identifier = used >= max(_FEW_VALUES, _SHARE_OF_AN_IDENTIFIER * answered)
+    values_recur = answered >= _ROWS_OF_A_RECURRING_VALUE * used
+    return Categories(name, states, numbers, bool(values_recur), bool(is_identifier))
 
 
 def declared_feature(name: str, column: Column, states: Iterable[object]) -> Categories:
     """Give a column states that are known beforehand, and refuse any other value in it."""
     feature = Categories(name, tuple(map(str, states)))
-    code_column(_series(column, name), feature.states)
+    code_column(as_series(column, name), feature.states)
     return feature
 
 
@@ -120,7 +150,7 @@ def _kind_of_numbers(column: Column, name: str) -> str | None:
         return "f" if column.dtype.kind == "f" else "i"
     if column.dtype.kind == "b" or isinstance(column.dtype, pd.CategoricalDtype):
         return None
-    _, values = distinct_values(_series(column, name))
+    _, values = distinct_values(as_series(column, name))
     texts = [text for text in map(str, values) if not _is_gap(text)]
     numbers = pd.to_numeric(texts, errors="coerce")
     words = list(compress(texts, np.isnan(numbers)))
@@ -130,6 +160,18 @@ def _kind_of_numbers(column: Column, name: str) -> str | None:
             "correct that, or declare the column to be categorical"
         )
     return None if words else "f" if numbers.dtype.kind == "f" else "i"
+
+
+def _are_a_numbering(values: Floats) -> bool:
+    """Tell whether floats are whole numbers that run from about 0 with few holes.
+
+    Encoders give such floats, and so do codes beside a gap or beside a column of measurements.
+    """
+    values = values[~np.isnan(values)]
+    if not len(values) or (values != values.round()).any() or values.min() < -1:
+        return False
+    numbers = pd.unique(values)
+    return bool(len(numbers) >= _SHARE_OF_A_NUMBERING * (numbers.max() + 1 - min(numbers.min(), 1)))
 
 
 def _are_codes(values: Floats, labels: Ints, class_count: int) -> bool:
@@ -164,7 +206,7 @@ def _measurements(column: Column, name: str) -> Floats:
     """Return a column as floats, with NaN for a gap."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return np.asarray(column, float)
-    series = _series(column, name)
+    series = as_series(column, name)
     cells, values = distinct_values(series)
     # The last item is the one that the code of a gap picks.
     numbers = np.full(len(values) + 1, np.nan)
@@ -178,15 +220,16 @@ def _measurements(column: Column, name: str) -> Floats:
     return numbers[cells]
 
 
-def _series(column: Column, name: str) -> pd.Series:
+def as_series(column: Column, name: str) -> pd.Series:
+    """Return a column as a Series, with values of mixed types as text."""
     series = column if isinstance(column, pd.Series) else pd.Series(column, name=name)
     if series.dtype == object and pd.api.types.infer_dtype(series) in ("mixed", "mixed-integer"):
         return series.map(str, na_action="ignore")
     return series
 
 
-def _holds_plain_integers(column: Column) -> bool:
-    return isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu"
+def _holds_plain_numbers(column: Column) -> bool:
+    return isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf"
 
 
 def _is_gap(text: str) -> bool:

@@ -13,17 +13,19 @@ import numpy as np
 
 from credalnet import inference
 from credalnet._arrays import Bools, Floats
-from credalnet._jit import clock
 from credalnet._parallel import Progress
-from credalnet._results import Result, View
-from credalnet.data.counts import Counts
+from credalnet._results import Result, View, plain
+from credalnet.data.counts import EntryCounts
+from credalnet.data.weights import Weights
 from credalnet.errors import ConflictError, DataError, EvidenceError, LimitError
+from credalnet.inference.bounds.bracket import exact_gap
+from credalnet.inference.budget import Budget
 from credalnet.inference.results import Bounds, Posterior
-from credalnet.inference.solver import TIME_LIMIT, TOL, Options
+from credalnet.inference.solver import TIME_LIMIT, TOL
 from credalnet.learning.estimators import Estimator
-from credalnet.learning.inputs import Cases, Structure, Weights, as_network
-from credalnet.learning.parameters import narrowed
-from credalnet.model import CredalNetwork, Evidence
+from credalnet.learning.inputs import CodedCases, Structure, as_network
+from credalnet.learning.parameters import learnt_tables, narrowed
+from credalnet.model import CredalNetwork, Event, Evidence
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,7 +51,7 @@ class Completions(Result):
 
     def probability(
         self,
-        event: Evidence,
+        event: Event,
         evidence: Evidence | None = None,
         *,
         tol: float = TOL,
@@ -83,22 +85,24 @@ class Completions(Result):
         time_limit: float | None,
         progress: Progress | None,
     ) -> list[_Result]:
-        deadline, found = clock() + Options(tol, time_limit).seconds, []
-        for done, network in enumerate(self.networks):
-            # Half the time left, at most, so that a hard network does not starve the later ones.
-            share = max(deadline - clock(), 0) / min(len(self.networks) - done, 2)
+        found, impossible = [], None
+        for network, seconds in Budget(time_limit, progress).split(self.networks, at_most=2):
             try:
-                found.append(ask(network, about, evidence, tol=tol, time_limit=share))
-            except EvidenceError:
-                if not found and done == len(self.networks) - 1:
-                    raise
-            if progress:
-                progress(done + 1, len(self.networks))
+                found.append(ask(network, about, evidence, tol=tol, time_limit=seconds))
+            except EvidenceError as error:
+                impossible = error
+        if impossible and not found:
+            raise impossible
         return found
 
     def view(self) -> View:
         title = f"{len(self.networks):,} networks, one for each completion of the data"
         return View(title, remarks=self.networks[0].notes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the notes, and for each completion the intervals of every table."""
+        tables = [learnt_tables(network) for network in self.networks]
+        return plain({"notes": self.networks[0].notes, "completions": tables})
 
     def to_frame(self) -> pd.DataFrame:
         """Return the bounds on each entry under each completion."""
@@ -116,13 +120,14 @@ def _envelope(found: Sequence[Bounds], tol: float) -> Bounds:
     lower, upper = min(each.lower for each in found), max(each.upper for each in found)
     least = min(found, key=lambda each: each.attained_lower)
     greatest = max(found, key=lambda each: each.attained_upper)
-    gap = max(least.attained_lower - lower, upper - greatest.attained_upper)
+    ends = (lower, least.attained_lower), (upper, greatest.attained_upper)
+    is_closed = all(abs(bound - attained) <= exact_gap(attained, tol) for bound, attained in ends)
     return replace(
         least,
         lower=lower,
         upper=upper,
         attained_upper=greatest.attained_upper,
-        exact=gap <= tol or all(each.exact for each in found),
+        exact=is_closed or all(each.exact for each in found),
         _witnesses=(least._witnesses[0], greatest._witnesses[1]),
     )
 
@@ -157,7 +162,7 @@ def learn_completions(
     """
     estimator = Estimator(s, None, None)
     known = as_network(structure, frame, letter_case)
-    cases = Cases.checked(known, frame, weights, missing_at_random)
+    cases = CodedCases.checked(known, frame, weights, missing_at_random)
     gaps = cases.open_gaps()
     variables = [known.variable(name) for name in known.variables]
     varying = [v for v in variables if not {v.name, *v.parent_names}.isdisjoint(gaps)]
@@ -176,7 +181,7 @@ def learn_completions(
         distinct.setdefault(b"".join(table.tobytes() for table in hits), hits)
     networks = []
     for hits in distinct.values():
-        intervals = (estimator.intervals(Counts.complete(table)) for table in hits)
+        intervals = (estimator.intervals(EntryCounts.complete(table)) for table in hits)
         try:
             networks.append(
                 narrowed(known, {v.name: i for v, i in zip(varying, intervals, strict=True)})
@@ -190,15 +195,15 @@ def learn_completions(
 
 
 def _fillings(
-    network: CredalNetwork, cases: Cases, is_open: Bools, weights: Floats
-) -> Iterator[Cases]:
+    network: CredalNetwork, cases: CodedCases, is_open: Bools, weights: Floats
+) -> Iterator[CodedCases]:
     """Give the open cases with their gaps filled, in each way that differs by more than order."""
     is_open = is_open & (weights > 0)
     if (weights[is_open] % 1).any():
         raise DataError("completions need a whole weight for each case that has gaps")
     most = min(MAX_COMPLETIONS, MAX_ENTRIES // len(network.snapshot().lower))
     too_many = LimitError(
-        f"the gaps have over {most:,} completions; `learn` bounds them all at once"
+        f"the gaps have over {most:,} completions; learn() bounds them all at once"
     )
     if weights[is_open].sum() > most:  # Each open case adds at least one.
         raise too_many

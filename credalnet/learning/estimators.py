@@ -13,7 +13,7 @@ from numbers import Real
 import numpy as np
 
 from credalnet._arrays import Floats
-from credalnet.data.counts import Counts
+from credalnet.data.counts import EntryCounts
 from credalnet.errors import DataError
 
 _NEWTON_STEPS = 100
@@ -36,7 +36,7 @@ class Estimator:
             if value is not None and not (isinstance(value, Real) and 0 < value < 1):
                 raise DataError(f"`{name}` must be strictly between 0 and 1, not {value!r}")
 
-    def intervals(self, counts: Counts) -> tuple[Floats, Floats]:
+    def intervals(self, counts: EntryCounts) -> tuple[Floats, Floats]:
         """Return each entry's least and greatest value over all completions of the cases."""
         states = counts.most_hits.shape[1]
         if states == 1:

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from credalnet._arrays import Floats
 from credalnet.data.cases import (
     Codes,
-    cell_label,
+    check_letter_case,
     code_cases,
     code_column,
     find_columns,
     observed_states,
 )
-from credalnet.data.counts import Counts, count_family
+from credalnet.data.counts import EntryCounts, count_family
+from credalnet.data.weights import Weights, checked_weights
 from credalnet.errors import DataError, LimitError, ModelError, list_names
 from credalnet.model import CredalNetwork, Variable
 from credalnet.model.variables import as_names
@@ -28,13 +28,12 @@ if TYPE_CHECKING:
     import networkx as nx
 
 Structure: TypeAlias = "CredalNetwork | nx.DiGraph"
-Weights: TypeAlias = str | ArrayLike | None
 
 MAX_OBSERVED_STATES = 1_000
 
 
 @dataclass(frozen=True)
-class Cases:
+class CodedCases:
     """The coded column of each variable, and how its gaps are to be treated."""
 
     columns: Mapping[str, Codes]
@@ -49,7 +48,7 @@ class Cases:
         frame: pd.DataFrame,
         weights: Weights,
         missing_at_random: bool | Iterable[str],
-    ) -> Cases:
+    ) -> CodedCases:
         codes = code_cases(frame, {name: network.states(name) for name in network.variables})
         columns = dict(zip(network.variables, codes.T, strict=True))
         for name, column in columns.items():
@@ -66,7 +65,7 @@ class Cases:
             )
         return cls(columns, checked_weights(frame, weights), at_random, tuple(notes))
 
-    def count(self, variable: Variable) -> Counts:
+    def count(self, variable: Variable) -> EntryCounts:
         """Count a table's cases, except those that lack a cell that is missing at random."""
         names = (*variable.parent_names, variable.name)
         columns, weights = [self.columns[name] for name in names], self.weights
@@ -86,6 +85,7 @@ class Cases:
 
 def as_network(structure: Structure, frame: pd.DataFrame, letter_case: str | None) -> CredalNetwork:
     """Return what is known before the data: a graph, and any expert's constraints on it."""
+    check_letter_case(letter_case)
     if isinstance(structure, CredalNetwork):
         if structure.statements or not _is_bayesian(structure):
             return structure
@@ -141,33 +141,6 @@ def states_in(
     return states, (note,) if constant else ()
 
 
-def checked_weights(frame: pd.DataFrame, weights: Weights) -> Floats | None:
-    """Return a weight for each case, from a column's name or from an array."""
-    if weights is None:
-        return None
-    if isinstance(weights, str):
-        column = frame[weight_column(frame, weights)]
-    elif np.shape(weights) != (len(frame),):
-        raise DataError(f"`weights` has shape {np.shape(weights)} for {len(frame)} cases")
-    elif isinstance(weights, pd.Series) and not weights.index.equals(frame.index):
-        raise DataError("`weights` has another index than the table; align it, or pass an array")
-    else:
-        column = pd.Series(np.asarray(weights), frame.index, name="weights")
-    values = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
-    if not (valid := np.isfinite(values) & (values >= 0)).all():
-        at = int(valid.argmin())
-        raise DataError(
-            f"{cell_label(column, at)}: a weight must be a number, at least 0, "
-            f"not {column.iloc[at]}"
-        )
-    return values
-
-
-def weight_column(frame: pd.DataFrame, name: str) -> Hashable:
-    """Return the label of the column that holds the weights."""
-    return find_columns(frame, [name])[name]
-
-
 def _is_bayesian(network: CredalNetwork) -> bool:
     """Tell whether all is precise, without the cost of a snapshot."""
     return all(np.array_equal(t.lower, t.upper) for t in network.system().tables.values())
@@ -180,6 +153,6 @@ def _empty_rows_note(frame: pd.DataFrame) -> list[str]:
     if empty["may_be_cases"]:
         raise DataError(
             f"{frame.attrs.get('file')}, line {empty['first_line']} is an empty row, which may be "
-            "spacing or a case with no answers; set `empty_rows` (--empty-rows) to skip or keep"
+            "spacing or a case with no answers; set `empty_rows` to 'skip' or 'keep'"
         )
     return [f"The empty rows under the table, from line {empty['first_line']}, are not cases."]

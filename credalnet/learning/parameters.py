@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from credalnet._arrays import Floats
+from credalnet.data.weights import Weights
 from credalnet.errors import list_names
 from credalnet.learning.estimators import Estimator
-from credalnet.learning.inputs import Cases, Structure, Weights, as_network
+from credalnet.learning.inputs import CodedCases, Structure, as_network
 from credalnet.model import Constraint, CredalNetwork, Entry, Source, Variable
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def learn(
     s : float, at least 0
         The strength of the prior. With 0 the bounds are frequencies.
     weights : a column's name, or shape (cases,), optional
-        How many cases each row stands for.
+        How many cases each row stands for. By default 1, or the weight in an ARFF file.
     missing_at_random : names, or True for all
         Variables whose gaps are ignored. A table then skips the cases that lack one of them, which
         is sound if being skipped says nothing about the child, given the parents.
@@ -82,7 +83,7 @@ def learn(
     """
     estimator = Estimator(s, confidence, likelihood)
     known = as_network(structure, frame, letter_case)
-    cases = Cases.checked(known, frame, weights, missing_at_random)
+    cases = CodedCases.checked(known, frame, weights, missing_at_random)
     variables = [known.variable(name) for name in known.variables]
     network = narrowed(known, {v.name: estimator.intervals(cases.count(v)) for v in variables})
     notes = [*known.notes, *cases.notes]
@@ -99,6 +100,20 @@ def learn(
         )
     network.notes = tuple(dict.fromkeys(notes))
     return network
+
+
+def learnt_tables(network: CredalNetwork) -> dict[str, dict[str, Any]]:
+    """Return the states, the parents and the intervals of each variable."""
+    tables = {}
+    for name in network.variables:
+        (lower, upper), family = network.intervals(name), network.variable(name)
+        tables[name] = {
+            "states": family.states,
+            "parents": family.parent_names,
+            "lower": lower,
+            "upper": upper,
+        }
+    return tables
 
 
 def narrowed(known: CredalNetwork, intervals: Mapping[str, tuple[Floats, Floats]]) -> CredalNetwork:

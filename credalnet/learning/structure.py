@@ -5,8 +5,9 @@ from __future__ import annotations
 import pandas as pd
 
 from credalnet.data.cases import code_cases, find_columns
+from credalnet.data.weights import Weights, checked_weights, weight_column
 from credalnet.errors import DataError, LimitError
-from credalnet.learning.inputs import Weights, checked_weights, states_in, weight_column
+from credalnet.learning.inputs import states_in
 from credalnet.learning.trees import NO_PARENT, tree_parents
 from credalnet.model import CredalNetwork
 
@@ -53,12 +54,12 @@ def chow_liu(
     [('a', 'b'), ('b', 'c')]
     """
     labels = find_columns(frame, [name for name in (target, root) if name is not None])
-    skipped = weight_column(frame, weights) if isinstance(weights, str) else None
+    skipped = weight_column(frame, weights)
     names = [str(label) for label in frame.columns if label != skipped]
     if len(names) > MAX_VARIABLES:
         raise LimitError(f"the table has {len(names):,} columns; the limit is {MAX_VARIABLES:,}")
     states, notes = states_in(frame, names, letter_case)
-    columns = find_columns(frame, names)
+    columns, case_weights = find_columns(frame, names), checked_weights(frame, weights)
     for name, found in states.items():
         if len(found) == len(frame) >= _FEWEST_NAMES:
             raise DataError(
@@ -66,7 +67,11 @@ def chow_liu(
                 "all the others; group its values, or leave it out"
             )
         is_declared = isinstance(frame[columns[name]].dtype, pd.CategoricalDtype)
-        if weights is None and not is_declared and len(found) >= max(_FEWEST_NAMES, len(frame) / 2):
+        if (
+            case_weights is None
+            and not is_declared
+            and len(found) >= max(_FEWEST_NAMES, len(frame) / 2)
+        ):
             raise DataError(
                 f"column {name!r} has {len(found):,} values in {len(frame):,} cases, as "
                 "measurements do; group its values, leave it out, or declare it in a structure"
@@ -80,7 +85,7 @@ def chow_liu(
         code_cases(frame, features),
         [len(found) for found in features.values()],
         code_cases(frame, {name: states[name] for name in common})[:, 0] if common else None,
-        weights=checked_weights(frame, weights),
+        weights=case_weights,
         root=0 if root is None else order.index(str(labels[root])),
     )
     arcs = {

@@ -9,6 +9,7 @@ import numpy as np
 
 from credalnet._arrays import Floats, Ints
 from credalnet._jit import kernel
+from credalnet.data.slots import Slots, joint_groups
 from credalnet.errors import LimitError
 from credalnet.model.variables import MAX_TABLE_ENTRIES
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 NO_PARENT = -1
 
 _TIE_DECIMALS = 12
+_COUNTS_AT_A_TIME = 2**20
 
 
 def tree_parents(
@@ -70,9 +72,20 @@ def mutual_information(
             f"the limit is {MAX_TABLE_ENTRIES:,}"
         )
     weights = np.ones(len(codes)) if weights is None else np.array(weights, float)
-    columns = np.array(codes.T, np.int32, order="C")
+    codes = np.ascontiguousarray(codes, np.int32)
     information = np.zeros((len(sizes), len(sizes)))
-    _fill_information(columns, sizes, classes, class_count, weights, information)
+    for column, size in enumerate(sizes.tolist()):
+        groups, group_count = (
+            joint_groups(codes[:, column], classes, class_count),
+            size * class_count,
+        )
+        step = 1 + _COUNTS_AT_A_TIME // (group_count * (int(sizes.max()) + 1))
+        for first in range(0, column, step):
+            others = slice(first, min(first + step, column))
+            slots = Slots(sizes[others])
+            counts = slots.count(codes, groups, group_count, weights, first)
+            by_state = counts.reshape(-1, size, class_count)
+            _fill_information(by_state, slots.gaps, slots.sizes, information[column, others])
     return information + information.T
 
 
@@ -95,32 +108,26 @@ def spanning_tree(gains: Floats, root: int = 0) -> Ints:
 
 
 @kernel
-def _fill_information(
-    columns: Codes, sizes: Ints, classes: Ints, class_count: int, weights: Floats, result: Floats
-) -> None:
-    for i in range(len(columns)):
-        for j in range(i):
-            counts = np.zeros((class_count, sizes[i], sizes[j]))
-            for case in range(len(classes)):
-                label, first, second = classes[case], columns[i, case], columns[j, case]
-                if min(label, first, second) >= 0:
-                    counts[label, first, second] += weights[case]
-            result[i, j] = _information(counts)
+def _fill_information(counts: Floats, gaps: Ints, sizes: Ints, result: Floats) -> None:
+    """Score each column of `counts`, whose axes are (slots, the other column's states, classes)."""
+    for column in range(len(sizes)):
+        result[column] = _information(counts[gaps[column] + 1 : gaps[column] + 1 + sizes[column]])
 
 
 @kernel
 def _information(counts: Floats) -> float:
-    """Return the mutual information of the last two axes given the first."""
+    """Return the mutual information of the first two axes given the last."""
+    rows, columns, class_count = counts.shape
+    by_row, by_column = np.zeros((rows, class_count)), np.zeros((columns, class_count))
+    by_class = np.zeros(class_count)
+    for (row, column, label), count in np.ndenumerate(counts):
+        by_row[row, label] += count
+        by_column[column, label] += count
+        by_class[label] += count
     information = total = 0.0
-    for table in counts:
-        by_row, by_column = np.zeros(table.shape[0]), np.zeros(table.shape[1])
-        in_class = 0.0
-        for (row, column), count in np.ndenumerate(table):
-            by_row[row] += count
-            by_column[column] += count
-            in_class += count
-        for (row, column), count in np.ndenumerate(table):
-            if count > 0:
-                information += count * np.log(count * in_class / (by_row[row] * by_column[column]))
-        total += in_class
+    for (row, column, label), count in np.ndenumerate(counts):
+        if count > 0:
+            expected = by_row[row, label] * by_column[column, label] / by_class[label]
+            information += count * np.log(count / expected)
+            total += count
     return information / total if total > 0 else 0.0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,11 +34,23 @@ def as_sample(values: ArrayLike, name: str) -> Floats:
 def as_survival(time: ArrayLike, event: ArrayLike, prefix: str = "") -> tuple[Floats, Bools]:
     """Return survival times, and whether each ended in the event and not in censoring."""
     times, events = as_sample(time, f"{prefix}time"), as_sample(event, f"{prefix}event")
-    if len(times) != len(events):
-        raise DataError(f"{prefix}time has {len(times)} values but {prefix}event has {len(events)}")
+    check_paired(time, event, f"{prefix}time", f"{prefix}event")
     refuse(times < 0, times, f"{prefix}time must not be negative")
     refuse((events != 0) & (events != 1), events, f"{prefix}event must be 1, or 0 if censored")
     return times, events == 1
+
+
+def check_paired(first: Any, second: Any, first_name: str, second_name: str) -> None:
+    """Refuse two samples that cannot be paired by position, or whose labels say otherwise."""
+    if len(first) != len(second):
+        raise DataError(f"{first_name} has {len(first)} values but {second_name} has {len(second)}")
+    if hasattr(first, "iloc") and hasattr(second, "iloc"):
+        one, other = first.index, second.index
+        if not one.equals(other) and one.isin(other).all():
+            raise DataError(
+                f"{first_name} and {second_name} have the same labels in different orders; "
+                "align them, or pass arrays to pair them by position"
+            )
 
 
 def refuse(faults: Bools, values: Floats, rule: str) -> None:

@@ -16,7 +16,7 @@ from credalnet.errors import DataError, LimitError
 from credalnet.stats import _checks
 from credalnet.stats.parameters import Interval
 
-Bound: TypeAlias = Literal["compression", "support", "discarding", "published"]
+BoundMethod: TypeAlias = Literal["compression", "support", "discarding", "published"]
 
 MAX_SIZE = 2**40
 
@@ -31,9 +31,9 @@ def error_bound(
     mistakes: int = 0,
     *,
     level: float = 0.95,
-    method: Bound = "compression",
+    method: BoundMethod = "compression",
 ) -> Interval:
-    """Bound the true error of a hypothesis learnt from independent cases.
+    """BoundMethod the true error of a hypothesis learnt from independent cases.
 
     Parameters
     ----------
@@ -81,7 +81,7 @@ def sample_size(
     mistakes: int = 0,
     *,
     level: float = 0.95,
-    method: Bound | Literal["closed-form"] = "compression",
+    method: BoundMethod | Literal["closed-form"] = "compression",
 ) -> int:
     """Return the fewest cases for which `error_bound` is at most `error`.
 
@@ -112,7 +112,7 @@ def sample_size(
 
 
 def svm_error_bound(svm: Any, *, level: float = 0.95) -> Interval:
-    """Bound the error of a fitted `sklearn.svm.SVC` from its number of support vectors.
+    """BoundMethod the error of a fitted `sklearn.svm.SVC` from its number of support vectors.
 
     They are its sentry points and include its mistakes, so this is `error_bound` with the method
     "support". The kernel, C and any scaling or weights must not depend on the training cases;
@@ -128,7 +128,9 @@ def svm_error_bound(svm: Any, *, level: float = 0.95) -> Interval:
     return error_bound(svm.shape_fit_[0], len(svm.support_), level=level, method="support")
 
 
-def _upper_limit(size: int, sentries: int, mistakes: int, level: float, method: Bound) -> float:
+def _upper_limit(
+    size: int, sentries: int, mistakes: int, level: float, method: BoundMethod
+) -> float:
     if sentries + mistakes >= size + (method in ("published", "discarding") and sentries > 0):
         return 1.0
     excess = _log_excess(size, sentries, mistakes, level, method)
@@ -138,7 +140,7 @@ def _upper_limit(size: int, sentries: int, mistakes: int, level: float, method: 
 
 
 def _log_excess(
-    size: int, sentries: int, mistakes: int, level: float, method: Bound
+    size: int, sentries: int, mistakes: int, level: float, method: BoundMethod
 ) -> Callable[[float], float]:
     """Return a function of the error that is positive below the upper limit, and only there."""
     log_risk = math.log(1 - level)

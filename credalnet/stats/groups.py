@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from credalnet._arrays import Bools, Floats
+from credalnet._results import Result, View
 from credalnet.data.cases import (
     MISSING,
     cell_label,
@@ -17,7 +19,9 @@ from credalnet.data.cases import (
     observed_states,
     state_named,
 )
+from credalnet.data.weights import refuse_declared_weights
 from credalnet.errors import DataError, list_names, suggest
+from credalnet.stats.two_sample import Comparison, rank_sum_test, survival_test
 
 _EVENT_WORDS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
@@ -28,6 +32,55 @@ class Group(NamedTuple):
     labels: list[str]
     values: Floats
     events: Bools | None
+
+    def facts(self) -> dict[str, Any]:
+        events = None if self.events is None else int(self.events.sum())
+        return {"labels": self.labels, "rows": len(self.values), "events": events}
+
+
+class TwoGroups(NamedTuple):
+    """The groups, the rows that were dropped for their gaps, and the labels taken as censored."""
+
+    x: Group
+    y: Group
+    dropped: int
+    censored: list[str]
+
+    def compare(self, **settings: Any) -> GroupComparison:
+        """Run `survival_test` if there are events, and else `rank_sum_test`."""
+        x, y = self.x, self.y
+        if x.events is None or y.events is None:
+            return GroupComparison(self, rank_sum_test(x.values, y.values, **settings))
+        test = survival_test(x.values, x.events, y.values, y.events, **settings)
+        return GroupComparison(self, test)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class GroupComparison(Result):
+    """A test, and the rows that it rests on."""
+
+    groups: TwoGroups
+    test: Comparison
+
+    def to_dict(self) -> dict[str, Any]:
+        x, y, dropped, censored = self.groups
+        rows = {"x": x.facts(), "y": y.facts(), "dropped": dropped, "censored": censored}
+        return self.test.to_dict() | rows
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.test.to_frame()
+
+    def view(self) -> View:
+        lines = []
+        for name, group in (("X", self.groups.x), ("Y", self.groups.y)):
+            events = "" if group.events is None else f", {group.events.sum():,} events"
+            lines.append(f"{name}: {', '.join(group.labels)} ({len(group.values):,} rows{events})")
+        if self.groups.censored:
+            lines.append(f"Counted as censored: {', '.join(self.groups.censored)}")
+        if self.groups.dropped:
+            lines.append(f"Rows left out for their gaps: {self.groups.dropped:,}")
+        view = self.test.view()
+        return view._replace(title="\n".join([*lines, view.title]))
 
 
 def two_groups(
@@ -40,13 +93,24 @@ def two_groups(
     start: str | None = None,
     event: str | None = None,
     died: Sequence[str] = (),
+    censored: Sequence[str] = (),
     drop_missing: bool = False,
     letter_case: str | None = None,
-) -> tuple[Group, Group, int]:
-    """Return the groups X and Y, and how many rows were dropped for their gaps.
+) -> TwoGroups:
+    """Pick the groups X and Y out of a table.
 
-    The arguments are the options of ``credalnet compare``.
+    Parameters
+    ----------
+    group, value, start, event : names of columns
+        The labels, the numbers, what to subtract from those, and how each time ended.
+    x, y : labels in `group`
+        A side without any takes the rest.
+    died, censored : labels in `event`
+        If it has more than two labels, each must be in one of these.
+    drop_missing : bool
+        Whether a row that lacks a needed cell is left out, or is an error.
     """
+    refuse_declared_weights(frame, "a test")
     names = [name for name in (group, value, start, event) if name is not None]
     columns = {name: frame[label] for name, label in find_columns(frame, names).items()}
     states, codes = _coded(columns[group], [*x, *y], letter_case)
@@ -57,8 +121,9 @@ def two_groups(
     }
     gaps = {group: codes == MISSING, **{name: np.isnan(n) for name, n in numbers.items()}}
     values, events = numbers[value] - (numbers[start] if start else 0), None
+    censored_labels: list[str] = []
     if event:
-        events, gaps[event] = _events(columns[event], died, letter_case)
+        events, gaps[event], censored_labels = _endings(columns[event], died, censored, letter_case)
         if (negative := used & (values < 0)).any():
             place = cell_label(columns[value], int(negative.argmax()))
             raise DataError(f"{place}: the survival time {values[negative][0]:g} is negative")
@@ -67,14 +132,14 @@ def two_groups(
         dropped |= used & is_gap
         if dropped.any() and not drop_missing:
             place = cell_label(columns[name], int(dropped.argmax()))
-            raise DataError(f"{place} is empty; fill it in, or use --drop-missing")
+            raise DataError(f"{place} is empty; fill it in, or use `drop_missing`")
     groups = []
     for side in sides:
         rows, labels = np.isin(codes, side) & ~dropped, [states[at] for at in side]
         if not rows.any():
             raise DataError(f"the group {list_names(labels)} has no complete rows")
         groups.append(Group(labels, values[rows], None if events is None else events[rows]))
-    return groups[0], groups[1], int(dropped.sum())
+    return TwoGroups(groups[0], groups[1], int(dropped.sum()), censored_labels)
 
 
 def _coded(
@@ -108,7 +173,7 @@ def _sides(
         if len(states) != 2:
             raise DataError(
                 f"column {column.name!r} has the values {list_names(states)}, not two; "
-                "choose the groups with --x and --y"
+                "choose the groups with `x` and `y`"
             )
         return [0], [1]
     first, second = _positions(column, states, x), _positions(column, states, y)
@@ -120,16 +185,29 @@ def _sides(
     return first or rest, second or rest
 
 
-def _events(column: pd.Series, died: Sequence[str], letter_case: str | None) -> tuple[Bools, Bools]:
-    """Return whether each row ended in the event, and whether it does not say."""
-    states, codes = _coded(column, died, letter_case if died else "ignore")
-    if died:
-        positions = _positions(column, states, died)
-    elif all(state.lower() in _EVENT_WORDS for state in states):
-        positions = [at for at, state in enumerate(states) if _EVENT_WORDS[state.lower()]]
-    else:
+def _endings(
+    column: pd.Series, died: Sequence[str], censored: Sequence[str], letter_case: str | None
+) -> tuple[Bools, Bools, list[str]]:
+    """Mark the rows that ended in the event and those that do not say. List the other labels."""
+    named = [*died, *censored]
+    states, codes = _coded(column, named, letter_case if named else "ignore")
+    events, others = _positions(column, states, died), _positions(column, states, censored)
+    if shared := set(events) & set(others):
+        raise DataError(f"{states[shared.pop()]!r} cannot be both the event and `censored`")
+    rest = sorted(set(range(len(states))) - {*events, *others})
+    if not named and all(state.lower() in _EVENT_WORDS for state in states):
+        events = [at for at, state in enumerate(states) if _EVENT_WORDS[state.lower()]]
+    elif not events and len(rest) == len(others) == 1:
+        events = rest
+    elif not events:
         raise DataError(
             f"column {column.name!r} has the values {list_names(states)}; say which is the event, "
-            f"as in --event {column.name}={states[-1]}"
+            f"as in `event` {column.name}={states[-1]}"
         )
-    return np.isin(codes, positions), codes == MISSING
+    elif rest and (len(states) > 2 or others):
+        raise DataError(
+            f"column {column.name!r} also has {list_names(states[at] for at in rest)}; "
+            "name each of these as an `event` or as `censored`"
+        )
+    labels = [state for at, state in enumerate(states) if at not in events]
+    return np.isin(codes, events), codes == MISSING, labels

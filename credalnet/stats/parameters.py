@@ -11,7 +11,7 @@ from scipy import special
 
 from credalnet._arguments import as_count
 from credalnet._arrays import Bools, Floats
-from credalnet._results import Result, View
+from credalnet._results import Result, View, figure
 from credalnet.errors import DataError
 from credalnet.stats import _checks
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class _Record(Result):
+class _FewNumbers(Result):
     """A dataclass of a few numbers."""
 
     def to_frame(self) -> pd.DataFrame:
@@ -30,7 +30,7 @@ class _Record(Result):
 
 
 @dataclass(frozen=True, repr=False)
-class Interval(_Record):
+class Interval(_FewNumbers):
     """Limits that hold a `quantity` with probability at least `level`."""
 
     quantity: str
@@ -39,7 +39,7 @@ class Interval(_Record):
     level: float
 
     def view(self) -> View:
-        limits = f"[{self.lower:.6g}, {self.upper:.6g}]"
+        limits = f"[{figure(self.lower)}, {figure(self.upper)}]"
         return View(f"{self.quantity} in {limits} at level {self.level:g}")
 
 
@@ -68,7 +68,7 @@ class BernoulliParameter(Interval):
         return np.asarray(lower, float), np.asarray(upper, float)
 
     def view(self) -> View:
-        remark = f"mean in [{self.lower_mean:.6g}, {self.upper_mean:.6g}]"
+        remark = f"mean in [{figure(self.lower_mean)}, {figure(self.upper_mean)}]"
         return super().view()._replace(remarks=[remark])
 
 
@@ -109,7 +109,7 @@ def exponential_rate(sample: ArrayLike, *, level: float = 0.95) -> Interval:
 
 
 @dataclass(frozen=True, repr=False)
-class RegressionRegion(_Record):
+class RegressionRegion(_FewNumbers):
     """The lines that a sample leaves possible at `level`: an ellipse around the fitted one.
 
     Attributes
@@ -164,8 +164,7 @@ def regression_region(x: ArrayLike, y: ArrayLike, *, level: float = 0.95) -> Reg
     """
     xs, ys = _checks.as_sample(x, "x"), _checks.as_sample(y, "y")
     _checks.check_fraction(level)
-    if len(xs) != len(ys):
-        raise DataError(f"x has {len(xs)} values but y has {len(ys)}")
+    _checks.check_paired(x, y, "x", "y")
     if len(xs) < 3 or xs.min() == xs.max():
         raise DataError("a line's region needs at least 3 points, and two different values of x")
     x_mean, y_mean, freedom = xs.mean(), ys.mean(), len(xs) - 2

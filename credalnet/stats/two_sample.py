@@ -17,7 +17,8 @@ from numpy.typing import ArrayLike
 
 from credalnet._arguments import as_count, check_choice
 from credalnet._arrays import Bools, Floats
-from credalnet._results import Result, View
+from credalnet._results import Result, View, figure
+from credalnet.errors import DataError
 from credalnet.stats import _checks, _posterior
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ class Comparison(Result):
         return View(
             f"{claim}, at level {self.level:g}: {self.decision}",
             ("", "lower", "upper"),
-            [(label, f"{lower:.3f}", f"{upper:.3f}") for label, lower, upper in rows],
+            [(label, figure(lower, 3), figure(upper, 3)) for label, lower, upper in rows],
             [f"theta = P(X {sign} Y) + P(X = Y)/2; s = {self.s:.4g}; method: {self.method}"],
         )
 
@@ -119,7 +120,7 @@ def rank_sum_test(
         "auto" samples unless the variance of theta is spread over so many values that the normal
         approximation is as good.
     draws : int, optional
-        By default 25,000 to 200,000, more for small samples.
+        By default 25,000 to 200,000, more for small samples. With a number, "auto" samples.
     seed : int, Generator or None
 
     Examples
@@ -176,7 +177,7 @@ def _tabulate(samples: tuple[Floats, Floats], events: Bools) -> tuple[Floats, Fl
     return _posterior.tabulate(values[order], events[order], (order >= len(samples[0])).astype(int))
 
 
-class _Summary(NamedTuple):
+class _ThetaPosterior(NamedTuple):
     """The posterior of theta under one prior."""
 
     mean: float
@@ -201,6 +202,10 @@ def compare_counts(
     _checks.check_fraction(level)
     _checks.check_strength(s)
     draws = None if draws is None else as_count(draws, "draws", 1, MAX_DRAWS)
+    if draws is not None:
+        if method == "normal":
+            raise DataError("`draws` has no effect on the normal approximation")
+        method = "sampling"
     groups = (1, 0) if alternative == "greater" else (0, 1)
     steps = [_posterior.lower_steps(*counts, group, float(s)) for group in groups]
     moments = [_posterior.mean_and_variances(side) for side in steps]
@@ -242,12 +247,14 @@ def _summarise(
     method: Method,
     draws: int | None,
     random: np.random.Generator,
-) -> _Summary:
+) -> _ThetaPosterior:
     std = math.sqrt(variances.sum())
     if method == "normal" and std > _ROUNDING:
-        normal = NormalDist(mean, std)
-        below, quantile = normal.cdf(0.5), normal.inv_cdf(tail)
-        above = 1 - below
+        # Each tail on its own, since one minus the other would lose a small one's digits.
+        above, below = (
+            math.erfc(sign * (mean - 0.5) / (std * math.sqrt(2))) / 2 for sign in (-1, 1)
+        )
+        quantile = NormalDist(mean, std).inv_cdf(tail)
     else:
         affordable = _DRAWN_STEPS // max(len(steps), 1)
         draws = draws or min(max(affordable, _FEWEST_DRAWS), _MOST_DRAWS)
@@ -255,4 +262,4 @@ def _summarise(
         above = float(np.mean(theta > 0.5 + _ROUNDING))
         below = float(np.mean(theta < 0.5 - _ROUNDING))
         quantile = float(np.quantile(theta, tail))
-    return _Summary(mean, std, above, below, min(max(quantile, 0.0), 1.0))
+    return _ThetaPosterior(mean, std, above, below, min(max(quantile, 0.0), 1.0))

@@ -56,6 +56,7 @@ class Problem:
 
     def fit(self, classifier):
         y = pd.Categorical.from_codes(self.labels, range(self.class_count))
+        classifier.set_params(keep_empty_classes=True)  # As the references have it.
         return classifier.fit(frame(self.codes, self.sizes), y)
 
     @property

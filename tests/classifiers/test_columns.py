@@ -11,10 +11,12 @@ from scipy.stats import entropy
 from sklearn.datasets import load_iris
 from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
 
-from credalnet import DataError
-from credalnet.classifiers import MDLDiscretizer, NaiveCredalClassifier
+from credalnet import DataError, read_table
+from credalnet.classifiers import MDLDiscretizer, NaiveCredalClassifier, evaluate, set_scorer
 from credalnet.data.mdl import mdl_cuts
+from credalnet.learning import chow_liu
 from tests.classifiers.problems import digits, known
 
 
@@ -75,6 +77,8 @@ def test_the_discretizer_keeps_other_columns_and_gaps():
     [
         lambda X: X.astype(int),
         lambda X: X.astype("Int64"),
+        lambda X: X.astype(float),
+        lambda X: X.astype(int).to_numpy(np.float32) + 1,
         lambda X: X.astype(int).to_numpy(),
         lambda X: X.astype(int).to_numpy(np.uint8),
         lambda X: X.astype(int).to_numpy() - 1,
@@ -114,9 +118,23 @@ def test_rows_without_a_class_are_dropped():
     np.testing.assert_allclose(found, NaiveCredalClassifier().fit(*known()).log_ratios(X))
 
 
-def test_letter_case_tells_categories_apart():
-    classifier = NaiveCredalClassifier().fit([["AA"], ["Aa"], ["aa"], ["?"]], list("xyzz"))
-    assert classifier.states_ == {"x0": ("AA", "Aa", "aa")}
+def test_letter_case_is_the_users_to_decide_as_in_learning():
+    X, y = [["AA"], ["Aa"], ["aa"], ["?"], ["B"]], list("xyzzz")
+    with pytest.raises(DataError, match="'AA', 'Aa', 'aa'; set `letter_case`"):
+        NaiveCredalClassifier().fit(X, y)
+    for choice, states in [("keep", ("AA", "Aa", "B", "aa")), ("ignore", ("AA", "B"))]:
+        assert NaiveCredalClassifier(letter_case=choice).fit(X, y).states_ == {"x0": states}
+        assert chow_liu(pd.DataFrame(X), letter_case=choice).states("0") == states
+
+
+def test_classes_follow_the_same_rule_of_letter_case():
+    X, y = [["a"]] * 6 + [["b"]] * 7, ["Yes"] * 5 + ["yes "] + ["NA"] * 6 + ["?"]
+    with pytest.raises(DataError, match="column 'y' has 'Yes', 'yes'"):
+        NaiveCredalClassifier().fit(X, y)
+    classifier = NaiveCredalClassifier(letter_case="ignore").fit(X, y)
+    assert classifier.classes_.tolist() == ["NA", "Yes"]
+    assert classifier.score(X[:12], y[:12]) == set_scorer("u65")(classifier, X[:12], y[:12]) == 1
+    assert evaluate(classifier, X, y, cv=3).scores["u65"] == 1
 
 
 @pytest.mark.parametrize("rows", [400, 4000])
@@ -169,3 +187,53 @@ def test_measurements_written_as_text_are_measurements():
 def test_unusable_data_are_refused(X, y, message):
     with pytest.raises(DataError, match=message):
         NaiveCredalClassifier().fit(X, y)
+
+
+@pytest.fixture
+def ballots():
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 2, 200)
+    votes = np.where((rng.random((200, 4)) < 0.8) == y[:, None], "y", "n")
+    return pd.DataFrame(votes, columns=list("abcd")), y
+
+
+@pytest.mark.parametrize(
+    ("respell", "message"),
+    [
+        (lambda X: X.replace({"y": "yea", "n": "nay"}), "column 'a'.*so it is with 'b', 'c', 'd'"),
+        (lambda X: X.replace({"y": "yea", "n": "nay"})[:1], "match none of its states 'n', 'y'"),
+        (lambda X: X.assign(c=X.c.replace("n", "no")), "column 'c' has the values 'no'"),
+        (lambda X: X.assign(d=(X.d == "y").astype(int)), "column 'd'"),
+    ],
+)
+def test_values_that_are_spelt_otherwise_are_refused(ballots, respell, message):
+    X, y = ballots
+    with pytest.raises(DataError, match=message):
+        NaiveCredalClassifier().fit(X, y).predict(respell(X))
+
+
+def test_new_values_beside_the_known_ones_are_gaps(ballots):
+    X, y = ballots
+    X["site"] = [f"site {row % 10}" for row in range(len(X))]
+    classifier = NaiveCredalClassifier().fit(X, y)
+    new = X.assign(a=X.a.mask(X.index < 100, "abstained"), site="a new site")
+    gaps = X.assign(a=X.a.mask(X.index < 100), site=None)
+    np.testing.assert_array_equal(classifier.log_ratios(new), classifier.log_ratios(gaps))
+
+
+def test_an_ordinal_encoder_changes_nothing():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({f"f{k}": rng.choice(list("abcdefghijklmn")[:k], 400) for k in (2, 5, 14)})
+    y = X.f5.isin(["a", "d"]) ^ (rng.random(400) < 0.3)
+    X = X.mask(rng.random(X.shape) < 0.05)
+    codes = OrdinalEncoder().fit_transform(X)
+    found = NaiveCredalClassifier().fit(codes, y).log_ratios(codes)
+    np.testing.assert_allclose(found, NaiveCredalClassifier().fit(X, y).log_ratios(X))
+
+
+def test_what_arff_declares_numeric_is_a_measurement(tmp_path):
+    rows = "".join(f"{n % 4},{'ab'[n % 4 // 2]}\n" for n in range(40))
+    (tmp_path / "a.arff").write_text(f"@attribute n real\n@attribute c {{a,b}}\n@data\n{rows}")
+    X = read_table(tmp_path / "a.arff")
+    y = X.pop("c")
+    assert MDLDiscretizer().fit(X[1:], y[1:]).cuts_["n"].tolist() == [1.5]

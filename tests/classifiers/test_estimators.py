@@ -1,5 +1,6 @@
 """What every classifier promises, as a scikit-learn estimator and on awkward data."""
 
+import json
 import pickle
 import tracemalloc
 
@@ -131,8 +132,44 @@ def test_a_failed_fit_leaves_the_old_one():
 
 
 @pytest.mark.parametrize("classifier", [cc.CredalTAN(), cc.CredalAODE()])
-def test_tables_over_identifiers_are_refused_by_name(classifier):
-    names = [f"n{number}" for number in range(8_000)]
+def test_tables_over_too_many_states_are_refused_by_name(classifier):
+    names = [f"n{number}" for number in range(8_000)] * 2
     X = pd.DataFrame({"customer": names, "order": names[1:] + names[1:2]})
     with pytest.raises(LimitError, match="'customer' has the most states"):
         classifier.fit(X, np.arange(len(X)) % 2)
+
+
+def test_a_class_without_rows_changes_nothing(classifier):
+    X, y = known(A="1?0")
+    usual = clone(classifier).fit(X, y)
+    classifier.fit(X, pd.Categorical(y, ["A", "AB", "B", "C"]))
+    assert classifier.classes_.tolist() == ["A", "AB", "B", "C"]
+    assert classifier.notes_ == ("Never predicted, since no training row has the class: 'AB'.",)
+    assert classifier.predict_labels(X) == usual.predict_labels(X)
+    assert classifier.predict(X).tolist() == usual.predict(X).tolist()
+    for ask in (lambda c: c.predict_proba(X), lambda c: c.predict_bounds(X).upper):
+        np.testing.assert_allclose(ask(classifier), np.insert(ask(usual), 1, 0, axis=1))
+    is_dominated = (classifier.log_ratios(X) > 0).any(axis=1)
+    assert is_dominated[:, 1].all() and (classifier.log_ratios(X)[:, 1] <= 0).all()
+
+
+@pytest.mark.parametrize("kind", [cc.NaiveCredalClassifier, cc.CredalNetworkClassifier])
+@pytest.mark.parametrize("as_type", ["category", object])
+def test_an_identifier_and_an_empty_class_are_left_out_and_named(kind, as_type):
+    X, y = known()
+    named = X.assign(id=pd.Series([f"case {n}" for n in X.index], dtype=as_type))
+    classifier = kind().fit(named, pd.Categorical(y, ["0", "A", "B", "C"]))
+    assert classifier.predict_labels(named) == kind().fit(X, y).predict_labels(X)
+    assert ["'id'" in classifier.notes_[0], "'0'" in classifier.notes_[1]] == [True, True]
+
+
+def test_results_are_strict_json():
+    X, y = known()
+    naive = cc.NaiveCredalClassifier().fit(X, y)
+    tuning = cc.tune_output_size(naive, X, y, 1.2, cv=2, tol=0.5)
+    bounds, tuned = (
+        json.loads(json.dumps(r.to_dict(), allow_nan=False))
+        for r in (naive.predict_bounds(X), tuning)
+    )
+    assert bounds["upper"] == naive.predict_bounds(X).upper.tolist()
+    assert tuned["evaluation"]["scores"]["output_size"] == tuning.output_size

@@ -1,6 +1,7 @@
 """Metrics, cross-validation and tuning."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 from sklearn.model_selection import KFold, cross_val_predict, cross_validate
@@ -114,3 +115,8 @@ def test_tuning_reaches_a_target_size(classifier):
 def test_tuning_says_when_the_target_is_out_of_reach():
     tuning = cc.tune_output_size(cc.NaiveCredalClassifier(), *load_iris(return_X_y=True), 2.9)
     assert not tuning.reached and tuning.value == 1 and "No value of epsilon" in str(tuning)
+
+
+def test_sets_in_a_frame_are_found_by_their_labels():
+    sets = pd.DataFrame({"b": [False, True], "a": [True, False]})
+    assert cc.u65(["a", "b"], sets, ["a", "b"]) == cc.u65(["a", "b"], sets) == 1

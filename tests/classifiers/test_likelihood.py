@@ -129,3 +129,15 @@ def test_a_class_without_rows_does_not_take_over(kind):
         np.testing.assert_allclose(found.upper, np.pad(expected.upper, [(0, 0), (1, 0)]), atol=1e-9)
         kept = kind(keep_empty_classes=True).fit(X[:40], pd.Categorical(y, ["a", "b", "c"]))
         assert set(kept.predict(X[40:])) == {"a"}
+
+
+@pytest.mark.parametrize("kind", [LikelihoodCredalClassifier, SequentialCredalClassifier])
+def test_a_class_that_lacks_most_features_does_not_take_over(kind):
+    rng = np.random.default_rng(0)
+    y = np.arange(300) % 3
+    X = np.where(rng.random((300, 20)) < 0.6, y[:, None], rng.integers(0, 3, (300, 20)))
+    X = np.where((y[:, None] == 2) & (np.arange(20) > 0), None, X)
+    complete = 150 + np.flatnonzero(y[150:] < 2)
+    assert kind().fit(X[:150], y[:150]).score(X[complete], y[complete]) > 0.9
+    published = kind(keep_empty_classes=True).fit(X[:150], y[:150])
+    assert published.score(X[complete], y[complete]) < 0.7

@@ -87,3 +87,14 @@ def test_the_lazy_classifier_is_the_naive_one_on_a_growing_neighbourhood(
     for method in ("predict_set", "predict_proba", "log_ratios"):
         found, expected = (getattr(model, method)(problem.X) for model in (lazy, naive))
         np.testing.assert_allclose(found, expected, atol=1e-10)
+
+
+def test_the_lazy_classifier_keeps_neighbourhoods_only_where_they_do_no_harm():
+    rng = np.random.default_rng(0)
+    y, X = rng.integers(0, 2, 2000), rng.integers(0, 4, (2000, 60))
+    X[(y[:, None] == 1) & (np.arange(60) < 4) & (rng.random(X.shape) < 0.9)] = 0
+    train, test = (X[:1700], y[:1700]), (X[1700:], y[1700:])
+    assert LazyCredalClassifier(25).fit(*train).score(*test) < 0.8
+    lazy = LazyCredalClassifier().fit(*train)
+    assert lazy.n_neighbors_ == 1700 and lazy.score(*test) > 0.9
+    assert LazyCredalClassifier().fit(X[:, 4:7], X[:, 4] == X[:, 5]).n_neighbors_ == 25

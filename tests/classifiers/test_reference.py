@@ -15,7 +15,7 @@ MODELS = {
     "ncc_eps0.5": cc.NaiveCredalClassifier(epsilon=0.5),
     "ncc2_nonmar_train": cc.NaiveCredalClassifier(conservative_train=True),
     "cma_eps0.1": cc.CredalModelAveraging(epsilon=0.1),
-    "likelihood_alpha0.5": cc.LikelihoodCredalClassifier(alpha=0.5, keep_empty_classes=True),
+    "likelihood_alpha0.5": cc.LikelihoodCredalClassifier(alpha=0.5),
     "bma_aode": cc.CredalAODE("bma"),
     "comp_aode": cc.CredalAODE("compression"),
 }
@@ -23,6 +23,7 @@ COUNTS = ["determinate", "determinate_correct", "indeterminate_correct", "total_
 
 
 def outcome(classifier, X, y):
+    classifier.set_params(keep_empty_classes=True)  # As the other implementations do.
     truth, sets = y.iloc[1::2], classifier.fit(X.iloc[::2], y.iloc[::2]).predict_set(X.iloc[1::2])
     sizes = sets.sum(axis=1)
     hits = (sets & (truth.to_numpy()[:, None] == classifier.classes_)).any(axis=1)
@@ -56,3 +57,16 @@ def test_every_reference_count(data, model):
 def test_jncc2_counts_with_all_gaps_conservative(data, name, expected):
     classifier = cc.NaiveCredalClassifier(conservative_train=True, conservative_test=True)
     assert outcome(classifier, *_uci.load(data, name))[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "classifier"),
+    [
+        ("soybean", cc.LikelihoodCredalClassifier()),
+        ("soybean", cc.SequentialCredalClassifier()),
+        ("splice", cc.LazyCredalClassifier()),
+    ],
+)
+def test_a_default_classifier_is_not_confidently_wrong(data, name, classifier):
+    scores = cc.evaluate(classifier, *_uci.load(data, name), cv=3).scores
+    assert scores["determinacy"] > 0.9 and scores["single_accuracy"] > 0.9

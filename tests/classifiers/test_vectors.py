@@ -6,7 +6,7 @@ import pytest
 
 from credalnet import classifiers as cc
 from credalnet.classifiers import NaiveCredalClassifier as Naive
-from credalnet.classifiers import tan
+from credalnet.classifiers.tan import classifier as tan
 from tests.classifiers.problems import digits, known
 
 PAIRS = ~np.eye(3, dtype=bool)
@@ -120,7 +120,7 @@ def test_posterior_bounds_say_whether_they_are_exact():
     assert outer.to_frame()["class"].tolist() == ["A", "B", "C"]
 
 
-def test_a_declared_class_without_rows_stays_in_the_model():
+def test_a_declared_class_without_rows_can_stay_in_the_model():
     X, y = known()
     classifier = Naive().fit(X, pd.Categorical(y, list("DCBA")))
     assert classifier.classes_.tolist() == list("ABCD")

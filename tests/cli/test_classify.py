@@ -70,7 +70,7 @@ def test_tuning_and_a_network(cli):
 def test_spellings_that_differ_in_letter_case_need_a_choice(cli, tmp_path):
     clean = cli("classify", "trips.csv").out
     (tmp_path / "trips.csv").write_text(TRIPS.replace("rain,9.5,bus", "Rain,9.5,BUS", 1))
-    assert "'Rain', 'rain'" in cli("classify", "trips.csv").err
+    assert "'BUS', 'bus'; set --letter-case" in cli("classify", "trips.csv").err
     assert cli("classify", "trips.csv", "--letter-case", "ignore").out == clean
     assert "3 classes" in cli("classify", "trips.csv", "--letter-case", "keep").out
 
@@ -87,6 +87,10 @@ def test_spellings_that_differ_in_letter_case_need_a_choice(cli, tmp_path):
         ("--label new.csv --output new.csv", "is being read"),
         ("--label new.csv --target weather", "no column 'travel'"),
         ("--numeric weather", "number"),
+        ("--numeric km --categorical KM", "cannot be both"),
+        ("--label new.csv --folds 3", "--folds has no meaning"),
+        ("--classifier naive --structure example:asia", "--classifier has no meaning"),
+        ("--network example:asia --s 2", "--s has no effect"),
     ],
 )
 def test_mistakes_get_one_line(cli, arguments, message):

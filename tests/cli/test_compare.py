@@ -71,6 +71,23 @@ def test_queensland_against_new_south_wales(cli, data):
 
 def test_labels_that_differ_in_letter_case_need_a_choice(compare):
     extra = "A,9,1,D,EU\n"
-    assert "'a', 'A'; set `letter_case`" in compare("--group arm --x a", extra).err
+    assert "'a', 'A'; set --letter-case" in compare("--group arm --x a", extra).err
     assert "X: a (5 rows)" in compare("--group arm --x a --letter-case ignore", extra).out
     assert "X: a (4 rows)" in compare("--group arm --x a --letter-case keep", extra).out
+
+
+def test_with_more_than_two_endings_each_must_be_named(compare):
+    extra = "a,8,1,died,EU\nb,9,0,lost,EU\n"
+    assert (
+        "also has 'A', 'died', 'lost'; name each"
+        in compare("--group arm --event fate=D", extra).err
+    )
+    named = "--group arm --event fate=D --event fate=died --censored A"
+    assert "'lost'; name each of these as an --event or as --censored" in compare(named, extra).err
+    document = json.loads(compare(f"{named} --censored lost --json", extra).out)
+    expected = json.loads(compare("--group arm --event dead --json", extra).out)
+    assert document == expected | {"censored": ["A", "lost"]}
+    assert "Counted as censored: A" in compare("--group arm --event fate=D").out
+    assert "both the event" in compare("--group arm --event fate=D --censored D").err
+    assert "one column" in compare("--group arm --event fate=D --event dead").err
+    assert "no meaning" in compare("--group arm --censored A").err

@@ -54,7 +54,7 @@ def test_an_unknown_state_names_its_file_column_and_line(cli, survey, tmp_path):
 
 def test_values_that_differ_in_letter_case_need_a_choice(cli, tmp_path):
     (data := tmp_path / "genes.csv").write_text("gene\nAA\nAa\naa\n aa\nBB\n")
-    assert "'AA', 'Aa', 'aa'; set `letter_case` (--letter-case)" in cli("learn", data).err
+    assert "'AA', 'Aa', 'aa'; set --letter-case" in cli("learn", data).err
     for choice, shares in [("keep", [0.2, 0.2, 0.2, 0.4]), ("ignore", [0.8, 0.2])]:
         document = json.loads(cli("learn", data, "--letter-case", choice, "--s", 0, "--json").out)
         assert_allclose(document["variables"]["gene"]["lower"], shares)
@@ -62,3 +62,24 @@ def test_values_that_differ_in_letter_case_need_a_choice(cli, tmp_path):
     with pytest.raises(cn.DataError, match="letter_case"):
         cn.learn(graph, frame)
     assert cn.learn(graph, frame, letter_case="keep").states("gene") == ("AA", "Aa", "BB", "aa")
+
+
+def test_it_says_what_the_format_leaves_out(cli, survey, tmp_path):
+    arguments = [
+        "learn",
+        survey,
+        "--ignore",
+        "id",
+        "--ignore",
+        "n",
+        "--missing-at-random",
+        "smoker",
+    ]
+    remarks = json.loads(cli(*arguments, "--output", tmp_path / "a.uai", "--json").out)["remarks"]
+    assert "names" in " ".join(remarks) and "at random" in " ".join(remarks)
+    assert remarks[0] in cli(*arguments, "--output", tmp_path / "a.uai").out
+
+
+@pytest.mark.parametrize("idle", ["--graph-only", "--s 1 --confidence 0.9"])
+def test_an_option_without_effect_is_refused(cli, survey, idle):
+    assert "has no meaning" in cli("learn", survey, *idle.split()).err

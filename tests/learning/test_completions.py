@@ -72,3 +72,18 @@ def test_too_many_completions_are_refused():
     graph = cn.CredalNetwork(dict.fromkeys("abcdefgh", range(4)))
     with pytest.raises(cn.LimitError, match="over 4,096 completions"):
         learn_completions(graph, as_frame(graph, np.full((1, 8), -1)))
+
+
+def test_likelihood_evidence_ranges_over_the_completions():
+    frame = pd.DataFrame({"A": [0, 0, 1, 1, None], "B": [0, 1, 1, 1, 0]})
+    completions = learn_completions(nx.DiGraph([("A", "B")]), frame, s=0)
+    # With the likelihoods (1, r) of B, the odds of A=0 are (2 + r) : 2r or (1 + r) : (1 + 2r).
+    evidence = {"B": {"0": 1, "1": (0.25, 0.5)}}
+    for bounds in (
+        completions.probability({"A": "0"}, evidence),
+        completions.query("A", evidence)["0"],
+    ):
+        assert (bounds.lower, bounds.upper) == pytest.approx((1.5 / 3.5, 2.25 / 2.75))
+        assert bounds.exact and bounds.upper_evidence == {"B": {"0": 1, "1": 0.25}}
+    tables = completions.to_dict()["completions"]
+    assert sorted(each["A"]["lower"][0] for each in tables) == [0.4, 0.6]

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import credalnet as cn
-from credalnet.learning import counts
+from credalnet.data import counts
 from tests.learning.support import as_frame, family_counts, filled, random_codes, random_graph
 
 seeds = st.integers(0, 2**32)

@@ -2,6 +2,7 @@ import itertools
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -256,3 +257,16 @@ def test_the_band_and_the_censored_interval_cover():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(cn.CredalError, match=message):
         call()
+
+
+def test_labels_in_another_order_are_not_paired_by_position():
+    time, event = pd.Series([1, 2, 3]), pd.Series([1, 0, 0])
+    with pytest.raises(cn.DataError, match="same labels in different orders"):
+        survival_curves(time, event[::-1])
+
+
+def test_a_number_of_draws_is_never_ignored():
+    x, y = np.arange(400), np.arange(400) + 9.5
+    assert [rank_sum_test(x, y, draws=n).method for n in (None, 1000)] == ["normal", "sampling"]
+    with pytest.raises(cn.DataError, match="`draws` has no effect"):
+        rank_sum_test(x, y, draws=1000, method="normal")

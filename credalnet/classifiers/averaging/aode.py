@@ -12,7 +12,7 @@ from credalnet._arguments import check_choice
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet.classifiers.averaging.spodes import Spodes
 from credalnet.classifiers.base import CredalClassifier
-from credalnet.classifiers.contest import TIE, Contest, Pairs, Posteriors
+from credalnet.classifiers.contest import TIE, Contest, Pairs, PosteriorArrays
 from credalnet.classifiers.parameters import check_between, check_strength
 from credalnet.data.cases import Codes
 from credalnet.data.encoding import Discretize
@@ -44,8 +44,8 @@ class CredalAODE(CredalClassifier):
         ``0.5 / (features + 1)``.
     s : float
         The strength, in rows, of the precise BDeu prior on each estimator's parameters.
-    discretize : "auto", bool or mapping from column to bool
-        Which columns are measurements; see `CredalClassifier`.
+    discretize, letter_case, keep_empty_classes
+        How the data are taken; see `CredalClassifier`.
 
     Attributes
     ----------
@@ -61,11 +61,15 @@ class CredalAODE(CredalClassifier):
         s: float = 1.0,
         *,
         discretize: Discretize = "auto",
+        letter_case: str | None = None,
+        keep_empty_classes: bool = False,
     ) -> None:
         self.weighting = weighting
         self.epsilon = epsilon
         self.s = s
         self.discretize = discretize
+        self.letter_case = letter_case
+        self.keep_empty_classes = keep_empty_classes
 
     def _check_parameters(self) -> None:
         check_choice(self.weighting, "weighting", ("compression", "bma"))
@@ -77,7 +81,7 @@ class CredalAODE(CredalClassifier):
         return {"epsilon": (1 / (column_count + 1), LEAST_EPSILON)}
 
     def _learn(self, codes: Codes, labels: Ints) -> None:
-        sizes, class_count = self._encoding.sizes, len(self.classes_)
+        sizes, class_count = self._encoding.sizes, len(self._modelled)
         self._encoding.check_size(int(sizes.sum()) ** 2 * class_count, MAX_PAIR_ENTRIES)
         self._spodes = Spodes(codes, labels, sizes, class_count, self.s)
         fits = np.zeros(len(sizes))
@@ -102,13 +106,13 @@ class CredalAODE(CredalClassifier):
             self._weights = _CompressionWeights(fits[self._parents], self.epsilon_, len(sizes) + 1)
 
     def _entries_of_a_row(self) -> int:
-        return 2 * (len(self._encoding.features) + 1) * len(self.classes_)
+        return 2 * (len(self._encoding.features) + 1) * len(self._modelled)
 
     def _contest(self, codes: Codes) -> Contest:
         if len(self._parents):
             return _AverageContest(self._spodes.log_posteriors(codes, self._parents), self._weights)
         # No estimator does better than the frequencies of the classes, so those decide alone.
-        logs = np.broadcast_to(self._class_logs, (len(codes), 1, len(self.classes_)))
+        logs = np.broadcast_to(self._class_logs, (len(codes), 1, len(self._modelled)))
         return _AverageContest(logs, _PosteriorWeights(np.zeros(1), 1.0, 1))
 
 
@@ -193,12 +197,12 @@ class _AverageContest(Contest):
         margins = np.exp(own - scale) - np.exp(rival - scale + TIE)
         return np.vecdot(self._weights.lightest(margins), margins) > 0
 
-    def posteriors(self) -> Posteriors:
+    def posteriors(self) -> PosteriorArrays:
         logs = self._logs.transpose(0, 2, 1).reshape(-1, self._logs.shape[1])
         lower = np.exp(self._least_log_ratio(logs, np.zeros(logs.shape)))
         upper = np.exp(-self._least_log_ratio(np.zeros(logs.shape), logs))
         exact = np.ones(self.shape[0], bool)
-        return Posteriors(lower.reshape(self.shape), upper.reshape(self.shape), exact)
+        return PosteriorArrays(lower.reshape(self.shape), upper.reshape(self.shape), exact)
 
     def _sides(self, pairs: Pairs) -> tuple[Floats, Floats]:
         return self._logs[pairs.rows, :, pairs.classes], self._logs[pairs.rows, :, pairs.rivals]

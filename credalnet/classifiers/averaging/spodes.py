@@ -8,6 +8,7 @@ from scipy.special import log_softmax
 from credalnet._arrays import Floats, Ints, starts
 from credalnet._jit import kernel
 from credalnet.data.cases import Codes
+from credalnet.data.slots import Slots, joint_groups
 
 
 class Spodes:
@@ -17,13 +18,17 @@ class Spodes:
         self._starts = starts(sizes)
         features = np.repeat(np.arange(len(sizes)), sizes)
         classes = np.bincount(labels, minlength=class_count) + s / class_count
-        # Counts, and then in the same memory log P(child state | parent state, class). In place of
-        # its own probability, a parent state has its log joint with the class.
-        self._logs = np.zeros((len(features), len(features), class_count))
-        _count_pairs(codes, self._starts, labels, self._logs)
+        slots = Slots(sizes)
+        states = np.delete(np.arange(len(slots.columns)), slots.gaps)
+        # log P(child state | parent state, class). In place of its own probability, a parent state
+        # has its log joint with the class.
+        self._logs = np.empty((len(features), len(features), class_count))
         for feature, size in enumerate(sizes):
             own, prior = slice(*self._starts[feature : feature + 2]), s / (class_count * size)
+            groups = joint_groups(codes[:, feature], labels, class_count)
+            counts = slots.count(codes, groups, size * class_count)[states]
             block = self._logs[own]
+            block[:] = counts.reshape(-1, size, class_count).swapaxes(0, 1)
             totals = np.add.reduceat(block, self._starts[:-1], axis=1) + prior
             block += prior / sizes[features, None]
             block /= totals[:, features]
@@ -33,17 +38,6 @@ class Spodes:
     def log_posteriors(self, codes: Codes, parents: Ints) -> Floats:
         """Return log P(class | row) in the parents' estimators, shape (rows, parents, classes)."""
         return log_softmax(_log_joints(codes, self._starts, parents, self._logs), axis=2)
-
-
-@kernel
-def _count_pairs(codes: Codes, offsets: Ints, labels: Ints, counts: Floats) -> None:
-    for parent in range(codes.shape[1]):
-        for row in range(len(codes)):
-            if codes[row, parent] >= 0:
-                given = offsets[parent] + codes[row, parent]
-                for child in range(codes.shape[1]):
-                    if codes[row, child] >= 0:
-                        counts[given, offsets[child] + codes[row, child], labels[row]] += 1
 
 
 @kernel

@@ -10,11 +10,12 @@ from scipy.special import expit, gammaln, logit
 from credalnet._arrays import Floats, Ints
 from credalnet.classifiers.base import CredalClassifier
 from credalnet.classifiers.contest import Contest, Pairs
-from credalnet.classifiers.export import class_network, unused_name
-from credalnet.classifiers.naive.counts import Counts, Layout, sum_least_differences, sum_slots
+from credalnet.classifiers.export import class_network
+from credalnet.classifiers.naive.counts import NaiveCounts, sum_least_differences, sum_slots
 from credalnet.classifiers.parameters import check_between, check_strength
-from credalnet.data.cases import Codes
+from credalnet.data.cases import Codes, unused_name
 from credalnet.data.encoding import Discretize
+from credalnet.data.slots import Slots
 from credalnet.model import CredalNetwork
 
 LEAST_EPSILON = 1e-300
@@ -34,8 +35,8 @@ class CredalModelAveraging(CredalClassifier):
         Above 0 and at most 0.5, which is BMA.
     s : float
         The strength, in rows, of the precise BDeu prior on each model's parameters.
-    discretize : "auto", bool or mapping from column to bool
-        Which columns are measurements; see `CredalClassifier`.
+    discretize, letter_case, keep_empty_classes
+        How the data are taken; see `CredalClassifier`.
 
     Attributes
     ----------
@@ -44,11 +45,19 @@ class CredalModelAveraging(CredalClassifier):
     """
 
     def __init__(
-        self, epsilon: float = 0.1, s: float = 1.0, *, discretize: Discretize = "auto"
+        self,
+        epsilon: float = 0.1,
+        s: float = 1.0,
+        *,
+        discretize: Discretize = "auto",
+        letter_case: str | None = None,
+        keep_empty_classes: bool = False,
     ) -> None:
         self.epsilon = epsilon
         self.s = s
         self.discretize = discretize
+        self.letter_case = letter_case
+        self.keep_empty_classes = keep_empty_classes
 
     def to_network(self) -> CredalNetwork:
         """Return the credal network in which a switch says whether each feature is linked.
@@ -57,7 +66,9 @@ class CredalModelAveraging(CredalClassifier):
         of a feature ``age`` is ``age_linked``.
         """
         states, average = self.states_, self._average
-        network, target = class_network(self._target_name, states, self.classes_, average.masses, 0)
+        network, target = class_network(
+            self._target_name, states, self.classes_[self._modelled], average.masses, 0
+        )
         for feature, name in enumerate(states):
             switch = unused_name(f"{name}_linked", {*states, *network.variables})
             network.add_variable(switch, ["yes", "no"])
@@ -76,20 +87,20 @@ class CredalModelAveraging(CredalClassifier):
         return {"epsilon": (0.5, LEAST_EPSILON)}
 
     def _learn(self, codes: Codes, labels: Ints) -> None:
-        layout = Layout(self._encoding.sizes)
-        counts = Counts.of(layout, codes, labels, len(self.classes_))
+        layout = Slots(self._encoding.sizes)
+        counts = NaiveCounts.of(layout, codes, labels, len(self._modelled))
         self._average = _Average(layout, counts, self.s, self.epsilon)
         names = self._encoding.states
         self.log_bayes_factors_ = dict(zip(names, self._average.evidence.tolist(), strict=True))
 
     def _contest(self, codes: Codes) -> Contest:
-        return _AverageContest(self._average, self._average.layout.slots(codes))
+        return _SubsetsContest(self._average, self._average.layout.of(codes))
 
 
 class _Average:
     """The average factorises: each feature mixes its linked table with its unlinked one."""
 
-    def __init__(self, layout: Layout, counts: Counts, s: float, epsilon: float) -> None:
+    def __init__(self, layout: Slots, counts: NaiveCounts, s: float, epsilon: float) -> None:
         class_count, pooled = len(counts.classes), counts.pooled()
         self.layout = layout
         self.masses = counts.classes + s / class_count
@@ -106,19 +117,19 @@ class _Average:
         self.options = 2 * counts.options
 
     def _log_mixture(self, log_odds: Floats) -> Floats:
-        by_slot = log_odds[self.layout.features, None]
+        by_slot = log_odds[self.layout.columns, None]
         return np.log(expit(by_slot) * self.linked + expit(-by_slot) * self.unlinked)
 
 
-def _log_evidence(layout: Layout, counts: Counts, strength: float) -> Floats:
+def _log_evidence(layout: Slots, counts: NaiveCounts, strength: float) -> Floats:
     """Return each feature's log marginal likelihood, with that prior strength in each class."""
     prior = strength / counts.sizes[:, None]
     by_slot = (gammaln(counts.matching + prior) - gammaln(prior)).sum(axis=1)
     totals = (gammaln(counts.observed[layout.gaps] + strength) - gammaln(strength)).sum(axis=1)
-    return np.bincount(layout.features, by_slot) - totals
+    return np.bincount(layout.columns, by_slot) - totals
 
 
-class _AverageContest(Contest):
+class _SubsetsContest(Contest):
     def __init__(self, average: _Average, slots: Codes) -> None:
         super().__init__(len(slots), len(average.masses))
         self._average, self._slots = average, slots

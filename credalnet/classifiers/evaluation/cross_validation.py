@@ -15,10 +15,12 @@ from sklearn.model_selection import check_cv
 from credalnet._arguments import as_count
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet._parallel import Progress, run_batch
-from credalnet._results import Result, View
+from credalnet._results import Result, View, figure, plain
 from credalnet.classifiers.evaluation.metrics import METRICS, mean
-from credalnet.classifiers.evaluation.scoring import predict_set
-from credalnet.data.encoding import Labelled, as_table, labelled_rows, take_rows
+from credalnet.classifiers.evaluation.scoring import last_step, predict_set
+from credalnet.classifiers.inputs import as_table, class_positions, coded_classes, labelled_rows
+from credalnet.data.cases import MISSING
+from credalnet.data.encoding import Labelled, take_rows
 from credalnet.errors import DataError
 
 _MEANINGS = {
@@ -53,17 +55,20 @@ class Evaluation(Result):
     sets, probabilities : shape (rows, classes)
         The credal classifier's sets, and its precise counterpart's posteriors. Rows are in the
         order of the data, without those that have no class.
+    notes : tuple of str
+        What the classifier left out in every fold.
     """
 
     classes: NDArray[Any]
     truth: NDArray[Any]
     sets: Bools
     probabilities: Floats
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def scores(self) -> dict[str, float]:
         """Every metric, and the precise counterpart's accuracy on each kind of row."""
-        is_right = self.classes[self.probabilities.argmax(axis=1)] == self.truth
+        is_right = self.probabilities.argmax(axis=1) == class_positions(self.truth, self.classes)
         is_indeterminate = self.sets.sum(axis=1) > 1
         doubtful_first = np.argsort(self.probabilities.max(axis=1), kind="stable")
         rejected, accepted = np.split(doubtful_first, [is_indeterminate.sum()])
@@ -77,16 +82,24 @@ class Evaluation(Result):
             "rejection_overlap": mean(is_indeterminate[rejected]),
         }
 
+    def to_dict(self) -> dict[str, Any]:
+        """Return the classes, the number of rows, the scores and the notes."""
+        rows = len(self.truth)
+        return plain(
+            {"classes": self.classes, "rows": rows, "scores": self.scores, "notes": self.notes}
+        )
+
     def to_frame(self) -> pd.DataFrame:
         """Return the scores as one row, so that several evaluations can be concatenated."""
         return pd.DataFrame([self.scores])
 
     def view(self) -> View:
         rows = [
-            (name, "-" if np.isnan(value) else f"{value:.3f}", _MEANINGS[name])
+            (name, "-" if np.isnan(value) else figure(value, 3), _MEANINGS[name])
             for name, value in self.scores.items()
         ]
-        return View(f"{len(self.truth):,} held-out rows, {len(self.classes)} classes", (), rows)
+        title = f"{len(self.truth):,} held-out rows, {len(self.classes)} classes"
+        return View(title, (), rows, self.notes)
 
 
 def evaluate(
@@ -114,40 +127,47 @@ def evaluate(
     seed
         Of the shuffle.
     """
-    cases, folds = split(X, y, cv, seed)
+    settings = classifier.get_params().items()
+    letter_case = next((v for name, v in settings if name.endswith("letter_case")), None)
+    cases, folds = _split(X, y, cv, seed, letter_case)
     # As a categorical, the target gives every fold all the classes, even one that it has not seen.
     target = pd.Series(
         pd.Categorical.from_codes(cases.labels, cases.classes), name=getattr(y, "name", None)
     )
 
-    def hold_out(fold: tuple[Ints, Ints]) -> tuple[Bools, Floats]:
+    def hold_out(fold: tuple[Ints, Ints]) -> tuple[Bools, Floats, tuple[str, ...]]:
         train, test = fold
         fitted = clone(classifier).fit(take_rows(cases.table, train), target.iloc[train])
         rows = take_rows(cases.table, test)
-        return predict_set(fitted, rows), fitted.predict_proba(rows)
+        notes = getattr(last_step(fitted)[1], "notes_", ())
+        return predict_set(fitted, rows), fitted.predict_proba(rows), notes
 
-    sets, probabilities = zip(*run_batch(hold_out, folds, n_jobs, progress), strict=True)
+    sets, probabilities, notes = zip(*run_batch(hold_out, folds, n_jobs, progress), strict=True)
     rows = np.concatenate([test for _, test in folds])
     order = np.argsort(rows, kind="stable")
     truth = cases.classes[cases.labels[rows[order]]]
     return Evaluation(
-        cases.classes, truth, np.concatenate(sets)[order], np.concatenate(probabilities)[order]
+        cases.classes,
+        truth,
+        np.concatenate(sets)[order],
+        np.concatenate(probabilities)[order],
+        tuple(note for note in notes[0] if all(note in others for others in notes)),
     )
 
 
-def split(
-    X: ArrayLike, y: ArrayLike, cv: Any, seed: int | None
+def _split(
+    X: ArrayLike, y: ArrayLike, cv: Any, seed: int | None, letter_case: str | None
 ) -> tuple[Labelled, list[tuple[Ints, Ints]]]:
     """Return the rows that have a class, and folds of positions among those."""
     table = as_table(X)
-    cases = labelled_rows(table, y)
+    cases = labelled_rows(table, y, letter_case)
     if len(cases.labels) < 2:
         raise DataError("cross-validation needs at least 2 rows that have a class")
     if hasattr(cv, "split") and not isinstance(cv, str):
         return cases, list(check_cv(cv).split(cases.table, cases.labels))
     if np.iterable(cv) and not isinstance(cv, str):
         # These positions count every row, with a class or not.
-        known = ~pd.isna(np.asarray(y, object).ravel())
+        known = coded_classes(y, letter_case)[0] != MISSING
         places = np.cumsum(known) - 1
         return cases, [(places[a][known[a]], places[b][known[b]]) for a, b in cv]
     cv = as_count(cv, "cv", 2)

@@ -15,6 +15,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from credalnet._arrays import Bools, Floats, Ints
+from credalnet.classifiers.inputs import class_positions
 from credalnet.errors import DataError, list_names
 
 Sets: TypeAlias = Bools | Sequence[Collection[Any]]
@@ -107,6 +108,8 @@ def _outcomes(y_true: ArrayLike, sets: Sets, classes: ArrayLike | None) -> tuple
     if len(truth) != len(sets):
         raise DataError(f"there are {len(truth)} true classes for {len(sets)} sets")
     known = ~pd.isna(truth)
+    if classes is None and isinstance(sets, pd.DataFrame):
+        classes = sets.columns
     if classes is None and not _are_marks(truth[known], sets):
         if any(isinstance(s, str) or not isinstance(s, Collection) for s in sets):
             raise DataError("each prediction must be a collection of classes, such as ('a', 'b')")
@@ -121,13 +124,21 @@ def _outcomes(y_true: ArrayLike, sets: Sets, classes: ArrayLike | None) -> tuple
         raise DataError(
             "sets given as booleans need `classes`, such as the classifier's `classes_`"
         )
-    marks, names = np.asarray(sets, bool), pd.Index(np.asarray(classes, object))
+    names = np.asarray(classes, object)
+    marks = np.asarray(_in_order(sets, names), bool)
     if marks.shape[1:] != (len(names),):
         raise DataError(
             f"the sets have the shape {marks.shape}, for the classes {list_names(names)}"
         )
-    marks, columns = marks[known], names.get_indexer(truth[known])
-    return marks.sum(axis=1), marks[np.arange(len(marks)), columns] & (columns >= 0)
+    marks, columns = marks[known], class_positions(truth[known], names)
+    return marks.sum(axis=1), marks[np.arange(len(marks)), np.maximum(columns, 0)] & (columns >= 0)
+
+
+def _in_order(sets: Sets, classes: NDArray[Any]) -> Sets:
+    """Order the columns of a DataFrame as the classes, if it is labelled with them."""
+    if isinstance(sets, pd.DataFrame) and set(sets.columns) == set(classes):
+        return sets[classes.tolist()]
+    return sets
 
 
 def _are_marks(truth: NDArray[Any], sets: Sets) -> bool:

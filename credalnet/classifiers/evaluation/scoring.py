@@ -46,6 +46,14 @@ def predict_set(estimator: BaseEstimator, X: ArrayLike) -> Bools:
     )
 
 
+def last_step(estimator: BaseEstimator) -> tuple[str, BaseEstimator]:
+    """Return the prefix of the parameters of the estimator that ends a pipeline, and that one."""
+    prefix = ""
+    while isinstance(estimator, Pipeline):
+        prefix, estimator = f"{prefix}{estimator.steps[-1][0]}__", estimator[-1]
+    return prefix, estimator
+
+
 def set_scorer(metric: str) -> Scorer:
     """Make a scorer for ``GridSearchCV`` or ``cross_validate`` from the name of a metric.
 

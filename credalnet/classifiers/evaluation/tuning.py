@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.base import BaseEstimator, clone
-from sklearn.pipeline import Pipeline
 
 from credalnet._parallel import Progress
 from credalnet._results import Result, View
 from credalnet.classifiers.base import CredalClassifier
 from credalnet.classifiers.evaluation.cross_validation import Evaluation, evaluate
+from credalnet.classifiers.evaluation.scoring import last_step
 from credalnet.classifiers.parameters import check_between
 from credalnet.errors import CredalError
 
@@ -44,7 +44,7 @@ class Tuning(Result):
     target: float
     output_size: float
     reached: bool
-    classifier: BaseEstimator
+    classifier: BaseEstimator = field(repr=False)
     evaluation: Evaluation
 
     def to_frame(self) -> pd.DataFrame:
@@ -87,9 +87,7 @@ def tune_output_size(
     """
     check_between("target", target, 1, np.inf)
     check_between("tol", tol, 0, np.inf)
-    prefix, last = "", classifier
-    while isinstance(last, Pipeline):
-        prefix, last = f"{prefix}{last.steps[-1][0]}__", last[-1]
+    prefix, last = last_step(classifier)
     ranges = last._caution_ranges(np.shape(X)[-1]) if isinstance(last, CredalClassifier) else {}
     name = parameter or next(iter(ranges), "alpha or epsilon")
     if name not in ranges:

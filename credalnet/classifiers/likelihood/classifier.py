@@ -10,22 +10,21 @@ from numpy.typing import ArrayLike
 
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet.classifiers.base import CredalClassifier
-from credalnet.classifiers.contest import TIE, Contest, Pairs, Posteriors, best_among, log
+from credalnet.classifiers.contest import TIE, Contest, Pairs, PosteriorArrays, best_among, log
 from credalnet.classifiers.likelihood.fit import (
     FreeFit,
     Tally,
     fit_freely,
     log_relative_likelihoods,
 )
-from credalnet.classifiers.naive.counts import Counts, Layout
-from credalnet.classifiers.naive.sets import NaiveSet
+from credalnet.classifiers.naive.counts import NaiveCounts
+from credalnet.classifiers.naive.sets import MANY_ROWS, NaiveSet
 from credalnet.classifiers.parameters import check_between, check_flag
 from credalnet.data.cases import Codes
 from credalnet.data.encoding import Discretize
+from credalnet.data.slots import Slots
 
 _RATIO_TOLERANCE = 1e-10
-_NEVER = -1e300
-"""The log likelihood of what no model does. It is finite for the sake of the root finder."""
 
 
 class LikelihoodCredalClassifier(CredalClassifier):
@@ -42,12 +41,10 @@ class LikelihoodCredalClassifier(CredalClassifier):
         Whether the likelihood includes the row to classify, with its class missing. Otherwise one
         zero count stops a class from dominating. This form needs EM from several starts, which has
         no proof of finding the best fit. Its `predict_bounds` are outer whatever EM finds.
-    keep_empty_classes : bool
-        Whether a declared class that no training row has is part of the models. By default it has
-        probability zero. If it is kept, the semi-supervised fit can shape it to any row, so that
-        it often dominates all the real classes.
-    discretize : "auto", bool or mapping from column to bool
-        Which columns are measurements; see `CredalClassifier`.
+    discretize, letter_case, keep_empty_classes
+        How the data are taken; see `CredalClassifier`. A class that has no value of a feature
+        gets the frequencies of all the classes together. With `keep_empty_classes` it does not,
+        and the semi-supervised fit can shape it to any row, so that it often dominates the others.
     """
 
     def __init__(
@@ -55,13 +52,15 @@ class LikelihoodCredalClassifier(CredalClassifier):
         alpha: float = 0.5,
         semi_supervised: bool = True,
         *,
-        keep_empty_classes: bool = False,
         discretize: Discretize = "auto",
+        letter_case: str | None = None,
+        keep_empty_classes: bool = False,
     ) -> None:
         self.alpha = alpha
         self.semi_supervised = semi_supervised
-        self.keep_empty_classes = keep_empty_classes
         self.discretize = discretize
+        self.letter_case = letter_case
+        self.keep_empty_classes = keep_empty_classes
 
     def critical_alpha(self, X: ArrayLike) -> Floats:
         """Return, for each row, the alpha above which it gets a single class.
@@ -80,47 +79,45 @@ class LikelihoodCredalClassifier(CredalClassifier):
             At ``[row, c, d]``, the greatest relative likelihood of a model in which d is at least
             as probable as c.
         """
-        return self._over_rows(X, LikelihoodContest.relative_likelihoods)
+        alphas = self._over_rows(X, LikelihoodContest.relative_likelihoods)
+        return self._by_class(self._by_class(alphas, 0.0, axis=2), 1.0)
 
     def _check_parameters(self) -> None:
         check_between("alpha", self.alpha, 0, 1)
         check_flag("semi_supervised", self.semi_supervised)
-        check_flag("keep_empty_classes", self.keep_empty_classes)
 
     def _learn(self, codes: Codes, labels: Ints) -> None:
-        self._layout = Layout(self._encoding.sizes)
-        counts = Counts.of(self._layout, codes, labels, len(self.classes_))
+        self._layout = Slots(self._encoding.sizes)
+        counts = NaiveCounts.of(self._layout, codes, labels, len(self._modelled))
         self._models = LikelihoodSet(
             NaiveSet(counts, 1.0, 0.0), self.alpha, self.semi_supervised, self.keep_empty_classes
         )
 
     def _contest(self, codes: Codes) -> Contest:
-        return LikelihoodContest(self._models, self._layout.slots(codes))
+        return LikelihoodContest(self._models, self._layout.of(codes))
 
 
 class LikelihoodSet:
-    """The models that fit the counts of `counterpart` to within `alpha`, all gaps ignored.
-
-    `tally` has only the classes that are `modelled`, and `places` says where each of those is.
-    """
+    """The models that fit the counts of `counterpart` to within `alpha`, all gaps ignored."""
 
     def __init__(
-        self,
-        counterpart: NaiveSet,
-        alpha: float,
-        is_semi_supervised: bool,
-        keeps_empty: bool = False,
+        self, counterpart: NaiveSet, alpha: float, is_semi_supervised: bool, keeps_empty: bool
     ) -> None:
         counts = counterpart.counts
-        self.modelled = (counts.classes > 0) | keeps_empty
-        self.places = np.cumsum(self.modelled) - 1
+        matching, observed = counts.matching, counts.observed
+        if is_semi_supervised and not keeps_empty:
+            # Where a class has no value of a feature, the row to classify would be its only datum,
+            # and would fit it perfectly. Many made-up rows pin that distribution down instead.
+            made_up = np.where(observed == 0, MANY_ROWS, 0)
+            matching, observed = (
+                matching + made_up * counts.pooled().smoothed(1),
+                observed + made_up,
+            )
         matching, observed = (
-            np.where(counts.is_gap[:, None], counts.classes, table).compress(self.modelled, axis=1)
-            for table in (counts.matching, counts.observed)
+            np.where(counts.is_gap[:, None], counts.classes, table)
+            for table in (matching, observed)
         )
-        self.tally = Tally(
-            counts.classes[self.modelled], matching, observed, bool(is_semi_supervised)
-        )
+        self.tally = Tally(counts.classes, matching, observed, bool(is_semi_supervised))
         self.counterpart = counterpart
         self.threshold = float(log(alpha)) - TIE
 
@@ -129,7 +126,7 @@ class LikelihoodContest(Contest):
     """A class dominates a rival if every model in which it does not is too unlikely."""
 
     def __init__(self, models: LikelihoodSet, slots: Codes) -> None:
-        super().__init__(len(slots), len(models.modelled))
+        super().__init__(len(slots), len(models.tally.classes))
         self._models, self._slots = models, slots
         self.has_exact_ratios = not models.tally.is_semi_supervised
         self._trusts_em = True
@@ -174,7 +171,7 @@ class LikelihoodContest(Contest):
             ratios[at] = np.where(root.f_bracket[1] < 0, reach, below)
         return ratios
 
-    def posteriors(self) -> Posteriors:
+    def posteriors(self) -> PosteriorArrays:
         cautious = copy.copy(self)
         cautious._trusts_em = False
         return Contest.posteriors(cautious)
@@ -190,10 +187,8 @@ class LikelihoodContest(Contest):
     def critical_alpha(self, among: Bools | None = None) -> Floats:
         """Return the alpha above which the likeliest of some candidates dominates all the rest."""
         rivals = np.ones(self.shape, bool) if among is None else among.copy()
-        is_tied = (rivals.sum(axis=1) > 1) & ~(rivals & self._models.modelled).any(axis=1)
-        rivals &= self._models.modelled
         rows = np.arange(len(rivals))
-        leaders = best_among(self._free.joints[:, self._models.places], rivals)
+        leaders = best_among(self._free.joints, rivals)
         rivals[rows, leaders] = False
         at, others = np.divmod(np.flatnonzero(rivals), self.shape[1])
         ceilings = np.full(self.shape, -np.inf)
@@ -205,7 +200,7 @@ class LikelihoodContest(Contest):
             found = self._log_alphas(Pairs(rows, leaders[rows], nearest))
             critical[rows] = np.maximum(critical[rows], found)
             ceilings[rows, nearest] = -np.inf
-        return np.where(is_tied | (critical >= -TIE), 1.0, np.exp(critical))
+        return np.where(critical >= -TIE, 1.0, np.exp(critical))
 
     def _log_alphas(
         self,
@@ -214,13 +209,7 @@ class LikelihoodContest(Contest):
         high: float = 0.0,
         log_ratios: Floats | None = None,
     ) -> Floats:
-        """Return what `log_relative_likelihoods` does, also for classes outside the models."""
-        modelled, places = self._models.modelled, self._models.places
-        alphas = np.where(modelled[pairs.classes], _NEVER, 0.0)
-        at = np.flatnonzero(modelled[pairs.classes] & modelled[pairs.rivals])
-        asked = Pairs(pairs.rows[at], places[pairs.classes[at]], places[pairs.rivals[at]])
-        limits = np.zeros(len(at)) if log_ratios is None else log_ratios[at]
-        alphas[at] = log_relative_likelihoods(
-            self._models.tally, self._slots, self._free, asked, limits, low, high
+        limits = np.zeros(len(pairs.rows)) if log_ratios is None else log_ratios
+        return log_relative_likelihoods(
+            self._models.tally, self._slots, self._free, pairs, limits, low, high
         )
-        return alphas

@@ -4,10 +4,17 @@ Add z copies of the test row to a class's counts. The greatest log likelihood th
 ``gain(z)``, whose derivative is, up to a constant, the class's fitted ``log P(class, row)``. The
 best fit with ``P(class, row) <= r P(rival, row)`` moves t copies from the class to the rival, where
 t is the constraint's Lagrange multiplier: the root of a decreasing function.
+By weak duality, for every t >= 0,
+
+    best constrained gain <= gain of the class(-t) + gain of the rival(t) + t ln r,
+
+because the right side is the unconstrained maximum of the log likelihood plus t times the
+constraint's slack. So an inexact root overstates how well the rival can do, and never rules it out.
 
 The semi-supervised fit also holds the test row itself, shared between the classes by weights q
 that EM finds. With the row given wholly to class e, let the best fit be ``units[e]``. The optimum
-then lies between the maximum and the log-sum-exp of the units.
+then lies between the maximum and the log-sum-exp of the units: the likelihood is a sum over e, and
+the maximum of a sum is at least that of any term and at most the sum of the terms' maxima.
 
 For one test row, `counts` has the shape (classes, 1 + features, 2). It holds each class's rows, and
 then for each feature its matching and its observed rows.

@@ -12,18 +12,19 @@ from credalnet._arrays import Bools, Floats, Ints
 from credalnet.classifiers.base import CredalClassifier, named_sets
 from credalnet.classifiers.contest import Contest
 from credalnet.classifiers.likelihood.classifier import LikelihoodContest, LikelihoodSet
-from credalnet.classifiers.naive.counts import Counts, Layout
+from credalnet.classifiers.naive.counts import NaiveCounts
 from credalnet.classifiers.naive.sets import GlobalContest, NaiveSet
 from credalnet.classifiers.parameters import check_between, check_flag, check_strength
 from credalnet.data.cases import Codes
 from credalnet.data.encoding import Discretize
+from credalnet.data.slots import Slots
 
 
 class SequentialCredalClassifier(CredalClassifier):
     """`NaiveCredalClassifier`, then `LikelihoodCredalClassifier` among the classes that it leaves.
 
     `predict_bounds` and `log_ratios` are those of the first stage, and the precise counterpart is
-    its naive Bayes. The second stage gives probability zero to a class that no training row has.
+    its naive Bayes.
 
     Parameters
     ----------
@@ -34,8 +35,8 @@ class SequentialCredalClassifier(CredalClassifier):
         confidently. A smaller value leaves undecided the rows whose critical alpha reaches it.
     semi_supervised : bool
         Of the second stage.
-    discretize : "auto", bool or mapping from column to bool
-        Which columns are measurements; see `CredalClassifier`.
+    discretize, letter_case, keep_empty_classes
+        How the data are taken; see `CredalClassifier`.
     """
 
     def __init__(
@@ -46,12 +47,16 @@ class SequentialCredalClassifier(CredalClassifier):
         semi_supervised: bool = True,
         *,
         discretize: Discretize = "auto",
+        letter_case: str | None = None,
+        keep_empty_classes: bool = False,
     ) -> None:
         self.s = s
         self.epsilon = epsilon
         self.alpha = alpha
         self.semi_supervised = semi_supervised
         self.discretize = discretize
+        self.letter_case = letter_case
+        self.keep_empty_classes = keep_empty_classes
 
     def critical_alpha(self, X: ArrayLike) -> Floats:
         """Return the alpha above which each row gets a single class.
@@ -66,8 +71,8 @@ class SequentialCredalClassifier(CredalClassifier):
         first, final, alphas = map(np.concatenate, zip(*batches, strict=True))
         return pd.DataFrame(
             {
-                "first_stage": named_sets(first, self.classes_),
-                "classes": named_sets(final, self.classes_),
+                "first_stage": named_sets(first, self.classes_[self._modelled]),
+                "classes": named_sets(final, self.classes_[self._modelled]),
                 "critical_alpha": alphas,
             },
             index=X.index if isinstance(X, pd.DataFrame) else None,
@@ -80,14 +85,16 @@ class SequentialCredalClassifier(CredalClassifier):
         check_flag("semi_supervised", self.semi_supervised)
 
     def _learn(self, codes: Codes, labels: Ints) -> None:
-        self._layout = Layout(self._encoding.sizes)
+        self._layout = Slots(self._encoding.sizes)
         first = NaiveSet(
-            Counts.of(self._layout, codes, labels, len(self.classes_)), self.s, self.epsilon
+            NaiveCounts.of(self._layout, codes, labels, len(self._modelled)), self.s, self.epsilon
         )
-        self._second = LikelihoodSet(first, self.alpha, self.semi_supervised)
+        self._second = LikelihoodSet(
+            first, self.alpha, self.semi_supervised, self.keep_empty_classes
+        )
 
     def _contest(self, codes: Codes) -> Contest:
-        return _SequentialContest(self._second, self._layout.slots(codes))
+        return _SequentialContest(self._second, self._layout.of(codes))
 
 
 class _SequentialContest(GlobalContest):

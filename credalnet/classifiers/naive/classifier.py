@@ -9,11 +9,12 @@ from credalnet._arrays import Ints
 from credalnet.classifiers.base import CredalClassifier
 from credalnet.classifiers.contest import Contest
 from credalnet.classifiers.export import class_network
-from credalnet.classifiers.naive.counts import Counts, Layout
+from credalnet.classifiers.naive.counts import NaiveCounts
 from credalnet.classifiers.naive.sets import NaiveSet
 from credalnet.classifiers.parameters import check_between, check_strength
 from credalnet.data.cases import Codes
 from credalnet.data.encoding import Discretize, Selection
+from credalnet.data.slots import Slots
 from credalnet.errors import ModelError
 from credalnet.model import CredalNetwork
 
@@ -37,8 +38,8 @@ class NaiveCredalClassifier(CredalClassifier):
     conservative_train, conservative_test : bool or list of columns
         The columns whose gaps may hide any value, in the training rows and in the rows to classify
         (Corani and Zaffalon 2008). Other gaps are taken to be missing at random.
-    discretize : "auto", bool or mapping from column to bool
-        Which columns are measurements; see `CredalClassifier`.
+    discretize, letter_case, keep_empty_classes
+        How the data are taken; see `CredalClassifier`.
 
     Examples
     --------
@@ -57,6 +58,8 @@ class NaiveCredalClassifier(CredalClassifier):
         conservative_train: Selection = False,
         conservative_test: Selection = False,
         discretize: Discretize = "auto",
+        letter_case: str | None = None,
+        keep_empty_classes: bool = False,
     ) -> None:
         self.s = s
         self.epsilon = epsilon
@@ -64,6 +67,8 @@ class NaiveCredalClassifier(CredalClassifier):
         self.conservative_train = conservative_train
         self.conservative_test = conservative_test
         self.discretize = discretize
+        self.letter_case = letter_case
+        self.keep_empty_classes = keep_empty_classes
 
     def to_network(self) -> CredalNetwork:
         """Return the credal network of a classifier with the local prior.
@@ -78,7 +83,7 @@ class NaiveCredalClassifier(CredalClassifier):
                 "so only a classifier fitted with prior='local' is a credal network"
             )
         network, target = class_network(
-            self._target_name, states, self.classes_, models.masses, models.slack
+            self._target_name, states, self.classes_[self._modelled], models.masses, models.slack
         )
         lower, upper = models.intervals()
         for feature, name in enumerate(states):
@@ -93,8 +98,8 @@ class NaiveCredalClassifier(CredalClassifier):
         check_choice(self.prior, "prior", ("global", "local"))
 
     def _learn(self, codes: Codes, labels: Ints) -> None:
-        self._layout = Layout(self._encoding.sizes)
-        counts = Counts.of(self._layout, codes, labels, len(self.classes_)).conservative(
+        self._layout = Slots(self._encoding.sizes)
+        counts = NaiveCounts.of(self._layout, codes, labels, len(self._modelled)).conservative(
             self._layout,
             self._encoding.selected(self.conservative_train, "conservative_train"),
             self._encoding.selected(self.conservative_test, "conservative_test"),
@@ -102,4 +107,4 @@ class NaiveCredalClassifier(CredalClassifier):
         self._models = NaiveSet(counts, self.s, self.epsilon, self.prior == "local")
 
     def _contest(self, codes: Codes) -> Contest:
-        return self._models.contest(self._layout.slots(codes))
+        return self._models.contest(self._layout.of(codes))

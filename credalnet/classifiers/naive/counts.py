@@ -1,7 +1,6 @@
 """Counts by class, and sums over the tables that are made from them.
 
-Tables have one line, or *slot*, for each state of each feature, and before those one for a gap in
-that feature. They have one column for each class. A row of data is then one slot a feature.
+Tables have a line for each of the `Slots` of the features, and a column for each class.
 """
 
 from __future__ import annotations
@@ -11,39 +10,14 @@ from functools import cached_property
 
 import numpy as np
 
-from credalnet._arrays import Bools, Floats, Ints, starts
+from credalnet._arrays import Bools, Floats, Ints
 from credalnet._jit import kernel
 from credalnet.data.cases import Codes
+from credalnet.data.slots import Slots
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
-    """The slots of features that have `sizes` states."""
-
-    sizes: Ints
-
-    @cached_property
-    def gaps(self) -> Ints:
-        """The slot of each feature's gap."""
-        return starts(self.sizes + 1)[:-1]
-
-    @cached_property
-    def features(self) -> Ints:
-        """The feature of each slot."""
-        return np.repeat(np.arange(len(self.sizes)), self.sizes + 1)
-
-    def states(self, feature: int) -> slice:
-        """Return the slots of a feature's states."""
-        first = self.gaps[feature] + 1
-        return slice(first, first + self.sizes[feature])
-
-    def slots(self, codes: Codes) -> Codes:
-        """Turn rows of states, with -1 for a gap, into rows of slots."""
-        return codes + (self.gaps + 1).astype(np.int32)
-
-
-@dataclass(frozen=True, eq=False)
-class Counts:
+class NaiveCounts:
     """What a naive model needs to know of the training rows.
 
     Attributes
@@ -72,38 +46,37 @@ class Counts:
     @classmethod
     def ignoring_gaps(
         cls, classes: Floats, matching: Floats, observed: Floats, sizes: Ints, is_gap: Bools
-    ) -> Counts:
+    ) -> NaiveCounts:
         """Make counts in which every gap is missing at random."""
         slots = np.arange(len(sizes))
         options = np.column_stack([slots, slots + ~is_gap])
         return cls(classes, matching, observed, np.zeros(matching.shape), sizes, is_gap, options)
 
     @classmethod
-    def of(cls, layout: Layout, codes: Codes, labels: Ints, class_count: int) -> Counts:
+    def of(cls, layout: Slots, codes: Codes, labels: Ints, class_count: int) -> NaiveCounts:
         """Count coded rows."""
         classes = np.bincount(labels, minlength=class_count).astype(float)
-        matching = np.zeros((len(layout.features), class_count))
-        _count(codes, layout.gaps + 1, labels, matching)
-        observed = (classes - matching[layout.gaps])[layout.features]
+        matching = layout.count(codes, labels, class_count)
+        observed = (classes - matching[layout.gaps])[layout.columns]
         matching[layout.gaps] = 0
         is_gap = np.zeros(len(matching), bool)
         is_gap[layout.gaps] = True
-        return cls.ignoring_gaps(classes, matching, observed, layout.sizes[layout.features], is_gap)
+        return cls.ignoring_gaps(classes, matching, observed, layout.sizes[layout.columns], is_gap)
 
-    def conservative(self, layout: Layout, in_training: Bools, in_test: Bools) -> Counts:
+    def conservative(self, layout: Slots, in_training: Bools, in_test: Bools) -> NaiveCounts:
         """Let the gaps of the marked features hide any state."""
-        undecided = (self.classes - self.observed) * in_training[layout.features, None]
+        undecided = (self.classes - self.observed) * in_training[layout.columns, None]
         options, gaps = self.options.copy(), layout.gaps[in_test]
         options[gaps] = np.column_stack([gaps + 1, gaps + 1 + layout.sizes[in_test]])
         return replace(self, undecided=undecided, options=options)
 
-    def pooled(self) -> Counts:
+    def pooled(self) -> NaiveCounts:
         """Merge the classes into one."""
         merged = (
             c.sum(axis=-1, keepdims=True) for c in (self.classes, self.matching, self.observed)
         )
         classes, matching, observed = merged
-        return Counts.ignoring_gaps(classes, matching, observed, self.sizes, self.is_gap)
+        return NaiveCounts.ignoring_gaps(classes, matching, observed, self.sizes, self.is_gap)
 
     def smoothed(self, strength: float) -> Floats:
         """Return P(state | class) under a uniform prior of that strength, and 1 for a gap."""
@@ -124,22 +97,6 @@ class Counts:
         return self.is_gap & (self.options[:, 1] > self.options[:, 0])
 
 
-def count_families(
-    parents: Codes, children: Codes, labels: Ints, shape: tuple[int, int, int]
-) -> Floats:
-    """Count the rows with both features observed, along the axes (parent, child, class)."""
-    seen = (parents >= 0) & (children >= 0)
-    cells = np.ravel_multi_index((parents[seen], children[seen], labels[seen]), shape)
-    return np.bincount(cells, minlength=np.prod(shape)).reshape(shape).astype(float)
-
-
-@kernel
-def _count(codes: Codes, offsets: Ints, labels: Ints, counts: Floats) -> None:
-    for row in range(len(codes)):
-        for feature in range(len(offsets)):
-            counts[offsets[feature] + codes[row, feature], labels[row]] += 1
-
-
 @kernel
 def sum_slots(table: Floats, slots: Codes) -> Floats:
     """Add up the lines of a table that each row picks, giving shape (rows, classes)."""
@@ -156,7 +113,11 @@ def sum_slots(table: Floats, slots: Codes) -> Floats:
 def sum_least_differences(
     own: Floats, other: Floats, options: Ints, slots: Codes, pairs: tuple[Ints, Ints, Ints]
 ) -> Floats:
-    """Add up, over the features, the least of ``own[class] - other[rival]`` among their options."""
+    """Add up, over the features, the least of ``own[class] - other[rival]`` among their options.
+
+    A joint probability is a product over the features, and each feature's option is chosen on its
+    own. So the least log ratio is the sum of the features' least log ratios.
+    """
     rows, classes, rivals = pairs
     sums = np.zeros(len(rows))
     for pair in range(len(rows)):

@@ -7,12 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from credalnet._arrays import Bools, Floats
-from credalnet.classifiers.contest import TIE, Contest, Pairs, Posteriors, log, separate_posteriors
-from credalnet.classifiers.naive.counts import Counts, sum_least_differences, sum_slots
+from credalnet.classifiers.contest import (
+    TIE,
+    Contest,
+    Pairs,
+    PosteriorArrays,
+    log,
+    separate_posteriors,
+)
+from credalnet.classifiers.naive.counts import NaiveCounts, sum_least_differences, sum_slots
 from credalnet.classifiers.naive.worst_prior import GlobalPriors, least_log_ratios
 from credalnet.data.cases import Codes
 
-_MANY_ROWS = 2.0**30
+MANY_ROWS = 2.0**30
 
 
 class NaiveSet:
@@ -23,7 +30,9 @@ class NaiveSet:
     `is_local` a mass `s` of its own.
     """
 
-    def __init__(self, counts: Counts, s: float, epsilon: float, is_local: bool = False) -> None:
+    def __init__(
+        self, counts: NaiveCounts, s: float, epsilon: float, is_local: bool = False
+    ) -> None:
         self.counts, self.is_local = counts, is_local
         self._s, self._epsilon = float(s), float(epsilon)
         self._class_count = counts.classes.shape[-1]
@@ -52,7 +61,7 @@ class NaiveSet:
         # With no rows a probability is the prior's share whatever the mass, as it is with many
         # rows in that proportion. This avoids 0 / 0.
         totals = counts.observed + counts.undecided
-        made_up = np.where(totals == 0, _MANY_ROWS, 0)
+        made_up = np.where(totals == 0, MANY_ROWS, 0)
         least = counts.matching + made_up * shares[:, None]
         most = least + counts.undecided + made_up * self._epsilon
         return GlobalPriors(
@@ -143,7 +152,7 @@ class LocalContest(NaiveContest):
     def challengers(self) -> Bools | bool:
         return bool(self._models.counts.is_open.any()) and super().challengers()
 
-    def posteriors(self) -> Posteriors:
+    def posteriors(self) -> PosteriorArrays:
         models = self._models
         lower, upper, exact = separate_posteriors(
             models.masses, models.slack, *self._log_likelihoods()
@@ -155,4 +164,4 @@ class LocalContest(NaiveContest):
             lower[rows] = np.maximum(lower[rows], by_ratios.lower)
             upper[rows] = np.minimum(upper[rows], by_ratios.upper)
             exact[rows] = by_ratios.exact
-        return Posteriors(lower, upper, exact)
+        return PosteriorArrays(lower, upper, exact)

@@ -1,21 +1,36 @@
 """The worst prior of the global imprecise Dirichlet model, by branch and bound.
 
-With prior masses u on a class and x on its rival, the ratio of their joint probabilities is
+Give a class the prior mass u and its rival the mass x. In the worst case the row's state of each
+feature gets the least share of u and the greatest share of x. The ratio of the two classes' joint
+probabilities is then ``(own rows + u) / (rival rows + x)`` times, for each feature, the *factor*
 
-    (n + u) / (n' + x) * product of (a + low u) / (p + u) * (p' + x) / (a' + high x)
+    (own_count + least_share u) / (own_total + u)
+    * (rival_total + x) / (rival_count + greatest_share x).
 
-over the features. Its logarithm is a concave function (the numerators) plus a convex one (the
-denominators). With the convex part replaced by a tangent it is concave, even after a minimum over
-the states that a gap may hide, so on a segment or a triangle it is least at a corner. That bound
-is exact at the point of tangency, and its error falls with the square of the cell's size.
+Every numerator and denominator is positive and linear in (u, x). The logarithm is concave, so it
+lies below its tangent at any point D0:
+
+    -ln D >= -ln D0 - (D - D0) / D0.
+
+Put this in for each denominator D, with D0 its value at one chosen point. What results, the
+*minorant*, is at most the log ratio everywhere and equal to it at that point. It is a sum of
+logarithms of linear functions and of linear terms, so it is concave, and a minimum over the states
+that a gap may hide keeps it so. A concave function on a segment or a triangle is least at a corner.
+Hence, on any such cell,
+
+    least log ratio >= least value of the minorant at the corners.
+
+The search halves the cells until this bound meets a value that some prior attains. The difference
+falls with the square of a cell's size.
 """
 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from credalnet._arrays import Floats, Ints
 from credalnet._jit import inner_kernel, kernel
@@ -28,6 +43,26 @@ _MAX_CELLS = 20_000
 _NEARLY_NO_MASS = 1e-15
 """The least x, as a share of the slack. At 0 a rival with no rows would divide by zero."""
 _SAFE_PRODUCT = 1e100
+
+_FACTOR = np.dtype(
+    [
+        ("own_count", float),
+        ("least_share", float),
+        ("own_total", float),
+        ("rival_count", float),
+        ("greatest_share", float),
+        ("rival_total", float),
+        ("has_alternative", bool),
+    ],
+    align=True,
+)
+"""With `has_alternative`, the next factor is for another state that the same gap may hide."""
+
+Factors: TypeAlias = NDArray[Any]
+
+# Cells have the axes (depth, corner, mass). A segment is the long edge alone, with no apex.
+_START, _END, _APEX = range(3)
+_U, _X = range(2)
 
 
 class GlobalPriors(NamedTuple):
@@ -62,12 +97,12 @@ def least_log_ratios(
     """
     rows, classes, rivals = pairs
     ratios = np.empty(len(rows))
-    terms = np.empty((len(priors.options) + slots.shape[1], 7))
+    factors = np.empty(len(priors.options) + slots.shape[1], _FACTOR)
     cells = np.empty((_MAX_DEPTH, 3, 2))
     all_ended = True
     for pair in range(len(rows)):
         own, other = class_counts[pair, 0], class_counts[pair, 1]
-        count = _gather(priors, slots[rows[pair]], classes[pair], rivals[pair], terms)
+        count = _gather(priors, slots[rows[pair]], classes[pair], rivals[pair], factors)
         if count < 0 or own + priors.floor == 0:
             ratios[pair] = -np.inf
         elif count == 0:
@@ -77,15 +112,15 @@ def least_log_ratios(
             # state is sure of any, because more mass then only harms the class.
             on_edge = priors.least.shape[1] == 2 or priors.epsilon == 1
             ratios[pair], ended = _search(
-                terms[:count], own, other, priors.floor, priors.slack, on_edge, sign_only, cells
+                factors[:count], own, other, priors.floor, priors.slack, on_edge, sign_only, cells
             )
             all_ended &= ended
     return ratios, all_ended
 
 
 @inner_kernel
-def _gather(priors: GlobalPriors, slots: Codes, own: int, rival: int, terms: Floats) -> int:
-    """List (a, low, p, a', high, p', more options follow). Return how many, or -1 for a zero."""
+def _gather(priors: GlobalPriors, slots: Codes, own: int, rival: int, factors: Factors) -> int:
+    """Fill in a row's factors. Return how many there are, or -1 if one can be zero."""
     count = 0
     for slot in slots:
         stop = priors.options[slot, 1]
@@ -93,20 +128,21 @@ def _gather(priors: GlobalPriors, slots: Codes, own: int, rival: int, terms: Flo
             low = priors.shares[option]
             if priors.least[option, own] + low == 0:
                 return -1
-            terms[count, 0] = priors.least[option, own]
-            terms[count, 1] = low
-            terms[count, 2] = priors.totals[option, own]
-            terms[count, 3] = priors.most[option, rival]
-            terms[count, 4] = low + priors.epsilon
-            terms[count, 5] = priors.totals[option, rival]
-            terms[count, 6] = option + 1 < stop
+            factor = factors[count]
+            factor["own_count"] = priors.least[option, own]
+            factor["least_share"] = low
+            factor["own_total"] = priors.totals[option, own]
+            factor["rival_count"] = priors.most[option, rival]
+            factor["greatest_share"] = low + priors.epsilon
+            factor["rival_total"] = priors.totals[option, rival]
+            factor["has_alternative"] = option + 1 < stop
             count += 1
     return count
 
 
 @inner_kernel
 def _search(
-    terms: Floats,
+    factors: Factors,
     own: float,
     other: float,
     floor: float,
@@ -115,11 +151,11 @@ def _search(
     sign_only: bool,
     cells: Floats,
 ) -> tuple[float, bool]:
-    """Minimise over (u, x), depth first. A cell is its long edge, and a third corner if needed."""
+    """Return a lower bound of the least log ratio, and whether the search came to its end."""
     least_x = floor + slack * _NEARLY_NO_MASS
-    cells[0, 0, 0], cells[0, 0, 1] = floor, floor + slack
-    cells[0, 1, 0], cells[0, 1, 1] = floor + slack, least_x
-    cells[0, 2, 0], cells[0, 2, 1] = floor, least_x
+    cells[0, _START, _U], cells[0, _START, _X] = floor, floor + slack
+    cells[0, _END, _U], cells[0, _END, _X] = floor + slack, least_x
+    cells[0, _APEX, _U], cells[0, _APEX, _X] = floor, least_x
     corners = 2 if on_edge else 3
     attained = guaranteed = np.inf
     top, visited, ended = 0, 0, True
@@ -127,17 +163,17 @@ def _search(
         visited += 1
         best, best_u, best_x = np.inf, floor, floor + slack
         for corner in range(corners):
-            u, x = cells[top, corner, 0], cells[top, corner, 1]
-            value = _minorant(terms, own, other, u, x, u, x)
+            u, x = cells[top, corner, _U], cells[top, corner, _X]
+            value = _minorant(factors, own, other, u, x, u, x)
             if sign_only and value <= TIE:
                 return -np.inf, True
             if value < best:
                 best, best_u, best_x = value, u, x
         attained, bound = min(attained, best), best
         for corner in range(corners):
-            u, x = cells[top, corner, 0], cells[top, corner, 1]
+            u, x = cells[top, corner, _U], cells[top, corner, _X]
             if u != best_u or x != best_x:
-                bound = min(bound, _minorant(terms, own, other, u, x, best_u, best_x))
+                bound = min(bound, _minorant(factors, own, other, u, x, best_u, best_x))
         is_settled = bound >= attained - _TOLERANCE or (sign_only and bound > TIE)
         if is_settled or top + 1 == _MAX_DEPTH or visited > _MAX_CELLS:
             guaranteed, ended = min(guaranteed, bound), ended and is_settled
@@ -151,36 +187,40 @@ def _search(
 @inner_kernel
 def _halve(cells: Floats, top: int, on_edge: bool) -> None:
     """Replace the top cell by the two on either side of the middle of its long edge."""
-    for axis in range(2):
-        first, second, apex = cells[top, 0, axis], cells[top, 1, axis], cells[top, 2, axis]
-        middle = (first + second) / 2
-        cells[top + 1, 0, axis] = second
-        cells[top, 1, axis] = cells[top + 1, 1, axis] = middle if on_edge else apex
-        cells[top, 2, axis] = cells[top + 1, 2, axis] = middle
+    for mass in (_U, _X):
+        start, end, apex = cells[top, _START, mass], cells[top, _END, mass], cells[top, _APEX, mass]
+        middle = (start + end) / 2
+        cells[top + 1, _START, mass] = end
+        cells[top, _END, mass] = cells[top + 1, _END, mass] = middle if on_edge else apex
+        cells[top, _APEX, mass] = cells[top + 1, _APEX, mass] = middle
 
 
 @inner_kernel
 def _minorant(
-    terms: Floats, own: float, other: float, u: float, x: float, at_u: float, at_x: float
+    factors: Factors, own: float, other: float, u: float, x: float, at_u: float, at_x: float
 ) -> float:
-    """Return the log ratio at (u, x), with its convex part taken as the tangent at (at_u, at_x)."""
+    """Return, at (u, x), the minorant that touches the log ratio at (at_u, at_x)."""
     product = (own + u) / (other + at_x)
     total = (at_x - x) / (other + at_x)
-    least_option = np.inf
-    for term in range(len(terms)):
-        high = terms[term, 4]
-        own_total, rival_count = terms[term, 2] + at_u, terms[term, 3] + high * at_x
-        scale = 1 / (own_total * rival_count)
-        factor = (terms[term, 0] + terms[term, 1] * u) * (terms[term, 5] + x) * scale
-        tangent = ((at_u - u) * rival_count + high * (at_x - x) * own_total) * scale
-        if terms[term, 6]:
-            least_option = min(least_option, math.log(factor) + tangent)
-        elif least_option < np.inf:
-            total += min(least_option, math.log(factor) + tangent)
-            least_option = np.inf
+    least_alternative = np.inf
+    for at in range(len(factors)):
+        factor = factors[at]
+        own_below = factor["own_total"] + at_u
+        rival_below = factor["rival_count"] + factor["greatest_share"] * at_x
+        scale = 1 / (own_below * rival_below)
+        own_above = factor["own_count"] + factor["least_share"] * u
+        value = own_above * (factor["rival_total"] + x) * scale
+        # The terms -(D - D0) / D0 of the two denominators, over one divisor.
+        rival_fall = factor["greatest_share"] * (at_x - x)
+        tangent = ((at_u - u) * rival_below + rival_fall * own_below) * scale
+        if factor["has_alternative"]:
+            least_alternative = min(least_alternative, math.log(value) + tangent)
+        elif least_alternative < np.inf:
+            total += min(least_alternative, math.log(value) + tangent)
+            least_alternative = np.inf
         else:
             total += tangent
-            product *= factor
+            product *= value
             # A logarithm costs far more than a product, so take one only to keep in range.
             if not 1 / _SAFE_PRODUCT < product < _SAFE_PRODUCT:
                 total += math.log(product)

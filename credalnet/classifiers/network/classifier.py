@@ -14,19 +14,17 @@ from sklearn.utils.validation import check_is_fitted
 from credalnet._arrays import Ints
 from credalnet.classifiers.base import CredalClassifier
 from credalnet.classifiers.contest import Contest
-from credalnet.classifiers.export import unused_name
+from credalnet.classifiers.inputs import checked_table, labelled_rows
 from credalnet.classifiers.network.contest import Classification, EngineContest
 from credalnet.classifiers.parameters import check_strength
-from credalnet.data.cases import Codes, find_columns, state_named
+from credalnet.data.cases import Codes, find_columns, state_named, unused_name
 from credalnet.data.encoding import (
     Discretize,
     Encoding,
     Labelled,
     Table,
-    checked_table,
     column_names,
     column_of,
-    labelled_rows,
     learn_features,
 )
 from credalnet.data.features import Categories, Feature, declared_feature
@@ -37,9 +35,10 @@ from credalnet.model import CredalNetwork
 if TYPE_CHECKING:
     import networkx as nx
 
-Structure: TypeAlias = "CredalNetwork | nx.DiGraph | Sequence[tuple[str, str]] | None"
+ArcsOrNetwork: TypeAlias = "CredalNetwork | nx.DiGraph | Sequence[tuple[str, str]] | None"
 
 _SINGLE_STATE = ("any",)
+_DEFAULTS_OF_LEARNING: dict[str, Any] = {"s": 1.0, "missing_at_random": True, "discretize": "auto"}
 
 
 class CredalNetworkClassifier(CredalClassifier):
@@ -67,8 +66,8 @@ class CredalNetworkClassifier(CredalClassifier):
         Seconds for each query. A class that is not proved dominated by then is kept.
     n_jobs : int, optional
         Queries to run at once.
-    discretize : "auto", bool or mapping from column to bool
-        Which columns are measurements, among those without declared states; see `CredalClassifier`.
+    discretize, letter_case, keep_empty_classes
+        How the data are taken where the structure declares no states; see `CredalClassifier`.
 
     Attributes
     ----------
@@ -77,7 +76,7 @@ class CredalNetworkClassifier(CredalClassifier):
 
     def __init__(
         self,
-        structure: Structure = None,
+        structure: ArcsOrNetwork = None,
         *,
         network: CredalNetwork | None = None,
         target: str | None = None,
@@ -86,6 +85,8 @@ class CredalNetworkClassifier(CredalClassifier):
         time_limit: float | None = 10.0,
         n_jobs: int | None = None,
         discretize: Discretize = "auto",
+        letter_case: str | None = None,
+        keep_empty_classes: bool = False,
     ) -> None:
         self.structure = structure
         self.network = network
@@ -95,6 +96,8 @@ class CredalNetworkClassifier(CredalClassifier):
         self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.discretize = discretize
+        self.letter_case = letter_case
+        self.keep_empty_classes = keep_empty_classes
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Learn the structure's tables, or check the columns against the given network."""
@@ -102,7 +105,7 @@ class CredalNetworkClassifier(CredalClassifier):
             self._check_parameters()
             table = checked_table(self, X, fitting=True)
             if self.network is None:
-                self._fit_structure(labelled_rows(table, y), getattr(y, "name", None))
+                self._fit_structure(self._training_cases(table, y), getattr(y, "name", None))
             else:
                 self._adopt(self.network, table, y)
         return self
@@ -116,6 +119,10 @@ class CredalNetworkClassifier(CredalClassifier):
         check_strength(self.s)
         if self.network is not None and self.structure is not None:
             raise ModelError("give a `structure` to learn or a `network` to use, but not both")
+        if self.network is not None:
+            for name, default in _DEFAULTS_OF_LEARNING.items():
+                if not np.array_equal(getattr(self, name), default):
+                    raise ModelError(f"`{name}` has no effect on a `network` that is used as it is")
         if not isinstance(self.network, CredalNetwork | None):
             raise ModelError(
                 f"`network` must be a CredalNetwork, not {type(self.network).__name__}"
@@ -134,7 +141,8 @@ class CredalNetworkClassifier(CredalClassifier):
             for name, at in columns.items()
         }
         self._encoding, self._network = Encoding(names, features), network.copy()
-        self._match_classes(network, None if y is None else labelled_rows(table, y).classes)
+        labels = None if y is None else labelled_rows(table, y, self.letter_case).classes
+        self._match_classes(network, labels)
 
     def _fit_structure(self, cases: Labelled, name_of_y: object) -> None:
         names = column_names(cases.table)
@@ -147,24 +155,31 @@ class CredalNetworkClassifier(CredalClassifier):
                 )
         declared = dict(graph.nodes(data="states"))
         learnt = learn_features(
-            cases, self.discretize, [at for n, at in columns.items() if declared[n] is None]
+            cases,
+            self.discretize,
+            self.letter_case,
+            [at for n, at in columns.items() if declared[n] is None],
         )
         features: dict[int, Feature] = {}
         for name, at in columns.items():
             if at not in learnt:
                 features[at] = declared_feature(name, column_of(cases.table, at), declared[name])
-            elif learnt[at].states:
+            elif learnt[at].states and not learnt[at].is_identifier:
                 features[at] = replace(learnt[at], name=name)
             else:
-                features[at] = Categories(name, _SINGLE_STATE)
-        self._encoding = Encoding(names, features)
+                features[at] = Categories(name, _SINGLE_STATE, values_recur=False)
+        identifiers = [feature.name for feature in learnt.values() if feature.is_identifier]
+        self._encoding = Encoding(names, features, identifiers)
 
         class_states = cases.classes if declared[self.target_] is None else declared[self.target_]
         states = {self.target_: class_states, **self._encoding.states}
         known = self.structure
         if not isinstance(known, CredalNetwork):
             known = CredalNetwork(states, {name: list(graph.predecessors(name)) for name in graph})
+        every_class, modelled = self.classes_, self._modelled
         labels = self._match_classes(known, cases.classes)[cases.labels]
+        if declared[self.target_] is None:
+            self.classes_, self._modelled = every_class, modelled
         frame = self._encoding.cases(cases.table)
         frame[self.target_] = pd.Categorical.from_codes(labels, known.states(self.target_))
         self._network = learn(known, frame, self.s, missing_at_random=self.missing_at_random)
@@ -211,7 +226,7 @@ class CredalNetworkClassifier(CredalClassifier):
                 f"y holds numbers, but not all the states of {self.target_!r} are"
             ) from None
         self._states_of_classes = np.argsort(values)
-        self.classes_ = values[self._states_of_classes]
+        self.classes_, self._modelled = values[self._states_of_classes], np.arange(len(values))
         return np.array(positions, np.int64)
 
     def _contest(self, codes: Codes) -> Contest:
@@ -221,7 +236,7 @@ class CredalNetworkClassifier(CredalClassifier):
         return EngineContest(task, self._encoding.states, codes)
 
 
-def _as_graph(structure: Structure, columns: list[str], class_name: object) -> nx.DiGraph:
+def _as_graph(structure: ArcsOrNetwork, columns: list[str], class_name: object) -> nx.DiGraph:
     import networkx as nx
 
     if isinstance(structure, CredalNetwork):

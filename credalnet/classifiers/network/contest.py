@@ -13,7 +13,7 @@ from scipy.special import logit
 from credalnet import inference
 from credalnet._arrays import Bools, Floats
 from credalnet._parallel import run_batch
-from credalnet.classifiers.contest import Contest, Posteriors, log
+from credalnet.classifiers.contest import Contest, PosteriorArrays, log
 from credalnet.data.cases import MISSING, Codes
 from credalnet.errors import EvidenceError
 from credalnet.model import CredalNetwork, Evidence
@@ -68,12 +68,12 @@ class EngineContest(Contest):
 
         return self._over_cases(kept, True)
 
-    def posteriors(self) -> Posteriors:
+    def posteriors(self) -> PosteriorArrays:
         def bounds(evidence: Evidence) -> list[tuple[float, float, bool]]:
             return [(b.lower, b.upper, b.exact) for b in self._query(self._network, evidence)]
 
         lower, upper, exact = np.moveaxis(self._over_cases(bounds, (0.0, 1.0, False)), 2, 0)
-        return Posteriors(lower, upper, exact.all(axis=1))
+        return PosteriorArrays(lower, upper, exact.all(axis=1))
 
     def log_ratios_of(self, position: int) -> Floats:
         """Take the least odds of the class, given that it is that one or the rival."""

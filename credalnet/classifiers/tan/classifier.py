@@ -10,12 +10,12 @@ import numpy as np
 from credalnet._arguments import check_choice
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet.classifiers.base import CredalClassifier
-from credalnet.classifiers.contest import Contest, Pairs, Posteriors, log, separate_posteriors
+from credalnet.classifiers.contest import Contest, Pairs, PosteriorArrays, log, separate_posteriors
 from credalnet.classifiers.export import class_network
-from credalnet.classifiers.naive.counts import count_families
 from credalnet.classifiers.parameters import check_strength
-from credalnet.classifiers.tan.messages import Tables, Tree, log_likelihoods
+from credalnet.classifiers.tan.messages import FeatureTree, LogTables, log_likelihoods
 from credalnet.data.cases import Codes
+from credalnet.data.counts import count_complete
 from credalnet.data.encoding import Discretize
 from credalnet.errors import ModelError
 from credalnet.learning.trees import tree_parents
@@ -39,8 +39,8 @@ class CredalTAN(CredalClassifier):
         2003), or all the mass on any one configuration of the class and the features (Corani and
         de Campos 2010), which is more decisive. With "extreme", a row with a gap above an observed
         feature is judged by lower bounds of the ratios, so it may keep a dominated class.
-    discretize : "auto", bool or mapping from column to bool
-        Which columns are measurements; see `CredalClassifier`.
+    discretize, letter_case, keep_empty_classes
+        How the data are taken; see `CredalClassifier`.
 
     Attributes
     ----------
@@ -54,10 +54,14 @@ class CredalTAN(CredalClassifier):
         prior: Literal["local", "extreme"] = "local",
         *,
         discretize: Discretize = "auto",
+        letter_case: str | None = None,
+        keep_empty_classes: bool = False,
     ) -> None:
         self.s = s
         self.prior = prior
         self.discretize = discretize
+        self.letter_case = letter_case
+        self.keep_empty_classes = keep_empty_classes
 
     def to_network(self) -> CredalNetwork:
         """Return the credal network of a classifier with the local prior.
@@ -71,7 +75,7 @@ class CredalTAN(CredalClassifier):
                 "so only a classifier fitted with prior='local' is a credal network"
             )
         network, target = class_network(
-            self._target_name, states, self.classes_, counts.classes, counts.s
+            self._target_name, states, self.classes_[self._modelled], counts.classes, counts.s
         )
         names, tree = list(states), counts.tree
         for node in tree.leaves_first[::-1]:
@@ -92,11 +96,16 @@ class CredalTAN(CredalClassifier):
         check_choice(self.prior, "prior", ("local", "extreme"))
 
     def _learn(self, codes: Codes, labels: Ints) -> None:
-        sizes, class_count = self._encoding.sizes, len(self.classes_)
+        sizes, class_count = self._encoding.sizes, len(self._modelled)
         self._encoding.check_size(class_count * np.sort(sizes)[-2:].prod(), MAX_TABLE_ENTRIES)
         parents = tree_parents(codes, sizes, labels)
         self._counts = _TreeCounts(
-            Tree.of(parents, sizes), codes, labels, class_count, self.s, self.prior == "local"
+            FeatureTree.of(parents, sizes),
+            codes,
+            labels,
+            class_count,
+            self.s,
+            self.prior == "local",
         )
         names = list(self._encoding.states)
         self.parents_ = {
@@ -105,17 +114,25 @@ class CredalTAN(CredalClassifier):
         }
 
     def _entries_of_a_row(self) -> int:
-        return (len(self.parents_) + 1) * len(self.classes_)
+        return (len(self.parents_) + 1) * len(self._modelled)
 
     def _contest(self, codes: Codes) -> Contest:
-        return (_LocalContest if self._counts.is_local else _ExtremeContest)(self._counts, codes)
+        return (_LocalTreeContest if self._counts.is_local else _ExtremeContest)(
+            self._counts, codes
+        )
 
 
 class _TreeCounts:
     """The counts of each entry of the tree's tables, by class, and the tables that they give."""
 
     def __init__(
-        self, tree: Tree, codes: Codes, labels: Ints, class_count: int, s: float, is_local: bool
+        self,
+        tree: FeatureTree,
+        codes: Codes,
+        labels: Ints,
+        class_count: int,
+        s: float,
+        is_local: bool,
     ) -> None:
         self.tree, self.s, self.is_local = tree, float(s), is_local
         self.classes = np.bincount(labels, minlength=class_count).astype(float)
@@ -123,8 +140,10 @@ class _TreeCounts:
         self.matching = np.empty((tree.entry_starts[-1], class_count))
         self.totals = np.empty((tree.row_starts[-1], class_count))
         for node, parent in enumerate(tree.parents):
-            shape = (self.sizes[parent], self.sizes[node], class_count)
-            family = count_families(self.parent_states(codes, node), codes[:, node], labels, shape)
+            shape = (int(self.sizes[parent]), int(self.sizes[node]), class_count)
+            family = count_complete(
+                [self.parent_states(codes, node), codes[:, node], labels], shape
+            )
             self.matching[slice(*tree.entry_starts[node : node + 2])] = family.reshape(-1, shape[2])
             self.totals[slice(*tree.row_starts[node : node + 2])] = family.sum(axis=1)
         self._row_sizes = np.repeat(self.sizes[:-1], self.sizes[tree.parents])
@@ -135,25 +154,25 @@ class _TreeCounts:
         return codes[:, parent] if parent < codes.shape[1] else np.zeros(len(codes), codes.dtype)
 
     @cached_property
-    def local(self) -> Tables:
+    def local(self) -> LogTables:
         totals = self.totals + self.s
-        return Tables.of(self.matching / totals[self._rows], self.s / totals, self._rows)
+        return LogTables.of(self.matching / totals[self._rows], self.s / totals, self._rows)
 
     @cached_property
-    def without_prior(self) -> Tables:
+    def without_prior(self) -> LogTables:
         """Relative frequencies. A row that has no counts is vacuous."""
         frequencies = self.matching / np.maximum(self.totals, 1)[self._rows]
-        return Tables.of(frequencies, (self.totals == 0).astype(float), self._rows)
+        return LogTables.of(frequencies, (self.totals == 0).astype(float), self._rows)
 
     @cached_property
-    def uniform(self) -> Tables:
+    def uniform(self) -> LogTables:
         """The mean of the priors: the mass s in each row, or spread evenly over the whole table."""
         parent_sizes = self.sizes[self.tree.parents]
         row_count = len(self.classes) * np.repeat(parent_sizes, parent_sizes)
         mass = self.s / (np.ones(len(row_count)) if self.is_local else row_count)[:, None]
         table = self.matching + (mass / self._row_sizes[:, None])[self._rows]
         table /= (self.totals + mass)[self._rows]
-        return Tables.of(table, np.zeros(self.totals.shape), self._rows)
+        return LogTables.of(table, np.zeros(self.totals.shape), self._rows)
 
 
 class _TreeContest(Contest):
@@ -176,18 +195,18 @@ class _TreeContest(Contest):
     def _local_likelihoods(self) -> tuple[Floats, Floats]:
         return self._likelihoods(self._counts.local)
 
-    def _likelihoods(self, tables: Tables) -> tuple[Floats, Floats]:
+    def _likelihoods(self, tables: LogTables) -> tuple[Floats, Floats]:
         tree, codes = self._counts.tree, self._codes
         return log_likelihoods(tree, tables, codes, False), log_likelihoods(
             tree, tables, codes, True
         )
 
 
-class _LocalContest(_TreeContest):
+class _LocalTreeContest(_TreeContest):
     def challengers(self) -> bool:
         return False
 
-    def posteriors(self) -> Posteriors:
+    def posteriors(self) -> PosteriorArrays:
         return separate_posteriors(self._counts.classes, self._counts.s, *self._local_likelihoods)
 
 
@@ -207,9 +226,9 @@ class _ExtremeContest(_TreeContest):
     def challengers(self) -> Bools:
         return self.envelope[0] > -np.inf
 
-    def posteriors(self) -> Posteriors:
+    def posteriors(self) -> PosteriorArrays:
         lower, upper, exact = super().posteriors()
-        return Posteriors(lower, upper, exact & ~self._has_inner_gap)
+        return PosteriorArrays(lower, upper, exact & ~self._has_inner_gap)
 
     @cached_property
     def _without_prior(self) -> tuple[Floats, Floats]:

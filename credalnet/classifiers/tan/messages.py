@@ -1,4 +1,13 @@
-"""Bounds on the likelihood of a row in a tree whose rows are linear-vacuous, leaves first."""
+"""Bounds on the likelihood of a row in a tree whose rows are linear-vacuous, leaves first.
+
+A table row is ``lower + slack * q`` for any distribution q. Let g(v) be the least probability of
+what is observed below a node in state v. Then, for each state of the node's parent,
+
+    least probability = sum of lower(v) g(v) + slack * min of g(v),
+
+and likewise for the greatest, with a maximum. Each row is chosen apart from all the others, and
+every coefficient is at least 0, so taking the extreme at each node gives the extreme of the whole.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +22,7 @@ from credalnet.classifiers.contest import log
 from credalnet.data.cases import Codes
 
 
-class Tree(NamedTuple):
+class FeatureTree(NamedTuple):
     """A tree over the features. The root's parent is an extra, last node with a single state.
 
     The arrays of starts locate a node's states, rows and entries in flat arrays.
@@ -26,7 +35,7 @@ class Tree(NamedTuple):
     entry_starts: Ints
 
     @classmethod
-    def of(cls, parents: Ints, sizes: Ints) -> Tree:
+    def of(cls, parents: Ints, sizes: Ints) -> FeatureTree:
         """Lay out the tree in which the root's parent is given as -1."""
         top = len(parents)
         parents, sizes = np.where(parents < 0, top, parents), np.append(sizes, 1)
@@ -45,7 +54,7 @@ class Tree(NamedTuple):
         )
 
 
-class Tables(NamedTuple):
+class LogTables(NamedTuple):
     """Logarithms, by class, of each entry's bounds and of the mass that each row leaves free."""
 
     lower: Floats
@@ -53,13 +62,13 @@ class Tables(NamedTuple):
     slack: Floats
 
     @classmethod
-    def of(cls, lower: Floats, slack: Floats, row_of_entry: Ints) -> Tables:
+    def of(cls, lower: Floats, slack: Floats, row_of_entry: Ints) -> LogTables:
         """Take the logarithms."""
         return cls(log(lower), log(lower + slack[row_of_entry]), log(slack))
 
 
 @kernel
-def log_likelihoods(tree: Tree, tables: Tables, codes: Codes, is_upper: bool) -> Floats:
+def log_likelihoods(tree: FeatureTree, tables: LogTables, codes: Codes, is_upper: bool) -> Floats:
     """Return the exact lower or upper ``log P(row | class)``, with the gaps summed out."""
     top, class_count = len(tree.parents), tables.lower.shape[1]
     results = np.empty((len(codes), class_count))

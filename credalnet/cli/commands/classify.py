@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import math
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -11,15 +12,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import credalnet as cn
-from credalnet._results import View
-from credalnet.cli import options, table_options
-from credalnet.cli.output import print_json, progress_bar
+from credalnet._results import Result, View, plain
+from credalnet.cli import answers, options, table_options
+from credalnet.cli.output import print_results, progress_bar
+from credalnet.cli.usage import refuse_idle
 from credalnet.errors import CredalError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from credalnet.classifiers import CredalClassifier, Evaluation
+    from credalnet.classifiers import CredalClassifier, Tuning
 
 
 class Kind(StrEnum):
@@ -43,7 +45,6 @@ _CLASSES = {
     Kind.aode: "CredalAODE",
     Kind.network: "CredalNetworkClassifier",
 }
-_SET_SEPARATOR = " | "
 
 
 def _columns(text: str) -> Any:
@@ -74,6 +75,9 @@ OpenInTest = Annotated[list[str] | None, _columns("naive: the same, in the rows 
 Ignore = Annotated[list[str] | None, _columns("Leave it out, as for an identifier.")]
 Categorical = Annotated[list[str] | None, _columns("Its numbers are codes.")]
 Numeric = Annotated[list[str] | None, _columns("Its numbers are measurements.")]
+KeepEmpty = Annotated[
+    bool, typer.Option("--keep-empty-classes", help="Model the declared classes that no row has.")
+]
 Folds = Annotated[int, typer.Option(min=2, help="Of the cross-validation.")]
 
 
@@ -98,6 +102,7 @@ def classify(
     categorical: Categorical = None,
     numeric: Numeric = None,
     letter_case: table_options.LetterCase = None,
+    keep_empty_classes: KeepEmpty = False,
     folds: Folds = 10,
     seed: options.Seed = 0,
     jobs: options.Jobs = 1,
@@ -107,24 +112,31 @@ def classify(
     as_json: options.Json = False,
 ) -> None:
     """Cross-validate a credal classifier on DATA, or with --label train it there and apply it."""
-    from credalnet import classifiers
-    from credalnet.cli.class_tables import column_labels, training_columns
+    from credalnet import classifiers, io
+    from credalnet.classifiers.evaluation.labelling import Labelling
 
-    if output and not label:
-        raise CredalError("--output saves the rows of --label FILE, which is not given")
-    if (
-        output_size is not None
-        and (epsilon if kind not in ("likelihood", "sequential") else alpha) is not None
-    ):
+    if not label:
+        refuse_idle("without --label", "--output")
+    elif output_size is None:
+        refuse_idle("with --label, unless --output-size is given", "--folds", "--seed", "--jobs")
+    tuned = alpha if kind in (Kind.likelihood, Kind.sequential) else epsilon
+    if output_size is not None and tuned is not None:
         raise CredalError("--output-size chooses alpha or epsilon; give one or the other")
+    if structure or network:
+        if kind is not Kind.network:
+            refuse_idle("with --structure or --network", "--classifier")
+        kind = Kind.network
+    answers.check_output(output)
     options.refuse_overwriting([data, label, structure, network], [output])
     read = partial(cn.read_table, decimal=decimal, encoding=encoding)
     frame = read(data, sheet=sheet, columns=[target] if target else [], numeric=numeric or [])
-    X, y = training_columns(frame, target, ignore or [], letter_case)
-    named = partial(column_labels, X)
+    X, y = _features_and_class(frame, target, ignore, letter_case)
+    named = partial(_labels, X)
+    if both := set(named(numeric)) & set(named(categorical)):
+        raise CredalError(f"{both.pop()!r} cannot be both --numeric and --categorical")
     kinds = dict.fromkeys(named(numeric), True) | dict.fromkeys(named(categorical), False)
     classifier = _build(
-        Kind.network if kind is Kind.naive and (structure or network) else kind,
+        kind,
         s=s,
         epsilon=epsilon,
         alpha=alpha,
@@ -136,30 +148,59 @@ def classify(
         conservative_train=named(conservative_train) or None,
         conservative_test=named(conservative_test) or None,
         discretize=kinds or None,
+        letter_case=letter_case,
+        keep_empty_classes=keep_empty_classes or None,
     )
+    tuning = None
     with progress_bar("Cross-validating") as progress:
         folding: dict[str, Any] = {"cv": folds, "seed": seed, "n_jobs": jobs, "progress": progress}
         if output_size is not None:
             tuning = classifiers.tune_output_size(classifier, X, y, output_size, **folding)
-            classifier, evaluation = tuning.classifier, tuning.evaluation
-        elif not label:
-            evaluation = classifiers.evaluate(classifier, X, y, **folding)
-    title = f"{' '.join(repr(classifier).split())} predicts {y.name!r}"
-    document: dict[str, Any] = {"classifier": type(classifier).__name__, "target": y.name}
-    if output_size is not None:
-        document["tuned"] = {tuning.parameter: tuning.value, "reached": tuning.reached}
-        title += f"\n{tuning}"
-    if label:
-        classifier.fit(X, y)
-        measured = [name for name in X if kinds.get(name, X[name].dtype.kind in "if")]
-        rows = read(label, text=True, numeric=measured, columns=list(X))
-        text, details = _label(classifier, rows, X, y, output)
-    else:
-        text, details = str(evaluation), _described(evaluation)
-    if as_json:
-        print_json(document | details)
-    else:
-        print(title, text, sep="\n")
+            classifier = tuning.classifier
+        if label:
+            measured = [name for name in X if kinds.get(name, X[name].dtype.kind in "if")]
+            rows = read(label, text=True, numeric=measured, columns=list(X))
+            answer: Result = Labelling.of(classifier.fit(X, y), rows, y.name)
+        else:
+            answer = (
+                tuning.evaluation if tuning else classifiers.evaluate(classifier, X, y, **folding)
+            )
+    if output:
+        io.write_table(answer.to_frame(), output)
+    print_results(_Classified(classifier, y.name, tuning, answer, output), as_json=as_json)
+
+
+@dataclass(frozen=True, repr=False)
+class _Classified(Result):
+    """An evaluation or a labelling, with the classifier that gave it. Saved rows are not shown."""
+
+    classifier: CredalClassifier
+    target: str
+    tuning: Tuning | None
+    answer: Result
+    written: Path | None
+
+    def to_dict(self) -> dict[str, Any]:
+        document: dict[str, Any] = {
+            "classifier": type(self.classifier).__name__,
+            "target": self.target,
+        }
+        if tuning := self.tuning:
+            document |= plain(
+                {"tuned": {tuning.parameter: tuning.value, "reached": tuning.reached}}
+            )
+        document |= self.answer.to_dict() | {"written": plain(self.written)}
+        if self.written:
+            del document["predictions"]
+        return document
+
+    def view(self) -> View:
+        view = self.answer.view()
+        if self.written:
+            view = View(view.title, remarks=[*view.remarks, f"Wrote {self.written}."])
+        classifier = f"{' '.join(repr(self.classifier).split())} predicts {self.target!r}"
+        titles = filter(None, [classifier, self.tuning, view.title])
+        return view._replace(title="\n".join(map(str, titles)))
 
 
 def _build(kind: Kind, **settings: Any) -> CredalClassifier:
@@ -173,53 +214,22 @@ def _build(kind: Kind, **settings: Any) -> CredalClassifier:
     return classifier.set_params(**settings)
 
 
-def _described(evaluation: Evaluation) -> dict[str, Any]:
-    scores = {name: None if math.isnan(x) else x for name, x in evaluation.scores.items()}
-    return {"classes": evaluation.classes, "rows": len(evaluation.truth), "scores": scores}
+def _labels(frame: pd.DataFrame, names: Iterable[str] | None) -> list[Hashable]:
+    from credalnet.data.cases import find_columns
+
+    return list(find_columns(frame, names or []).values())
 
 
-def _label(
-    classifier: CredalClassifier,
-    rows: pd.DataFrame,
-    X: pd.DataFrame,
-    y: pd.Series,
-    output: Path | None,
-) -> tuple[str, dict[str, Any]]:
-    """Classify the rows, and score those whose class the file gives. Return text and JSON."""
-    from credalnet.classifiers import Evaluation
-    from credalnet.classifiers.base import named_sets
-    from credalnet.classifiers.contest import best_among
-    from credalnet.classifiers.export import unused_name
-    from credalnet.cli.class_tables import columns_like, true_classes
-    from credalnet.data.formats.tables import write_table
+def _features_and_class(
+    frame: pd.DataFrame, target: str | None, ignore: list[str] | None, letter_case: str | None
+) -> tuple[pd.DataFrame, pd.Series]:
+    """Split a table. The class is by default its last column, and its values become text."""
+    from credalnet.data.cases import as_categorical
 
-    features, classes = columns_like(rows, X), classifier.classes_
-    truth = true_classes(rows, y)
-    sets = classifier.predict_set(features)
-    names = named_sets(sets, classes)
-    best = classes[best_among(classifier.predict_log_proba(features), sets)]
-    joined = list(map(_SET_SEPARATOR.join, names))
-    details: dict[str, Any] = {
-        "classes": classes,
-        "rows": len(rows),
-        "written": output and str(output),
-    }
-    summary = f"{(sets.sum(axis=1) == 1).sum():,} of {len(rows):,} rows get a single class."
-    if output:
-        added = {f"{y.name}_set": joined, f"{y.name}_predicted": best}
-        write_table(
-            rows.assign(**{unused_name(n, rows.columns): v for n, v in added.items()}), output
-        )
-        text = f"{summary} Wrote {output}."
-    else:
-        lines = list(zip(rows.index, joined, best, strict=True))
-        text = View("", ("line", "classes", "predicted"), lines, [summary]).text()
-        details["predictions"] = [
-            {"line": line, "classes": each, "predicted": one}
-            for line, each, one in zip(rows.index.tolist(), names, best, strict=True)
-        ]
-    if (known := truth.notna().to_numpy()).any():
-        posteriors = classifier.predict_proba(features[known])
-        evaluation = Evaluation(classes, truth.to_numpy()[known], sets[known], posteriors)
-        text, details["scores"] = f"{text}\n{evaluation}", _described(evaluation)["scores"]
-    return text, details
+    frame = frame.drop(columns=_labels(frame, ignore))
+    if frame.shape[1] < 2:
+        raise CredalError("the table needs a class and at least one other column")
+    y = frame.pop(frame.columns[-1] if target is None else _labels(frame, [target])[0])
+    if y.dtype.kind == "f" and (y.dropna() % 1).any():
+        raise CredalError(f"column {y.name!r} holds measurements; name the class with --target")
+    return frame, as_categorical(y, letter_case)

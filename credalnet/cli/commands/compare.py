@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 import credalnet as cn
 from credalnet.cli import options, table_options
-from credalnet.cli.output import print_json
-
-if TYPE_CHECKING:
-    from credalnet.stats.groups import Group
+from credalnet.cli.output import print_results
+from credalnet.cli.usage import refuse_idle
+from credalnet.errors import CredalError, list_names
 
 GroupColumn = Annotated[str, typer.Option(metavar="COLUMN", help="The column of group labels.")]
 Value = Annotated[str, typer.Option(metavar="COLUMN", help="The numbers or times to compare.")]
@@ -22,10 +20,12 @@ Labels = Annotated[
 ]
 Start = Annotated[str | None, typer.Option(metavar="COLUMN", help="Subtract it from the values.")]
 Event = Annotated[
-    str | None,
-    typer.Option(
-        metavar="COLUMN[=LABEL]", help="1 or LABEL for a death; other rows are censored times."
-    ),
+    list[str] | None,
+    typer.Option(metavar="COLUMN[=LABEL]", help="1, or this label, for a death; repeatable."),
+]
+Censored = Annotated[
+    list[str] | None,
+    typer.Option(metavar="LABEL", help="A label of --event's column for a censoring; repeatable."),
 ]
 Alternative = Annotated[str, typer.Option(help="What X is to Y: less, greater or two-sided.")]
 Level = Annotated[float, typer.Option(help="The posterior probability that a yes needs.")]
@@ -46,6 +46,7 @@ def compare(
     y: Labels = None,
     start: Start = None,
     event: Event = None,
+    censored: Censored = None,
     alternative: Alternative = "less",
     level: Level = 0.95,
     s: Strength = None,
@@ -59,9 +60,12 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Test whether group X's values, or survival times, tend to be less than group Y's."""
-    from credalnet import stats
     from credalnet.stats.groups import two_groups
 
+    if not event:
+        refuse_idle("without --event", "--censored")
+    if method == "normal":
+        refuse_idle("with --method normal", "--seed")
     frame = cn.read_table(
         data,
         text=True,
@@ -71,41 +75,30 @@ def compare(
         decimal=decimal,
         encoding=encoding,
     )
-    died = []
-    if event and "=" in event and event not in frame:
-        event, label = options.split_assignment(event, tuple(frame.columns))
-        died.append(label)
-    first, second, dropped = two_groups(
+    column, died = _event_labels(event or [], tuple(frame.columns))
+    groups = two_groups(
         frame,
         group,
         value,
         x=x or (),
         y=y or (),
         start=start,
-        event=event,
+        event=column,
         died=died,
+        censored=censored or (),
         drop_missing=drop_missing,
         letter_case=letter_case,
     )
-    settings: dict[str, Any] = {"alternative": alternative, "level": level, "method": method}
-    if s is not None:
-        settings["s"] = s
-    if first.events is None or second.events is None:
-        result = stats.rank_sum_test(first.values, second.values, seed=seed, **settings)
-    else:
-        times = first.values, first.events, second.values, second.events
-        result = stats.survival_test(*times, seed=seed, **settings)
-    if as_json:
-        print_json({**asdict(result), "x": _facts(first), "y": _facts(second), "dropped": dropped})
-        return
-    for name, side in (("X", first), ("Y", second)):
-        events = "" if side.events is None else f", {side.events.sum():,} events"
-        print(f"{name}: {', '.join(side.labels)} ({len(side.values):,} rows{events})")
-    if dropped:
-        print(f"Rows left out for their gaps: {dropped:,}")
-    print(result)
+    strength = {} if s is None else {"s": s}
+    result = groups.compare(
+        alternative=alternative, level=level, method=method, seed=seed, **strength
+    )
+    print_results(result, as_json=as_json)
 
 
-def _facts(group: Group) -> dict[str, Any]:
-    events = None if group.events is None else group.events.sum()
-    return {"labels": group.labels, "rows": len(group.values), "events": events}
+def _event_labels(events: list[str], columns: tuple[str, ...]) -> tuple[str | None, list[str]]:
+    """Return the column that the values of ``--event`` name, and their labels."""
+    pairs = [options.split_target(text, columns) for text in events]
+    if len(named := {column for column, _ in pairs}) > 1:
+        raise CredalError(f"--event names {list_names(sorted(named))}; it takes one column")
+    return next(iter(named), None), [label for _, label in pairs if label is not None]

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import credalnet as cn
-from credalnet._results import View
+from credalnet._results import Result, View, plain
 from credalnet.cli import options, table_options
-from credalnet.cli.output import print_json
-from credalnet.errors import CredalError
+from credalnet.cli.output import print_results
+from credalnet.cli.usage import refuse_idle
 
 if TYPE_CHECKING:
+    from credalnet.io.saving import Saved
     from credalnet.model import CredalNetwork
 
 _ENTRIES_SHOWN = 60
@@ -66,12 +68,15 @@ def learn(
 ) -> None:
     """Learn a credal network from a table of cases, which may have gaps."""
     from credalnet.data.cases import find_columns
+    from credalnet.io.saving import save
     from credalnet.learning.inputs import graph_of
 
-    if structure and (target or ignore or letter_case):
-        raise CredalError(
-            "--target, --ignore and --letter-case shape the tree that is found without --structure"
-        )
+    if structure:
+        refuse_idle("with --structure", "--target", "--ignore", "--letter-case")
+    else:
+        refuse_idle("without --structure", "--graph-only")
+    if confidence is not None or likelihood is not None:
+        refuse_idle("with --confidence or --likelihood", "--s")
     options.refuse_overwriting([data, structure], [output])
     known = options.load_network(structure) if structure else None
     frame = cn.read_table(
@@ -98,44 +103,46 @@ def learn(
         confidence=confidence,
         likelihood=likelihood,
     )
-    if output:
-        cn.write(network, output)
-    if as_json:
-        tables = {name: _table(network, name) for name in network.variables}
-        written = output and str(output)
-        print_json(
-            {"rows": len(frame), "written": written, "notes": network.notes, "variables": tables}
-        )
-    else:
-        print(_summary(network, len(frame), output).text())
+    saved = save(network, output) if output else None
+    print_results(_Learnt(network, len(frame), saved), as_json=as_json)
 
 
-def _table(network: CredalNetwork, name: str) -> dict[str, Any]:
-    lower, upper = network.intervals(name)
-    return {
-        "states": network.states(name),
-        "parents": network.parents(name),
-        "lower": lower,
-        "upper": upper,
-    }
+@dataclass(frozen=True, repr=False)
+class _Learnt(Result):
+    """A learnt network, the number of rows behind it, and where it was saved."""
 
+    network: CredalNetwork
+    rows: int
+    saved: Saved | None
 
-def _summary(network: CredalNetwork, rows: int, output: Path | None) -> View:
-    """Show a small network's entries, or else how wide each table's intervals are."""
-    variables = [network.variable(name) for name in network.variables]
-    bounds = {v: [bound.ravel() for bound in network.intervals(v.name)] for v in variables}
-    if sum(variable.size for variable in variables) <= _ENTRIES_SHOWN:
-        header = ("entry", "lower", "upper")
-        lines = [
-            (variable.entry_label(at), lower[at], upper[at])
-            for variable, (lower, upper) in bounds.items()
-            for at in range(variable.size)
-        ]
-    else:
-        header = ("variable", "parents", "mean width")
-        lines = [
-            (variable.name, ", ".join(variable.parent_names), (upper - lower).mean())
-            for variable, (lower, upper) in bounds.items()
-        ]
-    saved = f"Wrote {output}." if output else "Save the network with --output."
-    return View(f"Learnt from {rows:,} rows", header, lines, [*network.notes, saved])
+    def to_dict(self) -> dict[str, Any]:
+        from credalnet.learning.parameters import learnt_tables
+
+        learnt = {
+            "rows": self.rows,
+            "notes": self.network.notes,
+            "variables": learnt_tables(self.network),
+        }
+        written, remarks = (self.saved.written[0], self.saved.remarks) if self.saved else (None, ())
+        return plain(learnt | {"written": written, "remarks": remarks})
+
+    def view(self) -> View:
+        """Show a small network's entries, or else how wide each table's intervals are."""
+        network = self.network
+        variables = [network.variable(name) for name in network.variables]
+        bounds = {v: [bound.ravel() for bound in network.intervals(v.name)] for v in variables}
+        if sum(variable.size for variable in variables) <= _ENTRIES_SHOWN:
+            header = ("entry", "lower", "upper")
+            lines = [
+                (variable.entry_label(at), lower[at], upper[at])
+                for variable, (lower, upper) in bounds.items()
+                for at in range(variable.size)
+            ]
+        else:
+            header = ("variable", "parents", "mean width")
+            lines = [
+                (variable.name, ", ".join(variable.parent_names), (upper - lower).mean())
+                for variable, (lower, upper) in bounds.items()
+            ]
+        saved = str(self.saved or "Save the network with --output.")
+        return View(f"Learnt from {self.rows:,} rows", header, lines, [*network.notes, saved])

@@ -1,0 +1,87 @@
+"""A fitted classifier's answers for the rows of a table, and their scores if it has classes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from credalnet._arrays import Bools
+from credalnet._results import Result, View, plain
+from credalnet.classifiers.base import CredalClassifier, named_sets
+from credalnet.classifiers.contest import best_among
+from credalnet.classifiers.evaluation.cross_validation import Evaluation
+from credalnet.data.cases import code_column, find_columns, observed_states, unused_name
+
+_SET_SEPARATOR = " | "
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Labelling(Result):
+    """The classes of each row of a table.
+
+    Attributes
+    ----------
+    rows : DataFrame
+    target : the name of the class
+    classes : shape (classes,)
+    sets : shape (rows, classes)
+    predicted : shape (rows,)
+    evaluation : of the rows whose class the table gives, if there are any
+    notes : those of the classifier
+    """
+
+    rows: pd.DataFrame
+    target: str
+    classes: NDArray[Any]
+    sets: Bools
+    predicted: NDArray[Any]
+    evaluation: Evaluation | None
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, classifier: CredalClassifier, rows: pd.DataFrame, target: str) -> Labelling:
+        """Classify rows whose columns are found by name, in any order and among others."""
+        columns = find_columns(rows, classifier.feature_names_in_)
+        X, classes = (
+            rows[list(columns.values())].set_axis(list(columns), axis=1),
+            classifier.classes_,
+        )
+        sets, evaluation = classifier.predict_set(X), None
+        predicted = classes[best_among(classifier.predict_log_proba(X), sets)]
+        if found := find_columns(rows, [target], required=False):
+            truth = rows[found[target]]
+            # A word for a gap is a class if the classifier knows it as one.
+            known = code_column(truth, [*observed_states(truth, "keep"), *map(str, classes)]) >= 0
+            if known.any():
+                posteriors = classifier.predict_proba(X)[known]
+                evaluation = Evaluation(classes, truth.to_numpy()[known], sets[known], posteriors)
+        return cls(rows, target, classes, sets, predicted, evaluation, classifier.notes_)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the rows, with a column for their sets and one for their best classes."""
+        added = {f"{self.target}_set": self._joined(), f"{self.target}_predicted": self.predicted}
+        return self.rows.assign(**{unused_name(n, self.rows.columns): v for n, v in added.items()})
+
+    def to_dict(self) -> dict[str, Any]:
+        answers = zip(
+            self.rows.index, named_sets(self.sets, self.classes), self.predicted, strict=True
+        )
+        scores = {"scores": self.evaluation.scores} if self.evaluation else {}
+        predictions = [{"line": at, "classes": each, "predicted": one} for at, each, one in answers]
+        sizes = {"classes": self.classes, "rows": len(self.rows)}
+        return plain(sizes | {"predictions": predictions, **scores, "notes": self.notes})
+
+    def view(self) -> View:
+        lines = list(zip(self.rows.index, self._joined(), self.predicted, strict=True))
+        single = (self.sets.sum(axis=1) == 1).sum()
+        remarks = [f"{single:,} of {len(self.rows):,} rows get a single class.", *self.notes]
+        scores = [str(self.evaluation)] if self.evaluation else []
+        return View("", ("line", "classes", "predicted"), lines, remarks + scores)
+
+    def _joined(self) -> list[str]:
+        return [
+            _SET_SEPARATOR.join(map(str, names)) for names in named_sets(self.sets, self.classes)
+        ]
