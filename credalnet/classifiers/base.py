@@ -179,7 +179,8 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
         """
         ratios = self._over_rows(X, lambda contest: contest.log_ratios())
         ratios = self._by_class(self._by_class(ratios, np.inf, axis=2), -np.inf)
-        ratios[:, *np.diag_indices(len(self.classes_))] = 0
+        every = np.arange(len(self.classes_))
+        ratios[:, every, every] = 0
         return ratios
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:

@@ -124,12 +124,12 @@ def learn_categories(name: str, column: Column, letter_case: str | None) -> Cate
         series = as_series(column, name)
         states, cells = observed_states(series, letter_case), distinct_values(series)[0]
         counts = np.bincount(cells.astype(np.int64) + 1)[1:]
-        answered, used = counts.sum(), np.count_nonzero(counts)
+        answered, used = int(counts.sum()), int(np.count_nonzero(counts))
         if _holds_plain_numbers(column) and states:
             numbers = np.array(states, float).astype(column.dtype)
     is_identifier = used >= max(_FEW_VALUES, _SHARE_OF_AN_IDENTIFIER * answered)
     values_recur = answered >= _ROWS_OF_A_RECURRING_VALUE * used
-    return Categories(name, states, numbers, bool(values_recur), bool(is_identifier))
+    return Categories(name, states, numbers, values_recur, is_identifier)
 
 
 def declared_feature(name: str, column: Column, states: Iterable[object]) -> Categories:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -124,10 +125,9 @@ def _information(counts: Floats) -> float:
         by_row[row, label] += count
         by_column[column, label] += count
         by_class[label] += count
-    information = total = 0.0
+    information, total = 0.0, by_class.sum()
     for (row, column, label), count in np.ndenumerate(counts):
         if count > 0:
             expected = by_row[row, label] * by_column[column, label] / by_class[label]
-            information += count * np.log(count / expected)
-            total += count
+            information += count * math.log(count / expected)
     return information / total if total > 0 else 0.0

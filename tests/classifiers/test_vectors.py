@@ -122,7 +122,7 @@ def test_posterior_bounds_say_whether_they_are_exact():
 
 def test_a_declared_class_without_rows_can_stay_in_the_model():
     X, y = known()
-    classifier = Naive().fit(X, pd.Categorical(y, list("DCBA")))
+    classifier = Naive(keep_empty_classes=True).fit(X, pd.Categorical(y, list("DCBA")))
     assert classifier.classes_.tolist() == list("ABCD")
     assert np.exp(classifier.log_ratios(digits("100"))[0, :2, 3]) == close([3.84, 0.78125])
 

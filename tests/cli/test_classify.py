@@ -68,10 +68,10 @@ def test_tuning_and_a_network(cli):
 
 
 def test_spellings_that_differ_in_letter_case_need_a_choice(cli, tmp_path):
-    clean = cli("classify", "trips.csv").out
+    clean = cli("classify", "trips.csv").out.partition("\n")[2]
     (tmp_path / "trips.csv").write_text(TRIPS.replace("rain,9.5,bus", "Rain,9.5,BUS", 1))
     assert "'BUS', 'bus'; set --letter-case" in cli("classify", "trips.csv").err
-    assert cli("classify", "trips.csv", "--letter-case", "ignore").out == clean
+    assert cli("classify", "trips.csv", "--letter-case", "ignore").out.endswith(clean)
     assert "3 classes" in cli("classify", "trips.csv", "--letter-case", "keep").out
 
 

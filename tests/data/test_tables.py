@@ -290,7 +290,7 @@ def test_a_late_row_settles_the_decimal_mark_of_the_whole_file(read):
 
 
 def test_text_that_pandas_would_convert_keeps_its_spelling(read):
-    frame = read("a,b\n" + "TRUE,1.0\nfalse,+2\n" * 150, text=True)
+    frame = read("a,b\n" + "TRUE,1.0\nfalse,+2\n" * 6000, text=True)
     assert values(frame.head(2)) == {"a": ["TRUE", "false"], "b": ["1.0", "+2"]}
 
 

@@ -36,7 +36,7 @@ def read_arff(text: Lines, typing: Typing) -> pd.DataFrame:
     """Return the table, with what the file declares of its columns in ``attrs``."""
     if typing.decimal == ",":
         raise FormatError("numbers in ARFF have a decimal point, so `decimal` does not apply")
-    lines = _content(text.between(0, len(text)))
+    lines = _content(text.content.decode().split("\n"))
     attributes = _read_header(lines)
     grid, weights = _read_rows(lines, attributes)
     names, numbers = [attribute.name for attribute in attributes], grid.lines
@@ -50,7 +50,7 @@ def read_arff(text: Lines, typing: Typing) -> pd.DataFrame:
         columns[name] = _typed(wanted, column, numbers)
     frame = as_frame(columns, numbers)
     declare_measurements(frame, [a.name for a in attributes if a.is_numeric])
-    if any(weight != 1 for weight in weights):
+    if set(weights) - {1}:
         # First, since the last column is by custom the class.
         frame.attrs["weights"] = unused_name("weight", names)
         frame.insert(0, frame.attrs["weights"], weights)
@@ -69,7 +69,7 @@ def _read_rows(
         line = row[: weight.start()].rstrip(", \t") if weight else row
         if line.startswith("{") and line.endswith("}"):
             cells = _sparse_row(number, line, zeros)
-        elif len(cells := _split(line)) != grid.width:
+        elif len(cells := _split(line)) != len(zeros):
             # Weka itself takes any run of commas and spaces for one separator.
             if len(words := _WORD.findall(line)) != grid.width:
                 count = len(cells if "," in line else words)

@@ -55,6 +55,7 @@ class Grid:
     """Gathers rows of text into columns of one `width`. Each distinct text is stored once."""
 
     def __init__(self, width: int) -> None:
+        check_size(0, width)
         self.width = width
         self._numbers: dict[str, int] = defaultdict(count().__next__)
         self._cells = array("i")
@@ -66,7 +67,8 @@ class Grid:
             cells = cells[: self.width] + [""] * (self.width - len(cells))
         self._cells.fromlist(list(map(self._numbers.__getitem__, cells)))
         self._lines.append(line)
-        check_size(len(self._lines), self.width)
+        if len(self._cells) > MAX_CELLS:
+            check_size(len(self._lines), self.width)
 
     @property
     def lines(self) -> Ints:

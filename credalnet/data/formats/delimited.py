@@ -46,6 +46,7 @@ from credalnet.data.formats.lines import Lines
 from credalnet.errors import FormatError
 
 _SEPARATORS = "\t;,|"
+_MANY_ROWS = 10_000
 _CELLS_AT_A_TIME = 2_000_000
 _GAPS_AMONG_MEASUREMENTS = sorted(
     {"NaN", *SURE_GAPS, *GAP_WORDS, *(word.upper() for word in GAP_WORDS)}
@@ -171,7 +172,11 @@ class _Table:
             at: sorted(SURE_GAPS) if heads[at].may_be_codes(mark) else _GAPS_AMONG_MEASUREMENTS
             for at in numeric
         }
-        kinds = {at: _text_type(head) for at, head in heads.items() if at not in numeric}
+        kinds = {
+            at: _text_type(head, len(self._lines))
+            for at, head in heads.items()
+            if at not in numeric
+        }
         frame = self._read_csv(list(heads), dtype=kinds, na_values=gaps, decimal=mark)
         columns: dict[int, ReadColumn] = {}
         for at, column in frame.items():
@@ -220,14 +225,14 @@ class _Table:
         return rows
 
 
-def _text_type(head: TextColumn) -> Any:
+def _text_type(head: TextColumn, rows: int) -> Any:
     """Return the quickest type in which pandas keeps a column's text.
 
-    That is a categorical if the values are few. But pandas 3.1 turns categories into numbers or
-    truth values if it can, so one of them must be a word that is neither.
+    That is a categorical for few values in many rows. But pandas 3.1 turns categories into
+    numbers or truth values if it can, so one of them must be a word that is neither.
     """
-    has_word = any(map(_SURE_WORD.fullmatch, head.texts))
-    return "category" if has_word and 2 * len(head.texts) < len(head.cells) else object
+    pays = rows >= _MANY_ROWS and 2 * len(head.texts) < len(head.cells)
+    return "category" if pays and any(map(_SURE_WORD.fullmatch, head.texts)) else object
 
 
 def _holds_plain_numbers(values: Any) -> bool:
