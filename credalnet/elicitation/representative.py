@@ -83,7 +83,7 @@ def _project(network: CredalNetwork, target: Floats, distance: Distance) -> Cred
     lone = [(row,) for row in snapshot.vertices if row not in snapshot.block_of]
     for batch in batches([*(block.rows for block in snapshot.blocks), *lone], len):
         rows = [row for group in batch for row in group]
-        polytope = system.polytope(rows, network.statements_on(rows))
+        polytope = system.polytope(rows, network.statements_on(rows)).with_facets()
         at = np.r_[tuple(map(snapshot.row_entries, rows))]
         if not _contains(polytope, chosen[at]):
             chosen[at] = _nudged_inside(polytope, _solve(polytope, target[at], distance))
@@ -108,9 +108,9 @@ def _project_intervals(target: Floats, lower: Floats, upper: Floats, distance: D
 
 
 def _contains(polytope: Polytope, point: Floats) -> bool:
-    values = polytope.matrix @ point
+    values, rounding = polytope.matrix @ point, ROUNDING * abs(polytope.matrix) @ point
     return bool(
-        np.all((values >= polytope.at_least - ROUNDING) & (values <= polytope.at_most + ROUNDING))
+        np.all((values >= polytope.at_least - rounding) & (values <= polytope.at_most + rounding))
     )
 
 

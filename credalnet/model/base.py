@@ -164,13 +164,15 @@ class Model:
     def intervals(self, name: str) -> tuple[Floats, Floats]:
         """Return the least and greatest value of each entry of a table, given all constraints."""
         heading = self.heading(name)
+        bounds = None
         if self._current_snapshot() is None and not self._statements.mention(heading):
             # A loop that reads one table and sets it must not resolve the whole model each time.
-            lower, upper = unconstrained_bounds(self._tables[heading.name])
-        else:
+            bounds = unconstrained_bounds(self._tables[heading.name])
+        if bounds is None:
             snapshot = self.snapshot()
             entries = snapshot.entries(heading.name)
-            lower, upper = snapshot.lower[entries], snapshot.upper[entries]
+            bounds = snapshot.lower[entries], snapshot.upper[entries]
+        lower, upper = bounds
         return lower.reshape(heading.shape).copy(), upper.reshape(heading.shape).copy()
 
     @property

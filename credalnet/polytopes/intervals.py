@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from credalnet._arrays import Floats
+from credalnet._arrays import Bools, Floats
 
 ROUNDING = 1e-14
 """Mass that the sum of a row can gain or lose by floating-point rounding."""
@@ -17,15 +17,29 @@ NARROW = 1e-7
 """A range below this is blurred in the sum of its row, and in a list of vertices."""
 
 FINE = 1e-5
-"""A bound or a range below this is too small for the absolute tolerances that suit the rest."""
+"""An entry below this is measured in a unit of its own, since solvers' tolerances are absolute."""
 
+_BLURRED = 1e-8
 _LAST_DIGITS = 4e-16
 
 
-def is_fine(lower: Floats, upper: Floats) -> bool:
-    """Whether some bound or range is positive and below `FINE`."""
-    sizes = np.concatenate([lower, upper - lower])
-    return bool(((sizes > 0) & (sizes < FINE)).any())
+def has_fine_sum(lower: Floats, upper: Floats) -> Bools:
+    """Mark the rows whose tiny entries are bounded only by what the large ones leave.
+
+    That difference is blurred in floats, so the closed forms do not serve such a row.
+
+    >>> has_fine_sum(np.array([[0, 1 - 1e-15], [0, 0]]), np.array([[1, 1], [1e-15, 1]])).tolist()
+    [True, False]
+    """
+    width, spare = upper - lower, 1 - lower.sum(axis=-1, keepdims=True)
+    is_fine = (upper > 1 - _BLURRED) & (upper < 1)
+    if is_fine.any():
+        is_fine &= (spare - width > _LAST_DIGITS) & width.any(axis=-1, keepdims=True)
+    if (is_scarce := (spare < _BLURRED) & (width > 0)).any():
+        largest = np.take_along_axis(width, lower.argmax(axis=-1, keepdims=True), axis=-1)
+        is_scarce &= width.sum(axis=-1, keepdims=True) - largest > spare + _LAST_DIGITS
+        is_fine |= is_scarce & (np.where(spare > _LAST_DIGITS, lower, upper) < _BLURRED)
+    return is_fine.any(axis=-1)
 
 
 def tighten(lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
@@ -67,13 +81,10 @@ def rebalanced(point: Floats, lower: Floats, upper: Floats) -> Floats:
     return point
 
 
-def interval_vertices(
-    lower: Floats, upper: Floats, limit: int, rounding: float = ROUNDING
-) -> Floats | None:
+def interval_vertices(lower: Floats, upper: Floats, limit: int) -> Floats | None:
     """List the vertices of one row, shape (vertices, states), or None if more than `limit`.
 
     At a vertex all entries but at most one lie at a bound. The bounds must be tight.
-    Arrays of fractions, with a `rounding` of 0, give exact results.
     """
     width = upper - lower
     room_from = np.append(np.cumsum(width[::-1])[::-1], 0)
@@ -83,19 +94,19 @@ def interval_vertices(
     pending: list[tuple[int, float, list[int], float]] = [(0, 1 - lower.sum(), [], 0)]
     while pending and len(vertices) <= limit:
         entry, mass, raised, widest = pending.pop()
-        if mass < -rounding or mass - room_from[entry] > max(widest - rounding, rounding):
+        if mass < -ROUNDING or mass - room_from[entry] > max(widest - ROUNDING, ROUNDING):
             continue
-        if entry < len(width) and mass > rounding:
+        if entry < len(width) and mass > ROUNDING:
             pending.append((entry + 1, mass, raised, max(widest, width[entry])))
             if width[entry] > 0:
                 pending.append((entry + 1, mass - width[entry], [*raised, entry], widest))
             continue
         corner = lower.copy()
         corner[raised] = upper[raised]
-        if mass <= rounding:
+        if mass <= ROUNDING:
             vertices.append(corner)
         else:
-            takers = np.flatnonzero(upper - corner > mass + rounding)
+            takers = np.flatnonzero(upper - corner > mass + ROUNDING)
             for taker in takers[: limit + 1]:
                 vertices.append(corner.copy())
                 vertices[-1][taker] += mass

@@ -1,4 +1,8 @@
-"""Linear programs. This is the only module that talks to HiGHS."""
+"""Linear programs in floating point. This is the only module that talks to HiGHS.
+
+Its answers hold only to the solver's tolerances. Where a guarantee rests on one, use
+`Polytope.program`, which checks them.
+"""
 
 from __future__ import annotations
 
@@ -9,11 +13,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from credalnet._arrays import Floats, Ints
+from credalnet._arrays import Floats
 from credalnet.errors import CredalError
 
 FEASIBILITY = 1e-9
-"""A point satisfies a constraint if it misses it by no more than this."""
+"""A point satisfies a constraint if it misses it by no more than this share of its terms."""
 
 _OPTIONS: dict[str, bool | float | str] = {
     "output_flag": False,
@@ -25,16 +29,24 @@ _OPTIONS: dict[str, bool | float | str] = {
     "small_matrix_value": 1e-12,
 }
 _DUAL_SIMPLEX, _PRIMAL_SIMPLEX = 1, 4
+_NOISE = 1e-12
 _Status = highspy.HighsModelStatus
 
 
 class Solution(NamedTuple):
-    """An optimal point, its cost, a proved lower bound on that, and the rows' multipliers."""
+    """An optimal point, its cost, a proved lower bound on that, and the multipliers."""
 
     point: Floats
     value: float
     bound: float
     duals: Floats
+
+
+class Unbounded(CredalError):
+    """A cost has no least value."""
+
+    def __init__(self, message: str = "the linear constraints leave a cost unbounded") -> None:
+        super().__init__(message)
 
 
 class LinearProgram:
@@ -44,8 +56,7 @@ class LinearProgram:
     An instance belongs to one thread. Bounds may be infinite, and scalars are broadcast.
     Its tolerances are absolute, so give the `units`, or sizes, of variables that may be tiny.
 
-    >>> program = LinearProgram([[1.0, 1.0]], 1.0, 1.0, lower=0.2, upper=1.0)
-    >>> program.minimize([1.0, 0.0]).point.tolist()
+    >>> LinearProgram([[1.0, 1.0]], 1.0, 1.0, lower=0.2, upper=1.0).argmin([1.0, 0.0]).tolist()
     [0.2, 0.8]
     """
 
@@ -58,37 +69,30 @@ class LinearProgram:
         upper: ArrayLike = np.inf,
         units: Floats | None = None,
     ) -> None:
-        self._matrix = sparse.csr_array(matrix, dtype=float)
-        rows, columns = self._matrix.shape
+        given = sparse.csr_array(matrix, dtype=float)
+        rows, columns = given.shape
         self._columns = np.arange(columns, dtype=np.int32)
-        self._row_lower, self._row_upper = (
-            np.full(rows, row_lower, float),
-            np.full(rows, row_upper, float),
-        )
         self._lower, self._upper = np.full(columns, lower, float), np.full(columns, upper, float)
-        self._is_scaled = units is not None
-        self._units, self._row_units = np.ones(columns), np.ones(rows)
-        scaled = self._matrix
-        if units is not None:
-            self._units, scaled = units, self._matrix.copy()
-            scaled.data *= units[scaled.indices]
-            largest = abs(scaled).max(axis=1).toarray().ravel()
-            self._row_units = np.where(largest > 0, largest, 1.0)
-            scaled.data /= self._row_units.repeat(np.diff(scaled.indptr))
+        self._units = np.ones(columns) if units is None else units
+        self._cost_unit = 1.0
+        weights, row = given.data * self._units[given.indices], given.tocoo(copy=False).row
+        self._row_units = np.zeros(rows)
+        np.maximum.at(self._row_units, row, np.abs(weights))
+        self._row_units[self._row_units == 0] = 1.0
         self._highs = highspy.Highs()
         for option, value in _OPTIONS.items():
             self._highs.setOptionValue(option, value)
-        if self._is_scaled:
+        if (self._units != 1).any():
             self._highs.setOptionValue("simplex_scale_strategy", 0)  # It would undo the units.
         self._highs.addVars(columns, self._lower / self._units, self._upper / self._units)
         self._highs.addRows(
             rows,
-            self._row_lower / self._row_units,
-            self._row_upper / self._row_units,
-            scaled.nnz,
-            scaled.indptr.astype(np.int32),
-            scaled.indices.astype(np.int32),
-            scaled.data,
+            np.full(rows, row_lower) / self._row_units,
+            np.full(rows, row_upper) / self._row_units,
+            given.nnz,
+            given.indptr.astype(np.int32),
+            given.indices.astype(np.int32),
+            weights / self._row_units[row],
         )
 
     def prefer_primal(self) -> None:
@@ -104,14 +108,13 @@ class LinearProgram:
 
     def set_row_bounds(self, row: int, lower: float, upper: float) -> None:
         """Replace the two sides of one constraint. Infinite sides switch it off."""
-        self._row_lower[row], self._row_upper[row] = lower, upper
         self._highs.changeRowBounds(row, lower / self._row_units[row], upper / self._row_units[row])
 
     def argmin(self, cost: ArrayLike = 0.0) -> Floats | None:
-        """Return a vertex of least cost, or None if the region is empty."""
+        """Return a vertex of least cost, or None if the region seems empty."""
         cost = np.asarray(cost, float) * self._units
-        scale = _size_of(cost) if self._is_scaled else 1.0
-        self._highs.changeColsCost(len(self._columns), self._columns, cost / scale)
+        self._cost_unit = float(np.abs(cost).max(initial=0.0)) or 1.0
+        self._highs.changeColsCost(len(self._columns), self._columns, cost / self._cost_unit)
         self._highs.run()
         for method in (_DUAL_SIMPLEX, _PRIMAL_SIMPLEX):
             if self._highs.getModelStatus() not in (_Status.kOptimal, _Status.kInfeasible):
@@ -125,49 +128,31 @@ class LinearProgram:
         if status != _Status.kOptimal:
             reason = self._highs.modelStatusToString(status).lower()
             raise CredalError(f"the linear constraints have no usable optimum ({reason})")
-        return np.clip(self._units * self._highs.getSolution().col_value, self._lower, self._upper)
+        self._solution = self._highs.getSolution()
+        point = self._units * _denoised(self._solution.col_value)
+        return np.minimum(np.maximum(point, self._lower), self._upper)
+
+    def refresh(self) -> None:
+        """Make the next solve factorise its basis anew, shedding the error of many updates."""
+        self._highs.setBasis(self._highs.getBasis())
 
     def vertex(self, cost: ArrayLike) -> Floats:
-        """Return a vertex of least cost in a region that was already found not to be empty.
-
-        A region that is empty by about the tolerance can pass one solve and fail the next.
-        Its constraints are then widened by that much.
-        """
+        """Return a vertex of least cost in a region that is known not to be empty."""
         if (point := self.argmin(cost)) is None:
-            play = self._row_units * FEASIBILITY / 5
-            lower, upper = self._row_lower - play, self._row_upper + play
-            for row in range(len(lower)):
-                self.set_row_bounds(row, lower[row], upper[row])
-            if (point := self.argmin(cost)) is None:
-                raise CredalError("the linear constraints are too near a contradiction to solve")
+            raise CredalError("the linear constraints are too near a contradiction to solve")
         return point
 
-    def minimize(self, cost: ArrayLike) -> Solution | None:
-        """Minimise a cost and prove the result, or return None if the region is empty.
+    def duals(self) -> Floats:
+        """After a solve that found a vertex, return the constraints' multipliers."""
+        return self._cost_unit * _denoised(self._solution.row_dual) / self._row_units
 
-        The bound follows from weak duality, so it holds whatever the solver's tolerances.
-        """
-        cost = np.asarray(cost, float)
-        scale = _size_of(cost * self._units)
-        point = self.argmin(cost if self._is_scaled else cost / scale)
-        if point is None:
-            return None
-        duals = scale * np.array(self._highs.getSolution().row_dual) / self._row_units
-        sides = np.where(duals > 0, self._row_lower, self._row_upper)
-        usable = np.isfinite(sides)
-        reduced = cost - (duals * usable) @ self._matrix
-        ends = np.where(reduced > 0, self._lower, self._upper)
-        # An unbounded variable has a reduced cost of zero, up to rounding.
-        ends = np.where(np.isfinite(ends), ends, point)
-        value = float(cost @ point)
-        bound = float(duals[usable] @ sides[usable] + reduced @ ends)
-        return Solution(point, value, min(value, bound), duals)
-
-    def conflicting_rows(self) -> Ints:
-        """After a solve that found the region empty, return rows that suffice to empty it."""
+    def ray(self) -> Floats:
+        """After a solve that found none, return multipliers that should prove the region empty."""
         _, found, ray = self._highs.getDualRay()  # type: ignore[attr-defined]
-        return np.flatnonzero(ray) if found else np.arange(len(self._row_lower))
+        return (_denoised(ray) if found else 0.0) / self._row_units
 
 
-def _size_of(cost: Floats) -> float:
-    return float(np.abs(cost).max(initial=0.0)) or 1.0
+def _denoised(values: list[float]) -> Floats:
+    array = np.fromiter(values, float, len(values))
+    array[np.abs(array) < _NOISE] = 0.0
+    return array

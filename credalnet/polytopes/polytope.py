@@ -1,20 +1,24 @@
-"""Several distributions, side by side in one vector, under linear constraints."""
+"""Rows of numbers, side by side in one vector, under linear constraints."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from credalnet._arrays import Floats, Ints, starts
-from credalnet.polytopes.intervals import FINE, tighten
-from credalnet.polytopes.lp import FEASIBILITY, LinearProgram
+from credalnet._arrays import Bools, Floats, Ints, runs, starts
+from credalnet.polytopes.hulls import SAME, constraints_of
+from credalnet.polytopes.intervals import FINE, ROUNDING
+from credalnet.polytopes.programs import CheckedProgram
+from credalnet.polytopes.rational import PLAYS
 
-_UNIT_ROUNDS = 8
+_UNIT_ROUNDS = 200
 """The length of the chains of constraints along which an entry is found to be tiny."""
+
+_LEAST_UNIT = 1e-290
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +26,10 @@ class Polytope:
     """The vectors x with ``at_least <= matrix @ x <= at_most`` and ``lower <= x <= upper``.
 
     The vector is cut into consecutive rows of the given `sizes`, and each row sums to its entry of
-    `totals`: 1 by default, and anything where that is nan. Entries are not negative, and may have
-    any scale.
-    `hulls` has the vertices of the rows that were given so, by row. The last `hull_constraints`
-    constraints say the same, though with fewer digits.
+    `totals`: 1 by default, and anything where that is nan. A row with an entry in `hulls` is also
+    a mixture of those vertices. Entries are not negative, and may have any scale.
+
+    Give the numbers as they were stated, since scaling or tightening them would round them.
     """
 
     sizes: Ints
@@ -35,43 +39,17 @@ class Polytope:
     lower: Floats
     upper: Floats
     hulls: Mapping[int, Floats] = field(default_factory=dict)
-    hull_constraints: int = 0
     totals: Floats = field(default_factory=lambda: np.empty(0))
 
     def __post_init__(self) -> None:
         if not len(self.totals):
             object.__setattr__(self, "totals", np.ones(len(self.sizes)))
 
-    @property
-    def holds_distributions(self) -> bool:
-        return bool((self.totals == 1).all())
+    # Questions
 
-    def row_sums(self) -> sparse.csr_array:
-        """Return the matrix that sums each row."""
-        entries = len(self.lower)
-        return sparse.csr_array((np.ones(entries), np.arange(entries), starts(self.sizes)))
-
-    def program(self) -> LinearProgram:
-        """Return a new LP over the polytope. Its first constraints are those of `matrix`."""
-        fixed = ~np.isnan(self.totals)
-        return LinearProgram(
-            sparse.vstack([self.matrix, self.row_sums()[fixed]], format="csr"),
-            np.concatenate([self.at_least, self.totals[fixed]]),
-            np.concatenate([self.at_most, self.totals[fixed]]),
-            self.lower,
-            self.upper,
-            self.units if (self.units != 1).any() else None,
-        )
-
-    def is_empty(self) -> bool:
-        return self.program().argmin() is None
-
-    def conflicting_rows(self) -> Ints:
-        """Of an empty polytope, return constraints of `matrix` that suffice to empty it."""
-        program = self.program()
-        program.argmin()
-        rows = program.conflicting_rows()
-        return rows[rows < len(self.at_most)]
+    def program(self) -> CheckedProgram:
+        """Return a new linear program over the polytope."""
+        return CheckedProgram(self)
 
     def minimiser(self) -> Callable[[Floats], Floats]:
         """Return a function, for one thread, from a cost to a vertex of least cost.
@@ -80,87 +58,160 @@ class Polytope:
         """
         return self.program().vertex
 
+    def completion(self, positions: Ints, values: Floats) -> Floats:
+        """Return a point that has the given coordinates, which some point has up to rounding."""
+        program, lower, upper = self.program(), self.lower.copy(), self.upper.copy()
+        for play in (0.0, PLAYS[-1]):
+            lower[positions], upper[positions] = values * (1 - play), values * (1 + play)
+            program.set_bounds(lower, upper)
+            if (point := program.argmin()) is not None:
+                return point
+        return program.vertex(0.0)
+
     @cached_property
     def units(self) -> Floats:
-        """The most that each entry can be, if a bound or a constraint keeps it tiny, else 1."""
-        if not self.holds_distributions:
-            sides = np.abs(np.concatenate([self.at_least, self.at_most, self.totals]))
-            typical = sides[np.isfinite(sides)].max(initial=0.0) or 1.0
-            return np.where(np.isfinite(self.upper) & (self.upper > 0), self.upper, typical)
-        most = self.upper.copy()
-        own = len(self.at_most) - self.hull_constraints
-        sizes = np.abs(np.concatenate([most, self.at_least[:own], self.at_most[:own]]))
-        if ((sizes > 0) & (sizes < FINE)).any():
-            matrix = sparse.vstack([self.matrix, -self.matrix], format="coo")
-            limits = np.concatenate([self.at_most, -self.at_least])
-            row, column, weight = matrix.row, matrix.col, matrix.data
-            for _ in range(_UNIT_ROUNDS):
-                least = np.minimum(weight * most[column], 0)
-                room = (limits - np.bincount(row, least, len(limits)))[row]
-                caps = (room > 0) & (room < weight * FINE)
-                np.minimum.at(most, column[caps], room[caps] / weight[caps])
-        return np.where((most > 0) & (most < FINE), most, 1.0)
+        """The size of each entry: 1 for an ordinary probability, and else about the most it can be.
+
+        They scale a linear program. Only its speed rests on them, since its answers are checked.
+        """
+        is_probability = (self.totals == 1).repeat(self.sizes)
+        most = self._implied_upper_bounds()
+        sides = np.abs(np.concatenate([self.at_least, self.at_most, self.totals]))
+        typical = np.where(is_probability, 1.0, sides[np.isfinite(sides)].max(initial=0.0) or 1.0)
+        is_known = (most > 0) & (most < np.where(is_probability, FINE, np.inf))
+        return np.where(is_known, np.maximum(most, _LEAST_UNIT), typical)
+
+    def _implied_upper_bounds(self) -> Floats:
+        """Lower each entry's bound to what some constraint leaves it, until little changes."""
+        terms, count = self.matrix.tocoo(copy=False), len(self.at_most)
+        row = np.concatenate([terms.row, terms.row + count])
+        column, weight = np.tile(terms.col, 2), np.concatenate([terms.data, -terms.data])
+        limits = np.concatenate([self.at_most, -self.at_least])
+        stated = np.isfinite(limits[row]) & (weight != 0)
+        row, column, weight = row[stated], column[stated], weight[stated]
+        most, raises = np.fmin(self.upper, self.totals.repeat(self.sizes)), weight > 0
+        for _ in range(_UNIT_ROUNDS):
+            least = weight * np.where(raises, self.lower[column], most[column])
+            room = (limits - np.bincount(row, least, len(limits)))[row] + np.where(raises, least, 0)
+            caps = raises & (room > 0) & (room < 0.9 * weight * most[column])
+            if not caps.any():
+                break
+            np.minimum.at(most, column[caps], room[caps] / weight[caps])
+        return most
+
+    # Bounds
+
+    def tighten_rows(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+        """Shrink bounds on the vector to what each row's sum allows, where rounding is harmless."""
+        first, total = starts(self.sizes)[:-1], self.totals.repeat(self.sizes)
+        upper = np.fmin(upper, total)
+        with np.errstate(invalid="ignore"):
+            least = total - (np.add.reduceat(upper, first).repeat(self.sizes) - upper)
+        most = total - (np.add.reduceat(lower, first).repeat(self.sizes) - lower)
+        # A difference of large numbers says too little about a tiny one.
+        least = np.where(least > FINE * total, least.clip(lower, upper), lower)
+        most = np.where(most > FINE * total, most, most + ROUNDING * total)
+        return least, np.where(np.isnan(most), upper, most.clip(least, upper))
+
+    def outwards(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+        """Undo the rounding of computed bounds, which could cut far into a tiny, linked entry."""
+        lower, upper = lower * (1 - 2 * SAME), upper * (1 + 2 * SAME)
+        return np.maximum(lower, self.lower), np.minimum(upper, self.upper)
+
+    def within(self, lower: Floats, upper: Floats) -> Polytope:
+        """Return the part of the polytope within computed bounds."""
+        lower, upper = self.outwards(lower, upper)
+        return replace(self, lower=lower, upper=upper)
+
+    # Parts and other forms
+
+    def row_sums(self) -> sparse.csr_array:
+        """Return the matrix that sums each row."""
+        entries = len(self.lower)
+        return sparse.csr_array((np.ones(entries), np.arange(entries), starts(self.sizes)))
+
+    def rows_in(self, constraints: Ints) -> Ints:
+        """Return the rows that some constraints mention."""
+        return np.unique(self._row_of[self.matrix[constraints].indices])
+
+    @property
+    def _row_of(self) -> Ints:
+        return np.arange(len(self.sizes)).repeat(self.sizes)
+
+    def components(self, linking: Bools | None = None) -> tuple[Ints, Ints]:
+        """Number the groups of rows that all constraints link, or some.
+
+        Return the group of each row, and that of each constraint's first row.
+        """
+        from scipy.sparse.csgraph import connected_components
+
+        rows, terms = self._row_of[self.matrix.indices], np.diff(self.matrix.indptr)
+        anchors = np.zeros(len(terms), np.int64)
+        anchors[terms > 0] = rows[self.matrix.indptr[:-1][terms > 0]]
+        used = slice(None) if linking is None else linking.repeat(terms)
+        ends = anchors.repeat(terms)[used], rows[used]
+        graph = sparse.csr_array((np.ones(len(ends[0])), ends), shape=(len(self.sizes),) * 2)
+        labels = connected_components(graph, directed=False)[1]
+        return labels, labels[anchors]
+
+    def part(self, rows: Ints, constraints: Ints) -> tuple[Polytope, Ints]:
+        """Return some rows under some constraints that mention no others, and their entries."""
+        entries = runs(starts(self.sizes)[rows], self.sizes[rows])
+        return Polytope(
+            self.sizes[rows],
+            self.matrix[constraints][:, entries],
+            self.at_least[constraints],
+            self.at_most[constraints],
+            self.lower[entries],
+            self.upper[entries],
+            {at: self.hulls[row] for at, row in enumerate(rows.tolist()) if row in self.hulls},
+            self.totals[rows],
+        ), entries
+
+    def with_weights(self) -> Polytope:
+        """Replace each hull by a further row, of weights whose mixture its own row must equal."""
+        if not self.hulls:
+            return self
+        sizes = np.array([len(vertices) for vertices in self.hulls.values()])
+        mixtures = sparse.block_diag([sparse.csr_array(v.T) for v in self.hulls.values()])
+        zeros = np.zeros(mixtures.shape[0])
+        return Polytope(
+            np.append(self.sizes, sizes),
+            sparse.block_array([[self.matrix, None], [-self._hull_entries, mixtures]]).tocsr(),
+            np.append(self.at_least, zeros),
+            np.append(self.at_most, zeros),
+            np.append(self.lower, np.zeros(sizes.sum())),
+            np.append(self.upper, np.ones(sizes.sum())),
+            totals=np.append(self.totals, np.ones(len(sizes))),
+        )
+
+    def with_facets(self) -> Polytope:
+        """Replace each hull by further constraints, which rounding makes a little wider."""
+        if not self.hulls:
+            return self
+        normals, at_least, at_most = zip(*map(constraints_of, self.hulls.values()), strict=True)
+        facets = sparse.block_diag(list(map(sparse.csr_array, normals))) @ self._hull_entries
+        return replace(
+            self,
+            matrix=sparse.vstack([self.matrix, facets], format="csr"),
+            at_least=np.concatenate([self.at_least, *at_least]),
+            at_most=np.concatenate([self.at_most, *at_most]),
+            hulls={},
+        )
+
+    @property
+    def _hull_entries(self) -> sparse.csr_array:
+        """The matrix that picks the entries of the rows with a hull."""
+        rows = list(self.hulls)
+        entries = runs(starts(self.sizes)[rows], self.sizes[rows])
+        return sparse.eye_array(len(self.lower), format="csr")[entries]
 
     def inequalities(self) -> tuple[sparse.csr_array, Floats]:
         """Return the polytope as ``A x <= b``. That rows are distributions is left implied."""
-        identity = sparse.eye_array(len(self.lower), format="csr")
-        matrix = sparse.vstack([self.matrix, -self.matrix, identity, -identity], format="csr")
-        limits = np.concatenate([self.at_most, -self.at_least, self.upper, -self.lower])
+        flat, identity = self.with_facets(), sparse.eye_array(len(self.lower), format="csr")
+        matrix = sparse.vstack([flat.matrix, -flat.matrix, identity, -identity], format="csr")
+        limits = np.concatenate([flat.at_most, -flat.at_least, self.upper, -self.lower])
         stated = np.concatenate(
-            [np.isfinite(self.at_most), np.isfinite(self.at_least), self.upper < 1, self.lower > 0]
+            [np.isfinite(flat.at_most), np.isfinite(flat.at_least), self.upper < 1, self.lower > 0]
         )
         return matrix[stated], limits[stated]
-
-    def tighten_rows(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
-        """Shrink bounds on the vector to what each row's sum allows."""
-        cuts = starts(self.sizes)[1:-1]
-        lowers, uppers = zip(
-            *map(tighten, np.split(lower, cuts), np.split(upper, cuts)), strict=True
-        )
-        return np.concatenate(lowers), np.concatenate(uppers)
-
-    def completion(self, positions: Ints, values: Floats) -> Floats:
-        """Return a point that has the given coordinates, which some point must have."""
-        program = self.program()
-        lower, upper = self.lower.copy(), self.upper.copy()
-        for slack in (0.0, FEASIBILITY):
-            lower[positions], upper[positions] = np.maximum(values - slack, 0), values + slack
-            program.set_bounds(lower, upper)
-            if (point := program.argmin()) is not None:
-                break
-        assert point is not None, "the coordinates come from a point of the polytope"
-        return point
-
-    def ranges(self, position: Ints) -> tuple[Floats, Floats, Floats]:
-        """Return each entry's least and greatest value, and a point that is positive where any is.
-
-        Parameters
-        ----------
-        position : shape (entries,)
-            Each entry's index within its independent block. One LP then serves an entry of
-            every block at once.
-        """
-        program = self.program()
-        least, greatest = self.upper.copy(), self.lower.copy()
-        total, count = np.zeros(len(position)), 0
-        # In a row of two entries, the points that bound the first bound the second.
-        position = position.copy()
-        pairs = starts(self.sizes)[:-1][self.sizes == 2]
-        position[pairs[self.units[pairs + 1] == 1] + 1] = -1
-        for index in np.unique(position[position >= 0]):
-            chosen = position == index
-            for sign, reached, stated in ((1.0, least, self.lower), (-1.0, greatest, self.upper)):
-                if count and np.array_equal(reached[chosen], stated[chosen]):
-                    continue
-                point = program.vertex(sign * chosen / self.units)
-                program.prefer_primal()
-                np.minimum(least, point, out=least)
-                np.maximum(greatest, point, out=greatest)
-                total += point
-                count += 1
-        centre = np.clip(total / count, least, greatest)
-        # The solver cannot see an ordinary entry give way to the tiny ones of its row.
-        has_tiny = np.logical_or.reduceat(self.units < 1, starts(self.sizes)[:-1])
-        unseen = FEASIBILITY * (has_tiny.repeat(self.sizes) & (self.units == 1))
-        least, greatest = least - unseen, greatest + unseen
-        return np.maximum(least, self.lower), np.minimum(greatest, self.upper), centre

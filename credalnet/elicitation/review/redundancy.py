@@ -49,7 +49,8 @@ class _Trial:
         entries = np.r_[tuple(map(snapshot.row_entries, rows))]
         lower, upper = snapshot.lower[entries], snapshot.upper[entries]
         middle = polytope.matrix @ (upper + lower) / 2
-        reach = abs(polytope.matrix) @ (upper - lower) / 2 + FEASIBILITY
+        reach = abs(polytope.matrix) @ ((upper - lower) / 2 + FEASIBILITY * upper)
+        self._size = (abs(polytope.matrix) @ upper).tolist()
         self._may_bind = {
             1: (middle - reach <= polytope.at_least).tolist(),
             -1: (middle + reach >= polytope.at_most).tolist(),
@@ -82,7 +83,7 @@ class _Trial:
                 self._program.set_row_bounds(row, -np.inf, np.inf)
             for row, sign in ((r, s) for r in rows for s in limits if self._may_bind[s][r]):
                 value = yield row, sign
-                if sign * (value - limits[sign][row]) < -_ROUNDING:
+                if sign * (value - limits[sign][row]) < -_ROUNDING * self._size[row]:
                     self._needed.append(self._sentences[number])
                     for kept in rows:
                         self._program.set_row_bounds(kept, limits[1][kept], limits[-1][kept])

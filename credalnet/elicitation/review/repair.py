@@ -20,7 +20,7 @@ from credalnet.elicitation.language.entries import Vocabulary
 from credalnet.elicitation.language.sentences import recover_claims
 from credalnet.errors import CredalError
 from credalnet.model.constraints.conflicts import find_conflict
-from credalnet.model.constraints.system import Sentence, System, flatten, scales_of
+from credalnet.model.constraints.system import Sentence, System, flatten
 from credalnet.model.expressions import Constraint, Entry, Expression, Source
 from credalnet.polytopes import LinearProgram
 from credalnet.polytopes.lp import FEASIBILITY
@@ -184,12 +184,13 @@ def _relax(
     soft = [limit.constraints() for limit in limits]
     elastic = flatten(soft)
     rows = system.rows_of(elastic + rigid)
-    polytope = system.polytope(rows, elastic + rigid)
+    polytope = system.polytope(rows, elastic + rigid).with_facets()
     owner = np.repeat(np.arange(len(limits)), list(map(len, soft)))
     # A slack is in its number's own unit, but that of a ratio is a probability.
     is_ratio = np.array([limit.claims[0].unit is not None for limit in limits])[owner]
     signs = np.array([limit.sign for limit in limits])[owner]
-    weights = signs / np.where(is_ratio, 1.0, scales_of(elastic))
+    largest = [max(map(abs, constraint.terms.values()), default=1.0) for constraint in elastic]
+    weights = signs * np.where(is_ratio, largest, 1.0)
     height, width = polytope.matrix.shape
     slacks = sparse.csr_array((weights, (np.arange(len(owner)), owner)), (height, len(limits)))
     ones = np.ones(len(rows))

@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -29,13 +28,19 @@ class _SharedProgram:
         self._polytope, self._lock = polytope, threading.Lock()
 
     @cached_property
-    def _program(self) -> polytopes.LinearProgram:
+    def _program(self) -> polytopes.CheckedProgram:
         return self._polytope.program()
 
     def minimize(self, lower: Floats, upper: Floats, cost: Floats) -> polytopes.Solution | None:
         with self._lock:
             self._program.set_bounds(lower, upper)
             return self._program.minimize(cost)
+
+    def optimum(self, lower: Floats, upper: Floats, cost: Floats) -> polytopes.Solution:
+        """Minimise a cost within bounds that are known to hold a point."""
+        with self._lock:
+            self._program.set_bounds(lower, upper)
+            return self._program.optimum(cost)
 
 
 class Region:
@@ -98,9 +103,7 @@ class Region:
         full = np.where(
             self._leaf_at >= 0, np.nan_to_num(cost[self._leaf_at], posinf=0, neginf=0), 0
         )
-        solution = self._program.minimize(self._lower, self._upper, full)
-        assert solution is not None, "an empty half is never kept"
-        return solution
+        return self._program.optimum(self._lower, self._upper, full)
 
     def argmin(self, cost: Floats) -> Floats:
         """Minimise a cost on the problem's leaves, and return the values of the tie's."""
@@ -125,7 +128,7 @@ class Region:
         positive at any compatible point.
         """
         polytope = self.tie.block.polytope
-        duals = self._solve(cost).duals[: len(self._left_out)] * self._left_out
+        duals = self._solve(cost).duals * self._left_out
         sides = np.where(duals > 0, polytope.at_least, polytope.at_most)
         duals[~np.isfinite(sides)] = 0.0
         slopes = -(duals @ polytope.matrix)
@@ -183,9 +186,7 @@ def _vertices_within(
     part: polytopes.Polytope, at: Ints, lower: Floats, upper: Floats
 ) -> Floats | None:
     """List a part's vertices within bounds, and shrink the bounds to them in place."""
-    points = polytopes.vertices_of(
-        replace(part, lower=lower[at], upper=upper[at]), MAX_BLOCK_VERTICES
-    )
+    points = polytopes.vertices_of(part.within(lower[at], upper[at]), MAX_BLOCK_VERTICES)
     if points is not None:
         lower[at], upper[at] = points.min(axis=0), points.max(axis=0)
     else:

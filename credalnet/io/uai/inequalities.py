@@ -9,14 +9,14 @@ import numpy as np
 
 from credalnet import polytopes
 from credalnet._arrays import Floats
-from credalnet.errors import FormatError
+from credalnet.errors import ConflictError, FormatError
 from credalnet.model import Constraint, CredalNetwork, Entry, Variable
 
 MAX_LOOSENING = 1e-5
 """Rounding to five decimals moves each side of an inequality on one row by up to half of this."""
 
 _NOISE = 1e-12
-"""A set that is empty by less than this is so by floating-point error, which the model absorbs."""
+"""Bounds that miss a sum of 1 by less than this do so by rounding, which the model absorbs."""
 
 
 def set_rounded_inequalities(
@@ -29,7 +29,9 @@ def set_rounded_inequalities(
     constraints = []
     for name, (matrix, limits) in systems.items():
         constraints += _set_plain_intervals(network, network.variable(name), matrix, limits)
-    if constraints:
+    try:
+        network.constrain(*constraints)
+    except ConflictError:
         network.constrain(*_loosened(network, constraints))
 
 
@@ -83,10 +85,14 @@ def _loosened(network: CredalNetwork, constraints: Sequence[Constraint]) -> list
             f"their inequalities were loosened by at most {slacks.max():.1e}.",
         )
     return [
-        replace(constraint, upper=constraint.upper + slack) if slack else constraint
+        replace(constraint, upper=_raised(constraint.upper, slack)) if slack else constraint
         for block, slack in zip(blocks, slacks.tolist(), strict=True)
         for constraint in block
     ]
+
+
+def _raised(limit: float, slack: float) -> float:
+    return limit + slack + polytopes.ROUNDING * (abs(limit) + slack)
 
 
 def _least_slacks(network: CredalNetwork, blocks: Sequence[Sequence[Constraint]]) -> Floats:
@@ -96,17 +102,15 @@ def _least_slacks(network: CredalNetwork, blocks: Sequence[Sequence[Constraint]]
     system = network.system()
     constraints = [constraint for block in blocks for constraint in block]
     polytope = system.polytope(system.rows_of(constraints), constraints)
-    # The polytope divides each inequality by its largest coefficient, and so must its slack be.
-    scale = np.array([max(map(abs, constraint.terms.values())) for constraint in constraints])
     owner = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))
-    slack = sparse.csr_array((-1 / scale, (np.arange(len(owner)), owner)))
-    ones = np.ones(len(polytope.sizes))
-    program = polytopes.LinearProgram(
-        sparse.block_array([[polytope.matrix, slack], [polytope.row_sums(), None]]),
-        np.concatenate([polytope.at_least, ones]),
-        np.concatenate([polytope.at_most, ones]),
+    slack = sparse.csr_array((-np.ones(len(owner)), (np.arange(len(owner)), owner)))
+    entries, zeros = len(polytope.lower), np.zeros(len(blocks))
+    elastic = replace(
+        polytope,
+        sizes=np.append(polytope.sizes, np.ones(len(blocks), np.int64)),
+        matrix=sparse.hstack([polytope.matrix, slack], format="csr"),
+        lower=np.append(polytope.lower, zeros),
+        upper=np.append(polytope.upper, zeros + np.inf),
+        totals=np.append(polytope.totals, zeros + np.nan),
     )
-    entries = len(polytope.lower)
-    point = program.argmin(np.arange(entries + len(blocks)) >= entries)
-    assert point is not None, "enough slack admits any distribution"
-    return np.where(point[entries:] > _NOISE, point[entries:], 0.0)
+    return elastic.program().vertex(np.arange(entries + len(blocks)) >= entries)[entries:]

@@ -49,11 +49,8 @@ class Block:
     @cached_property
     def across(self) -> Bools:
         """Which constraints of `polytope` link tables."""
-        across = np.zeros(len(self.polytope.at_most), bool)
-        across[: len(self.constraints)] = [
-            len({name for name, _ in constraint.terms}) > 1 for constraint in self.constraints
-        ]
-        return across
+        tables = ({name for name, _ in constraint.terms} for constraint in self.constraints)
+        return np.array([len(names) > 1 for names in tables], bool)
 
     @cached_property
     def parts(self) -> list[tuple[polytopes.Polytope, Ints]]:

@@ -31,7 +31,7 @@ def find_conflict(system: System, constraints: Sequence[Constraint]) -> list[Con
     program = system.polytope(system.rows_of(constraints), constraints).program()
     if program.argmin() is not None:
         return []
-    blamed = [constraints[row] for row in program.conflicting_rows() if row < len(constraints)]
+    blamed = [constraints[row] for row in program.conflict]
     sentences = {constraint.source or id(constraint) for constraint in blamed}
     suspects = [c for c in constraints if (c.source or id(c)) in sentences]
     return _irreducible(system, suspects) or _irreducible(system, constraints)

@@ -40,26 +40,33 @@ def resolve(
         and not _absorb_as_bound(snapshot, constraint)
     ]
     groups = [group for group in system.blocks(linear) if not _absorb_as_total(snapshot, group)]
-    _resolve_intervals(snapshot, len(done))
+    parts = [(tuple(system.rows_of(group)), tuple(group)) for group in groups]
+    grouped = {row for rows, _ in parts for row in rows}
+    rows = np.arange(snapshot.row_start[len(done)], snapshot.row_start[-1])
+    intervals = list(snapshot.rows_with_totals(rows))
+    parts += [((row,), ()) for row in _fine_rows(snapshot, intervals) if row not in grouped]
+    # Tightening rounds the bounds, so the blocks take theirs first.
+    narrowed = _narrowed(snapshot, system, [row for rows, _ in parts for row in rows])
+    for entries, totals in intervals:
+        _resolve_intervals(snapshot, entries, totals)
     for table in fresh:
         for row, points in table.vertices.items():
             snapshot.centre[snapshot.row_entries((table.heading.name, row))] = points.mean(axis=0)
-    if groups:
-        blocks = _resolve_blocks(snapshot, system, groups)
+    if parts:
+        blocks = _resolve_blocks(snapshot, narrowed, parts)
         snapshot = replace(snapshot, blocks=(*snapshot.blocks, *blocks))
     for array in (snapshot.lower, snapshot.upper, snapshot.centre, snapshot.totals):
         array.flags.writeable = False
     return snapshot
 
 
-def unconstrained_bounds(table: StatedTable) -> tuple[Floats, Floats]:
-    """Return the bounds that a snapshot would hold for a table that no constraint mentions."""
-    is_distribution = table.heading.row_total == 1
-    return (
-        polytopes.tighten(table.lower, table.upper)
-        if is_distribution
-        else (table.lower, table.upper)
-    )
+def unconstrained_bounds(table: StatedTable) -> tuple[Floats, Floats] | None:
+    """Return a snapshot's bounds for a table that no constraint mentions, if that is quick."""
+    if table.heading.row_total != 1:
+        return table.lower, table.upper
+    if polytopes.has_fine_sum(table.lower, table.upper).any():
+        return None
+    return polytopes.tighten(table.lower, table.upper)
 
 
 def tighten_rows(snapshot: Snapshot, entries: Ints, totals: Floats) -> None:
@@ -137,26 +144,37 @@ def _absorb_as_total(snapshot: Snapshot, group: Sequence[Constraint]) -> bool:
     return True
 
 
-def _resolve_intervals(snapshot: Snapshot, first_table: int) -> None:
-    """Tighten the intervals and find their centres, for all rows of one length at once."""
-    rows = np.arange(snapshot.row_start[first_table], snapshot.row_start[-1])
-    for entries, totals in snapshot.rows_with_totals(rows):
-        tighten_rows(snapshot, entries, totals)
-        lower, upper = snapshot.lower[entries], snapshot.upper[entries]
-        centre = polytopes.interval_centre(lower / totals, upper / totals) * totals
-        snapshot.centre[entries] = centre.clip(lower, upper)
+def _fine_rows(snapshot: Snapshot, intervals: Sequence[tuple[Ints, Floats]]) -> list[Row]:
+    """List a network's rows of intervals that must be resolved in exact arithmetic."""
+    names, rows = list(snapshot.headings), []
+    for entries, _ in intervals if snapshot.is_network else ():
+        is_fine = polytopes.has_fine_sum(snapshot.lower[entries], snapshot.upper[entries])
+        for first in entries[is_fine, 0].tolist():
+            table = int(np.searchsorted(snapshot.entry_start, first, "right")) - 1
+            rows.append(
+                (names[table], int(first - snapshot.entry_start[table]) // entries.shape[1])
+            )
+    return [row for row in rows if row not in snapshot.vertices]
+
+
+def _resolve_intervals(snapshot: Snapshot, entries: Ints, totals: Floats) -> None:
+    """Tighten the intervals of some rows of one length, and find their centres."""
+    tighten_rows(snapshot, entries, totals)
+    lower, upper = snapshot.lower[entries], snapshot.upper[entries]
+    centre = polytopes.interval_centre(lower / totals, upper / totals) * totals
+    snapshot.centre[entries] = centre.clip(lower, upper)
 
 
 def _resolve_blocks(
-    snapshot: Snapshot, system: System, groups: Sequence[Sequence[Constraint]]
+    snapshot: Snapshot,
+    system: System,
+    parts: Sequence[tuple[tuple[Row, ...], tuple[Constraint, ...]]],
 ) -> list[Block]:
-    """Turn constrained single rows into vertices, and return the blocks that remain."""
-    rows_of = [tuple(system.rows_of(group)) for group in groups]
-    narrowed = _narrowed(snapshot, system, [row for rows in rows_of for row in rows])
+    """Turn single distributions into vertices, and return the blocks that remain."""
     blocks = []
-    for rows, group in zip(rows_of, groups, strict=True):
+    for rows, constraints in parts:
         entries = np.r_[tuple(snapshot.row_entries(row) for row in rows)]
-        block = Block(rows, entries, tuple(group), narrowed)
+        block = Block(rows, entries, constraints, system)
         is_one_distribution = len(rows) == 1 and snapshot.is_network
         points = (
             polytopes.vertices_of(block.polytope, MAX_ROW_VERTICES) if is_one_distribution else None
@@ -164,21 +182,18 @@ def _resolve_blocks(
         if points is None:
             blocks.append(block)
             continue
-        _resolve_points(snapshot, entries, points)
+        least, greatest = points.min(axis=0), points.max(axis=0)
+        snapshot.lower[entries], snapshot.upper[entries] = least, greatest
+        snapshot.centre[entries] = points.mean(axis=0).clip(least, greatest)
         if len(entries) > 2:
             snapshot.vertices[rows[0]] = points
-    unlisted = []
-    for block in blocks:
-        # Vertices keep the digits of tiny entries, which a linear program may lose.
-        fine = polytopes.is_fine(snapshot.lower[block.entries], snapshot.upper[block.entries])
-        if not snapshot.is_network:
-            _resolve_weights(snapshot, block)
-        elif fine and block.vertices is not None:
-            _resolve_points(snapshot, block.entries, block.vertices)
-        else:
-            unlisted.append(block)
-    for batch in batches(unlisted, lambda block: len(block.entries)):
-        _resolve_ranges(snapshot, narrowed, batch)
+    for batch in batches(blocks, lambda block: len(block.entries)):
+        polytope = system.polytope(
+            [row for block in batch for row in block.rows],
+            [constraint for block in batch for constraint in block.constraints],
+        )
+        at = np.concatenate([block.entries for block in batch])
+        snapshot.lower[at], snapshot.upper[at], snapshot.centre[at] = polytopes.ranges_of(polytope)
     return blocks
 
 
@@ -193,28 +208,3 @@ def _narrowed(snapshot: Snapshot, system: System, rows: Sequence[Row]) -> System
         )
         tables[name] = StatedTable(stated.heading, lower, upper, dict(stated.vertices))
     return System(snapshot.variables, tables)
-
-
-def _resolve_points(snapshot: Snapshot, entries: Ints, points: Floats) -> None:
-    least, greatest = points.min(axis=0), points.max(axis=0)
-    snapshot.lower[entries], snapshot.upper[entries] = least, greatest
-    snapshot.centre[entries] = points.mean(axis=0).clip(least, greatest)
-
-
-def _resolve_weights(snapshot: Snapshot, block: Block) -> None:
-    """Resolve a block of a field, through the points at which each entry is least and greatest."""
-    argmin, directions = block.polytope.minimiser(), np.eye(len(block.entries))
-    points = np.array([argmin(sign * direction) for direction in directions for sign in (1, -1)])
-    _resolve_points(snapshot, block.entries, points)
-
-
-def _resolve_ranges(snapshot: Snapshot, system: System, blocks: Sequence[Block]) -> None:
-    polytope = system.polytope(
-        [row for block in blocks for row in block.rows],
-        [constraint for block in blocks for constraint in block.constraints],
-    )
-    entries = np.concatenate([block.entries for block in blocks])
-    position = np.concatenate([np.arange(len(block.entries)) for block in blocks])
-    snapshot.lower[entries], snapshot.upper[entries], snapshot.centre[entries] = polytope.ranges(
-        position
-    )

@@ -79,11 +79,6 @@ def batches(parts: Iterable[_Part], size: Callable[[_Part], int]) -> Iterator[li
         yield batch
 
 
-def scales_of(constraints: Iterable[Constraint]) -> Floats:
-    """Return each constraint's divisor in a polytope, as the solver's tolerances are absolute."""
-    return np.array([max(map(abs, c.terms.values()), default=0.0) or 1.0 for c in constraints])
-
-
 @dataclass(frozen=True, eq=False)
 class ConstraintSystem:
     """A whole network as ``A @ x <= b``, where x holds every table, flattened, in turn.
@@ -141,11 +136,9 @@ class System:
     def polytope(
         self, rows: Sequence[Row], constraints: Sequence[Constraint]
     ) -> polytopes.Polytope:
-        """Return the set of the rows under the constraints, which come first in its matrix."""
+        """Return the set of the rows under the constraints, which are those of its matrix."""
         from scipy import sparse
 
-        of_hulls = self.hull_constraints(rows)
-        constraints = [*constraints, *of_hulls]
         sizes = np.array([self.tables[name].heading.row_length for name, _ in rows], np.int64)
         first_column = dict(zip(rows, starts(sizes).tolist(), strict=False))
         columns, coefficients = [], []
@@ -154,11 +147,10 @@ class System:
                 row, state = divmod(position, self.tables[name].heading.row_length)
                 columns.append(first_column[name, row] + state)
                 coefficients.append(coefficient)
-        scale = scales_of(constraints)
         lengths = np.array([len(constraint.terms) for constraint in constraints], np.int64)
         matrix = sparse.csr_array(
             (
-                np.array(coefficients) / scale.repeat(lengths),
+                np.array(coefficients, float),
                 np.array(columns, np.int64),
                 starts(lengths),
             ),
@@ -167,8 +159,8 @@ class System:
         return polytopes.Polytope(
             sizes,
             matrix,
-            np.array([constraint.lower for constraint in constraints]) / scale,
-            np.array([constraint.upper for constraint in constraints]) / scale,
+            np.array([constraint.lower for constraint in constraints], float),
+            np.array([constraint.upper for constraint in constraints], float),
             np.concatenate([self.tables[name].lower[row] for name, row in rows]),
             np.concatenate([self.tables[name].upper[row] for name, row in rows]),
             {
@@ -176,7 +168,6 @@ class System:
                 for number, (name, row) in enumerate(rows)
                 if row in self.tables[name].vertices
             },
-            len(of_hulls),
             totals=np.array([self.tables[name].heading.row_total for name, _ in rows]),
         )
 

@@ -1,0 +1,152 @@
+"""Checks, in floating point, of what a solver says about a polytope.
+
+Each is relative to the size of the terms in question, so it means the same at every scale. A check
+that fails proves nothing, and the question then goes to exact arithmetic.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import sparse
+
+from credalnet._arrays import Bools, Floats, starts
+from credalnet.polytopes.lp import FEASIBILITY
+from credalnet.polytopes.rational import LAST_BITS, PLAYS
+
+if TYPE_CHECKING:
+    from credalnet.polytopes.polytope import Polytope
+
+_NOISE = 1e-13
+"""A sum that is below this share of its terms counts as 0."""
+
+_VISIBLE = 1e-7
+"""A term below this share of its constraint could hide in the noise of the others."""
+
+_LARGE = 1e-3
+"""An entry over this share of its row may be stored with an error that matters to tiny ones."""
+
+
+class Checker:
+    """Holds a polytope without hulls as one matrix: its constraints, and then its rows' sums.
+
+    The attributes `lower`, `upper`, `at_least` and `at_most` may be changed in place.
+    """
+
+    def __init__(self, polytope: Polytope) -> None:
+        self._sizes, self._totals = polytope.sizes, polytope.totals
+        self._first, self._own = starts(polytope.sizes)[:-1], len(polytope.at_most)
+        self._entry_totals = polytope.totals.repeat(polytope.sizes)
+        self.matrix = sparse.vstack([polytope.matrix, polytope.row_sums()], format="csr")
+        self._magnitudes = abs(self.matrix)
+        self._columns, self._column_magnitudes = self.matrix.T, self._magnitudes.T
+        self._least_weight = _least_share(self._magnitudes)
+        is_free = np.isnan(polytope.totals)
+        self.at_least = np.append(polytope.at_least, np.where(is_free, -np.inf, polytope.totals))
+        self.at_most = np.append(polytope.at_most, np.where(is_free, np.inf, polytope.totals))
+        self.lower, self.upper = polytope.lower.copy(), polytope.upper.copy()
+
+    def _over_rows(self, reduction: np.ufunc, values: Floats) -> Floats:
+        """Reduce each row, and give the result to each of its entries."""
+        return reduction.reduceat(values, self._first).repeat(self._sizes)
+
+    def balanced(self, point: Floats) -> Floats:
+        """Let an entry that holds most of its row give way to those that the solver cannot see."""
+        is_major = point > 0.99 * self._entry_totals
+        if not is_major.any():
+            return point
+        rest = self._entry_totals - self._over_rows(np.add, np.where(is_major, 0.0, point))
+        return np.where(is_major, np.minimum(np.maximum(rest, self.lower), self.upper), point)
+
+    def is_near(self, point: Floats) -> Bools:
+        """Mark the constraints that a point misses by no more than `FEASIBILITY` of their terms."""
+        return self._excess(self.matrix @ point) <= FEASIBILITY * (self._magnitudes @ point)
+
+    def _excess(self, values: Floats) -> Floats:
+        return np.maximum(values - self.at_most, self.at_least - values)
+
+    def examine(self, point: Floats, cost: Floats, duals: Floats) -> tuple[Bools, Floats, Floats]:
+        """Check a point, and how far its cost is from the least.
+
+        For any multipliers y, ``cost @ x = y @ (matrix @ x) + (cost - y @ matrix) @ x``. Each
+        product on the right is least at a side of its constraint or at a bound of its entry. So no
+        point is cheaper than this one by more than the sum of what its products exceed those by.
+        That is weak duality, and it holds whatever the solver's tolerances.
+
+        Returns
+        -------
+        doubtful : which constraints the point is not shown to satisfy
+        constraint_gaps, entry_gaps : the terms of that sum
+        """
+        values, terms = self.matrix @ point, self._magnitudes @ point
+        constraint_gaps, entry_gaps = np.zeros(len(values)), np.zeros(len(point))
+        used = np.flatnonzero(duals)
+        sides = np.where(duals[used] > 0, self.at_least[used], self.at_most[used])
+        duals[used[np.isinf(sides)]] = 0.0
+        slack = np.abs(values[used] - sides)
+        is_slack = (slack > _NOISE * terms[used]) & (slack < np.inf)
+        constraint_gaps[used] = np.abs(duals[used]) * np.where(is_slack, slack, 0.0)
+        reduced, weights = self._reduced(cost, duals)
+        used = np.flatnonzero(np.abs(reduced) > _NOISE * weights)
+        ends = np.where(reduced[used] > 0, self.lower[used], self.upper[used])
+        entry_gaps[used] = reduced[used] * (point[used] - ends)
+        return self._doubtful(point, self._excess(values), terms), constraint_gaps, entry_gaps
+
+    def _reduced(self, cost: Floats | float, duals: Floats) -> tuple[Floats, Floats]:
+        """Return ``cost - duals @ matrix``, and the size of its terms."""
+        return cost - self._columns @ duals, np.abs(cost) + self._column_magnitudes @ np.abs(duals)
+
+    def _doubtful(self, point: Floats, excess: Floats, terms: Floats) -> Bools:
+        # An entry near its row's total is as small as the rest of the row: 1 is not 1 - 1e-15.
+        sizes = np.fmin(point, np.abs(self._entry_totals - point))
+        doubtful = excess > LAST_BITS * terms
+        if doubtful.any():
+            doubtful = excess > LAST_BITS * terms + _NOISE * (self._magnitudes @ sizes)
+        positive = np.where(point > 0, point, np.inf)
+        if positive.min() * self._least_weight < _VISIBLE * point.max():
+            doubtful |= (excess > -FEASIBILITY * terms) & self._hides_a_term(point, positive, terms)
+        return doubtful
+
+    def _hides_a_term(self, point: Floats, positive: Floats, terms: Floats) -> Bools:
+        """Mark the constraints whose rounding may outweigh a tiny term, or one that is implied."""
+        is_large = point > _LARGE * self._entry_totals
+        grain = np.where(is_large, self._over_rows(np.minimum, positive), positive)
+        entries, finest = self._magnitudes.tocoo(copy=False), np.full(len(terms), np.inf)
+        with np.errstate(invalid="ignore"):
+            np.fmin.at(finest, entries.row, entries.data * grain[entries.col])
+        hides = finest < _VISIBLE * terms
+        # A row's sum hides nothing if a large entry of it is free to make up the difference.
+        with np.errstate(invalid="ignore"):
+            rest = self._entry_totals + self.upper - self._over_rows(np.add, self.upper)
+            can_fall = (point > self.lower * (1 + FEASIBILITY)) | (self.lower <= rest + self._bit)
+        rest = self._entry_totals + self.lower - self._over_rows(np.add, self.lower)
+        can_rise = (point < self.upper * (1 - FEASIBILITY)) | (self.upper >= rest - self._bit)
+        hides[self._own :] &= ~np.logical_or.reduceat(is_large & can_fall & can_rise, self._first)
+        return hides
+
+    @property
+    def _bit(self) -> Floats:
+        return 2 * LAST_BITS * self._entry_totals
+
+    def refutes(self, ray: Floats) -> bool:
+        """Whether some multipliers prove the polytope empty, even with the most play in it.
+
+        This is `examine` for a cost of 0: if the least values of the products have a positive
+        sum, then no point makes it 0 (Farkas' lemma).
+        """
+        margin = 2 * PLAYS[-1]
+        sides = np.where(ray > 0, self.at_least, self.at_most)
+        ray, sides = ray * np.isfinite(sides), np.where(np.isfinite(sides), sides, 0.0)
+        reduced, weights = self._reduced(0.0, ray)
+        reduced -= margin * weights
+        products = np.append(ray * sides, reduced * np.where(reduced < 0, self.upper, self.lower))
+        return bool(products.sum() > margin * np.abs(products).sum())
+
+
+def _least_share(magnitudes: sparse.csr_array) -> float:
+    """Return the least ratio of two positive coefficients of one constraint."""
+    first = magnitudes.indptr[:-1][np.diff(magnitudes.indptr) > 0]
+    least = np.minimum.reduceat(np.where(magnitudes.data > 0, magnitudes.data, np.inf), first)
+    with np.errstate(divide="ignore"):
+        return float((least / np.maximum.reduceat(magnitudes.data, first)).min(initial=1.0))

@@ -1,0 +1,242 @@
+"""Listing the vertices of a polytope, in exact arithmetic.
+
+This is the double description method (Motzkin and others, 1953): start from a simplex for each
+row, and cut by one inequality at a time. A cut keeps the vertices inside it, and adds one where it
+crosses an edge. Points are tuples of integers, so a tie is a tie and a tiny entry keeps its digits.
+On the sets that have few enough vertices to list, that is also faster than arrays of floats.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from credalnet._arrays import Floats
+from credalnet.polytopes.hulls import extreme_points, without_repeats
+from credalnet.polytopes.rational import PLAYS, Inequality, RationalSet, Row
+
+if TYPE_CHECKING:
+    from credalnet.polytopes.polytope import Polytope
+
+Point: TypeAlias = tuple[int, ...]
+"""A positive denominator, and then the numerator of each coordinate."""
+
+_MAX_BITS = 2e9
+"""The listing is given up once all the points that it has made hold this much."""
+
+_INNER_POINTS = 20
+"""A hull's cuts may make so many times more points than are wanted, since most lie inside."""
+
+_NEAR = int(0.5 / PLAYS[0])
+
+_FEW = 24
+"""Among so many points, the inner ones cost less than finding them."""
+
+
+class _TooMany(Exception):
+    pass
+
+
+def vertices_of(polytope: Polytope, limit: int) -> Floats | None:
+    """List the vertices, shape (vertices, entries).
+
+    Return None if that takes more than `limit` points, or if the set is empty or unbounded. Some
+    inner points may be listed too, if a row was given by vertices or a number was rounded.
+    """
+    stated = RationalSet.of(polytope)
+    try:
+        for play in (None, *PLAYS):
+            shape = _shape_of(stated.loosened(play) if play else stated, limit)
+            if shape.points:
+                break
+        else:
+            return None
+    except _TooMany:
+        return None
+    points = shape.as_floats()[:, np.argsort(list(shape.place))]
+    has_inner_points = polytope.hulls or (shape.was_grazed and len(points) > _FEW)
+    points = points[extreme_points(points) if has_inner_points else without_repeats(points)]
+    return points.clip(polytope.lower, polytope.upper) if len(points) <= limit else None
+
+
+def _shape_of(stated: RationalSet, limit: int) -> _Shape:
+    """Cut by each inequality in turn, taking in a row only when one needs it."""
+    if any(row.vertices for row in stated.rows):
+        limit *= _INNER_POINTS
+    row_of = {entry: number for number, row in enumerate(stated.rows) for entry in row.entries}
+    waiting = dict(enumerate(stated.rows))
+    shape = _Shape((), [[]], limit)
+    # Rounded inequalities come last, as only they can yield to the others.
+    for inequality in sorted(
+        stated.inequalities, key=lambda each: (each.is_rounded, max(each.terms, default=0))
+    ):
+        for number in sorted({row_of[entry] for entry in inequality.terms} & waiting.keys()):
+            shape.join(_row_shape(waiting.pop(number), limit))
+        if shape.impose(inequality) and len(stated.rows) == 1 and stated.rows[0].vertices:
+            shape.drop_inner_points()
+    for row in waiting.values():
+        shape.join(_row_shape(row, limit))
+    return shape
+
+
+def _row_shape(row: Row, limit: int) -> _Shape:
+    if row.vertices:
+        shape = _Shape(row.entries, row.vertices, limit)
+    elif row.total is not None:
+        shape = _Shape(row.entries, _enclosing_simplex(row, row.total), limit)
+    else:
+        shape = _Shape((), [[]], limit)
+        for entry, low, high in zip(row.entries, row.lower, row.upper, strict=True):
+            if high is None:
+                raise _TooMany
+            shape.join(_Shape([entry], [[end] for end in {low.value, high.value}], limit))
+    for bound in row.bounds():
+        shape.impose(bound)
+    return shape
+
+
+def _enclosing_simplex(row: Row, total: Fraction) -> list[list[Fraction]]:
+    """Return the simplex that a row's lower bounds cut out, or its upper ones if it is smaller."""
+    lower = [low.value for low in row.lower]
+    upper = [total if high is None else high.value for high in row.upper]
+    spare, excess = total - sum(lower), sum(upper) - total
+    if spare < 0 or excess < 0:
+        return []
+    base, step = (upper, -excess) if excess < min(spare, *upper) else (lower, spare)
+    free = [at for at in range(len(base)) if step and lower[at] != upper[at]]
+    return [[*base[:at], base[at] + step, *base[at + 1 :]] for at in free] or [base]
+
+
+class _Shape:
+    """A polytope as its vertices, and the faces on which each one lies.
+
+    It starts as the simplex of weights on some corners. If those are affinely dependent, as a
+    hull's may be, its points are the images of that simplex's vertices, and still span the set.
+
+    Attributes
+    ----------
+    place : mapping from each entry to its position in a point
+    faces : for each point, a bit for each inequality that is tight there
+    was_grazed : whether a cut passed a vertex within rounding, which may split a face in two
+    """
+
+    def __init__(
+        self, entries: Iterable[int], corners: Sequence[Sequence[Fraction]], limit: int
+    ) -> None:
+        self.place = {entry: position for position, entry in enumerate(entries, 1)}
+        self._limit, self._bits, self.was_grazed = limit, 0.0, False
+        self._start_from([_integers([Fraction(1), *corner]) for corner in corners])
+
+    def _start_from(self, points: list[Point]) -> None:
+        self.points, self._face_count, self._dimension = points, len(points), len(points) - 1
+        self.faces = [(1 << len(points)) - 1 - (1 << number) for number in range(len(points))]
+
+    def as_floats(self) -> Floats:
+        return np.array([[x / point[0] for x in point[1:]] for point in self.points])
+
+    def drop_inner_points(self) -> None:
+        if self.points:
+            self._start_from([self.points[at] for at in extreme_points(self.as_floats())])
+
+    def join(self, other: _Shape) -> None:
+        """Become the product with a shape on other entries."""
+        self._allow(len(self.points) * len(other.points))
+        self.points = [_joined(mine, theirs) for mine in self.points for theirs in other.points]
+        self.faces = [a | b << self._face_count for a in self.faces for b in other.faces]
+        self.place |= {entry: len(self.place) + at for entry, at in other.place.items()}
+        self._face_count += other._face_count
+        self._dimension += other._dimension
+
+    def _allow(self, count: int) -> None:
+        if self.points:
+            self._bits += count * len(self.place) * (256 + self.points[0][0].bit_length())
+        if count > self._limit or self._bits > _MAX_BITS:
+            raise _TooMany
+
+    def impose(self, inequality: Inequality) -> bool:
+        """Cut by an inequality, and return whether that changed anything.
+
+        Rounding must not decide the shape, as it would if p <= q / 3 and q <= 3 * p left only 0.
+        So a rounded inequality is skipped if it cuts off no more than its play, and is loosened if
+        it would leave no more than that. Both can only widen the set.
+        """
+        terms = self._terms(inequality)
+        excess = self._values(terms)
+        if max(excess, default=0) <= 0:
+            return False
+        if inequality.is_rounded and self._is_near_a_vertex(terms, excess):
+            loose = self._values(self._terms(inequality.loosened(PLAYS[0])))
+            if max(loose) <= 0:
+                return False
+            tight = self._values(self._terms(inequality.loosened(-PLAYS[0])))
+            grazed = [a for a, b, c in zip(excess, loose, tight, strict=True) if a and b <= 0 <= c]
+            self.was_grazed |= bool(grazed)
+            if min(tight) >= 0 and max(grazed, default=0) > 0:
+                excess = loose
+        self._cut(excess)
+        return True
+
+    def _terms(self, inequality: Inequality) -> list[tuple[int, int]]:
+        """Write a multiple of the excess over the limit, as positions in a point and weights."""
+        weights = _integers([inequality.limit.value, *(a.value for a in inequality.terms.values())])
+        places = map(self.place.__getitem__, inequality.terms)
+        return [(0, -weights[0]), *zip(places, weights[1:], strict=True)]
+
+    def _values(self, terms: list[tuple[int, int]]) -> list[int]:
+        return [sum([point[at] * weight for at, weight in terms]) for point in self.points]
+
+    def _is_near_a_vertex(self, terms: list[tuple[int, int]], excess: list[int]) -> bool:
+        sizes = self._values([(at, abs(weight)) for at, weight in terms])
+        return any(0 < abs(a) * _NEAR <= size for a, size in zip(excess, sizes, strict=True))
+
+    def _cut(self, excess: list[int]) -> None:
+        face = 1 << self._face_count
+        kept = [at for at, amount in enumerate(excess) if amount <= 0]
+        points = [self.points[at] for at in kept]
+        faces = [self.faces[at] | (0 if excess[at] else face) for at in kept]
+        edges = list(self._crossed_edges(excess))
+        self._allow(len(points) + len(edges))
+        for near, far in edges:
+            a, b = excess[far], -excess[near]
+            ends = zip(self.points[near], self.points[far], strict=True)
+            crossing = [a * x + b * y for x, y in ends]
+            divisor = math.gcd(*crossing)
+            points.append(tuple([x // divisor for x in crossing]))
+            faces.append(self.faces[near] & self.faces[far] | face)
+        self.points, self.faces, self._face_count = points, faces, self._face_count + 1
+
+    def _crossed_edges(self, excess: list[int]) -> Iterator[tuple[int, int]]:
+        """Yield the edges from a vertex inside a cut to one outside.
+
+        Two vertices span an edge just if no third lies on all the faces that they share. That
+        takes at least dimension - 1 faces, which suffice if one of the two lies on only one more.
+        """
+        faces, needed = self.faces, self._dimension - 1
+        outside = [(far, faces[far]) for far, amount in enumerate(excess) if amount > 0]
+        for near in (at for at, amount in enumerate(excess) if amount < 0):
+            own = faces[near]
+            neighbours = [far for far, its in outside if (own & its).bit_count() >= needed]
+            if neighbours and own.bit_count() > self._dimension:
+                shared = [own & its for its in faces if (own & its).bit_count() >= needed]
+                neighbours = [
+                    far
+                    for far in neighbours
+                    if [own & faces[far] & ~each for each in shared].count(0) == 2
+                ]
+            yield from ((near, far) for far in neighbours)
+
+
+def _integers(numbers: Sequence[Fraction]) -> Point:
+    """Multiply fractions by their least common denominator."""
+    common = math.lcm(*[number.denominator for number in numbers])
+    return tuple([number.numerator * (common // number.denominator) for number in numbers])
+
+
+def _joined(first: Point, second: Point) -> Point:
+    common = math.lcm(first[0], second[0])
+    a, b = common // first[0], common // second[0]
+    return (*(first if a == 1 else [a * x for x in first]), *[b * x for x in second[1:]])
