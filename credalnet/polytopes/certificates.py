@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from credalnet._arrays import Bools, Floats, starts
+from credalnet.polytopes.intervals import FINE
 from credalnet.polytopes.lp import FEASIBILITY
 from credalnet.polytopes.rational import LAST_BITS, PLAYS
 
@@ -40,8 +41,10 @@ class Checker:
         self._entry_totals = polytope.totals.repeat(polytope.sizes)
         self.matrix = sparse.vstack([polytope.matrix, polytope.row_sums()], format="csr")
         self._magnitudes = abs(self.matrix)
-        self._columns, self._column_magnitudes = self.matrix.T, self._magnitudes.T
         self._least_weight = _least_share(self._magnitudes)
+        # A product costs mostly its call, so the values and their sizes come from one.
+        self._both = sparse.vstack([self.matrix, self._magnitudes], format="csr")
+        self._both_columns = self._both.T
         is_free = np.isnan(polytope.totals)
         self.at_least = np.append(polytope.at_least, np.where(is_free, -np.inf, polytope.totals))
         self.at_most = np.append(polytope.at_most, np.where(is_free, np.inf, polytope.totals))
@@ -53,18 +56,16 @@ class Checker:
 
     def balanced(self, point: Floats) -> Floats:
         """Let an entry that holds most of its row give way to those that the solver cannot see."""
-        is_major = point > 0.99 * self._entry_totals
-        if not is_major.any():
+        if point.min(where=point > 0, initial=np.inf) > FINE * point.max():
             return point
+        is_major = point > (1 - _LARGE) * self._entry_totals
         rest = self._entry_totals - self._over_rows(np.add, np.where(is_major, 0.0, point))
-        return np.where(is_major, np.minimum(np.maximum(rest, self.lower), self.upper), point)
+        return np.where(is_major, rest.clip(self.lower, self.upper), point)
 
     def is_near(self, point: Floats) -> Bools:
         """Mark the constraints that a point misses by no more than `FEASIBILITY` of their terms."""
-        return self._excess(self.matrix @ point) <= FEASIBILITY * (self._magnitudes @ point)
-
-    def _excess(self, values: Floats) -> Floats:
-        return np.maximum(values - self.at_most, self.at_least - values)
+        values, terms = (self._both @ point).reshape(2, -1)
+        return np.maximum(values - self.at_most, self.at_least - values) <= FEASIBILITY * terms
 
     def examine(self, point: Floats, cost: Floats, duals: Floats) -> tuple[Bools, Floats, Floats]:
         """Check a point, and how far its cost is from the least.
@@ -79,29 +80,29 @@ class Checker:
         doubtful : which constraints the point is not shown to satisfy
         constraint_gaps, entry_gaps : the terms of that sum
         """
-        values, terms = self.matrix @ point, self._magnitudes @ point
-        constraint_gaps, entry_gaps = np.zeros(len(values)), np.zeros(len(point))
-        used = np.flatnonzero(duals)
-        sides = np.where(duals[used] > 0, self.at_least[used], self.at_most[used])
-        duals[used[np.isinf(sides)]] = 0.0
-        slack = np.abs(values[used] - sides)
-        is_slack = (slack > _NOISE * terms[used]) & (slack < np.inf)
-        constraint_gaps[used] = np.abs(duals[used]) * np.where(is_slack, slack, 0.0)
+        values, terms = (self._both @ point).reshape(2, -1)
+        above, below = values - self.at_least, self.at_most - values
+        slack = np.where(duals > 0, above, below)
+        duals[slack == np.inf] = 0.0
+        slack[(slack <= _NOISE * terms) | (duals == 0)] = 0.0
         reduced, weights = self._reduced(cost, duals)
-        used = np.flatnonzero(np.abs(reduced) > _NOISE * weights)
-        ends = np.where(reduced[used] > 0, self.lower[used], self.upper[used])
-        entry_gaps[used] = reduced[used] * (point[used] - ends)
-        return self._doubtful(point, self._excess(values), terms), constraint_gaps, entry_gaps
+        room = np.where(reduced > 0, point - self.lower, self.upper - point)
+        room[(slope := np.abs(reduced)) <= _NOISE * weights] = 0.0
+        doubtful = self._doubtful(point, -np.minimum(above, below), terms)
+        return doubtful, np.abs(duals) * slack, slope * room
 
     def _reduced(self, cost: Floats | float, duals: Floats) -> tuple[Floats, Floats]:
         """Return ``cost - duals @ matrix``, and the size of its terms."""
-        return cost - self._columns @ duals, np.abs(cost) + self._column_magnitudes @ np.abs(duals)
+        factors = np.zeros((2 * len(duals), 2))
+        factors[: len(duals), 0], factors[len(duals) :, 1] = duals, np.abs(duals)
+        values, sizes = (self._both_columns @ factors).T
+        return cost - values, np.abs(cost) + sizes
 
     def _doubtful(self, point: Floats, excess: Floats, terms: Floats) -> Bools:
-        # An entry near its row's total is as small as the rest of the row: 1 is not 1 - 1e-15.
-        sizes = np.fmin(point, np.abs(self._entry_totals - point))
         doubtful = excess > LAST_BITS * terms
         if doubtful.any():
+            # An entry near its row's total is as small as the rest of the row: 1 is not 1 - 1e-15.
+            sizes = np.fmin(point, np.abs(self._entry_totals - point))
             doubtful = excess > LAST_BITS * terms + _NOISE * (self._magnitudes @ sizes)
         positive = np.where(point > 0, point, np.inf)
         if positive.min() * self._least_weight < _VISIBLE * point.max():

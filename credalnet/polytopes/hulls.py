@@ -15,7 +15,7 @@ from credalnet.polytopes.rational import LAST_BITS
 if TYPE_CHECKING:
     from scipy.spatial import ConvexHull
 
-SAME = 2.0**-40
+_SAME = 2.0**-40
 """Two numbers count as one if they differ by this share of their size, about 1e-12."""
 
 _FLAT = 1e-13
@@ -74,7 +74,7 @@ def _facet_normals(coordinates: Floats, axes: Floats, extent: Floats) -> Floats:
 def without_repeats(points: Floats) -> Ints:
     """Return the indices of the points that are no earlier one, but for their last few digits."""
     fraction, exponent = np.frexp(points + 0.0)
-    rounded = np.ldexp(np.rint(fraction / SAME) * SAME, exponent)
+    rounded = np.ldexp(np.rint(fraction / _SAME) * _SAME, exponent)
     first: dict[bytes, int] = {}
     for index, point in enumerate(rounded):
         first.setdefault(point.tobytes(), index)
@@ -130,14 +130,14 @@ def _are_mixtures(
         spokes[~(np.abs(np.linalg.det(spokes)) > 0)] = np.eye(len(middle))
         weights = np.linalg.solve(spokes, (coordinates[asked[which]] - middle)[..., None])[..., 0]
         weights = np.column_stack([weights, 1 - weights.sum(axis=1)])
-        weights[weights < SAME / 16] = 0.0
+        weights[weights < _SAME / 16] = 0.0
         weights /= weights.sum(axis=1, keepdims=True)
         mixed = np.einsum("pv,pvs->ps", weights[:, :-1], points[facets[behind]])
         mixed += weights[:, -1:] * points[corners].mean(axis=0)
     wanted = points[asked[which]]
     # A coordinate with both signs is a difference, which is no better than its largest value.
     size = np.where(points.min(axis=0) < 0, np.abs(points).max(axis=0), wanted)
-    shown = (np.abs(mixed - wanted) <= SAME * size).all(axis=1)
+    shown = (np.abs(mixed - wanted) <= _SAME * size).all(axis=1)
     return np.bincount(which[shown], minlength=len(asked)) > 0
 
 

@@ -39,7 +39,7 @@ def has_fine_sum(lower: Floats, upper: Floats) -> Bools:
         largest = np.take_along_axis(width, lower.argmax(axis=-1, keepdims=True), axis=-1)
         is_scarce &= width.sum(axis=-1, keepdims=True) - largest > spare + _LAST_DIGITS
         is_fine |= is_scarce & (np.where(spare > _LAST_DIGITS, lower, upper) < _BLURRED)
-    return is_fine.any(axis=-1)
+    return np.asarray(is_fine.any(axis=-1))
 
 
 def tighten(lower: Floats, upper: Floats) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from credalnet._arrays import Bools, Floats, Ints, runs, starts
-from credalnet.polytopes.hulls import SAME, constraints_of
+from credalnet.polytopes.hulls import constraints_of
 from credalnet.polytopes.intervals import FINE, ROUNDING
 from credalnet.polytopes.programs import CheckedProgram
 from credalnet.polytopes.rational import PLAYS
@@ -61,7 +61,7 @@ class Polytope:
     def completion(self, positions: Ints, values: Floats) -> Floats:
         """Return a point that has the given coordinates, which some point has up to rounding."""
         program, lower, upper = self.program(), self.lower.copy(), self.upper.copy()
-        for play in (0.0, PLAYS[-1]):
+        for play in (0.0, *PLAYS):
             lower[positions], upper[positions] = values * (1 - play), values * (1 + play)
             program.set_bounds(lower, upper)
             if (point := program.argmin()) is not None:
@@ -115,7 +115,9 @@ class Polytope:
 
     def outwards(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
         """Undo the rounding of computed bounds, which could cut far into a tiny, linked entry."""
-        lower, upper = lower * (1 - 2 * SAME), upper * (1 + 2 * SAME)
+        ends = np.concatenate([lower, upper])
+        if ends.min(where=ends > 0, initial=np.inf) < FINE * ends.max():
+            lower, upper = lower * (1 - PLAYS[0]), upper * (1 + PLAYS[0])
         return np.maximum(lower, self.lower), np.minimum(upper, self.upper)
 
     def within(self, lower: Floats, upper: Floats) -> Polytope:

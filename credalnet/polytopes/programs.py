@@ -164,10 +164,10 @@ class CheckedProgram:
         if not (doubtful.any() or constraint_gaps.any() or entry_gaps.any()):
             return _Answer(point, duals, np.zeros(0, bool), np.zeros(0))
         entry, constraint = self._labels
-        gaps = np.bincount(entry, entry_gaps) + np.bincount(constraint, constraint_gaps)
+        gaps = np.bincount(np.append(entry, constraint), np.append(entry_gaps, constraint_gaps))
         unsettled = gaps > FEASIBILITY * np.bincount(entry, np.abs(cost) * point)
         unsettled[constraint[doubtful]] = True
-        return _Answer(point, duals, unsettled, gaps)
+        return _Answer(point, duals, unsettled, gaps.astype(float))
 
     def _lenient(self, answer: _Answer) -> _Answer:
         """Accept the answer in the large components, if its point passes the looser check."""

@@ -130,7 +130,7 @@ class RationalSet(NamedTuple):
     @classmethod
     def of(cls, polytope: Polytope) -> RationalSet:
         lower, upper = polytope.lower.tolist(), polytope.upper.tolist()
-        rows, blurred = [], set()
+        rows, blurred = [], set[int]()
         for number, (first, end) in enumerate(pairwise(starts(polytope.sizes).tolist())):
             entries, ends = range(first, end), (lower[first:end], upper[first:end])
             if (vertices := polytope.hulls.get(number)) is None:
@@ -181,7 +181,14 @@ def _interval_row(entries: range, lower: list[float], upper: list[float], total:
     def least(at: int, bound: Number) -> tuple[Number, float]:
         return _remainder(whole, [high or whole for high in highs[:at] + highs[at + 1 :]], bound)
 
-    if lower[top := lower.index(max(lower))] > large:
+    # Floats are enough to see that a bound is far from what the others leave.
+    spare, excess = total - sum(lower), sum(min(high, total) for high in upper) - total
+
+    def is_close(at: int) -> bool:
+        width = min(upper[at], total) - lower[at]
+        return min(map(abs, (spare, excess, spare - width, excess - width))) <= 2 * miss
+
+    if lower[top := lower.index(max(lower))] > large and is_close(top):
         low = lows[top]
         (floor, below), (ceiling, above) = least(top, low), most(top, low)
         if low.value - floor.value <= below:
@@ -192,7 +199,7 @@ def _interval_row(entries: range, lower: list[float], upper: list[float], total:
     for at, high in enumerate(highs):
         if high is None or upper[at] >= total:
             highs[at] = None
-        elif upper[at] > large and (at == top or upper[at] > total / 2):
+        elif upper[at] > large and (at == top or upper[at] > total / 2) and is_close(at):
             (floor, below), (ceiling, above) = least(at, high), most(at, high)
             if ceiling.value - high.value <= above:
                 highs[at] = None

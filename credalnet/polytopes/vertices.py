@@ -17,6 +17,7 @@ import numpy as np
 
 from credalnet._arrays import Floats
 from credalnet.polytopes.hulls import extreme_points, without_repeats
+from credalnet.polytopes.intervals import FINE, interval_vertices, tighten
 from credalnet.polytopes.rational import PLAYS, Inequality, RationalSet, Row
 
 if TYPE_CHECKING:
@@ -47,6 +48,8 @@ def vertices_of(polytope: Polytope, limit: int) -> Floats | None:
     Return None if that takes more than `limit` points, or if the set is empty or unbounded. Some
     inner points may be listed too, if a row was given by vertices or a number was rounded.
     """
+    if _is_plain_row(polytope):
+        return interval_vertices(*tighten(polytope.lower, polytope.upper), limit)
     stated = RationalSet.of(polytope)
     try:
         for play in (None, *PLAYS):
@@ -61,6 +64,17 @@ def vertices_of(polytope: Polytope, limit: int) -> Floats | None:
     has_inner_points = polytope.hulls or (shape.was_grazed and len(points) > _FEW)
     points = points[extreme_points(points) if has_inner_points else without_repeats(points)]
     return points.clip(polytope.lower, polytope.upper) if len(points) <= limit else None
+
+
+def _is_plain_row(polytope: Polytope) -> bool:
+    """Whether it is one distribution within intervals, none so tiny that floats would blur it."""
+    if polytope.totals.tolist() != [1.0] or len(polytope.at_most) or polytope.hulls:
+        return False
+    lower, upper = polytope.lower.tolist(), polytope.upper.tolist()
+    slacks = [1 - sum(lower), sum(upper) - 1]
+    widths = [high - low for low, high in zip(lower, upper, strict=True)]
+    sizes = [*lower, *(1 - high for high in upper), *widths, *slacks]
+    return all(size == 0 or size > FINE for size in sizes)
 
 
 def _shape_of(stated: RationalSet, limit: int) -> _Shape:

@@ -11,14 +11,20 @@ from __future__ import annotations
 import threading
 from collections.abc import Sequence
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from credalnet import polytopes
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet.inference.plan.pruning import Tie
-from credalnet.model.constraints.blocks import MAX_BLOCK_VERTICES
+from credalnet.model.constraints.blocks import MAX_BLOCK_VERTICES, Block
 from credalnet.model.snapshot import Snapshot
+
+_LEAST_MOVE = 1e-10
+
+_ROOTS: WeakKeyDictionary[Block, tuple[Floats, Floats, list[Floats | None]]] = WeakKeyDictionary()
+"""The bounds of each relaxed block and the vertices of its parts, which all queries share."""
 
 
 class _SharedProgram:
@@ -71,7 +77,10 @@ class Region:
         lower, upper = snapshot.lower[block.entries], snapshot.upper[block.entries]
         vertices = None
         if tie.crosses or block.vertices is None:
-            vertices = [_vertices_within(part, at, lower, upper) for part, at in block.parts]
+            if block not in _ROOTS:
+                listed = [_vertices_within(part, at, lower, upper) for part, at in block.parts]
+                _ROOTS[block] = lower, upper, listed
+            lower, upper, vertices = _ROOTS[block]
         return cls(tie, _SharedProgram(block.polytope), lower, upper, vertices)
 
     @property
@@ -187,8 +196,11 @@ def _vertices_within(
 ) -> Floats | None:
     """List a part's vertices within bounds, and shrink the bounds to them in place."""
     points = polytopes.vertices_of(part.within(lower[at], upper[at]), MAX_BLOCK_VERTICES)
-    if points is not None:
-        lower[at], upper[at] = points.min(axis=0), points.max(axis=0)
+    if points is None:
+        least, most = part.tighten_rows(lower[at], upper[at])
     else:
-        lower[at], upper[at] = part.tighten_rows(lower[at], upper[at])
+        least, most = points.min(axis=0), points.max(axis=0)
+    # A move in the last digits gains nothing, and through a tie it could cut off a tiny entry.
+    lower[at] = np.where(least > lower[at] * (1 + _LEAST_MOVE), least, lower[at])
+    upper[at] = np.where(most < upper[at] * (1 - _LEAST_MOVE), most, upper[at])
     return points
