@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -100,3 +102,10 @@ def test_the_librarys_argument_names_become_flags(cli, tmp_path):
     assert "--time-limit must be" in cli("query", "example:asia", "--time-limit", "-1").err
     (path := tmp_path / "data.csv").write_bytes("a,b\nfièvre,x\n".encode("latin-1"))
     assert "--encoding" in cli("learn", path).err
+
+
+def test_the_library_names_no_flag():
+    package = Path(cn.__file__).parent
+    library = (path for path in package.rglob("*.py") if package / "cli" not in path.parents)
+    flag = re.compile(r"""[ (`"']--[a-z]""")
+    assert not [path.name for path in library if flag.search(path.read_text(encoding="utf-8"))]
