@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import warnings
 from contextlib import suppress
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
 from credalnet._arguments import check_choice
-from credalnet._arrays import Floats
+from credalnet._arrays import Floats, Ints
 from credalnet.elicitation.alignment import aligned, shared_graph
 from credalnet.errors import CredalError
 from credalnet.model.constraints.system import batches
@@ -20,6 +21,10 @@ from credalnet.polytopes.intervals import ROUNDING
 Distance: TypeAlias = Literal["euclidean", "kl"]
 
 _BISECTIONS = 70
+_SMALLEST = 1e-300
+_NARROW = 1e-4
+"""Over a range within this share of its values, a parabola gives an entry's divergence."""
+
 _LEAST_TARGET = 1e-12
 """Stands in for a target's 0 in a divergence, which would else be infinite."""
 
@@ -71,7 +76,7 @@ def closest(
 def _project(network: CredalNetwork, target: Floats, distance: Distance) -> CredalNetwork:
     snapshot, system = network.snapshot(), network.system()
     if distance == "kl":
-        target = np.maximum(target, _LEAST_TARGET)
+        target = np.where(target > 0, target, _LEAST_TARGET)
     chosen = np.empty(len(target))
     for name, variable in snapshot.variables.items():
         entries, shape = snapshot.entries(name), (variable.row_count, len(variable.states))
@@ -86,7 +91,9 @@ def _project(network: CredalNetwork, target: Floats, distance: Distance) -> Cred
         polytope = system.polytope(rows, network.statements_on(rows)).with_facets()
         at = np.r_[tuple(map(snapshot.row_entries, rows))]
         if not _contains(polytope, chosen[at]):
-            chosen[at] = _nudged_inside(polytope, _solve(polytope, target[at], distance))
+            width = snapshot.upper[at] - snapshot.lower[at] + ROUNDING * snapshot.upper[at]
+            point = _solve(polytope, chosen[at], width, target[at], distance)
+            chosen[at] = _nudged_inside(polytope, point, width)
     return CredalNetwork.from_arrays(snapshot, chosen, chosen)
 
 
@@ -114,30 +121,71 @@ def _contains(polytope: Polytope, point: Floats) -> bool:
     )
 
 
-def _solve(polytope: Polytope, target: Floats, distance: Distance) -> Floats:
+def _solve(
+    polytope: Polytope, start: Floats, width: Floats, target: Floats, distance: Distance
+) -> Floats:
+    """Find the nearest point as ``start + width * move``, where each move lies within ±1.
+
+    The solver's tolerances are absolute, so in the entries themselves it would lose a rare event.
+    """
     import cvxpy as cp
 
-    x = cp.Variable(len(target))
-    matrix, limits = polytope.inequalities()
-    if distance == "euclidean":
-        cost = cp.sum_squares(x - target)
-    else:
-        cost = -cp.sum(cp.entr(x)) - np.log(target) @ x
-    rules = [matrix @ x <= limits, polytope.row_sums() @ x == 1, x >= 0]
-    problem = cp.Problem(cp.Minimize(cost), rules)
+    move = cp.Variable(len(target))
+    inequalities, limits = polytope.inequalities()
+    room = limits - inequalities @ start + ROUNDING * (abs(inequalities) @ start)
+    matrix, reach = _in_moves(inequalities, width)
+    sums, _ = _in_moves(polytope.row_sums(), width)
+    # No move reaches a side beyond 1, and a huge one would upset the solver.
+    least = -np.minimum(start, 2 * width) / np.maximum(width, _SMALLEST)
+    rules = [matrix @ move <= np.minimum(room, 2 * reach) / reach, sums @ move == 0, move >= least]
+    group = polytope.components()[0].repeat(polytope.sizes)
+    problem = cp.Problem(cp.Minimize(_cost(move, group, start, width, target, distance)), rules)
     with warnings.catch_warnings(), suppress(cp.SolverError):
         # Flat sets often stop the solver just short of these tolerances, at a point that serves.
         warnings.filterwarnings("ignore", "Solution may be inaccurate")
         problem.solve(solver=cp.CLARABEL, tol_gap_abs=1e-12, tol_gap_rel=1e-12, tol_feas=1e-12)
-    if x.value is None:
+    if move.value is None:
         raise CredalError(f"the convex solver found no representative ({problem.status})")
-    return np.asarray(x.value)
+    return start + width * move.value
 
 
-def _nudged_inside(polytope: Polytope, point: Floats) -> Floats:
+def _in_moves(matrix: sparse.csr_array, width: Floats) -> tuple[sparse.csr_array, Floats]:
+    """Return the matrix as it acts on the moves, each row divided by its reach, and the reaches."""
+    reach = np.maximum(abs(matrix) @ width, _SMALLEST)
+    weights = matrix.data * width[matrix.indices] / reach.repeat(np.diff(matrix.indptr))
+    return sparse.csr_array((weights, matrix.indices, matrix.indptr), matrix.shape), reach
+
+
+def _cost(
+    move: Any, group: Ints, start: Floats, width: Floats, target: Floats, distance: Distance
+) -> Any:
+    """Write the distance in the moves, up to a constant and a factor for each independent group."""
+    import cvxpy as cp
+
+    if distance == "euclidean":
+        linear, square, entropy = 2 * (start - target) * width, width**2, np.zeros(len(width))
+    else:
+        # With z = x / width, x log(x / target) = width (z log z + z log(width / target)).
+        is_wide = width > _NARROW * start
+        size = np.maximum(np.where(is_wide, width, start), _SMALLEST)
+        linear = width * (np.log(size / target) + ~is_wide)
+        square, entropy = ~is_wide * width**2 / (2 * size), is_wide * width
+    largest = np.full(group.max() + 1, _SMALLEST)
+    np.maximum.at(largest, group, np.abs(linear) + square + entropy)
+    linear, square, entropy = np.array([linear, square, entropy]) / largest[group]
+    cost = linear @ move
+    if square.any():
+        cost += square @ cp.square(move)
+    if (wide := np.flatnonzero(entropy)).size:
+        cost -= entropy[wide] @ cp.entr(start[wide] / width[wide] + move[wide])
+    return cost
+
+
+def _nudged_inside(polytope: Polytope, point: Floats, width: Floats) -> Floats:
     """Move an interior-point solver's answer the little way into the set that it may need."""
     program = polytope.program()
-    for radius in 10.0 ** np.arange(-8, 1):
+    for share in 10.0 ** np.arange(-8, 2):
+        radius = share * width + ROUNDING * np.abs(point)
         bounds = (np.clip(point + s * radius, polytope.lower, polytope.upper) for s in (-1, 1))
         program.set_bounds(*bounds)
         if (inside := program.argmin()) is not None:

@@ -150,3 +150,28 @@ def test_degenerate_ratios_and_margins_are_repaired(lines):
     states = {"a": ["low", "medium", "high"], "b": ["no", "yes"], "c": [1, 2, 3]}
     net = cn.CredalNetwork(states, {"c": ["a", "b"]})
     assert check(net, applied(lines, check(net, lines).repair)).consistent
+
+
+def rare(*sentences):
+    return check(cn.CredalNetwork(), ["variables a, b, c: f, ok", *sentences])
+
+
+@pytest.mark.parametrize("power", [2, 8, 13, 20])
+def test_a_repair_of_rare_events_is_as_small_as_that_of_common_ones(power):
+    low, high, double = (f"{digit * 10.0**-power:.3g}" for digit in (3, 1, 2))
+    bounds = f"P(a=f) >= {low}", f"P(b=f) <= {high}"
+    review = rare(*bounds, "P(a=f) <= 2 * P(b=f)", "P(c=f) >= P(a=f)")
+    assert [change.proposal for change in review.conflicts[0].alternatives] == [
+        f"P(a=f) >= {double}",
+        f"P(b=f) <= {1.5 * 10.0**-power:.3g}",
+        "P(a=f) <= 3 * P(b=f)",
+    ]
+    assert [change.proposal for change in review.repair] == [f"P(b=f) <= {1.5 * 10.0**-power:.3g}"]
+
+
+def test_a_tiny_limit_is_neither_idle_nor_vacuous():
+    needed = ["P(a=f) in [1e-15, 1e-14]", "P(a=f) <= 5e-15", "P(b=f) >= 1e-15"]
+    review = rare(*needed, "P(a=f) <= 6e-15")
+    assert [sentence.text for sentence in review.redundant] == ["P(a=f) <= 6e-15"]
+    assert review.vacuous == ("P(c)",)
+    assert review.to_dict()["intervals"][0] == {"entry": "P(a=f)", "lower": 1e-15, "upper": 5e-15}

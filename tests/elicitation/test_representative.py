@@ -60,3 +60,19 @@ def test_a_compatible_target_is_its_own_closest(distance):
 def test_the_target_must_be_precise():
     with pytest.raises(cn.ModelError, match="not precise"):
         closest(cn.example("asia-judgements"), cn.example("asia-judgements"))
+
+
+@pytest.mark.parametrize("rate", [1e-3, 1e-9, 1e-13])
+def test_linked_rare_events_keep_their_digits(rate):
+    lines = ["variables a, b, c, d: f, ok", "P(a=f) = 3 * P(b=f)", "P(c=f) = 3 * P(d=f)"]
+    net = cn.assess(cn.CredalNetwork(), [*lines, f"P(a=f) in [{rate / 10}, {30 * rate}]"])
+    reference = maximum_entropy(net)
+    assert reference.table("b")[0] == pytest.approx(10 * rate, rel=1e-3, abs=0)
+    reference.set_table("a", [rate, 1 - rate])
+    reference.set_table("b", [7 * rate, 1 - 7 * rate])
+    reference.set_table("c", [0.1, 0.9])
+    # With a = 3 b, the squares are least at b = (3 + 7) / 10, and the divergences at b^4 = 7 / 27.
+    for distance, expected in (("euclidean", 1), ("kl", (7 / 27) ** 0.25)):
+        nearest = closest(net, reference, distance)
+        assert nearest.table("b")[0] == pytest.approx(expected * rate, rel=3e-3, abs=0)
+        assert nearest.table("a")[0] == pytest.approx(3 * nearest.table("b")[0], rel=1e-8, abs=0)

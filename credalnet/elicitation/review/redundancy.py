@@ -16,6 +16,8 @@ from credalnet.polytopes.lp import FEASIBILITY
 
 _ROUNDING = 1e-13
 
+_Reading = tuple[float, float]
+
 
 def redundant_sentences(network: CredalNetwork) -> list[Sentence]:
     """Return sentences that can all be left out together without widening any set.
@@ -50,7 +52,6 @@ class _Trial:
         lower, upper = snapshot.lower[entries], snapshot.upper[entries]
         middle = polytope.matrix @ (upper + lower) / 2
         reach = abs(polytope.matrix) @ ((upper - lower) / 2 + FEASIBILITY * upper)
-        self._size = (abs(polytope.matrix) @ upper).tolist()
         self._may_bind = {
             1: (middle - reach <= polytope.at_least).tolist(),
             -1: (middle + reach >= polytope.at_most).tolist(),
@@ -58,7 +59,7 @@ class _Trial:
 
     def needed(self) -> list[Sentence]:
         matrix = self._polytope.matrix
-        transposed = matrix.T.tocsr()
+        transposed, magnitudes = matrix.T.tocsr(), abs(matrix)
         firsts = starts([len(group) for group in self._groups]).tolist()
         searches = [self._search(*span) for span in pairwise(firsts)]
         asking = [(search, asked) for search in searches if (asked := next(search, None))]
@@ -68,22 +69,26 @@ class _Trial:
                 signs[row] = sign
             point = self._program.vertex(transposed @ signs)
             self._program.prefer_primal()
-            values, answered, asking = matrix @ point, asking, []
+            values, sizes = matrix @ point, magnitudes @ point
+            answered, asking = asking, []
             for search, (row, _) in answered:
                 with suppress(StopIteration):
-                    asking.append((search, search.send(values[row])))
+                    asking.append((search, search.send((values[row], sizes[row]))))
         return self._needed
 
-    def _search(self, first: int, end: int) -> Generator[tuple[int, int], float, None]:
-        """Yield a constraint and a sign, and receive its value where that multiple is least."""
+    def _search(self, first: int, end: int) -> Generator[tuple[int, int], _Reading, None]:
+        """Yield a constraint and a sign, and receive its value where that multiple is least.
+
+        With the value comes the size of its terms there, to which its rounding is proportional.
+        """
         limits = {1: self._polytope.at_least, -1: self._polytope.at_most}
         for number in reversed(range(first, end)):
             rows = range(self._first_row[number], self._first_row[number + 1])
             for row in rows:
                 self._program.set_row_bounds(row, -np.inf, np.inf)
             for row, sign in ((r, s) for r in rows for s in limits if self._may_bind[s][r]):
-                value = yield row, sign
-                if sign * (value - limits[sign][row]) < -_ROUNDING * self._size[row]:
+                value, size = yield row, sign
+                if sign * (value - limits[sign][row]) < -_ROUNDING * size:
                     self._needed.append(self._sentences[number])
                     for kept in rows:
                         self._program.set_row_bounds(kept, limits[1][kept], limits[-1][kept])

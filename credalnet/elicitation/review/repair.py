@@ -22,10 +22,8 @@ from credalnet.errors import CredalError
 from credalnet.model.constraints.conflicts import find_conflict
 from credalnet.model.constraints.system import Sentence, System, flatten
 from credalnet.model.expressions import Constraint, Entry, Expression, Source
-from credalnet.polytopes import LinearProgram
 from credalnet.polytopes.lp import FEASIBILITY
 
-_ROUNDING = 1e-11
 _RATIO_STEPS = 20
 
 
@@ -65,7 +63,7 @@ class _Limit:
         for claim in self.claims:
             for subject, unit in claim.cases(claim.subject, claim.unit or {None: 1.0}):
                 above, below = _at(subject, point), _at(unit, point)
-                if below > _ROUNDING:
+                if below > 0:
                     ratios.append(above / below)
         self.value = max(min(ratios), self.dial.floor) if self.sign > 0 else max(ratios)
         self.value = float(numeral(self.value))
@@ -73,8 +71,10 @@ class _Limit:
     def round(self) -> None:
         """Round outwards, to three digits of the change."""
         if change := abs(self.value - self.stated):
-            scale = 10.0 ** min(2 - math.floor(math.log10(change)), 12)
-            self.value = self.sign * math.floor(round(self.sign * self.value * scale, 8)) / scale
+            # A change may be far smaller than its number, of which `numeral` keeps twelve digits.
+            scale = 10.0 ** (2 - math.floor(math.log10(max(change, 1e-9 * abs(self.value)))))
+            steps = math.floor(round(self.sign * self.value * scale, 8))
+            self.value = float(numeral(self.sign * steps / scale))
 
 
 class _Movable(NamedTuple):
@@ -156,7 +156,7 @@ def _move_limits(system: System, fixed: list[Constraint], drafts: list[_Movable]
     limits = [limit for draft in drafts for limit in draft.limits]
     for limit in limits:
         limit.value = limit.stated
-    moved = _relax(system, rigid, limits, least_slack=0.0) if limits else []
+    moved = _relax(system, rigid, limits) if limits else []
     for limit in moved:
         if limit.claims[0].unit:
             others = flatten(other.constraints() for other in limits if other is not limit)
@@ -171,20 +171,23 @@ def _sharpen_ratio(system: System, rigid: list[Constraint], limit: _Limit) -> No
     """Move a ratio back as far as it can go, by Dinkelbach's iteration."""
     for _ in range(_RATIO_STEPS):
         before = limit.value
-        _relax(system, rigid, [limit], least_slack=-1.0)
-        if limit.sign * (limit.value - before) <= FEASIBILITY:
+        _relax(system, rigid, [limit], tightening=True)
+        if limit.sign * (limit.value - before) <= FEASIBILITY * abs(before):
             limit.value = before
             return
 
 
 def _relax(
-    system: System, rigid: list[Constraint], limits: list[_Limit], least_slack: float
+    system: System, rigid: list[Constraint], limits: list[_Limit], tightening: bool = False
 ) -> list[_Limit]:
-    """Minimise the sum of the slacks, and move and return the limits that have one."""
+    """Minimise the sum of the slacks, and move and return the limits that have one.
+
+    When `tightening`, a slack moves its limit back instead, and the sum is maximised.
+    """
     soft = [limit.constraints() for limit in limits]
     elastic = flatten(soft)
     rows = system.rows_of(elastic + rigid)
-    polytope = system.polytope(rows, elastic + rigid).with_facets()
+    polytope = system.polytope(rows, elastic + rigid)
     owner = np.repeat(np.arange(len(limits)), list(map(len, soft)))
     # A slack is in its number's own unit, but that of a ratio is a probability.
     is_ratio = np.array([limit.claims[0].unit is not None for limit in limits])[owner]
@@ -192,20 +195,24 @@ def _relax(
     largest = [max(map(abs, constraint.terms.values()), default=1.0) for constraint in elastic]
     weights = signs * np.where(is_ratio, largest, 1.0)
     height, width = polytope.matrix.shape
-    slacks = sparse.csr_array((weights, (np.arange(len(owner)), owner)), (height, len(limits)))
-    ones = np.ones(len(rows))
-    program = LinearProgram(
-        sparse.block_array([[polytope.matrix, slacks], [polytope.row_sums(), None]]),
-        np.concatenate([polytope.at_least, ones]),
-        np.concatenate([polytope.at_most, ones]),
-        np.concatenate([polytope.lower, np.full(len(limits), least_slack)]),
-        np.concatenate([polytope.upper, [limit.room for limit in limits]]),
+    direction = -1.0 if tightening else 1.0
+    slacks = sparse.csr_array(
+        (direction * weights, (np.arange(len(owner)), owner)), (height, len(limits))
     )
-    solution = program.argmin(np.arange(width + len(limits)) >= width)
+    # Each slack is a row of its own, with no total.
+    widened = replace(
+        polytope,
+        sizes=np.append(polytope.sizes, np.ones(len(limits), np.int64)),
+        matrix=sparse.hstack([polytope.matrix, slacks], format="csr"),
+        lower=np.append(polytope.lower, np.zeros(len(limits))),
+        upper=np.append(polytope.upper, [1.0 if tightening else x.room for x in limits]),
+        totals=np.append(polytope.totals, np.full(len(limits), np.nan)),
+    )
+    solution = widened.program().argmin(direction * (np.arange(width + len(limits)) >= width))
     if solution is None:
         return []
     point = dict(zip(system.entries_of(rows), solution.tolist(), strict=False))
-    moved = [x for x, slack in zip(limits, solution[width:], strict=True) if abs(slack) > _ROUNDING]
+    moved = [x for x, slack in zip(limits, solution[width:], strict=True) if slack > 0]
     for limit in moved:
         limit.fit(point)
     return moved
