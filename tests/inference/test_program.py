@@ -1,14 +1,18 @@
 """A query as an integer program: against enumeration, and as a second opinion on the engine."""
 
+from contextlib import suppress
+from functools import partial
+
 import numpy as np
 import pulp
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import credalnet as cn
 from credalnet.inference import QueryProgram
 from credalnet.inference.milp import paths
+from tests.polytopes import oracle
 from tests.sensitivity import enumeration as brute
 
 seeds = st.integers(0, 2**32)
@@ -77,24 +81,83 @@ def test_linked_rows_are_one_choice(linked):
         assert frame.iloc[0].tolist() == [pytest.approx(expected), True]
 
 
-def test_the_problem_can_be_saved_and_solved_elsewhere(linked, tmp_path):
+@pytest.mark.parametrize(("side", "expected"), [("lower", 2 / 5), ("upper", 18 / 19)])
+def test_the_problem_can_be_saved_and_solved_elsewhere(linked, tmp_path, side, expected):
     import highspy
 
-    program = QueryProgram(linked, {"smoke": "yes"}, {"lung": "yes"})
+    program = QueryProgram(linked, {"smoke": "yes"}, {"lung": "yes"}, side=side)
     with pytest.raises(cn.CredalError, match="solve it first"):
         program.witness()
     for name, write in [
         ("query.lp", program.problem.writeLP),
-        ("query.mps", program.problem.writeMPS),
+        ("query.mps", partial(program.problem.writeMPS, with_objsense=True)),
     ]:
         write(str(tmp_path / name))
         highs = highspy.Highs()
         highs.silent()
         highs.readModel(str(tmp_path / name))
         highs.run()
-        assert highs.getObjectiveValue() == pytest.approx(0.4)
+        assert highs.getObjectiveValue() == pytest.approx(expected)
     program.problem.solve(pulp.HiGHS(msg=False))
-    assert program.witness().table("smoke")[0] == pytest.approx(0.4)
+    found = cn.probability(program.witness(), {"smoke": "yes"}, {"lung": "yes"})
+    assert found.lower == pytest.approx(expected)
+
+
+def test_a_solver_that_calls_a_worse_network_optimal_is_corrected(linked):
+    program = QueryProgram(linked, {"smoke": "yes"}, {"lung": "yes"}, side="upper")
+    program.problem.sense = pulp.LpMinimize
+    solution = program.solve(time_limit=None)
+    assert solution.exact and "reached only 0.4" in str(solution)
+    assert solution.to_dict() == {
+        "value": pytest.approx(18 / 19),
+        "exact": True,
+        "bound": pytest.approx(18 / 19),
+        "solver_value": pytest.approx(0.4),
+        "evidence": {"lung": "yes"},
+    }
+    found = cn.probability(solution.witness, {"smoke": "yes"}, {"lung": "yes"})
+    assert found.upper == pytest.approx(18 / 19)
+
+
+@given(seed=seeds, side=st.sampled_from(["lower", "upper"]))
+def test_with_tiny_entries_an_exact_value_is_right_or_refused(seed, side):
+    case = oracle.random_case(oracle.linked_rows, seed)
+    points = oracle.vertices(case, case.rules)
+    values = [value for point in points if (value := oracle.posterior(case, point)) is not None]
+    assume(values)
+    with suppress(cn.LimitError):
+        solution = QueryProgram(oracle.network_of(case), *case.question, side=side).solve()
+        expected = float((min if side == "lower" else max)(values))
+        assert solution.exact
+        assert abs(solution.value - expected) <= min(1e-6, 1e-3 * expected)
+
+
+def test_likelihoods_are_evidence(linked):
+    evidence = {"lung": {"yes": 0.8, "no": (0.1, 0.2)}}
+    solution = QueryProgram(linked, {"smoke": "yes"}, evidence, side="upper").solve()
+    smoker, other = 0.12 * 0.8 + 0.88 * 0.1, 0.01 * 0.8 + 0.99 * 0.1
+    assert solution.exact and solution.witness.variables == linked.variables
+    assert solution.value == pytest.approx(0.6 * smoker / (0.6 * smoker + 0.4 * other))
+    again = cn.probability(solution.witness, {"smoke": "yes"}, solution.evidence)
+    assert again.upper == pytest.approx(solution.value)
+
+
+def test_a_solver_that_fails_is_not_said_to_lack_time(linked):
+    class Broken(pulp.HiGHS):
+        def callSolver(self, lp):
+            raise pulp.PulpSolverError("the licence has expired")
+
+    class Idle(pulp.HiGHS):
+        def callSolver(self, lp):
+            pass
+
+    program = QueryProgram(linked, {"smoke": "yes"}, {"lung": "yes"})
+    with pytest.raises(cn.CredalError, match="failed: the licence has expired"):
+        program.solve(Broken(msg=False))
+    with pytest.raises(cn.CredalError, match="failed, with the status 'not set'"):
+        program.solve(Idle(msg=False))
+    with pytest.raises(cn.CredalError, match="time_limit"):
+        program.solve(time_limit=-1)
 
 
 def test_what_it_cannot_state_is_refused(monkeypatch):

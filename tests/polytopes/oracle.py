@@ -40,6 +40,10 @@ class Case:
             for given in (range(self.sizes[self.parent[name]]) if name in self.parent else [None])
         ]
 
+    @property
+    def question(self):
+        return [{n: STATES[s] for n, s in part.items()} for part in (self.event, self.evidence)]
+
     def given(self, row):
         return None if row[1] is None else {self.parent[row[0]]: STATES[row[1]]}
 
@@ -179,9 +183,8 @@ def judge(case, time_limit=1.0):
             for end, true in zip(found, (min(values), max(values)), strict=True):
                 assert _agree(case, end, true, 1e-6), f"{row, s} has {found}, not {float(true)}"
     values = [value for point in points if (value := posterior(case, point)) is not None]
-    question = ({n: STATES[s] for n, s in part.items()} for part in (case.event, case.evidence))
     try:
-        bounds = cn.probability(net, *question, time_limit=time_limit)
+        bounds = cn.probability(net, *case.question, time_limit=time_limit)
     except cn.EvidenceError:
         assert not values, "possible evidence was refused"
         return "impossible evidence"

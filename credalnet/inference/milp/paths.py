@@ -22,7 +22,7 @@ MAX_COLUMNS = 500_000
 MAX_VERTICES = 2_000
 
 
-class Choice(NamedTuple):
+class VertexSet(NamedTuple):
     """A row or a block, as its vertices and where the snapshot holds their coordinates."""
 
     entries: Ints
@@ -49,7 +49,7 @@ class Paths:
 
     Attributes
     ----------
-    choices : list of Choice
+    choices : list of VertexSet
     layers : a list of forks for each variable. The first has a single node.
     holds : for each node after the last layer, whether the event holds
     """
@@ -59,7 +59,7 @@ class Paths:
         self._names = frozenset(kept := relevant_tables(snapshot, list(event), observed)[0])
         self._numbers: dict[object, int] = {}
         self._columns = 0
-        self.choices: list[Choice] = []
+        self.choices: list[VertexSet] = []
         self.layers: list[list[Fork]] = []
         # The evidence may cut arcs, so a parent can be missing from the tables that are kept.
         self._fixed = {name: states[0] for name, states in observed.items() if len(states) == 1}
@@ -150,7 +150,7 @@ class Paths:
         possible = [state for state in states if vertices[:, first + state].any()]
         return self._numbers[key], vertices[:, first + np.array(possible, np.int64)], possible
 
-    def _choice(self, name: str, row: int, states: list[int]) -> Choice:
+    def _choice(self, name: str, row: int, states: list[int]) -> VertexSet:
         snapshot = self._snapshot
         if block := snapshot.block_of.get((name, row)):
             if len(linked := self._names.intersection(table for table, _ in block.rows)) > 1:
@@ -170,7 +170,7 @@ class Paths:
                 f"the set of {snapshot.variables[name].row_label(row)} has over "
                 f"{MAX_VERTICES:,} vertices, too many for an integer program"
             )
-        return Choice(entries, vertices)
+        return VertexSet(entries, vertices)
 
     def greatest_masses(self) -> list[Floats]:
         """Bound the probability of reaching each node from above, layer by layer."""

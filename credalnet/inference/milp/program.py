@@ -7,56 +7,71 @@ inflow is free and the outflow is 1, which turns the ratio P(event, e) / P(e) in
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+import time
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 
 from credalnet._arguments import check_choice
-from credalnet._results import Result, View
+from credalnet._arrays import Floats
+from credalnet._results import Result, View, figure
 from credalnet.errors import CredalError, EvidenceError, LimitError
+from credalnet.inference.bounds.bracket import exact_gap
+from credalnet.inference.budget import Budget
 from credalnet.inference.milp.integer import Column, IntegerProgram
 from credalnet.inference.milp.paths import Fork, Paths
-from credalnet.inference.queries import probability, snapshot_of
+from credalnet.inference.queries import probability, rewrite_of
+from credalnet.inference.results import Question, Witness
+from credalnet.inference.solver import TOL, Options, Solver
 from credalnet.model import CredalNetwork, Evidence
-from credalnet.model.variables import states_by_position
+from credalnet.model.evidence import Findings
+from credalnet.model.variables import Event
 
-if TYPE_CHECKING:
-    import pandas as pd
+_SOLVER_SHARE = 0.8
+"""The share of the time limit that the solver gets. The rest is kept for checking its answer."""
 
-_AGREEMENT = 1e-6
 _MAX_SPREAD = 1e9
 """Past this ratio of the greatest to the least P(evidence), solvers' tolerances are too coarse."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ProgramSolution(Result):
-    """What a solver found.
+    """What a solver found, after the engine has checked it.
 
     Attributes
     ----------
     value : float
-        The probability in `witness`, computed apart from the solver.
+        The probability in `witness`.
     exact : bool
-        Whether the solver proved its solution optimal, and its objective agrees with `value`.
+        Whether `value` meets `bound`. The solver's own claim to be optimal does not count.
     witness : CredalNetwork
-        A compatible precise network.
+        A compatible precise network. It is the solver's, unless the engine found a better one.
+    bound : float
+        The bound that the engine guarantees.
+    solver_value : float
+        The probability in the solver's network.
+    evidence : mapping
+        The evidence, with the likelihoods that go with `witness`.
     """
 
     value: float
     exact: bool
-    witness: CredalNetwork
+    witness: CredalNetwork = field(repr=False)
+    bound: float
+    solver_value: float
+    evidence: dict[str, Any]
 
     def view(self) -> View:
-        return View(
-            "Solution of the integer program", ("value", "exact"), [(self.value, self.exact)]
-        )
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return the value and its exactness as one row."""
-        import pandas as pd
-
-        return pd.DataFrame({"value": [self.value], "exact": [self.exact]})
+        remarks = []
+        if self.solver_value != self.value:
+            remarks += [
+                f"The solver reached only {figure(self.solver_value)}; the engine did better."
+            ]
+        if not self.exact:
+            remarks += [f"The bound lies between this value and {figure(self.bound)}."]
+        rows = [(self.value, self.exact)]
+        return View("Solution of the integer program", ("value", "exact"), rows, remarks)
 
 
 class QueryProgram:
@@ -72,8 +87,8 @@ class QueryProgram:
     Attributes
     ----------
     problem : pulp.LpProblem
-        Solve it, or save it with its ``writeLP`` or ``writeMPS``. Its names hold only numbers:
-        the binary ``v_c_j`` picks vertex j of the c-th row or block.
+        Solve it, or save it with ``writeLP(path)`` or ``writeMPS(path, with_objsense=True)``.
+        Its names hold only numbers: the binary ``v_c_j`` picks vertex j of the c-th row or block.
 
     Examples
     --------
@@ -87,20 +102,21 @@ class QueryProgram:
     def __init__(
         self,
         network: CredalNetwork,
-        event: Evidence,
+        event: Event,
         evidence: Evidence | None = None,
         *,
         side: Literal["lower", "upper"] = "lower",
     ) -> None:
         check_choice(side, "side", ("lower", "upper"))
-        self._snapshot = snapshot = snapshot_of(network)
-        self._query = event, evidence
+        rewrite = rewrite_of(network, evidence)
+        wanted = Findings.of_event(network, event)
+        self._plain_query = wanted.by_name(), rewrite.evidence
+        targets, indicator = rewrite.indicator(wanted.observed)
+        self._sign = 1.0 if side == "lower" else -1.0
+        self._question, self._gamble = Question.of(rewrite, targets), self._sign * indicator
         # Refuses impossible evidence, also in the part of the network that the paths leave out.
-        probability(
-            CredalNetwork.from_arrays(snapshot, snapshot.centre, snapshot.centre), *self._query
-        )
-        wanted = states_by_position(snapshot.variables, event, "event")
-        paths = Paths(snapshot, wanted, states_by_position(snapshot.variables, evidence))
+        Solver(self._question, Options(), Options().start())
+        paths = Paths(self._question.snapshot, wanted.observed, self._question.observed)
         self._choices, self._program = paths.choices, IntegerProgram(f"{side}_probability")
         self._picks = [self._add_picks(at, len(c.vertices)) for at, c in enumerate(paths.choices)]
         self._add_flow(paths, maximise=side == "upper")
@@ -154,32 +170,64 @@ class QueryProgram:
 
     def witness(self) -> CredalNetwork:
         """Return the network that the values of the problem's binaries pick, after any solve."""
-        values = self._snapshot.centre.copy()
+        return self._question.back.network(self._picked())
+
+    def _picked(self) -> Floats:
+        """Return all the entries of the plain network, at the vertices that the binaries pick."""
+        values = self._question.snapshot.centre.copy()
         for (entries, vertices), picks in zip(self._choices, self._picks, strict=True):
             picked = [pick.value() for pick in picks]
             if None in picked:
                 raise CredalError("the problem has no solution yet; solve it first")
             values[entries] = vertices[np.argmax(picked) if picked else 0]
-        return CredalNetwork.from_arrays(self._snapshot, values, values)
+        return values
 
-    def solve(self, solver: Any = None, *, time_limit: float = 60.0) -> ProgramSolution:
-        """Solve with HiGHS, or with any solver of PuLP, and check the solution.
+    def solve(self, solver: Any = None, *, time_limit: float | None = 60.0) -> ProgramSolution:
+        """Solve with HiGHS, or with any solver of PuLP, and check the solution with the engine.
+
+        A solver's tolerances can hide a better network, so its word alone makes nothing exact.
+
+        Parameters
+        ----------
+        solver : pulp.LpSolver, optional
+        time_limit : float or None
+            Seconds for the solver and the check together. None sets no limit.
 
         Raises
         ------
         LimitError
-            If the solver finds no usable solution in `time_limit` seconds.
+            If the solver finds no usable solution, for lack of time or of precision.
+        CredalError
+            If the solver fails. The message has its reason.
         """
-        found, proved = self._program.solve(solver, time_limit)
-        if not found:
-            raise LimitError(
-                "the solver found no solution"
-                + (", for lack of precision" if proved else " in time")
-            )
-        witness = self.witness()
+        budget = Budget(time_limit)
+        self._run(solver, _SOLVER_SHARE * budget.left)
+        flat = self._picked()
         try:
-            value = probability(witness, *self._query).attained_lower
+            plain = CredalNetwork.from_arrays(self._question.snapshot, flat, flat)
+            value = solver_value = probability(plain, *self._plain_query).attained_lower
         except EvidenceError:
             raise LimitError("the solver's solution rests on its tolerances alone") from None
-        agrees = abs(value - self.problem.objective.value()) <= _AGREEMENT
-        return ProgramSolution(value, proved and agrees, witness)
+        options = Options(TOL / 2, budget.left)
+        (found,) = Solver(self._question, options, options.start()).search([self._gamble])
+        if self._sign * value - found.attained > exact_gap(value, TOL) / 2:
+            value, flat = self._sign * found.attained, Witness(self._question, found.entries).flat
+        exact = self._sign * value - found.guaranteed <= exact_gap(value, TOL)
+        bound, back = self._sign * found.guaranteed + 0.0, self._question.back
+        return ProgramSolution(
+            value, exact, back.network(flat), bound, solver_value, back.evidence(flat)
+        )
+
+    def _run(self, solver: Any, seconds: float) -> None:
+        """Leave a solution in the problem's columns, or say why there is none."""
+        started = time.perf_counter()
+        found, proved = self._program.solve(solver, seconds)
+        if found:
+            return
+        if proved:
+            raise LimitError("the solver found no solution, for lack of precision")
+        # Some solvers tell a time-out from a failure only by when it comes.
+        seconds = min(seconds, getattr(solver, "timeLimit", None) or seconds)
+        if "time" in self._program.status or time.perf_counter() - started >= seconds:
+            raise LimitError("the solver found no solution in time")
+        raise CredalError(f"the solver failed, with the status {self._program.status!r}")
