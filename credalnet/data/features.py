@@ -106,7 +106,13 @@ def is_measurement(name: str, column: Column, labels: Ints, class_count: int) ->
     values = _measurements(column, name)
     if kind == "f" and (is_declared_measurement(column) or not _are_a_numbering(values)):
         return True
-    return not _are_codes(values, labels, class_count)
+    # An encoder counts from 0, and a gap turns integers into floats. Other floats need evidence.
+    are_like_integers = kind == "i" or not values.min() > 0
+    if (gaps := np.isnan(values)).any():
+        values, labels = values[~gaps], labels[~gaps]
+    if are_like_integers and _look_like_codes(values):
+        return False
+    return not _predict_better_as_codes(values, labels, class_count)
 
 
 def learn_intervals(name: str, column: Column, labels: Ints, class_count: int) -> Intervals:
@@ -174,17 +180,18 @@ def _are_a_numbering(values: Floats) -> bool:
     return bool(len(numbers) >= _SHARE_OF_A_NUMBERING * (numbers.max() + 1 - min(numbers.min(), 1)))
 
 
-def _are_codes(values: Floats, labels: Ints, class_count: int) -> bool:
-    """Judge whether integers stand for categories, rather than count or measure something."""
-    if (gaps := np.isnan(values)).any():
-        values, labels = values[~gaps], labels[~gaps]
+def _look_like_codes(values: Floats) -> bool:
+    """Tell whether whole numbers are small, or else few and common."""
     if not len(values) or np.abs(values).max() <= _SURE_CODE:
         return True
+    distinct = len(pd.unique(values))
+    return distinct <= _FEW_VALUES and len(values) >= _ROWS_OF_A_COMMON_VALUE * distinct
+
+
+def _predict_better_as_codes(values: Floats, labels: Ints, class_count: int) -> bool:
+    """Tell whether whole numbers say more of the class one by one than in intervals."""
     categories, distinct = pd.factorize(values)
-    rows_of_a_value = len(values) / len(distinct)
-    if len(distinct) <= _FEW_VALUES and rows_of_a_value >= _ROWS_OF_A_COMMON_VALUE:
-        return True
-    if rows_of_a_value < _ROWS_OF_A_RECURRING_VALUE:
+    if len(values) < _ROWS_OF_A_RECURRING_VALUE * len(distinct):
         return False
     cuts = mdl_cuts(values, labels, class_count)
     as_intervals = _log_evidence(np.searchsorted(cuts, values), labels, class_count)

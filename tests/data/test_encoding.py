@@ -78,7 +78,7 @@ def test_the_discretizer_keeps_other_columns_and_gaps():
         lambda X: X.astype(int),
         lambda X: X.astype("Int64"),
         lambda X: X.astype(float),
-        lambda X: X.astype(int).to_numpy(np.float32) + 1,
+        lambda X: X.astype(int).to_numpy(np.float32),
         lambda X: X.astype(int).to_numpy(),
         lambda X: X.astype(int).to_numpy(np.uint8),
         lambda X: X.astype(int).to_numpy() - 1,
@@ -229,6 +229,13 @@ def test_an_ordinal_encoder_changes_nothing():
     codes = OrdinalEncoder().fit_transform(X)
     found = NaiveCredalClassifier().fit(codes, y).log_ratios(codes)
     np.testing.assert_allclose(found, NaiveCredalClassifier().fit(X, y).log_ratios(X))
+
+
+def test_floats_from_1_are_codes_only_if_that_predicts_better():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(1, 9, (300, 2)), columns=["ward", "children"], dtype=float)
+    y = (X.ward % 2 == 0) ^ (rng.random(300) < 0.25)
+    assert set(MDLDiscretizer().fit(X, y).cuts_) == {"children"}
 
 
 def test_what_arff_declares_numeric_is_a_measurement(tmp_path):
