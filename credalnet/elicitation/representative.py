@@ -135,8 +135,8 @@ def _solve(
     room = limits - inequalities @ start + ROUNDING * (abs(inequalities) @ start)
     matrix, reach = _in_moves(inequalities, width)
     sums, _ = _in_moves(polytope.row_sums(), width)
-    # No move reaches a side beyond 1, and a huge one would upset the solver.
-    least = -np.minimum(start, 2 * width) / np.maximum(width, _SMALLEST)
+    # No move reaches a limit beyond 1, and a huge one would upset the solver, so each is cut at 2.
+    least = -np.minimum(start, 2 * width) / np.maximum(width, _SMALLEST)  # Keeps an entry >= 0.
     rules = [matrix @ move <= np.minimum(room, 2 * reach) / reach, sums @ move == 0, move >= least]
     group = polytope.components()[0].repeat(polytope.sizes)
     problem = cp.Problem(cp.Minimize(_cost(move, group, start, width, target, distance)), rules)
@@ -146,7 +146,7 @@ def _solve(
         problem.solve(solver=cp.CLARABEL, tol_gap_abs=1e-12, tol_gap_rel=1e-12, tol_feas=1e-12)
     if move.value is None:
         raise CredalError(f"the convex solver found no representative ({problem.status})")
-    return start + width * move.value
+    return start + width * np.asarray(move.value)
 
 
 def _in_moves(matrix: sparse.csr_array, width: Floats) -> tuple[sparse.csr_array, Floats]:

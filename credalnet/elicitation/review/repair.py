@@ -25,6 +25,8 @@ from credalnet.model.expressions import Constraint, Entry, Expression, Source
 from credalnet.polytopes.lp import FEASIBILITY
 
 _RATIO_STEPS = 20
+_TIE_BREAK = 1e-6
+"""Of equal repairs, this prefers a plain number to a ratio, and a later sentence to an earlier."""
 
 
 @dataclass(frozen=True)
@@ -190,10 +192,10 @@ def _relax(
     polytope = system.polytope(rows, elastic + rigid)
     owner = np.repeat(np.arange(len(limits)), list(map(len, soft)))
     # A slack is in its number's own unit, but that of a ratio is a probability.
-    is_ratio = np.array([limit.claims[0].unit is not None for limit in limits])[owner]
+    is_ratio = np.array([limit.claims[0].unit is not None for limit in limits])
     signs = np.array([limit.sign for limit in limits])[owner]
     largest = [max(map(abs, constraint.terms.values()), default=1.0) for constraint in elastic]
-    weights = signs * np.where(is_ratio, largest, 1.0)
+    weights = signs * np.where(is_ratio[owner], largest, 1.0)
     height, width = polytope.matrix.shape
     direction = -1.0 if tightening else 1.0
     slacks = sparse.csr_array(
@@ -208,7 +210,8 @@ def _relax(
         upper=np.append(polytope.upper, [1.0 if tightening else x.room for x in limits]),
         totals=np.append(polytope.totals, np.full(len(limits), np.nan)),
     )
-    solution = widened.program().argmin(direction * (np.arange(width + len(limits)) >= width))
+    costs = 1 + _TIE_BREAK * (2 * is_ratio + np.linspace(1, 0, len(limits)))
+    solution = widened.program().argmin(np.append(np.zeros(width), direction * costs))
     if solution is None:
         return []
     point = dict(zip(system.entries_of(rows), solution.tolist(), strict=False))
