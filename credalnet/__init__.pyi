@@ -28,3 +28,4 @@ from .model import CredalNetwork as CredalNetwork
 from .model import MarkovRandomField as MarkovRandomField
 from .model import contaminate as contaminate
 from .model import perturb as perturb
+from .model import unroll as unroll

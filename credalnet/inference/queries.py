@@ -215,7 +215,7 @@ def expectation(
     """
     options = Options(tol, time_limit, memory_limit)
     limits, rewrite = options.start(), rewrite_of(network, evidence)
-    targets, gamble = gamble_of(network.snapshot(), variables, values)
+    targets, gamble = gamble_of(network, variables, values)
     solver = Solver(Question.of(rewrite, targets), options, limits)
     subject = rewrite.findings.given(f"f({', '.join(targets)})")
     sides = solver.search([gamble, -gamble], progress=progress)
@@ -242,7 +242,7 @@ def lower_expectation(
     limits, rewrite = options.start(), rewrite_of(network, evidence)
     if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
         raise CredalError(f"threshold must be a finite number, not {threshold!r}")
-    targets, gamble = gamble_of(network.snapshot(), variables, values)
+    targets, gamble = gamble_of(network, variables, values)
     solver = Solver(Question.of(rewrite, targets), options, limits)
     (found,) = solver.search([gamble], threshold=threshold)
     return LowerBound.of(found, solver.question)
@@ -270,7 +270,7 @@ def subject_of(operator: str, what: str, snapshot: Snapshot, observed: Observed)
     )
 
 
-def gamble_of(snapshot: Snapshot, variables: Any, values: Any) -> tuple[list[str], Floats]:
+def gamble_of(snapshot: HasVariables, variables: Any, values: Any) -> tuple[list[str], Floats]:
     """Check a user's function of some variables, and return their names and its flat values."""
     if isinstance(variables, str) or not isinstance(variables, Iterable):
         variables = [variables]

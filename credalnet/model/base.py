@@ -11,14 +11,15 @@ import numpy as np
 from credalnet._arrays import Floats, Ints
 from credalnet.errors import LimitError, ModelError
 from credalnet.model.constraints.conflicts import refuse_conflict
-from credalnet.model.constraints.resolution import resolve, unconstrained_bounds
+from credalnet.model.constraints.resolution import unconstrained_bounds
+from credalnet.model.constraints.sharing import resolve_shared
 from credalnet.model.constraints.statements import Statements
 from credalnet.model.constraints.system import Row, System
 from credalnet.model.expressions import Constraint
 from credalnet.model.overview.display import model_html
 from credalnet.model.snapshot import Snapshot, are_equal
 from credalnet.model.tables import StatedTable
-from credalnet.model.variables import Heading, Variable, look_up
+from credalnet.model.variables import HELPER, Heading, Variable, look_up
 
 MAX_ENTRIES = 2**26
 
@@ -48,6 +49,8 @@ class Model:
         self._unshared: set[str] = set()
         # The last snapshot, for as long as it is true of the tables that it holds.
         self._snapshot: Snapshot | None = None
+        # Other models that were made from this one. Every edit starts a new mapping.
+        self._derived: dict[str, Any] = {}
 
     # The variables and the tables
 
@@ -81,6 +84,7 @@ class Model:
     def _add_table(self, table: StatedTable) -> None:
         self._tables[table.heading.name] = table
         self._entry_count += table.heading.size
+        self._derived = {}
 
     # Editing
 
@@ -108,7 +112,7 @@ class Model:
                 f"expected a constraint such as {entry}(...) >= 0.5, not {constraint!r}"
             )
         for (name, position), coefficient in constraint.terms.items():
-            if not 0 <= position < self.heading(name).size:
+            if not 0 <= position < self._constrained(name).size:
                 raise ModelError(f"a constraint names an entry that the table of {name!r} lacks")
             if not (math.isfinite(coefficient) and coefficient):
                 raise ModelError(f"a constraint on {name!r} has the coefficient {coefficient}")
@@ -116,6 +120,14 @@ class Model:
             raise ModelError(
                 f"a constraint has the bound nan: {self.system().describe(constraint)}"
             )
+
+    def _constrained(self, name: str) -> Heading:
+        """Return the heading of a table that a constraint mentions."""
+        if name in self._tables:
+            return self._tables[name].heading
+        if str(name).startswith(HELPER):
+            raise ModelError("a constraint mentions a parameter or a strength of another network")
+        raise ModelError(f"{self.heading(name).name!r} has no table for a constraint to mention")
 
     def _state(self, constraints: Sequence[Constraint]) -> None:
         self._statements.add(constraints, self.system())
@@ -142,6 +154,7 @@ class Model:
 
     def _outdate(self, changed: Iterable[str]) -> None:
         """Drop the snapshot if it holds a table that has changed."""
+        self._derived = {}
         if self._snapshot and not self._snapshot.headings.keys().isdisjoint(changed):
             self._snapshot = None
 
@@ -184,6 +197,10 @@ class Model:
         """Return the linear constraints that mention one of the rows, oldest first."""
         return self._statements.on(rows)
 
+    def expanded(self: SomeModel) -> SomeModel:
+        """Return a model of tables alone that stands for this one. It is for reading only."""
+        return self
+
     def system(self) -> System:
         """Return a live view of the tables as they were stated. It is for reading only."""
         return System(self._variables, self._tables)
@@ -191,7 +208,8 @@ class Model:
     def snapshot(self) -> Snapshot:
         """Return the sets as flat read-only arrays, which later edits do not change."""
         if (snapshot := self._current_snapshot()) is None:
-            snapshot = resolve(self.system(), self.statements, self.is_network, self._snapshot)
+            stated = self.system(), self.statements
+            snapshot = resolve_shared(*stated, self.is_network, self._snapshot)
             self._snapshot = snapshot
         return snapshot
 
@@ -216,7 +234,7 @@ class Model:
     def without_statements(self: SomeModel) -> SomeModel:
         """Return a copy that keeps the stated tables and none of the linear constraints."""
         other = self.copy()
-        other._statements, other._snapshot = Statements(), None
+        other._statements, other._snapshot, other._derived = Statements(), None, {}
         return other
 
     def with_tables(
@@ -241,7 +259,7 @@ class Model:
         return model
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_snapshot": None}
+        return {**self.__dict__, "_snapshot": None, "_derived": {}}
 
     def __contains__(self, name: object) -> bool:
         return name in self._variables

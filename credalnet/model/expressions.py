@@ -10,6 +10,8 @@ from typing import NamedTuple, NoReturn
 
 from credalnet.errors import ModelError
 
+_CANCELLED = 2.5e-16
+
 
 class Entry(NamedTuple):
     """One number of a model: a variable's name, and a position in its flattened table."""
@@ -106,6 +108,14 @@ class Expression:
     def __rsub__(self, other: float) -> Expression:
         return -self + other
 
+    def with_values(self, values: Mapping[Entry, Expression]) -> Expression:
+        """Return the expression with others in the place of some of its entries."""
+        parts = (
+            weight * values[entry] if entry in values else Expression({entry: weight})
+            for entry, weight in self.terms.items()
+        )
+        return total_of([self.constant, *parts])
+
     def between(self, lower: float, upper: float) -> Constraint:
         """Return the constraint ``lower <= self <= upper``."""
         terms = {entry: coefficient for entry, coefficient in self.terms.items() if coefficient}
@@ -124,6 +134,31 @@ class Expression:
         raise ModelError("credal sets are closed: use <= or >=, with a margin if you need one")
 
     __gt__ = __lt__
+
+
+def total_of(parts: Iterable[Expression | float]) -> Expression:
+    """Add many expressions in linear time. What cancels but for rounding is exactly 0."""
+    constants: list[float] = []
+    weights: dict[Entry, list[float]] = {}
+    for part in parts:
+        constants.append(part.constant if isinstance(part, Expression) else part)
+        for entry, weight in part.terms.items() if isinstance(part, Expression) else ():
+            weights.setdefault(entry, []).append(weight)
+    terms = {entry: weight for entry, each in weights.items() if (weight := _net_sum(each))}
+    return Expression(terms, _net_sum(constants))
+
+
+def _net_sum(numbers: list[float]) -> float:
+    total = math.fsum(numbers)
+    return total if abs(total) > _CANCELLED * max(map(abs, numbers), default=0.0) else 0.0
+
+
+def substituted(constraint: Constraint, values: Mapping[Entry, Expression]) -> Constraint:
+    """Return a constraint with expressions in the place of some of its entries."""
+    if values.keys().isdisjoint(constraint.terms):
+        return constraint
+    new = Expression(constraint.terms).with_values(values)
+    return replace(new.between(constraint.lower, constraint.upper), source=constraint.source)
 
 
 def _number(value: object) -> float:

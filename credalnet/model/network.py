@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import graphlib
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from credalnet import polytopes
-from credalnet._arrays import Floats
-from credalnet.errors import LimitError, ModelError
+from credalnet._arrays import Floats, Ints
+from credalnet.errors import LimitError, ModelError, suggest
 from credalnet.model import tables
 from credalnet.model.base import Model
 from credalnet.model.constraints.conflicts import refuse_conflict
+from credalnet.model.constraints.sharing import is_implied
 from credalnet.model.constraints.statements import from_inequalities
 from credalnet.model.constraints.system import ConstraintSystem, System
-from credalnet.model.expressions import Entry, Expression
+from credalnet.model.constructs import expansion, uncertain
+from credalnet.model.constructs.gates import Gate, NoisyMax, Rule
+from credalnet.model.constructs.parameters import Parameter
+from credalnet.model.constructs.uncertain import StatedRows, Uncertain
+from credalnet.model.expressions import Constraint, Entry, Expression
+from credalnet.model.snapshot import Snapshot
 from credalnet.model.labels import Numbers, as_numbers, by_label
 from credalnet.model.variables import States, Variable, as_names, check_ordered
 
@@ -68,6 +74,7 @@ class CredalNetwork(Model):
         parents: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
         super().__init__()
+        self._rule_count = 0
         if states or parents:
             self._add_graph(states or {}, parents or {})
 
@@ -111,6 +118,27 @@ class CredalNetwork(Model):
             self.add_variable(name, domains[name], arcs[name])
         self._variables = {name: self._variables[name] for name in domains}
 
+    @classmethod
+    def assembled(
+        cls,
+        variables: Mapping[str, Variable],
+        stated: Mapping[str, tables.StatedTable],
+        statements: Sequence[Constraint] = (),
+        notes: tuple[str, ...] = (),
+    ) -> CredalNetwork:
+        """Make a network from trusted parts. It shares the tables until it edits them."""
+        network = cls()
+        network._variables, network.notes = dict(variables), notes
+        network._rule_count = sum(isinstance(variable, Rule) for variable in variables.values())
+        network._tables = expansion.in_table_order(variables, stated)
+        network._entry_count = sum(table.heading.size for table in stated.values())
+        network._state(statements)
+        return network
+
+    def parents_first(self) -> list[Variable]:
+        """Return the variables in an order in which each comes after its parents."""
+        return expansion.parents_first(self._variables)
+
     def heading(self, name: str) -> Variable:
         """Return the heading of a variable's table, which is the variable itself."""
         return self.variable(name)
@@ -128,21 +156,244 @@ class CredalNetwork(Model):
         graph.add_edges_from((p, v.name) for v in self._variables.values() for p in v.parent_names)
         return graph
 
+    # Gates, noisy causes and parameters
+
+    def add_gate(
+        self,
+        name: str,
+        kind: str | int,
+        inputs: Mapping[str, States],
+        states: Iterable[str] = ("yes", "no"),
+    ) -> None:
+        """Add a binary variable that is a logical function of others. It needs no table.
+
+        Parameters
+        ----------
+        name : str
+        kind : {"and", "or", "xor", "not"}, or a whole number k for "at least k"
+            "xor" fires when an odd number of the inputs are active.
+        inputs : mapping from variable to the state, or the states, in which it is active
+        states : two names
+            The first means that the gate fires.
+
+        Examples
+        --------
+        >>> net = CredalNetwork({"pump": ["fail", "ok"], "valve": ["stuck", "free"]})
+        >>> net.add_gate("top", "or", {"pump": "fail", "valve": "stuck"}, ["fail", "ok"])
+        >>> net.table("top")[..., 0].tolist()
+        [[1.0, 1.0], [1.0, 0.0]]
+        """
+        self._add_rule(Gate.of(name, kind, self._inputs(name, inputs), states))
+
+    def add_noisy_or(
+        self,
+        name: str,
+        causes: Mapping[str, Mapping[str, Uncertain]],
+        leak: Uncertain = 0.0,
+        states: Iterable[str] = ("yes", "no"),
+    ) -> None:
+        """Add a binary effect that each of its causes may bring about, whatever the others do.
+
+        A strength or the leak is a number, a pair (lower, upper), an expression in parameters, or
+        None if nothing is known of it.
+
+        Parameters
+        ----------
+        name : str
+        causes : mapping from variable to a mapping from its active states to their strengths
+            A strength is the probability that this cause alone brings the effect about.
+        leak : the probability that something else does
+        states : two names
+            The first means that the effect is present.
+
+        Examples
+        --------
+        >>> net = CredalNetwork({"flu": ["yes", "no"], "cold": ["yes", "no"]})
+        >>> net.add_noisy_or("fever", {"flu": {"yes": (0.7, 0.9)}, "cold": {"yes": 0.3}}, 0.01)
+        >>> net.strengths("fever")["strength(fever=yes | flu=yes)"]
+        (0.7, 0.9)
+        """
+        levels = Variable.checked(name, states).states
+        if len(levels) != 2:
+            raise ModelError(f"the noisy-OR {name!r} needs two states; for more, use add_noisy_max")
+        by_level = {
+            cause.name: {state: [strength, None] for state, strength in strengths.items()}
+            for cause, strengths in self._causes(name, causes).items()
+        }
+        self.add_noisy_max(name, by_level, [leak, None], states=levels)
+
+    def add_noisy_max(
+        self,
+        name: str,
+        causes: Mapping[str, Mapping[str, Numbers]],
+        leak: Numbers | None = None,
+        *,
+        states: Iterable[str],
+    ) -> None:
+        """Add a graded effect, which has the most severe level that any cause brings about.
+
+        Parameters
+        ----------
+        name : str
+        causes : mapping from variable to a mapping from its active states to distributions
+            Each is over the effect's levels, if this cause acts alone. It is a list as in
+            `set_table`, or a mapping from levels, in which absence may be left out.
+        leak : the distribution if no cause is active; by default the effect is then absent
+        states : the levels, from the most severe to absence
+
+        Examples
+        --------
+        >>> net = CredalNetwork({"flu": ["yes", "no"]})
+        >>> levels = ["high", "mild", "none"]
+        >>> net.add_noisy_max("fever", {"flu": {"yes": {"high": 0.5, "mild": 0.25}}}, states=levels)
+        >>> net.table("fever").tolist()
+        [[0.5, 0.25, 0.25], [0.0, 0.0, 1.0]]
+        """
+        stated = self._causes(name, causes)
+        rule = NoisyMax.of(name, {cause: list(each) for cause, each in stated.items()}, states)
+        by_cause = [*(uncertain.by_state(*pair) for pair in stated.items()), [leak]]
+        mechanisms = {
+            heading: uncertain.stated_strengths(heading, distributions)
+            for heading, distributions in zip(rule.mechanisms.values(), by_cause, strict=True)
+        }
+        self._check_parameters(list(mechanisms.values()))
+        self._add_rule(rule)
+        for heading, rows in mechanisms.items():
+            self._add_table(tables.StatedTable(heading, rows.lower, rows.upper))
+            self._state(rows.formulas)
+
+    def _inputs(self, name: str, inputs: Mapping[str, Any]) -> dict[Variable, Any]:
+        self._check_unused(name)
+        if not isinstance(inputs, Mapping):
+            raise ModelError(
+                f"the inputs of {name!r} must map variables to their active states, as in "
+                f"{{'pump': 'fail'}}, not be {inputs!r}"
+            )
+        return {self.variable(parent): each for parent, each in inputs.items()}
+
+    def _causes(self, name: str, causes: Mapping[str, Any]) -> dict[Variable, Mapping[str, Any]]:
+        checked = self._inputs(name, causes)
+        for cause, strengths in checked.items():
+            if not isinstance(strengths, Mapping):
+                raise ModelError(
+                    f"the cause {cause.name!r} of {name!r} needs a strength for each state in "
+                    f"which it is active, as in {{{cause.states[0]!r}: 0.8}}, not {strengths!r}"
+                )
+        return checked
+
+    def _add_rule(self, rule: Rule) -> None:
+        self._variables[rule.name] = rule
+        self._rule_count += 1
+        self._derived = {}
+
+    def strength(self, name: str, level: States, given: Given = None) -> Expression:
+        """Return a strength of a noisy effect, for use in `constrain`.
+
+        It is the probability that the one cause in `given` alone brings about the `level`. Without
+        `given`, it is the leak.
+        """
+        heading, row = self._noisy(name).mechanism(given)
+        positions = (row * heading.row_length + at for at in self.variable(name).indices(level))
+        return Expression({Entry(heading.name, position): 1.0 for position in positions})
+
+    def strengths(self, name: str) -> dict[str, tuple[float, float]]:
+        """Return the range of each strength of a noisy effect and of its leak, by its label."""
+        return self._ranges(
+            (heading, row * heading.row_length + level)
+            for heading, row in self._noisy(name).strength_rows()
+            for level in range(heading.row_length - 1)
+        )
+
+    def _noisy(self, name: str) -> NoisyMax:
+        if not isinstance(rule := self.variable(name), NoisyMax):
+            raise ModelError(f"{name!r} is not a noisy-OR or a noisy-MAX, so it has no strengths")
+        return rule
+
+    def add_parameter(self, name: str, lower: float = 0.0, upper: float = 1.0) -> Expression:
+        """Add a named number between 0 and 1, and return it for use in tables and constraints.
+
+        It has one value in each compatible network, however many entries follow it.
+
+        Examples
+        --------
+        >>> net = CredalNetwork({"pump": ["fail", "ok"], "spare": ["fail", "ok"]})
+        >>> rate = net.add_parameter("rate", 0.125, 0.25)
+        >>> net.set_table("pump", [rate, 1 - rate])
+        >>> net.set_table("spare", {"fail": 2 * rate})
+        >>> net.intervals("spare")
+        (array([0.25, 0.5 ]), array([0.5 , 0.75]))
+        """
+        parameter = Parameter.named(str(name))
+        if parameter.name in self._tables:
+            raise ModelError(f"there is already a parameter {name!r}")
+        self._add_table(parameter.between(lower, upper))
+        return parameter.value
+
+    def parameter(self, name: str) -> Expression:
+        """Return a parameter that was added before."""
+        if (table := self._tables.get(Parameter.key(name))) is None:
+            known = (each.title for each in self.system().parameters())
+            raise ModelError(f"there is no parameter {name!r}; {suggest(name, known)}")
+        return Expression({Entry(table.heading.name, 0): 1.0})
+
+    @property
+    def parameters(self) -> dict[str, tuple[float, float]]:
+        """The range of each parameter, given all constraints. In a witness it is one value."""
+        return self._ranges((parameter, 0) for parameter in self.system().parameters())
+
+    def _ranges(self, entries: Iterable[tuple[Variable, int]]) -> dict[str, tuple[float, float]]:
+        ranges = {}
+        for heading, position in entries:
+            sets = self.expanded().snapshot()
+            at = sets.entries(heading.name).start + position
+            ranges[heading.entry_label(position)] = sets.lower.item(at), sets.upper.item(at)
+        return ranges
+
     # Stating the sets
 
     def set_table(self, name: str, table: Numbers, given: Given = None) -> None:
-        """Make rows precise. One that misses 1 by up to 0.001, or by rounding, is rescaled."""
+        """Give each entry of some rows. A row that misses 1 by rounding is rescaled.
+
+        An entry is a number, a tuple (lower, upper), an expression in parameters, or None for
+        whatever is left. A mapping from the states of a binary variable may leave one out.
+        """
         variable = self.variable(name)
+        if uncertain.is_uncertain(variable, given, table):
+            self._set_rows(variable, uncertain.stated_table(variable, given, table))
+            return
         rows = variable.rows(given)
         values = tables.normalised(
             variable, rows.ravel(), tables.as_rows(variable, given, table, "table")
         )
         self._clear(variable.name, rows).set_intervals(rows.ravel(), values, values)
 
+    def _set_rows(self, variable: Variable, stated: StatedRows) -> None:
+        self._check_parameters([stated], (variable.name, stated.rows))
+        table = self._clear(variable.name, stated.rows)
+        table.set_intervals(stated.rows, stated.lower, stated.upper)
+        self._state(stated.formulas)
+
+    def _check_parameters(
+        self, stated: Sequence[StatedRows], replaced: tuple[str, Ints] | None = None
+    ) -> None:
+        """Refuse new rows that are distributions for no values of their parameters."""
+        asked = [constraint for rows in stated for constraint in rows.must_hold]
+        for constraint in asked:
+            self.check_constraint(constraint)
+        if not all(is_implied(self.system(), constraint) for constraint in asked):
+            trial = self.copy()
+            if replaced:
+                trial._clear(*replaced).set_intervals(replaced[1], 0.0, 1.0)
+            trial.constrain(*asked)
+
     def set_intervals(self, name: str, lower: Numbers, upper: Numbers, given: Given = None) -> None:
-        """Let rows be any distributions between a lower and an upper bound on each entry."""
+        """Let rows be any distributions between a lower and an upper bound on each entry.
+
+        For a binary variable, two numbers bound its first state, and two mappings may bound either.
+        """
         variable = self.variable(name)
         rows = variable.rows(given)
+        lower, upper = uncertain.completed(variable, lower, 0), uncertain.completed(variable, upper, 1)
         bounds = tables.checked_intervals(
             variable,
             rows.ravel(),
@@ -183,7 +434,66 @@ class CredalNetwork(Model):
         first = variable.row(given) * len(variable.states)
         return Expression({Entry(variable.name, first + i): 1.0 for i in variable.indices(state)})
 
+    # Plain forms
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has tables alone, and no gates, noisy causes or parameters."""
+        return not self._rule_count and len(self._tables) == len(self._variables)
+
+    def expanded(self) -> CredalNetwork:
+        """Return the network of small tables and helper variables that stands for this one.
+
+        It is for reading only, and is kept until the next edit. See `Rewrite`.
+        """
+        return self._plain_form("expanded", expansion.expanded)
+
+    def tabulated(self) -> CredalNetwork:
+        """Return the same network with a full table for each variable, and no parameters.
+
+        Raises
+        ------
+        ModelError
+            If a parameter or a strength is uncertain, which full tables cannot say.
+        LimitError
+            If a gate has too many inputs.
+        """
+        return self._tabulated().copy()
+
+    def _tabulated(self) -> CredalNetwork:
+        return self._plain_form(
+            "tabulated", lambda *stated: expansion.tabulated(*stated, self.expanded().snapshot())
+        )
+
+    def _plain_form(self, key: str, make: Callable[..., expansion.Parts]) -> CredalNetwork:
+        if self.is_plain:
+            return self
+        if key not in self._derived:
+            self._unshared = set()
+            self._derived[key] = self.assembled(*make(self.system(), self.statements))
+        plain: CredalNetwork = self._derived[key]
+        plain.notes = self.notes
+        return plain
+
+    def snapshot(self) -> Snapshot:
+        """Return the full tables as flat read-only arrays, or refuse as `tabulated` does."""
+        return super().snapshot() if self.is_plain else self._tabulated().snapshot()
+
     # Reading the sets
+
+    @property
+    def is_precise(self) -> bool:
+        """Whether every set is a single point, as in a Bayesian network."""
+        return not self.expanded().snapshot().imprecise
+
+    def intervals(self, name: str) -> tuple[Floats, Floats]:
+        """Return the least and greatest value of each entry of a table, given all constraints."""
+        if self.is_plain:
+            return super().intervals(name)
+        if not isinstance(rule := self.variable(name), Rule):
+            return self.expanded().intervals(name)
+        table = expansion.full_table(rule, self.expanded().snapshot()).lower.reshape(rule.shape)
+        return table, table.copy()
 
     def vertices(self, name: str, given: Given = None) -> Floats:
         """Return the extreme distributions of one row, shape (vertices, states).
@@ -191,8 +501,10 @@ class CredalNetwork(Model):
         For a row that constraints link to others, these span all the values that it can take.
         """
         variable = self.variable(name)
-        row = variable.row(given)
-        points = self.snapshot().row_vertices((variable.name, row), MAX_LISTED_VERTICES)
+        row = Variable.row(variable, given)
+        if isinstance(variable, Rule):
+            return self.table(name).reshape(-1, variable.row_length)[[row]]
+        points = self.expanded().snapshot().row_vertices((variable.name, row), MAX_LISTED_VERTICES)
         if points is None:
             raise LimitError(
                 f"listing the vertices of {variable.row_label(row)} takes over "
@@ -202,7 +514,8 @@ class CredalNetwork(Model):
 
     def constraints(self) -> ConstraintSystem:
         """Return the whole network as one sparse system ``A @ x <= b``, with labelled columns."""
-        return self.system().whole(self.statements)
+        plain = self._tabulated()
+        return plain.system().whole(plain.statements)
 
     def __repr__(self) -> str:
         arcs = sum(len(variable.parents) for variable in self._variables.values())

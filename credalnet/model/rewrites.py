@@ -1,8 +1,8 @@
 """From what users state to a plain model, and back.
 
-The engine knows only tables and observed states. Anything richer, such as a likelihood or a long
-conjunction, is written with *helper* variables on a copy of the model. A `Rewrite` holds that
-copy, and takes the helpers off whatever comes back from it.
+The engine knows only tables and observed states. Anything richer, such as a gate, a parameter or a
+likelihood, is written with *helper* variables on a copy of the model. A `Rewrite` holds that copy,
+and takes the helpers off whatever comes back from it.
 """
 
 from __future__ import annotations
@@ -15,18 +15,16 @@ import numpy as np
 
 from credalnet._arrays import Floats
 from credalnet.errors import ModelError
+from credalnet.model.constructs.expansion import stated_tables
 from credalnet.model.evidence import Findings, Observed
 from credalnet.model.field import MarkovRandomField
 from credalnet.model.network import CredalNetwork
 from credalnet.model.snapshot import Snapshot
-from credalnet.model.variables import Evidence
+from credalnet.model.variables import HELPER, Evidence, Variable
 
 AnyModel = TypeVar("AnyModel", CredalNetwork, MarkovRandomField)
 
 FALSE, TRUE = "false", "true"
-
-_HELPER = "\0"
-"""Begins the name of a helper, which therefore is no name of the user's."""
 
 _DENSE_EVENT = 256
 """An event over more joint states than this is tested one variable at a time."""
@@ -35,8 +33,8 @@ _DENSE_EVENT = 256
 class Rewrite(Generic[AnyModel]):
     """A plain model and plain observations that stand for a user's model and evidence.
 
-    A likelihood becomes an observed child in a network, and a factor in a field. The helpers come
-    after the user's variables, so the user's entries keep their places in the flat arrays.
+    A likelihood becomes an observed child in a network, and a factor in a field. Such helpers come
+    last, so the entries of ``model.expanded()`` keep their places in the flat arrays.
 
     Attributes
     ----------
@@ -55,11 +53,12 @@ class Rewrite(Generic[AnyModel]):
     """
 
     def __init__(self, model: AnyModel, evidence: Evidence | Findings | None = None) -> None:
-        self.model: AnyModel = model
+        self.model: AnyModel = model.expanded()
         self._is_copy = False
         self._replaced: list[str] = []
         # A witness is built on demand, by when the user may have edited the network.
-        self._stated = model.snapshot()
+        self._stated = self.model.snapshot()
+        self._own = None if self.model is model else dict(model.system().variables)
         self.findings = Findings.of(model, evidence)
         self.observed: dict[str, Sequence[int]] = dict(self.findings.observed)
         self._likelihood_tables = {
@@ -86,7 +85,7 @@ class Rewrite(Generic[AnyModel]):
     ) -> str:
         """Add a variable with a vacuous table, and return its name."""
         network = self.editable()
-        name = f"{_HELPER}{len(network.system().variables)}"
+        name = f"{HELPER}{len(network.system().variables)}"
         network.add_variable(name, states, parents)
         return name
 
@@ -97,7 +96,7 @@ class Rewrite(Generic[AnyModel]):
         """
         model = self.editable()
         if isinstance(model, MarkovRandomField):
-            factor = model.add_factor(names, lower, f"{_HELPER}{len(model.factors)}")
+            factor = model.add_factor(names, lower, f"{HELPER}{len(model.factors)}")
             model.set_intervals(factor, lower, upper)
             return factor
         child = self._add_binary(names, lower, upper)
@@ -143,13 +142,13 @@ class Rewrite(Generic[AnyModel]):
 
     def own(self, by_name: Mapping[str, Any]) -> dict[str, Any]:
         """Leave the helpers out of a mapping from variables or factors."""
-        return {name: value for name, value in by_name.items() if not name.startswith(_HELPER)}
+        return {name: value for name, value in by_name.items() if not name.startswith(HELPER)}
 
     def way_back(self) -> WayBack:
         """Return what turns a witness of the plain network into the user's own."""
         plain = self.model.snapshot()
         chosen = {name: plain.entries(child) for name, child in self._likelihood_tables.items()}
-        return WayBack(self._stated, self.findings, self.model.notes, self._replaced, chosen)
+        return WayBack(self._stated, self.findings, self.model.notes, self._replaced, chosen, self._own)
 
 
 class WayBack(NamedTuple):
@@ -163,13 +162,18 @@ class WayBack(NamedTuple):
     notes: tuple[str, ...]
     replaced: Sequence[str]
     likelihood_entries: Mapping[str, slice]
+    own: Mapping[str, Variable] | None = None
+    """The user's variables, if `stated` is the expansion of a network that is not plain."""
 
     def network(self, flat: Floats) -> CredalNetwork:
         """Return a flat witness as a network on the user's graph."""
         entries = flat[: len(self.stated.centre)].clip(0, 1)
         for table in map(self.stated.entries, self.replaced):
             entries[table] = self.stated.centre[table]
-        return CredalNetwork.from_arrays(self.stated, entries, entries)
+        plain = CredalNetwork.from_arrays(self.stated, entries, entries)
+        if self.own is None:
+            return plain
+        return CredalNetwork.assembled(self.own, stated_tables(self.own, plain.system().tables))
 
     def model(self, flat: Floats) -> CredalNetwork | MarkovRandomField:
         """Return a flat witness as a network or a field, whichever the user gave."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from credalnet import polytopes
 from credalnet._arrays import Floats, Ints
-from credalnet.model.constraints.blocks import Block
+from credalnet.model.constraints.blocks import Block, SharedBlock
 from credalnet.model.constraints.system import Row
 from credalnet.model.variables import Heading, Variable, look_up
 
@@ -141,6 +141,11 @@ class Snapshot:
     def linked(self) -> frozenset[str]:
         """The tables with a row in some block."""
         return frozenset(name for block in self.blocks for name in block.tables)
+
+    @cached_property
+    def shared(self) -> tuple[SharedBlock, ...]:
+        """The blocks whose rows follow parameters."""
+        return tuple(block for block in self.blocks if isinstance(block, SharedBlock))
 
     @cached_property
     def vertices_at(self) -> Mapping[int, Floats]:

@@ -73,6 +73,15 @@ def as_rows(
 
     `values` has the axes (free parents..., states), or is one row that serves for all.
     """
+    array = arranged(variable, given, values, what)
+    check_probabilities(variable, variable.rows(given).ravel(), array)
+    return array
+
+
+def arranged(
+    variable: Variable, given: Mapping[str, str] | None, values: Numbers, what: str
+) -> Floats:
+    """Put any numbers for the given rows in order, with shape (rows, states)."""
     rows = variable.rows(given)
     array = as_numbers(
         by_label(values, variable.free_axes(given)), f"the {what} of {variable.name!r}"
@@ -86,9 +95,7 @@ def as_rows(
             f"the {what} of {variable.name!r} must have shape {(*rows.shape, count)}, not "
             f"{array.shape}; the axes are ({axes}), less any parent in `given`"
         )
-    array = array.reshape(-1, count)
-    check_probabilities(variable, rows.ravel(), array)
-    return array
+    return array.reshape(-1, count)
 
 
 def check_probabilities(variable: Variable, rows: Ints, array: Floats) -> None:

@@ -27,6 +27,9 @@ Evidence: TypeAlias = Mapping[str, States | Likelihoods]
 MAX_TABLE_ENTRIES = 2**24
 MAX_PARENTS = 60
 
+HELPER = "\0"
+"""Begins the name of every variable or table that is not the user's own."""
+
 
 class Heading:
     """The name and the axes of a table. A *row* of the table runs along its last axis.

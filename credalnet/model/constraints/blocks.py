@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from credalnet import polytopes
 from credalnet._arrays import Bools, Floats, Ints, starts
 from credalnet.model.constraints.system import Row, System
 from credalnet.model.expressions import Constraint
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 MAX_BLOCK_VERTICES = 600
 
@@ -69,3 +73,45 @@ class Block:
     @property
     def crosses_tables(self) -> bool:
         return len(self.tables) > 1
+
+
+@dataclass(frozen=True, eq=False)
+class SharedBlock(Block):
+    """A block whose entries are ``offset + matrix @ theta``, for a few free numbers theta.
+
+    Attributes
+    ----------
+    parameters : shape (parameters,)
+        Where the snapshot holds theta: the named parameters that can move, and the entries of any
+        row that is constrained by them without following them.
+    offset : shape (entries,)
+    matrix : sparse, shape (entries, parameters)
+    box : the least and the greatest theta
+    limits : A, at_least and at_most, with ``at_least <= A @ theta <= at_most``
+        Together with `box` they describe the block exactly. Mostly there are none.
+    core : the blocks that the rows of theta form among themselves
+    """
+
+    parameters: Ints
+    offset: Floats
+    matrix: sparse.csr_array
+    box: tuple[Floats, Floats]
+    limits: tuple[Floats, Floats, Floats]
+    core: tuple[Block, ...]
+
+    @cached_property
+    def parameter_set(self) -> polytopes.Polytope:
+        """The set of theta."""
+        from scipy import sparse
+
+        (A, at_least, at_most), count = self.limits, len(self.parameters)
+        sizes, totals = np.ones(count, np.int64), np.full(count, np.nan)
+        return polytopes.Polytope(
+            sizes, sparse.csr_array(A), at_least, at_most, *self.box, totals=totals
+        )
+
+    @cached_property
+    def vertices(self) -> Floats | None:
+        """The vertices of `polytope`, if they are few."""
+        corners = polytopes.vertices_of(self.parameter_set, MAX_BLOCK_VERTICES)
+        return None if corners is None else (self.offset + corners @ self.matrix.T).clip(0, 1)

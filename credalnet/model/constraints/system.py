@@ -10,6 +10,7 @@ import numpy as np
 
 from credalnet import polytopes
 from credalnet._arrays import Floats, starts
+from credalnet.model.constructs.parameters import Parameter
 from credalnet.model.expressions import Constraint, Entry, Source
 from credalnet.model.tables import StatedTable
 from credalnet.model.variables import Variable
@@ -104,6 +105,10 @@ class System:
 
     variables: Mapping[str, Variable]
     tables: Mapping[str, StatedTable]
+
+    def parameters(self) -> list[Parameter]:
+        """List the headings of the parameters."""
+        return [t.heading for t in self.tables.values() if isinstance(t.heading, Parameter)]
 
     def rows_of(self, constraints: Iterable[Constraint]) -> list[Row]:
         """List the rows that the constraints mention, each once."""

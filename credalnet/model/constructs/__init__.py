@@ -1,0 +1,1 @@
+"""What users state beyond tables: gates, noisy causes and parameters, and their plain forms."""

@@ -1,0 +1,128 @@
+"""Models over time: one step's network, repeated."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from credalnet._arguments import as_count
+from credalnet.errors import LimitError, ModelError, list_names
+from credalnet.model.base import MAX_ENTRIES
+from credalnet.model.constructs.parameters import is_parameter
+from credalnet.model.edits.carrying import moved, renamed_variables, table_names
+from credalnet.model.edits.promotion import with_parameters
+from credalnet.model.expressions import Constraint
+from credalnet.model.network import CredalNetwork
+from credalnet.model.tables import StatedTable
+from credalnet.model.variables import Variable
+
+MAX_STEPS = 100_000
+
+
+def unroll(
+    step: CredalNetwork, steps: int, previous: Mapping[str, str], *, stationary: bool
+) -> CredalNetwork:
+    """Repeat a network over time. Its variable ``x`` becomes ``x[1]`` to ``x[steps]``.
+
+    Parameters
+    ----------
+    step : CredalNetwork
+        One step. Its parameters are shared by all the steps.
+    steps : int
+    previous : mapping from a variable to the root that stands for its value one step before
+        That root's table is the start, and the root becomes ``x[0]``. A root that is its own
+        previous value never changes: it is not repeated, and keeps its name.
+    stationary : bool
+        Whether every step has the same numbers, or each may drift within its sets. If they are the
+        same, each uncertain entry becomes a parameter that is named after it.
+
+    Examples
+    --------
+    >>> step = CredalNetwork({"was": ["up", "down"], "is": ["up", "down"]}, {"is": ["was"]})
+    >>> step.set_table("was", [1, 0])
+    >>> step.set_table("is", [[(0.9, 0.95), None], [0, 1]])
+    >>> chain = unroll(step, 2, {"is": "was"}, stationary=True)
+    >>> chain.variables, list(chain.parameters)
+    (('is[0]', 'is[1]', 'is[2]'), ['P(is=down | was=up)'])
+    """
+    if not isinstance(step, CredalNetwork):
+        raise ModelError(f"expected a CredalNetwork, not {type(step).__name__}")
+    if not isinstance(stationary, bool):
+        raise ModelError(f"stationary must be True or False, not {stationary!r}")
+    steps, later = as_count(steps, "steps", 1, MAX_STEPS), _checked(step, previous)
+    once = {*later, *filter(is_parameter, step.system().tables)}
+    repeated = [name for name in step.system().tables if name not in once]
+    if steps * len(step.expanded().snapshot().lower) > MAX_ENTRIES:
+        raise LimitError(f"with {steps:,} steps the tables would pass {MAX_ENTRIES:,} entries")
+    if stationary:
+        step = with_parameters(step, repeated)
+    stated = step.system()
+    tables = {name: table for name, table in stated.tables.items() if is_parameter(name)}
+    variables: dict[str, Variable] = {}
+    statements = []
+    for time in range(1, steps + 1):
+        names = {name: f"{name}[{time}]" for name in step.variables}
+        names |= {root: x if x == root else f"{x}[{time - 1}]" for root, x in later.items()}
+        known = {root: variables[names[root]] for root in later} if time > 1 else {}
+        now = renamed_variables(step.parents_first(), names, known)
+        fresh = {old: now[old] for old in step.variables if old not in known}
+        if taken := variables.keys() & {variable.name for variable in fresh.values()}:
+            raise ModelError(f"two variables would be called {list_names(taken)}")
+        variables |= {variable.name: variable for variable in fresh.values()}
+        headings = table_names([stated.variables[old] for old in fresh], now)
+        for old, heading in headings.items():
+            table = stated.tables[old]
+            tables[heading.name] = StatedTable(heading, table.lower, table.upper, table.vertices)
+        places = {old: heading.name for old, heading in headings.items()}
+        statements += [
+            moved(statement, places)
+            for statement in step.statements
+            if _is_due(statement, time, places, later, step)
+        ]
+    return CredalNetwork.assembled(variables, tables, statements, step.notes)
+
+
+def _is_due(
+    statement: Constraint,
+    time: int,
+    places: Mapping[str, str],
+    starts: Mapping[str, str],
+    step: CredalNetwork,
+) -> bool:
+    """Whether a statement applies at a time. One on the start, or on parameters, applies once."""
+    names = {name for name, _ in statement.terms}
+    if time == 1 or names.isdisjoint(places):
+        return time == 1
+    if not names.isdisjoint(starts):
+        raise ModelError(
+            "this statement links the start to a table that may drift, so it has no meaning at "
+            f"later steps: {step.system().describe(statement)}"
+        )
+    return True
+
+
+def _checked(step: CredalNetwork, previous: Mapping[str, str]) -> dict[str, str]:
+    """Return the variable whose earlier value each root stands for."""
+    if not isinstance(previous, Mapping):
+        raise ModelError(
+            "previous must map variables to the roots that stand for their earlier values, as in "
+            f"{{'wear': 'wear_before'}}, not be {previous!r}"
+        )
+    later: dict[str, str] = {}
+    for name, earlier in previous.items():
+        variable, root = step.variable(name), step.variable(earlier)
+        if root.parents:
+            raise ModelError(f"{root.name!r} stands for the step before, so it can have no parents")
+        if root.states != variable.states:
+            raise ModelError(
+                f"{root.name!r} stands for {variable.name!r} one step before, so it needs the "
+                f"states {list_names(variable.states)}, not {list_names(root.states)}"
+            )
+        if later.setdefault(root.name, variable.name) != variable.name:
+            raise ModelError(f"{root.name!r} is the previous value of two variables")
+    for root_name, name in later.items():
+        if name != root_name and name in later:
+            raise ModelError(
+                f"{name!r} is itself a previous value; to look two steps back, add a variable that "
+                "copies it, and take that one's previous value"
+            )
+    return later
