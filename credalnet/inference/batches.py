@@ -16,7 +16,7 @@ from credalnet.errors import (
 from credalnet.inference.batch_results import DecisionCases, PosteriorCases
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.decisions.deciding import DecisionRule, Utility, spoken
-from credalnet.inference.queries import bound_states, posterior_of, snapshot_of
+from credalnet.inference.queries import bound_states, posterior_of
 from credalnet.inference.results import Found, Question
 from credalnet.inference.solver import (
     MEMORY_LIMIT,
@@ -26,6 +26,7 @@ from credalnet.inference.solver import (
     Solver,
 )
 from credalnet.model import CredalNetwork, Rewrite
+from credalnet.model.network import as_network
 
 Solve: TypeAlias = Callable[[Question, Options, Limits], Any]
 
@@ -68,9 +69,8 @@ def query_cases(
     [0.75, 0.5]
     """
     options = Options(tol, time_limit, memory_limit)
-    snapshot = snapshot_of(network)
-    name = snapshot.variable(target).name
-    distinct = distinct_cases(snapshot.variables, cases, name)
+    name = as_network(network).variable(target).name
+    distinct = distinct_cases(network.system().variables, cases, name)
     job = _Job(options, _bound_states)
     questions = [Question.of(Rewrite(network, each), [name]) for each in distinct.evidence]
     return PosteriorCases(
@@ -106,10 +106,9 @@ def decide_cases(
     [('yes', 'no'), ('no',)]
     """
     options = Options(0.0, time_limit, memory_limit)
-    snapshot = snapshot_of(network)
-    name = snapshot.variable(target).name
-    rule = DecisionRule.checked(snapshot, name, utility, criterion)
-    distinct = distinct_cases(snapshot.variables, cases, name)
+    name = as_network(network).variable(target).name
+    rule = DecisionRule.checked(network.expanded().snapshot(), name, utility, criterion)
+    distinct = distinct_cases(network.system().variables, cases, name)
     job = _Job(options, rule.apply)
     questions = [Question.of(Rewrite(network, each), [name]) for each in distinct.evidence]
     return DecisionCases(

@@ -18,8 +18,9 @@ from credalnet.inference.bounds.context import Limits
 from credalnet.inference.results import Bounds, Found, LowerBound, Posterior, Question
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options, Solver, describe
 from credalnet.model import CredalNetwork, Event, Evidence, Findings, Rewrite, Snapshot
-from credalnet.model.evidence import Observed
+from credalnet.model.evidence import HasVariables, Observed
 from credalnet.model.labels import as_numbers, by_label
+from credalnet.model.network import as_network
 
 MAX_TARGET_STATES = 4_096
 
@@ -252,14 +253,12 @@ def rewrite_of(
     network: CredalNetwork, evidence: Evidence | Findings | None
 ) -> Rewrite[CredalNetwork]:
     """Check that a model is a network, and write its evidence plainly."""
-    snapshot_of(network)
-    return Rewrite(network, evidence)
+    return Rewrite(as_network(network), evidence)
 
 
 def snapshot_of(network: CredalNetwork) -> Snapshot:
-    if not isinstance(network, CredalNetwork):
-        raise ModelError(f"expected a CredalNetwork, not {type(network).__name__}")
-    return network.snapshot()
+    """Return a network's full tables. Queries need only a `Rewrite`, which serves every network."""
+    return as_network(network).snapshot()
 
 
 def subject_of(operator: str, what: str, snapshot: Snapshot, observed: Observed) -> str:
@@ -270,13 +269,13 @@ def subject_of(operator: str, what: str, snapshot: Snapshot, observed: Observed)
     )
 
 
-def gamble_of(snapshot: HasVariables, variables: Any, values: Any) -> tuple[list[str], Floats]:
+def gamble_of(model: HasVariables, variables: Any, values: Any) -> tuple[list[str], Floats]:
     """Check a user's function of some variables, and return their names and its flat values."""
     if isinstance(variables, str) or not isinstance(variables, Iterable):
         variables = [variables]
     if isinstance(variables, set | frozenset) and len(variables) > 1:
         raise ModelError("the variables give the order of the axes, so pass a list and not a set")
-    targets = [snapshot.variable(name) for name in variables]
+    targets = [model.variable(name) for name in variables]
     names = [target.name for target in targets]
     if not names or len(set(names)) < len(names):
         raise ModelError(f"the variables must be one or more different names, not {names}")

@@ -23,8 +23,8 @@ from credalnet.model.constructs.gates import Gate, NoisyMax, Rule
 from credalnet.model.constructs.parameters import Parameter
 from credalnet.model.constructs.uncertain import StatedRows, Uncertain
 from credalnet.model.expressions import Constraint, Entry, Expression
-from credalnet.model.snapshot import Snapshot
 from credalnet.model.labels import Numbers, as_numbers, by_label
+from credalnet.model.snapshot import Snapshot
 from credalnet.model.variables import States, Variable, as_names, check_ordered
 
 if TYPE_CHECKING:
@@ -393,7 +393,10 @@ class CredalNetwork(Model):
         """
         variable = self.variable(name)
         rows = variable.rows(given)
-        lower, upper = uncertain.completed(variable, lower, 0), uncertain.completed(variable, upper, 1)
+        lower, upper = (
+            uncertain.completed(variable, lower, 0),
+            uncertain.completed(variable, upper, 1),
+        )
         bounds = tables.checked_intervals(
             variable,
             rows.ravel(),
@@ -523,3 +526,10 @@ class CredalNetwork(Model):
             f"<CredalNetwork: {len(self._variables)} variables, {arcs} arcs, "
             f"{self._entry_count} entries, {len(self.statements)} linear constraints>"
         )
+
+
+def as_network(model: object) -> CredalNetwork:
+    """Refuse an argument that is not a network."""
+    if not isinstance(model, CredalNetwork):
+        raise ModelError(f"expected a CredalNetwork, not {type(model).__name__}")
+    return model

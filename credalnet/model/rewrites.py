@@ -148,7 +148,9 @@ class Rewrite(Generic[AnyModel]):
         """Return what turns a witness of the plain network into the user's own."""
         plain = self.model.snapshot()
         chosen = {name: plain.entries(child) for name, child in self._likelihood_tables.items()}
-        return WayBack(self._stated, self.findings, self.model.notes, self._replaced, chosen, self._own)
+        return WayBack(
+            self._stated, self.findings, self.model.notes, self._replaced, chosen, self._own
+        )
 
 
 class WayBack(NamedTuple):

@@ -169,7 +169,7 @@ def decide(
     options = Options(0.0, time_limit, memory_limit)
     limits, rewrite = options.start(), rewrite_of(network, evidence)
     name = network.variable(target).name
-    rule = DecisionRule.checked(network.snapshot(), name, utility, criterion)
+    rule = DecisionRule.checked(rewrite.model.snapshot(), name, utility, criterion)
     question = Question.of(rewrite, [name])
     return rule.decision(question, rule.apply(question, options, limits, progress))
 

@@ -129,9 +129,14 @@ def _block(
     limits: list[Constraint] = []
     for row in free_rows:
         at, entries = snapshot.row_entries(row), system.entries_of([row])
-        bounds = dict(zip(entries, np.c_[snapshot.lower[at], snapshot.upper[at]].tolist(), strict=True))
+        bounds = dict(
+            zip(entries, np.c_[snapshot.lower[at], snapshot.upper[at]].tolist(), strict=True)
+        )
         moving = [entry for entry, (low, high) in bounds.items() if low < high]
-        cells = {e: Expression({e: 1.0}) if e in moving else Expression({}, bounds[e][0]) for e in entries}
+        cells = {
+            e: Expression({e: 1.0}) if e in moving else Expression({}, bounds[e][0])
+            for e in entries
+        }
         if len(moving) > 1:
             last = moving[-1] if is_parameter(row[0]) else max(moving, key=bounds.__getitem__)
             moving.remove(last)

@@ -9,17 +9,15 @@ from typing import TypeAlias, cast
 import numpy as np
 
 from credalnet._arrays import Floats, Ints
-from credalnet.model.constructs.gates import NoisyMax, Numbers, Rule, Strengths
-from credalnet.model.constructs.ordering import Merges, merge_orders
-from credalnet.model.tables import StatedTable
-from credalnet.model.variables import HELPER, MAX_PARENTS, MAX_TABLE_ENTRIES, Variable
 from credalnet.errors import LimitError, ModelError
 from credalnet.model.constraints.system import System
+from credalnet.model.constructs.gates import NoisyMax, Numbers, Rule, Strengths
+from credalnet.model.constructs.ordering import Merges, merge_orders
 from credalnet.model.constructs.parameters import Parameter, is_parameter
 from credalnet.model.expressions import Constraint, Entry, Expression, substituted
 from credalnet.model.snapshot import Snapshot, are_equal
-
-
+from credalnet.model.tables import StatedTable
+from credalnet.model.variables import HELPER, MAX_PARENTS, MAX_TABLE_ENTRIES, Variable
 
 Parts: TypeAlias = tuple[Mapping[str, Variable], Mapping[str, StatedTable], Sequence[Constraint]]
 """The variables, the tables and the statements of a network."""
@@ -87,7 +85,9 @@ def tabulated(system: System, statements: Sequence[Constraint], sets: Snapshot) 
         if name not in tables:
             value = _precise(sets, name).item(position)
             values[Entry(name, position)] = Expression({}, value)
-    kept = [replace(new, source=None) if (new := substituted(c, values)) is not c else c for c in kept]
+    kept = [
+        replace(new, source=None) if (new := substituted(c, values)) is not c else c for c in kept
+    ]
     return {name: cast(Variable, table.heading) for name, table in tables.items()}, tables, kept
 
 
@@ -130,9 +130,7 @@ def helper_tables(
         yield StatedTable(variable, table, table)
 
 
-def _merged(
-    rule: Rule, lefts: Numbers, rights: Numbers, covered: int, is_last: bool
-) -> _Merge:
+def _merged(rule: Rule, lefts: Numbers, rights: Numbers, covered: int, is_last: bool) -> _Merge:
     """Return the numbers that a merge can give, states to stand for them, and its table."""
     numbers = rule.combined(np.array(lefts)[:, None], np.array(rights), covered).ravel()
     if is_last:

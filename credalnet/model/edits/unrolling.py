@@ -11,7 +11,7 @@ from credalnet.model.constructs.parameters import is_parameter
 from credalnet.model.edits.carrying import moved, renamed_variables, table_names
 from credalnet.model.edits.promotion import with_parameters
 from credalnet.model.expressions import Constraint
-from credalnet.model.network import CredalNetwork
+from credalnet.model.network import CredalNetwork, as_network
 from credalnet.model.tables import StatedTable
 from credalnet.model.variables import Variable
 
@@ -44,8 +44,7 @@ def unroll(
     >>> chain.variables, list(chain.parameters)
     (('is[0]', 'is[1]', 'is[2]'), ['P(is=down | was=up)'])
     """
-    if not isinstance(step, CredalNetwork):
-        raise ModelError(f"expected a CredalNetwork, not {type(step).__name__}")
+    as_network(step)
     if not isinstance(stationary, bool):
         raise ModelError(f"stationary must be True or False, not {stationary!r}")
     steps, later = as_count(steps, "steps", 1, MAX_STEPS), _checked(step, previous)
