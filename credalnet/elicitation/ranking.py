@@ -111,9 +111,9 @@ class Ranking(Result):
         rows = [
             (
                 priority.label,
-                self._narrowing_text(priority.best_case),
+                self.narrowing_text(priority.best_case),
                 ", ".join(f"{state}: {figure(p, 3)}" for state, p in priority.best_answer.items()),
-                self._narrowing_text(priority.central),
+                self.narrowing_text(priority.central),
             )
             for priority in self.priorities
         ]
@@ -140,7 +140,7 @@ class Ranking(Result):
             remarks.append(f"Rows of less promise, not tried: {self.untried:,}.")
         return remarks
 
-    def _narrowing_text(self, narrowing: float) -> str:
+    def narrowing_text(self, narrowing: float) -> str:
         """Write a narrowing, and the share of the width that it is."""
         if not self.exact:
             share = rounded_down(100 * narrowing / _guaranteed_width(self.bounds))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from credalnet._arguments import as_amount
@@ -14,6 +16,31 @@ Task = TypeVar("Task")
 
 _FIRST_ROUND = 0.25
 """The part of the time that goes to finding out which tasks are easy."""
+
+_is_unwanted: ContextVar[Callable[[], bool]] = ContextVar("is_unwanted", default=lambda: False)
+
+
+class Interrupted(Exception):
+    """The answer that was being worked on is no longer wanted."""
+
+
+@contextmanager
+def interruptible(is_unwanted: Callable[[], bool]) -> Iterator[None]:
+    """End any search of this thread with `Interrupted`, however deep in an analysis it runs.
+
+    It does for a thread what Ctrl-C does for the main one.
+    """
+    token = _is_unwanted.set(is_unwanted)
+    try:
+        heed_interruption()
+        yield
+    finally:
+        _is_unwanted.reset(token)
+
+
+def heed_interruption() -> None:
+    if _is_unwanted.get()():
+        raise Interrupted
 
 
 class Budget:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from credalnet.data.files import PathLike, extension, located, read_text, write_text
 from credalnet.elicitation.assessment import assess
+from credalnet.elicitation.editing import GAP, answered
 from credalnet.elicitation.language.documents import as_lines
 from credalnet.elicitation.language.scanner import masked
 from credalnet.elicitation.language.wording import as_text
@@ -34,8 +35,6 @@ _HEADINGS = {
     "remark": ("question", "note", "comment"),
 }
 _ROLES = {name + s: role for role, names in _HEADINGS.items() for name in names for s in ("", "s")}
-_GAP = re.compile(r"(?:\s+is\s*)?\?$|(?<=\s)\?(?=\s)", re.IGNORECASE)
-_HAS_VERB = re.compile(r"[<>=≤≥∈]|(?:is|in)\b", re.IGNORECASE)
 _BARE = re.compile(r"Pr?\s*\([^()]*\)", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
@@ -129,7 +128,7 @@ def _sheet_lines(frame: pd.DataFrame, file: str) -> list[Source]:
     }
     if unknown and not any(cells["answer"] + cells["lower"] + cells["upper"]):
         outlines = map(masked, cells["statement"])
-        if any(_GAP.search(text) or _BARE.fullmatch(text) for text in outlines):
+        if any(GAP.search(text) or _BARE.fullmatch(text) for text in outlines):
             raise FormatError(
                 f"nothing is answered; answers belong in the column 'answer', "
                 f"not in {list_names(unknown)}"
@@ -181,11 +180,4 @@ def _sentences(statement: str, answer: str, lower: str, upper: str) -> list[str]
         return [] if _BARE.fullmatch(outline) else [statement]
     if not outline:
         raise FormatError(f"the answer {answers[0]!r} stands beside no statement")
-    gap = _GAP.search(outline)
-    start, end = gap.span() if gap else (len(outline), len(outline))
-    before, after = statement[:start].rstrip(), statement[end : len(outline)]
-    needs_verb = outline[:start].rstrip().endswith(")")
-    return [
-        f"{before} {'is ' if needs_verb and not _HAS_VERB.match(text) else ''}{text}{after}"
-        for text in answers
-    ]
+    return [answered(statement, text) for text in answers]

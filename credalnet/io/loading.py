@@ -66,9 +66,16 @@ def example(name: str) -> CredalNetwork:
     >>> example("asia").parents("dysp")
     ('bronc', 'either')
     """
-    paths = {path.name.partition(".")[0]: path for path in sorted(EXAMPLES.glob("[!._]*"))}
-    if name not in paths:
-        raise FormatError(f"there is no example {name!r}; {suggest(name, paths)}")
-    network = read(paths[name])
+    network = read(example_path(name))
     assert isinstance(network, CredalNetwork)
     return network
+
+
+def example_names() -> list[str]:
+    return sorted(path.stem for path in EXAMPLES.glob("[!._]*"))
+
+
+def example_path(name: str) -> Path:
+    if name not in (names := example_names()):
+        raise FormatError(f"there is no example {name!r}; {suggest(name, names)}")
+    return next(EXAMPLES.glob(f"{name}.*"))

@@ -69,6 +69,14 @@ def compile_lines(
     return declared, reader.constraints
 
 
+def final_scale(judgements: Judgements) -> Scale:
+    """Return the words that a further sentence could use, after the settings among some lines."""
+    reader = _Reader(Vocabulary(CredalNetwork()), as_scale("default"), None)
+    lines = map(Scanner, as_lines(judgements))
+    _read_each((line for line in lines if line.sees(_SCALE) or line.sees(_WORD)), reader.read)
+    return reader.scale
+
+
 def _read_each(scanners: Iterable[Scanner], read: Callable[[Scanner], None]) -> None:
     """Go on past a faulty line, so that one run shows several faults."""
     faults: list[JudgementError] = []
@@ -82,7 +90,7 @@ def _read_each(scanners: Iterable[Scanner], read: Callable[[Scanner], None]) -> 
     if len(faults) > 1:
         count = f"at least {len(faults)}" if len(faults) == _FAULTS_SHOWN else len(faults)
         message = "\n  ".join([f"{count} lines cannot be read:", *map(str, faults)])
-        raise JudgementError(message, faults[0].line, faults[0].column)
+        raise JudgementError(message, [each for error in faults for each in error.faults])
     if faults:
         raise faults[0]
 
@@ -99,7 +107,7 @@ class _Reader:
 
     def _begin(self, file: str | None) -> None:
         self._file = file
-        self._scale, self._expert = dict(self._initial[0]), self._initial[1]
+        self.scale, self._expert = dict(self._initial[0]), self._initial[1]
         self._own_words: dict[str, tuple[float, float]] = {}
 
     def read(self, scanner: Scanner) -> None:
@@ -118,15 +126,15 @@ class _Reader:
                 self._expert = scanner.name("a name") if is_quoted else scanner.text[scanner.at :]
         elif scanner.take(_SCALE):
             with scanner.blaming(scanner.at):
-                self._scale = {**as_scale(scanner.text[scanner.at :]), **self._own_words}
+                self.scale = {**as_scale(scanner.text[scanner.at :]), **self._own_words}
         elif word := scanner.take(_WORD):
             start, name = scanner.at, plain(word[1]).strip("\"'“”")
-            low, high, _ = read_range(scanner, self._scale)
+            low, high, *_ = read_range(scanner, self.scale)
             scanner.end()
             bounds = (0.0 if low == -math.inf else low, 1.0 if high == math.inf else high)
             with scanner.blaming(start):
                 self._own_words |= as_scale({name: bounds})
-            self._scale[name] = bounds
+            self.scale[name] = bounds
         else:
             return False
         return True
@@ -134,7 +142,7 @@ class _Reader:
     def _read_sentence(self, scanner: Scanner) -> None:
         line = scanner.source
         source = replace(line, text=scanner.text.strip(), expert=line.expert or self._expert)
-        for claim in read_sentence(scanner, self._vocabulary, self._scale):
+        for claim in read_sentence(scanner, self._vocabulary, self.scale):
             self._terms += claim.size
             if self._terms > MAX_TERMS:
                 raise LimitError(

@@ -1,4 +1,4 @@
-"""Ranges, as in ``[0.4, 0.6]``, ``10-20%``, ``at most 1/3`` or ``very likely``."""
+"""Ranges, as in ``[0.4, 0.6]``, ``10-20%``, ``at most 1/3``, ``2 in 100`` or ``very likely``."""
 
 from __future__ import annotations
 
@@ -18,16 +18,21 @@ _AT_MOST = token(r"(?:at most|less than|below|under)\b|<=?|≤")
 _BETWEEN = token(r"(?:between|from)\b")
 _TO = token(r"to\b|and\b|[-–—]")
 _PLUS_MINUS = token(r"±|\+/?-")
+_OUT_OF = token(r"(?:in|out of) (?:every )?([1-9][0-9]{0,2}(?:,[0-9]{3}){1,3}|[1-9][0-9]{0,11})\b")
 _WORDS = token(r"(?![0-9.\[−-])\S.*")
 _FIRST_WORDS = token(r"(?![0-9.\[−-])(\S.{0,200}?)(?=\s(?:to|and)\s)")
 
 
 class Range(NamedTuple):
-    """The ends of a range, and whether it was written in percent. Unread words give NaN."""
+    """The ends of a range, and whether it was written in percent. Unread words give NaN.
+
+    A frequency such as ``2 in 100`` also keeps what it is `out_of`.
+    """
 
     low: float
     high: float
     percent: bool = False
+    out_of: int = 0
 
     def reword(self, low: float, high: float) -> str:
         """Write another range in the same manner."""
@@ -74,6 +79,10 @@ def _read_span(scanner: Scanner, scale: Scale | None) -> Range:
     if not (scanner.expect(_TO, "'and'") if between else scanner.take(_TO)):
         return first
     second = _read_end(scanner, scale)
+    if second.out_of and not (first.out_of or first.percent or words):
+        if 0 < first.low <= second.high:
+            scanner.fail(f"is this {first.low:g}, or {first.low:g} in {second.out_of}?", start)
+        return Range(first.low / second.out_of, second.high)
     shared = second.percent and not first.percent and not words
     low = _share_percent(scanner, first.low, shared, second.high, start)
     return Range(low, second.high, first.percent or second.percent)
@@ -90,6 +99,9 @@ def _read_end(scanner: Scanner, scale: Scale | None) -> Range:
     if scanner.sees(_WORDS):
         return _read_words(scanner, scale)
     number = _read_number(scanner)
+    if not number.percent and (frequency := scanner.take(_OUT_OF)):
+        out_of = int(frequency[1].replace(",", ""))
+        return Range(number.value / out_of, number.value / out_of, out_of=out_of)
     return Range(number.value, number.value, number.percent)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, NoReturn
 
@@ -34,6 +34,14 @@ _THOUSANDS = re.compile("[1-9][0-9]{0,2},[0-9]{3}")
 _DENOMINATOR = token(r"/([0-9]{1,9})(?![\w.])")
 
 
+class Fault(NamedTuple):
+    """Why a line cannot be read, and where."""
+
+    line: int | None
+    column: int
+    reason: str
+
+
 class JudgementError(FormatError):
     """A sentence cannot be read, or does not fit the network.
 
@@ -41,11 +49,14 @@ class JudgementError(FormatError):
     ----------
     line, column : int or None
         Where the first fault lies, counted from 1.
+    faults : tuple of (line, column, reason)
+        Each fault that the message lists.
     """
 
-    def __init__(self, message: str, line: int | None = None, column: int | None = None) -> None:
+    def __init__(self, message: str, faults: Sequence[Fault] = ()) -> None:
         super().__init__(message)
-        self.line, self.column = line, column
+        self.faults = tuple(faults)
+        self.line, self.column = faults[0][:2] if faults else (None, None)
 
 
 class Number(NamedTuple):
@@ -176,7 +187,7 @@ class Scanner:
         line, column = self.source.line, (self.at if at is None else at) + 1
         place = [self.source.file, line and f"line {line}", f"column {column}"]
         message = f"{', '.join(part for part in place if part)}: {reason}"
-        raise JudgementError(message, line, column) from None
+        raise JudgementError(message, [Fault(line, column, reason)]) from None
 
     @contextmanager
     def blaming(self, at: int) -> Iterator[None]:

@@ -87,6 +87,15 @@ def as_text(network: CredalNetwork) -> str:
     if sum(len(constraint.terms) for constraint in [*stated, *network.statements]) > MAX_TERMS:
         raise LimitError(f"as sentences the network passes {MAX_TERMS:,} terms; save it as JSON")
     lines += [sentence_for(system, constraint) for constraint in stated]
+    lines += statement_lines(network)
+    if max(map(len, lines)) > MAX_LINE_LENGTH:
+        raise LimitError(f"a line would pass {MAX_LINE_LENGTH:,} characters; save it as JSON")
+    return "\n".join(lines) + "\n"
+
+
+def statement_lines(network: CredalNetwork) -> list[str]:
+    """Write what `without_statements` would take from a network, under the experts' names."""
+    system, lines = network.system(), []
     vocabulary, expert = Vocabulary(network), None
     for sentence in sentences_of(network.statements):
         source = sentence[0].source or Source("")
@@ -98,6 +107,4 @@ def as_text(network: CredalNetwork) -> str:
         else:
             remark = f"  # {' '.join(source.text.split())}" if source.text else ""
             lines += [sentence_for(system, c) + remark for c in sentence if c.terms]
-    if max(map(len, lines)) > MAX_LINE_LENGTH:
-        raise LimitError(f"a line would pass {MAX_LINE_LENGTH:,} characters; save it as JSON")
-    return "\n".join(lines) + "\n"
+    return lines

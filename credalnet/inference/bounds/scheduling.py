@@ -14,6 +14,7 @@ from credalnet._parallel import Progress
 from credalnet.inference.bounds.bracket import Bracket
 from credalnet.inference.bounds.strategy import Task, first_tasks
 from credalnet.inference.bounds.workspace import Workspace
+from credalnet.inference.budget import heed_interruption
 
 _INLINE_SECONDS = 0.03
 _INLINE_WORK = 50_000
@@ -75,6 +76,7 @@ def settle(
     Small queries end in the calling thread. The rest move to workers, so that the caller can watch
     the clock and take an interrupt while a kernel runs.
     """
+    heed_interruption()
     engine, start = space.engine, clock()
     deadline = engine.limits.deadline
     unsettled = [bracket for bracket in brackets if not bracket.is_settled]
@@ -96,6 +98,7 @@ def settle(
                 done, running = wait(running, min(left, _POLL_SECONDS), FIRST_EXCEPTION)
                 for future in done:
                     future.result()
+                heed_interruption()
                 if progress:
                     progress(sum(bracket.is_settled for bracket in brackets), len(brackets))
         finally:

@@ -17,12 +17,10 @@ from credalnet.model import CredalNetwork, Evidence, Findings
 from credalnet.plot import style
 from credalnet.plot.networks.canvas import Canvas, text_width
 from credalnet.plot.networks.cards import OBSERVED_FILL, WEIGHED_FILL, Card
-from credalnet.plot.networks.placement import lay_out
+from credalnet.plot.networks.placement import MAX_VARIABLES, lay_out
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-MAX_VARIABLES = 1_200
 
 _MARGIN, _KEY_LINE, _SWATCH = 6.0, 14.0, 14.0
 _LEAST_WIDTH = 220.0

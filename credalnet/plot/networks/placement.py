@@ -17,6 +17,8 @@ from credalnet._arrays import Floats
 from credalnet.plot.networks.layers import Layers, Pair, differences, layers_of
 from credalnet.polytopes import LinearProgram
 
+MAX_VARIABLES = 1_200
+
 _SPACING = 12.0
 _LEAST_GAP, _GREATEST_GAP = 26.0, 110.0
 _GAP_PER_RUN = 0.1
