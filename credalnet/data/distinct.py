@@ -35,11 +35,11 @@ class _Names(NamedTuple):
 
 
 def distinct_cases(
-    variables: Mapping[str, Variable], cases: Any, target: str | None = None
+    variables: Mapping[str, Variable], cases: Any, targets: Sequence[str] = ()
 ) -> Distinct:
-    """Check the cases and merge equal ones. A table's column for the `target` is not evidence."""
+    """Check the cases and merge equal ones. The columns of the `targets` are not evidence."""
     is_table = hasattr(cases, "columns")
-    distinct = _of_table(variables, cases, target) if is_table else _of_list(variables, cases)
+    distinct = _of_table(variables, cases, targets) if is_table else _of_list(variables, cases)
     # Cases that observe the same variables share a plan, so they go one after another.
     patterns = [sorted(findings.variables) for findings in distinct.evidence]
     order = sorted(range(len(patterns)), key=patterns.__getitem__)
@@ -73,7 +73,7 @@ def _of_list(variables: Mapping[str, Variable], cases: Any) -> Distinct:
 
 
 def _of_table(
-    variables: Mapping[str, Variable], frame: pd.DataFrame, target: str | None
+    variables: Mapping[str, Variable], frame: pd.DataFrame, targets: Sequence[str]
 ) -> Distinct:
     import pandas as pd
 
@@ -85,7 +85,7 @@ def _of_table(
             f"no column of the cases names a variable; they are {list_names(frame.columns)}, "
             f"and the variables are {list_names(variables)}"
         )
-    columns = {name: label for name, label in columns.items() if name != target}
+    columns = {name: label for name, label in columns.items() if name not in targets}
     used = set(columns.values())
     unused = [label for label in frame.columns if label not in used]
     notes = (f"Columns not used as evidence: {list_names(unused)}.",) if unused else ()

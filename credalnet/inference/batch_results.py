@@ -9,8 +9,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
 from credalnet._arrays import Ints
 from credalnet._results import Result, View, figure, plain
-from credalnet.inference.decisions.deciding import PROVED_REMARK, UNDECIDED_REMARK, Decision
-from credalnet.inference.results import EXACT_REMARK, FIELDS, Posterior, shown_range
+from credalnet.inference.decisions.results import PROVED_REMARK, UNDECIDED_REMARK, Decision
+from credalnet.inference.results import (
+    EXACT_REMARK,
+    FIELDS,
+    Posterior,
+    State,
+    shown_range,
+    state_text,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -114,7 +121,7 @@ class PosteriorCases(CaseResults[Posterior]):
     notes : the network's caveats, and the columns that were not used as evidence
     """
 
-    _names: tuple[str, ...]
+    _names: tuple[State, ...]
 
     _ANSWER = "posterior"
     _EXACT = EXACT_REMARK
@@ -124,7 +131,7 @@ class PosteriorCases(CaseResults[Posterior]):
         """Return a row for each case, with four numbers for each state, ``exact`` and ``error``."""
         columns = [(name, state) for state in self._names for name in FIELDS[:-1]]
         return self._frame(
-            {f"{name}_{state}": float for name, state in columns},
+            {f"{name}_{state_text(state)}": float for name, state in columns},
             lambda posterior: [getattr(posterior[state], name) for name, state in columns],
         )
 
@@ -133,7 +140,7 @@ class PosteriorCases(CaseResults[Posterior]):
             ranges = ["[{}, {}]".format(*map(figure, shown_range(b))) for b in posterior.values()]
             return [*ranges, "yes" if posterior.exact else "no"]
 
-        return self._view([*self._names, "exact"], cells)
+        return self._view([*map(state_text, self._names), "exact"], cells)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -159,4 +166,4 @@ class DecisionCases(CaseResults[Decision]):
 
 
 def _option_texts(decision: Decision) -> list[str]:
-    return [", ".join(decision.options), ", ".join(decision.undecided)]
+    return [", ".join(map(state_text, each)) for each in (decision.options, decision.undecided)]

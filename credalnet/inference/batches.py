@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeAlias
 
 from credalnet._parallel import Progress, run_batch, worker_count
@@ -15,7 +16,9 @@ from credalnet.errors import (
 )
 from credalnet.inference.batch_results import DecisionCases, PosteriorCases
 from credalnet.inference.bounds.context import Limits
-from credalnet.inference.decisions.deciding import DecisionRule, Utility, spoken
+from credalnet.inference.decisions.deciding import DecisionRule
+from credalnet.inference.decisions.results import spoken
+from credalnet.inference.decisions.utilities import Utility
 from credalnet.inference.queries import bound_states, posterior_of
 from credalnet.inference.results import Found, Question
 from credalnet.inference.solver import (
@@ -25,15 +28,16 @@ from credalnet.inference.solver import (
     Options,
     Solver,
 )
+from credalnet.inference.targets import Target, Targets
 from credalnet.model import CredalNetwork, Rewrite
 from credalnet.model.network import as_network
 
-Solve: TypeAlias = Callable[[Question, Options, Limits], Any]
+Solve: TypeAlias = Callable[[Any, Options, Limits], Any]
 
 
 def query_cases(
     network: CredalNetwork,
-    target: str,
+    target: Target,
     cases: Cases,
     *,
     tol: float = TOL,
@@ -51,7 +55,7 @@ def query_cases(
     ----------
     cases : DataFrame, or a list of evidence
         In a table, the columns that name variables are evidence, and a gap is unobserved.
-        The target's own column is not used, so labelled data can be passed as they are.
+        A target's own column is not used, so labelled data can be passed as they are.
     time_limit, memory_limit
         For each case.
     n_jobs : int, optional
@@ -69,23 +73,24 @@ def query_cases(
     [0.75, 0.5]
     """
     options = Options(tol, time_limit, memory_limit)
-    name = as_network(network).variable(target).name
-    distinct = distinct_cases(network.system().variables, cases, name)
+    targets = Targets.of(as_network(network), target)
+    targets.check_size()
+    distinct = distinct_cases(network.system().variables, cases, targets.names)
     job = _Job(options, _bound_states)
-    questions = [Question.of(Rewrite(network, each), [name]) for each in distinct.evidence]
+    questions = [Question.of(Rewrite(network, each), targets.names) for each in distinct.evidence]
     return PosteriorCases(
-        f"P({name} | each case)",
+        f"P({targets.label} | each case)",
         distinct.labels,
         (*distinct.notes, *network.notes),
-        job.run(questions, posterior_of, n_jobs, progress),
+        job.run(questions, partial(posterior_of, targets=targets), n_jobs, progress),
         distinct.evidence_of,
-        network.states(name),
+        tuple(targets.states()),
     )
 
 
 def decide_cases(
     network: CredalNetwork,
-    target: str,
+    target: Target,
     cases: Cases,
     *,
     utility: Utility | None = None,
@@ -106,13 +111,12 @@ def decide_cases(
     [('yes', 'no'), ('no',)]
     """
     options = Options(0.0, time_limit, memory_limit)
-    name = as_network(network).variable(target).name
-    rule = DecisionRule.checked(network.expanded().snapshot(), name, utility, criterion)
-    distinct = distinct_cases(network.system().variables, cases, name)
+    rule = DecisionRule.checked(as_network(network), target, utility, criterion)
+    distinct = distinct_cases(network.system().variables, cases, rule.targets.names)
     job = _Job(options, rule.apply)
-    questions = [Question.of(Rewrite(network, each), [name]) for each in distinct.evidence]
+    questions = [rule.question(Rewrite(network, each)) for each in distinct.evidence]
     return DecisionCases(
-        f"{name} | each case, by {spoken(rule.criterion)}",
+        f"{rule.targets.label} | each case, by {spoken(rule.criterion)}",
         distinct.labels,
         (*distinct.notes, *network.notes),
         job.run(questions, rule.decision, n_jobs, progress),
@@ -135,8 +139,8 @@ class _Job:
 
     def run(
         self,
-        questions: Sequence[Question],
-        name_answer: Callable[[Question, Any], Any],
+        questions: Sequence[Any],
+        name_answer: Callable[[Any, Any], Any],
         n_jobs: int | None,
         progress: Progress | None,
     ) -> list[Any]:
@@ -152,7 +156,7 @@ class _Job:
             for question, outcome in zip(questions, outcomes, strict=True)
         ]
 
-    def _one_case(self, question: Question) -> Any:
+    def _one_case(self, question: Any) -> Any:
         self._stop_if_over()
         options = replace(self.options, watch=self._stop_if_over)
         try:

@@ -11,18 +11,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from credalnet._arrays import Floats
+from credalnet._jit import clock
 from credalnet._parallel import Progress
-from credalnet.errors import CredalError, LimitError, ModelError
+from credalnet.errors import CredalError, ModelError
 from credalnet.inference.bounds.bracket import exact_gap
 from credalnet.inference.bounds.context import Limits
-from credalnet.inference.results import Bounds, Found, LowerBound, Posterior, Question
+from credalnet.inference.budget import Budget
+from credalnet.inference.results import Bounds, Found, LowerBound, Posterior, Question, State
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options, Solver, describe
+from credalnet.inference.targets import Target, Targets
 from credalnet.model import CredalNetwork, Event, Evidence, Findings, Rewrite, Snapshot
 from credalnet.model.evidence import HasVariables, Observed
 from credalnet.model.labels import as_numbers, by_label
 from credalnet.model.network import as_network
-
-MAX_TARGET_STATES = 4_096
 
 _ROUNDING = 1e-12
 
@@ -99,15 +100,25 @@ def _bounds(subject: str, sides: Sequence[Found], question: Question) -> Bounds:
 
 def query(
     network: CredalNetwork,
-    target: str,
+    target: Target,
     evidence: Evidence | None = None,
     *,
+    states: Iterable[State] | None = None,
     tol: float = TOL,
     time_limit: float | None = TIME_LIMIT,
     memory_limit: float = MEMORY_LIMIT,
     progress: Progress | None = None,
 ) -> Posterior:
-    """Bound the probability of each state of a variable. The arguments are as in `probability`.
+    """Bound the probability of each state of a variable, or each joint state of several.
+
+    Further arguments are as in `probability`.
+
+    Parameters
+    ----------
+    target : a name, or a list of names
+        For a list, the result is a `JointPosterior`, whose keys are tuples of states.
+    states : optional
+        Bound only these, such as the options of a decision.
 
     Examples
     --------
@@ -118,13 +129,27 @@ def query(
     """
     options = Options(tol, time_limit, memory_limit)
     limits, rewrite = options.start(), rewrite_of(network, evidence)
-    question = Question.of(rewrite, [network.variable(target).name])
-    return posterior_of(question, bound_states(Solver(question, options, limits), progress))
+    targets = Targets.of(network, target)
+    if states is None:
+        question = Question.of(rewrite, targets.names)
+        targets.check_size(is_precise=not question.snapshot.imprecise)
+        sides = bound_states(Solver(question, options, limits), progress)
+        return posterior_of(question, sides, targets)
+    bounds = {}
+    for state, seconds in Budget.until(limits.deadline, progress).split(targets.checked(states)):
+        event = Findings.of_event(network, targets.event(state))
+        turn = limits._replace(deadline=clock() + seconds)
+        bounds[state] = bound_event(Rewrite(network, evidence), event, options, turn, None)
+    return targets.posterior(rewrite.findings, bounds)
 
 
 def bound_states(solver: Solver, progress: Progress | None = None) -> list[Found]:
-    """Minimise the probability of each state of the one target, and then each one's negative."""
-    indicators = indicators_of(solver.question.snapshot, solver.question.targets[0])
+    """Minimise the probability of each joint state of the targets, and then each one's negative."""
+    if solver.engine.problem.is_precise:
+        values = np.concatenate([solver.centre, -solver.centre]).tolist()
+        return [Found(value, value, True, None) for value in values]
+    Targets.of(solver.question.snapshot, solver.question.targets).check_size()
+    indicators = np.eye(len(solver.centre))
     gambles, tol = [*indicators, *-indicators], solver.options.tol
     if len(indicators) != 2:
         return _sharpened(solver.search(gambles, progress=progress), tol)
@@ -142,16 +167,6 @@ def bound_states(solver: Solver, progress: Progress | None = None) -> list[Found
             found = direct if direct.exact else best_of(direct, blurred, tol)
         sides[at] = found
     return [sides[at] for at in range(4)]
-
-
-def indicators_of(snapshot: Snapshot, target: str) -> Floats:
-    """Return the indicator of each state of a variable."""
-    if (count := len(snapshot.variables[target].states)) > MAX_TARGET_STATES:
-        raise LimitError(
-            f"{target!r} has {count:,} states, and one call treats each of at most "
-            f"{MAX_TARGET_STATES:,}; ask for the probability of the states that matter"
-        )
-    return np.eye(count)
 
 
 def _sharpened(findings: list[Found], tol: float) -> list[Found]:
@@ -175,15 +190,19 @@ def best_of(first: Found, second: Found, tol: float) -> Found:
     return Found(guaranteed, best.attained, is_exact, best.entries)
 
 
-def posterior_of(question: Question, sides: Sequence[Found]) -> Posterior:
-    """Name what `bound_states` found."""
-    (target,) = question.targets
-    states, condition = question.snapshot.variables[target].states, question.back.findings.given("")
+def posterior_of(
+    question: Question, sides: Sequence[Found], targets: Targets | None = None
+) -> Posterior:
+    """Name what `bound_states` found. Without `targets`, the question has a single one."""
+    targets = targets or Targets.of(question.snapshot, *question.targets)
+    states, condition = targets.states(), question.back.findings.given("")
     bounds = {
-        state: _bounds(f"P({target}={state}{condition})", sides[at :: len(states)], question)
+        state: _bounds(
+            f"P({targets.written(state)}{condition})", sides[at :: len(states)], question
+        )
         for at, state in enumerate(states)
     }
-    return Posterior(target, f"P({target}{condition})", bounds)
+    return targets.posterior(question.back.findings, bounds)
 
 
 def expectation(
@@ -271,14 +290,8 @@ def subject_of(operator: str, what: str, snapshot: Snapshot, observed: Observed)
 
 def gamble_of(model: HasVariables, variables: Any, values: Any) -> tuple[list[str], Floats]:
     """Check a user's function of some variables, and return their names and its flat values."""
-    if isinstance(variables, str) or not isinstance(variables, Iterable):
-        variables = [variables]
-    if isinstance(variables, set | frozenset) and len(variables) > 1:
-        raise ModelError("the variables give the order of the axes, so pass a list and not a set")
-    targets = [model.variable(name) for name in variables]
-    names = [target.name for target in targets]
-    if not names or len(set(names)) < len(names):
-        raise ModelError(f"the variables must be one or more different names, not {names}")
+    checked = Targets.of(model, variables)
+    targets, names = checked.variables, checked.names
     gamble = as_numbers(by_label(values, targets), "the values")
     if gamble.shape != (shape := tuple(len(target.states) for target in targets)):
         raise ModelError(

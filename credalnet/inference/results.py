@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from credalnet._arrays import Floats
 from credalnet._results import Result, View, figure, plain
@@ -19,6 +19,9 @@ from credalnet.model.rewrites import WayBack
 
 if TYPE_CHECKING:
     import pandas as pd
+
+State: TypeAlias = Any
+"""The name of a state or an action, or a tuple with a state of each of several variables."""
 
 FIELDS = ("lower", "upper", "attained_lower", "attained_upper", "exact")
 EXACT_REMARK = "The bounds are exact."
@@ -196,19 +199,19 @@ class Bounds(Result):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Posterior(Result, Mapping[str, Bounds]):
+class Posterior(Result, Mapping[State, Bounds]):
     """A mapping from each state of `target` to the bounds on its probability."""
 
     target: str
     subject: str
-    _bounds: Mapping[str, Bounds]
+    _bounds: Mapping[State, Bounds]
 
-    def __getitem__(self, state: str) -> Bounds:
+    def __getitem__(self, state: State) -> Bounds:
         if str(state) not in self._bounds:
             raise UnknownName(f"{self.target!r} has no state {state!r}; {suggest(state, self)}")
         return self._bounds[str(state)]
 
-    def __iter__(self) -> Iterator[str]:
+    def __iter__(self) -> Iterator[State]:
         return iter(self._bounds)
 
     def __len__(self) -> int:
@@ -229,6 +232,41 @@ class Posterior(Result, Mapping[str, Bounds]):
         return view_of(
             self.subject, [self.target], [[state] for state in self], list(self.values())
         )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class JointPosterior(Posterior):
+    """A mapping from each tuple of states of some `variables` to the bounds on its probability."""
+
+    variables: tuple[str, ...]
+
+    def __getitem__(self, state: State) -> Bounds:
+        key = tuple(map(str, state)) if isinstance(state, tuple | list) else (str(state),)
+        if key not in self._bounds:
+            nearest = suggest(state_text(key), list(map(state_text, self)))
+            raise UnknownName(f"there are no bounds for ({self.target}) = {state!r}; {nearest}")
+        return self._bounds[key]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the `variables`, and as ``joint`` a list of the states with their bounds."""
+        joint = [{"states": list(state), **bounds.to_dict()} for state, bounds in self.items()]
+        return {"variables": list(self.variables), "joint": joint}
+
+    def to_frame(self) -> pd.DataFrame:
+        import pandas as pd
+
+        index = pd.MultiIndex.from_tuples(list(self), names=self.variables)
+        return frame_of(index, list(self.values()))
+
+    def view(self) -> View:
+        return view_of(self.subject, self.variables, list(self), list(self.values()))
+
+
+def state_text(state: State) -> str:
+    """Write a state or a tuple of states, in which None stands for any."""
+    if not isinstance(state, tuple):
+        return str(state)
+    return f"({', '.join('any' if each is None else each for each in state)})"
 
 
 class UnknownName(ModelError, KeyError):

@@ -43,6 +43,16 @@ class Case:
         return (ratios.min(), ratios.max()) if len(ratios) else None
 
 
+def joint_posteriors(case, targets, evidence):
+    """The flat posterior of some targets in each extreme network that allows the evidence."""
+    names, weight = case.net.variables, mask_of(case.net, evidence)
+    joints = joint_of(case.net, case.tables).reshape(-1, *weight.shape) * weight
+    every, kept = range(len(names) + 1), [0, *(names.index(name) + 1 for name in targets)]
+    sums = np.einsum(joints, every, kept).reshape(len(joints), -1)
+    sums = sums[sums.any(axis=1)]
+    return sums / sums.sum(axis=1, keepdims=True)
+
+
 def spread(net, variables, values):
     """Broadcast a function of some variables to all of them."""
     names = net.variables

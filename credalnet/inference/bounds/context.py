@@ -41,6 +41,18 @@ class Limits(NamedTuple):
     memory: float
 
 
+def checked_draft(draft: Draft | None, limits: Limits, buffers: int = _TAPE_BUFFERS) -> Draft:
+    """Refuse a plan for one precise network that does not fit."""
+    needed = np.inf if draft is None else draft.memory(buffers)
+    if draft is None or needed > limits.memory or draft.length >= 2**31:
+        amount = f"about {needed / 1e6:,.1f} MB" if needed < 1e15 else "over a million GB"
+        raise LimitError(
+            f"the query is too wide: even one precise network needs {amount}, "
+            f"and the memory limit is {limits.memory / 1e6:,.1f} MB"
+        )
+    return draft
+
+
 class Cell(NamedTuple):
     """A part of the compatible networks: one region of each block, and the choices within them."""
 
@@ -65,7 +77,7 @@ class Engine:
         self.problem = Problem(snapshot, kept, targets, observed)
         # Plans depend on which variables are observed, and not on their states.
         self._pattern = (*targets, *((name, len(states) == 1) for name, states in observed.items()))
-        self._joint_draft = self._checked(self._shared("joint", draft_joint))
+        self._joint_draft = checked_draft(self._shared("joint", draft_joint), limits)
         self.joint = self._joint_draft.plan
         self._stacks: WeakValueDictionary[int, Floats] = WeakValueDictionary()
         self._stacks_lock = threading.Lock()
@@ -84,16 +96,6 @@ class Engine:
                 kept[kind, self._pattern] = draft
         return draft
 
-    def _checked(self, draft: Draft | None) -> Draft:
-        needed = np.inf if draft is None else draft.memory(_TAPE_BUFFERS)
-        if draft is None or needed > self.limits.memory or draft.length >= 2**31:
-            amount = f"about {needed / 1e6:,.1f} MB" if needed < 1e15 else "over a million GB"
-            raise LimitError(
-                f"the query is too wide: even one precise network needs {amount}, "
-                f"and the memory limit is {self.limits.memory / 1e6:,.1f} MB"
-            )
-        return draft
-
     def centre_posterior(self, tape: Tape) -> Floats | None:
         """Return the posterior at the centre, or None if no network allows the evidence."""
         posterior = tape.distribution(self.problem.centre)
@@ -106,7 +108,7 @@ class Engine:
         rest = Problem(snapshot, self._dropped, (), self.observed)
         if rest.centre[: len(rest.source)].all():
             return True
-        plan = self._checked(draft_joint(rest, self.limits.deadline)).plan
+        plan = checked_draft(draft_joint(rest, self.limits.deadline), self.limits).plan
         return Tape.of(plan).distribution(rest.centre) is not None
 
     @cached_property

@@ -38,6 +38,15 @@ class Utilities(NamedTuple):
         slack += _ROUNDING * np.abs(table) + np.finfo(float).tiny
         return cls(centred - slack, centred + slack)
 
+    @classmethod
+    def of_contenders(cls, count: int) -> Utilities:
+        """Reward naming the true one of so many states. A last state stands for all others.
+
+        The zeros stay zeros, so that a test of two states says nothing of the rest.
+        """
+        table = np.eye(count, count + 1)
+        return cls((1 - TIE) * table, (1 + TIE) * table)
+
 
 class Ruling(NamedTuple):
     """Whether an option is kept, and why.
@@ -88,6 +97,19 @@ def maximin(option: int, utilities: Utilities, tests: DominanceTests) -> Ruling:
     raise Unsettled
 
 
+def maximax(option: int, utilities: Utilities, tests: DominanceTests) -> Ruling:
+    """Reject an option if its upper expectation is below a rival's."""
+    own, rivals = utilities.better[option], np.delete(np.arange(len(utilities.worse)), option)
+    for _ in range(_MAX_ROUNDS):
+        highs, reached = -tests.attained(-utilities.worse[rivals]), -tests.attained(-own)
+        if len(rivals) and tests.is_positive(highs.max() - own):
+            return Ruling(False, {int(rivals[highs.argmax()]): 1.0})
+        closest_first = utilities.worse[rivals[np.argsort(-highs)]]
+        if all(tests.is_positive(reached - rival) for rival in closest_first):
+            return Ruling(True, {})
+    raise Unsettled
+
+
 def e_admissibility(option: int, utilities: Utilities, tests: DominanceTests) -> Ruling:
     """Keep an option if it is best under some mixture of the compatible posteriors.
 
@@ -133,5 +155,6 @@ def _safest_mixture(payoffs: Floats) -> Floats:
 
 
 CRITERIA: dict[str, Callable[[int, Utilities, DominanceTests], Ruling]] = {
-    rule.__name__: rule for rule in (maximality, interval_dominance, maximin, e_admissibility)
+    rule.__name__: rule
+    for rule in (maximality, interval_dominance, maximin, maximax, e_admissibility)
 }

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,7 +12,9 @@ from credalnet._arrays import Floats
 from credalnet._jit import clock
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.budget import Budget
-from credalnet.inference.results import Question
+from credalnet.inference.decisions.signs import PatternSigns
+from credalnet.inference.map.marginal.weighing import Pattern
+from credalnet.inference.results import Question, Witness
 from credalnet.inference.solver import Options, Solver
 
 
@@ -18,33 +22,37 @@ class Unsettled(Exception):
     """A sign is not known: the time is up, or it is too near 0 to tell."""
 
 
-class DominanceTests:
-    """Sign tests on one question. Each one leaves a witness and a proof for the later ones.
-
-    They are made in turns, of which the first round has `turns`.
+class DominanceTests(ABC):
+    """Sign tests on one question, made in turns. Each leaves a witness and a proof for later ones.
 
     Attributes
     ----------
     posteriors : shape (witnesses, states)
-        The target's posterior in each compatible network found so far. The first is the centre.
-    entries : the chosen entries of those networks
+        The posterior in each compatible network found so far. The first is the centre.
+    witnesses : those networks
     """
 
-    def __init__(self, question: Question, options: Options, limits: Limits, turns: int) -> None:
-        self._question, self._options, self._limits = question, options, limits
-        first = limits._replace(deadline=clock() + Budget.until(limits.deadline).first_turn(turns))
-        self._solver = Solver(question, options, first)
-        self._until = limits.deadline
-        self._turn_has_begun = True
+    def __init__(self, question: Question, centre: Floats) -> None:
+        self.posteriors, self.witnesses = centre[None], [Witness(question, None)]
+        self._until = np.inf
         self._stalls: Counter[bytes] = Counter()
-        self.posteriors = self._solver.centre[None]
-        self.entries: list[Floats | None] = [None]
-        # Gambles whose lower expectation is proved not to be negative.
-        self._proved = np.zeros_like(self.posteriors)
+
+    @abstractmethod
+    def _is_proved(self, gamble: Floats) -> bool:
+        """Tell whether an earlier proof shows a gamble to be positive."""
+
+    @abstractmethod
+    def _search(self, gamble: Floats) -> tuple[float, float]:
+        """Search, keep what is found, and return the guaranteed and the attained value."""
+
+    def _keep(self, witness: Witness, posterior: Floats) -> None:
+        if not (posterior == self.posteriors).all(axis=1).any():
+            self.posteriors = np.vstack([self.posteriors, posterior])
+            self.witnesses.append(witness)
 
     def work_until(self, until: float) -> None:
         """Begin a turn. Once it is over, tests use only what is known already."""
-        self._until, self._turn_has_begun = until, False
+        self._until = until
 
     @property
     def is_out_of_time(self) -> bool:
@@ -58,22 +66,15 @@ class DominanceTests:
         """Return whether the expectation is positive in every compatible network."""
         if self.attained(gamble) <= 0:
             return False
-        if (gamble > self._proved).all(axis=1).any():
+        if self._is_proved(gamble):
             return True
         if self.is_out_of_time:
             raise Unsettled
-        solver = self._solver_for_turn()
-        (found,) = solver.search([gamble], threshold=0.0)
-        self._proved = np.vstack([self._proved, gamble - found.guaranteed])
-        assert found.entries is not None
-        posterior = solver.posterior_at(found.entries)
-        if not (posterior == self.posteriors).all(axis=1).any():
-            self.posteriors = np.vstack([self.posteriors, posterior])
-            self.entries.append(found.entries)
-        if found.guaranteed <= 0 < found.attained:
+        guaranteed, attained = self._search(gamble)
+        if guaranteed <= 0 < attained:
             self._stalls[gamble.tobytes()] += 1
             raise Unsettled
-        return found.guaranteed > 0
+        return guaranteed > 0
 
     def first_positive(self, gambles: Floats) -> int | None:
         """Find a positive gamble, or return None if there is none.
@@ -94,6 +95,33 @@ class DominanceTests:
             raise Unsettled
         return None
 
+
+class GambleTests(DominanceTests):
+    """Tests on all the targets' joint states, with one solver. The first round has `turns`."""
+
+    def __init__(self, question: Question, options: Options, limits: Limits, turns: int) -> None:
+        self._question, self._options, self._limits = question, options, limits
+        first = limits._replace(deadline=clock() + Budget.until(limits.deadline).first_turn(turns))
+        self._solver = Solver(question, options, first)
+        super().__init__(question, self._solver.centre)
+        self._turn_has_begun = True
+        # Gambles whose lower expectation is proved not to be negative.
+        self._proved = np.zeros_like(self.posteriors)
+
+    def work_until(self, until: float) -> None:
+        self._until, self._turn_has_begun = until, False
+
+    def _is_proved(self, gamble: Floats) -> bool:
+        return bool((gamble > self._proved).all(axis=1).any())
+
+    def _search(self, gamble: Floats) -> tuple[float, float]:
+        solver = self._solver_for_turn()
+        (found,) = solver.search([gamble], threshold=0.0)
+        self._proved = np.vstack([self._proved, gamble - found.guaranteed])
+        assert found.entries is not None
+        self._keep(Witness(self._question, found.entries), solver.posterior_at(found.entries))
+        return found.guaranteed, found.attained
+
     def _solver_for_turn(self) -> Solver:
         """Return a solver that stops with the turn. The last one serves if it stops near enough."""
         if not self._turn_has_begun:
@@ -102,3 +130,32 @@ class DominanceTests:
                 self._solver = Solver(self._question, self._options, limits)
             self._until, self._turn_has_begun = self._solver.limits.deadline, True
         return self._solver
+
+
+class ContenderTests(DominanceTests):
+    """Tests whose states are a few joint states of the targets, and last all the others as one."""
+
+    def __init__(self, signs: PatternSigns, contenders: Sequence[Pattern]) -> None:
+        self._signs, self._contenders = signs, contenders
+        super().__init__(signs.question, self._posterior(signs.question.snapshot.centre))
+        self._proved = np.empty((0, len(contenders) + 1))
+
+    def _posterior(self, flat: Floats) -> Floats:
+        shares = self._signs.posteriors(flat, self._contenders)
+        return np.append(shares, max(1 - shares.sum(), 0.0))
+
+    def _is_proved(self, gamble: Floats) -> bool:
+        return bool((gamble >= self._proved).all(axis=1).any())
+
+    def _search(self, gamble: Floats) -> tuple[float, float]:
+        rest, weights = float(gamble[-1]), gamble - gamble[-1]
+        terms = {self._contenders[at]: float(weights[at]) for at in np.flatnonzero(weights)}
+        if rest:
+            root = self._signs.plan.root
+            terms[root] = terms.get(root, 0.0) + rest
+        sign = self._signs.search(terms, self._until)
+        if sign.guaranteed > 0:
+            self._proved = np.vstack([self._proved, gamble])
+        else:
+            self._keep(sign.witness, self._posterior(sign.flat))
+        return sign.guaranteed, sign.attained

@@ -2,44 +2,56 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from credalnet._arguments import as_count
 from credalnet._arrays import Floats, Ints
 from credalnet._results import Result, View
-from credalnet.errors import EvidenceError, LimitError, ModelError
-from credalnet.inference.budget import Budget
+from credalnet.errors import CredalError, EvidenceError, LimitError, ModelError
 from credalnet.inference.map.graph import FactorGraph
+from credalnet.inference.map.marginal.explanations import Explanation, best_explanations
 from credalnet.inference.map.search import ModeSearch, ModeSolver
+from credalnet.inference.solver import Options
+from credalnet.inference.targets import Targets
 from credalnet.model import Evidence, Findings, Model, Rewrite, Snapshot
 from credalnet.model.base import check_model
 
 if TYPE_CHECKING:
     import pandas as pd
 
+MAX_EXPLANATIONS = 100_000
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Mode(Result, Mapping[str, str]):
-    """A mapping from every variable, observed or not, to its state in a most probable assignment.
+    """A mapping from each variable to its state in a most probable assignment.
+
+    It holds the `variables` that were asked about, or else all, observed or not.
 
     Attributes
     ----------
     log_value : float
-        The natural log of the product of the factors. For a network, that of the joint probability.
-        Likelihoods count as further factors, scaled down if one is above 1.
+        The natural log of the product of the factors, summed over any other variables. For a
+        network, that of the probability of the assignment and the evidence. Likelihoods count as
+        further factors, scaled down if one is above 1.
     exact : bool
-        Whether the assignment is proved best. If not, time ran out and it is the best one found.
+        Whether the assignment, and any further explanations, are proved best. If not, time ran out
+        and they are the best ones found.
     notes : tuple of str
         The model's caveats.
+    explanations : tuple of Explanation
+        If `variables` or `top` was given: the best joint states, each with its posterior.
     """
 
     _states: Mapping[str, str]
     log_value: float
     exact: bool
     notes: tuple[str, ...] = ()
+    explanations: tuple[Explanation, ...] = ()
 
     def __getitem__(self, name: str) -> str:
         return self._states[name]
@@ -51,31 +63,42 @@ class Mode(Result, Mapping[str, str]):
         return len(self._states)
 
     def view(self) -> View:
+        if self.explanations:
+            title = "The most probable explanations"
+            rows = [[*each.states.values(), each.probability] for each in self.explanations]
+            late = (
+                [] if self.exact else ["Time ran out: others may be more probable than the last."]
+            )
+            return View(title, [*self, "probability"], rows, [*late, *self.notes])
         title = "The mode" if self.exact else "The best assignment found in time, not proved a mode"
-        rows = list(self._states.items())
-        return View(
-            f"{title} (log value {self.log_value:.6g})", ("variable", "state"), rows, self.notes
-        )
+        title = f"{title} (log value {self.log_value:.6g})"
+        return View(title, ("variable", "state"), list(self._states.items()), self.notes)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the states as `mode`, with the other attributes."""
         return {"mode": dict(self._states), **super().to_dict()}
 
     def to_frame(self) -> pd.DataFrame:
-        """Return the state of each variable."""
+        """Return a row for each explanation, or if there are none the state of each variable."""
         import pandas as pd
 
-        return pd.DataFrame({"state": self._states}).rename_axis("variable")
+        if not self.explanations:
+            return pd.DataFrame({"state": self._states}).rename_axis("variable")
+        view = self.view()
+        ranks = pd.RangeIndex(1, len(view.rows) + 1, name="rank")
+        return pd.DataFrame(list(view.rows), ranks, list(view.header))
 
 
 def mode(
     model: Model,
     evidence: Evidence | None = None,
     *,
+    variables: str | Sequence[str] | None = None,
+    top: int | None = None,
     solver: ModeSolver = "auto",
     time_limit: float | None = 60.0,
 ) -> Mode:
-    """Find a most probable joint state of all the variables (the MAP or MPE assignment).
+    """Find a most probable joint state of all the variables (MPE), or of some (marginal MAP).
 
     Parameters
     ----------
@@ -83,10 +106,14 @@ def mode(
         Precise.
     evidence : mapping, optional
         From each variable to its state, a list of possible states, or a likelihood for each state.
+    variables : names, optional
+        The variables to explain. All others are summed out.
+    top : int, optional
+        How many explanations to list, the likeliest first. Impossible ones are left out.
     solver : {"auto", "elimination", "highs", "toulbar2"} or a solver of PuLP
         By default, states are ruled out by a bound, and the rest is solved by elimination if its
         tables are small. Otherwise a local search goes first, then toulbar2 if it is installed,
-        and then HiGHS.
+        and then HiGHS. With `variables` or `top` there is no choice of solver.
     time_limit : float or None
         Seconds, after which the best assignment found is returned, marked as not exact.
 
@@ -95,30 +122,59 @@ def mode(
     EvidenceError
         If the evidence has probability zero.
     LimitError
-        If time runs out before any possible assignment is found.
+        If time runs out before any possible assignment is found. With `variables` or `top`, if
+        the model is too wide for the probability of the evidence to be computed.
 
     Examples
     --------
     >>> import credalnet as cn
     >>> field = cn.MarkovRandomField({"A": ["on", "off"], "B": ["on", "off"]})
-    >>> _ = field.add_factor(["A", "B"], [[9, 1], [2, 8]])
+    >>> _ = field.add_factor(["A", "B"], [[9, 1], [7, 8]])
     >>> mode(field)["A"], mode(field, {"B": "off"})["A"]
     ('on', 'off')
+    >>> mode(field, variables=["A"], top=2)
+    The most probable explanations
+    A    probability
+    off  0.6
+    on   0.4
     """
-    deadline = Budget(time_limit).deadline
+    limits = Options(time_limit=time_limit).start()
     check_model(model)
-    if not model.snapshot().is_precise:
-        raise ModelError(
-            "the mode needs a precise model, and this one holds sets; "
-            "credalnet.sensitivity.mode_stability tells whether all its members share a mode"
-        )
-    problem = ModeProblem(model, evidence, solver)
-    problem.require_precise_likelihoods(
-        "the mode needs",
-        "credalnet.sensitivity.mode_stability tells whether all such likelihoods give one mode",
-    )
-    assignment, proved = problem.solve(deadline)
-    return Mode(problem.states(assignment), problem.log_value(assignment), proved, model.notes)
+    advice = "credalnet.sensitivity.mode_stability tells whether they all share a mode"
+    if is_marginal := variables is not None or top is not None:
+        advice = "credalnet.decide finds the joint states of a network that no other beats"
+    if not model.expanded().snapshot().is_precise:
+        raise ModelError(f"the mode needs a precise model, and this one stands for many; {advice}")
+    findings = Findings.of(model, evidence)
+    require_precise_likelihoods(findings, "the mode needs", advice)
+    if not is_marginal:
+        problem = ModeProblem(model, findings, solver)
+        assignment, proved = problem.solve(limits.deadline)
+        return Mode(problem.states(assignment), problem.log_value(assignment), proved, model.notes)
+    if solver != "auto":
+        raise CredalError("`solver` cannot go with `variables` or `top`, which need sums")
+    targets = Targets.of(model, model.variables if variables is None else variables).names
+    count = 1 if top is None else as_count(top, "top", 1, MAX_EXPLANATIONS)
+    found, proved = best_explanations(Rewrite(model, findings), targets, count, limits)
+    if not found:
+        raise _impossible(findings)
+    return Mode(found[0].states, found[0].log_value, proved, model.notes, tuple(found))
+
+
+def require_precise_likelihoods(findings: Findings, subject: str, advice: str) -> None:
+    """Refuse interval likelihoods, for an answer that is about one distribution."""
+    for name, (lower, upper) in findings.likelihoods.items():
+        if (lower < upper).any():
+            raise ModelError(
+                f"{subject} one likelihood for each state, and those of {name!r} are "
+                f"intervals, which stand for many distributions; {advice}"
+            )
+
+
+def _impossible(findings: Findings) -> CredalError:
+    if not findings:
+        return ModelError("the factors give every assignment the weight zero")
+    return EvidenceError(f"the evidence is impossible: {findings}")
 
 
 def graph_of(sets: Snapshot) -> FactorGraph:
@@ -173,15 +229,6 @@ class ModeProblem:
         with np.errstate(divide="ignore"):
             self.weights: Floats = np.log(sets.centre[self.entries])
 
-    def require_precise_likelihoods(self, subject: str, advice: str) -> None:
-        """Refuse interval likelihoods, for an answer that is about one distribution."""
-        for name, (lower, upper) in self.rewrite.findings.likelihoods.items():
-            if (lower < upper).any():
-                raise ModelError(
-                    f"{subject} one likelihood for each state, and those of {name!r} are "
-                    f"intervals, which stand for many distributions; {advice}"
-                )
-
     def solve(self, deadline: float) -> tuple[Ints, bool]:
         """Return the best assignment found, and whether it is proved a mode."""
         assignment, proved = self.search.best(self.weights, deadline)
@@ -189,9 +236,7 @@ class ModeProblem:
             return assignment, proved
         if not proved:
             raise LimitError("no possible assignment was found in time; raise the time limit")
-        if not self.rewrite.findings:
-            raise ModelError("the factors give every assignment the weight zero")
-        raise EvidenceError(f"the evidence is impossible: {self.rewrite.findings}")
+        raise _impossible(self.rewrite.findings)
 
     def proved_mode(self, deadline: float) -> Ints:
         """Return a mode, or raise an error if time runs out."""

@@ -12,7 +12,7 @@ from credalnet._parallel import Progress
 from credalnet._results import View
 from credalnet.inference.budget import Budget
 from credalnet.inference.map.graph import FactorGraph
-from credalnet.inference.map.queries import ModeProblem, graph_of
+from credalnet.inference.map.queries import ModeProblem, graph_of, require_precise_likelihoods
 from credalnet.inference.map.search import ModeSolver
 from credalnet.model import Findings, Model
 from credalnet.model.expressions import Constraint
@@ -100,7 +100,8 @@ class MapRobustness(Rivalry):
         """Compute a robustness score for each unobserved variable. See `VariableScores`."""
         deadline = Budget(time_limit).deadline
         problem, neighbourhood = self._pose()
-        problem.require_precise_likelihoods("the scores need", "give a number for each state")
+        findings = problem.rewrite.findings
+        require_precise_likelihoods(findings, "the scores need", "give a number for each state")
         return variable_scores(problem, neighbourhood, self._challenge.mode, deadline, progress)
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,0 +1,143 @@
+"""Whether a weighted sum of the probabilities of some patterns is positive in every network.
+
+The usual sum is P(y, e) - P(x, e), for two joint states. Its sign is that of a posterior
+expectation, which the engine is asked for in the cheapest of three ways:
+
+- Where the patterns agree, their states become evidence, which cuts the network. What they share
+  is then a common factor, and cancels. This needs a positive term that no network can make 0.
+- The variables in which they differ are the targets of one gamble, if their joint states are few.
+- Otherwise a helper, the *switch*, chooses between two patterns, and is the only target.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from credalnet._arrays import Floats
+from credalnet.errors import LimitError
+from credalnet.inference.bounds.context import Limits
+from credalnet.inference.map.marginal.weighing import FREE, Pattern, PatternPlan, Weigher
+from credalnet.inference.plan.pruning import relevant_tables
+from credalnet.inference.results import Found, Question, Witness
+from credalnet.inference.solver import Options, Solver
+from credalnet.model import CredalNetwork, Rewrite
+
+Terms: TypeAlias = Mapping[Pattern, float]
+
+_FEW_CELLS = int(os.environ.get("FEW", 256))
+_RESTRICT = int(os.environ.get("RESTRICT", 1))
+_MAX_CELLS = 2**20
+
+
+class Switch(NamedTuple):
+    """A fair binary helper, and for each of its sides a reporter of each target.
+
+    A reporter repeats its target's state if the switch is on its side, and else is uniform. So
+    observing the reporters in two patterns leaves each side the probability of its own pattern,
+    times a known constant. Helpers that are not observed are pruned, and cost nothing.
+    """
+
+    name: str
+    reporters: Sequence[Sequence[str]]
+
+    @classmethod
+    def added_to(cls, rewrite: Rewrite[CredalNetwork], targets: Sequence[str]) -> Switch | None:
+        """Add the helpers, unless the targets have few joint states."""
+        states = [rewrite.model.states(target) for target in targets]
+        if len(targets) == 1 or math.prod(map(len, states)) <= _FEW_CELLS:
+            return None
+        name = rewrite.add_helper(["first", "second"])
+        rewrite.model.set_table(name, [0.5, 0.5])
+        reporters: list[list[str]] = [[], []]
+        for target, own in zip(targets, states, strict=True):
+            for side in (0, 1):
+                table = np.full((2, len(own), len(own)), 1 / len(own))
+                table[side] = np.eye(len(own))
+                reporters[side].append(rewrite.add_helper(own, [name, target]))
+                rewrite.model.set_table(reporters[side][-1], table)
+        return cls(name, reporters)
+
+
+class Sign(NamedTuple):
+    """What a search found. The two numbers have the signs of the sum's bounds, and not their size.
+
+    `flat` holds all the entries of the `witness`.
+    """
+
+    guaranteed: float
+    attained: float
+    witness: Witness
+    flat: Floats
+
+
+class PatternSigns:
+    """Sign tests on the patterns of one question's targets."""
+
+    def __init__(
+        self, question: Question, switch: Switch | None, options: Options, limits: Limits
+    ) -> None:
+        self.question, self._switch, self._options, self._limits = question, switch, options, limits
+        snapshot, targets, observed, _ = question
+        kept, _ = relevant_tables(snapshot, targets, observed)
+        self.plan = PatternPlan(snapshot, kept, targets, observed, limits)
+        self._sizes = [len(snapshot.variables[name].states) for name in targets]
+        # This refuses impossible evidence.
+        Solver(question._replace(targets=targets[:1]), options, limits)
+
+    @cached_property
+    def lowest(self) -> Weigher:
+        """No network gives a pattern less weight than this does."""
+        return Weigher(self.plan, self.question.snapshot.lower)
+
+    def posteriors(self, flat: Floats, patterns: Sequence[Pattern]) -> Floats:
+        """Return the posterior of each pattern in a network that allows the evidence."""
+        logs = Weigher(self.plan, flat).logs([self.plan.root, *patterns])
+        return np.exp(logs[1:] - logs[0])
+
+    def search(self, terms: Terms, deadline: float) -> Sign:
+        """Search until the sum is proved positive or a witness shows that it is not."""
+        question, gamble = self._posed(terms)
+        solver = Solver(question, self._options, self._limits._replace(deadline=deadline))
+        found: Found = solver.search([gamble], threshold=0.0)[0]
+        assert found.entries is not None
+        flat = solver.engine.problem.lift(found.entries)
+        return Sign(found.guaranteed, found.attained, Witness(question, found.entries), flat)
+
+    def _posed(self, terms: Terms) -> tuple[Question, Floats]:
+        """Return a question and a gamble whose expectation has the sign of the sum."""
+        names, observed = self.question.targets, dict(self.question.observed)
+        used = [sorted(set(states)) for states in zip(*terms, strict=True)]
+        differing = [at for at, states in enumerate(used) if states != [FREE]] or [0]
+        gains = [pattern for pattern, weight in terms.items() if weight > 0]
+        if len(terms) > 1 and gains and self.lowest.logs(gains).max() > -math.inf:
+            observed |= {
+                n: s
+                for n, s in zip(names, used, strict=True)
+                if FREE not in s and (_RESTRICT or len(s) == 1)
+            }
+            differing = [at for at in differing if len(used[at]) > 1]
+        shape = [self._sizes[at] for at in differing]
+        if self._switch and len(terms) == 2 and math.prod(shape) > _FEW_CELLS:
+            gamble = np.array(list(terms.values()))
+            for side, pattern in enumerate(terms):
+                for at in (at for at in differing if pattern[at] != FREE):
+                    observed[self._switch.reporters[side][at]] = [pattern[at]]
+                    gamble[1 - side] *= self._sizes[at]
+            return self.question._replace(targets=[self._switch.name], observed=observed), gamble
+        if math.prod(shape) > _MAX_CELLS:
+            raise LimitError(
+                f"this criterion needs a table over {math.prod(shape):,} joint states, and the "
+                f"limit is {_MAX_CELLS:,}; choose fewer variables or another criterion"
+            )
+        gamble = np.zeros(shape)
+        for pattern, weight in terms.items():
+            cell = (slice(None) if pattern[at] == FREE else pattern[at] for at in differing)
+            gamble[*cell] += weight
+        targets = [names[at] for at in differing]
+        return self.question._replace(targets=targets, observed=observed), gamble.ravel()

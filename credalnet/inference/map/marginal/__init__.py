@@ -1,0 +1,1 @@
+"""The most probable joint states of some variables, with all the others summed out."""
