@@ -39,13 +39,17 @@ class Utilities(NamedTuple):
         return cls(centred - slack, centred + slack)
 
     @classmethod
-    def of_contenders(cls, count: int) -> Utilities:
-        """Reward naming the true one of so many states. A last state stands for all others.
+    def of_contenders(cls, posterior: Floats, criterion: str) -> Utilities:
+        """Reward naming the true state, of all but the last, which stands for many.
 
-        The zeros stay zeros, so that a test of two states says nothing of the rest.
+        Where options meet each other and not a level, zeros stay zeros, so that the test of two
+        states is a sum of two terms.
         """
-        table = np.eye(count, count + 1)
-        return cls((1 - TIE) * table, (1 + TIE) * table)
+        table = np.eye(len(posterior) - 1, len(posterior))
+        slack = TIE * table
+        if criterion not in ("maximality", "e_admissibility"):
+            slack += _SMALLEST_ADVANTAGE * posterior[0]
+        return cls(table - slack, table + slack)
 
 
 class Ruling(NamedTuple):

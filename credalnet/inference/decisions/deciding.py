@@ -157,7 +157,7 @@ class DecisionRule(NamedTuple):
             budget = Budget(_SHARE_TO_SCREEN * Budget.until(limits.deadline).left)
             screening = screen(signs, budget, self.criterion == "interval_dominance")
             tests = ContenderTests(signs, screening.contenders)
-            utilities = Utilities.of_contenders(len(screening.contenders))
+            utilities = Utilities.of_contenders(tests.posteriors[0], self.criterion)
         rulings = self._rule(utilities, tests, limits.deadline, progress)
         if screening and screening.unexplored:
             # A joint state that was never met may beat those that all the others have not.

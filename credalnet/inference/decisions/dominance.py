@@ -149,7 +149,9 @@ class ContenderTests(DominanceTests):
 
     def _search(self, gamble: Floats) -> tuple[float, float]:
         rest, weights = float(gamble[-1]), gamble - gamble[-1]
-        terms = {self._contenders[at]: float(weights[at]) for at in np.flatnonzero(weights)}
+        terms = {
+            self._contenders[at]: float(weights[at]) for at in np.flatnonzero(weights).tolist()
+        }
         if rest:
             root = self._signs.plan.root
             terms[root] = terms.get(root, 0.0) + rest

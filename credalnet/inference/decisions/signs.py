@@ -4,7 +4,7 @@ The usual sum is P(y, e) - P(x, e), for two joint states. Its sign is that of a 
 expectation, which the engine is asked for in the cheapest of three ways:
 
 - Where the patterns agree, their states become evidence, which cuts the network. What they share
-  is then a common factor, and cancels. This needs a positive term that no network can make 0.
+  is then a common factor, and cancels. This needs a term that no network can make 0.
 - The variables in which they differ are the targets of one gamble, if their joint states are few.
 - Otherwise a helper, the *switch*, chooses between two patterns, and is the only target.
 """
@@ -12,7 +12,6 @@ expectation, which the engine is asked for in the cheapest of three ways:
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -30,8 +29,7 @@ from credalnet.model import CredalNetwork, Rewrite
 
 Terms: TypeAlias = Mapping[Pattern, float]
 
-_FEW_CELLS = int(os.environ.get("FEW", 256))
-_RESTRICT = int(os.environ.get("RESTRICT", 1))
+_FEW_CELLS = 256
 _MAX_CELLS = 2**20
 
 
@@ -87,6 +85,7 @@ class PatternSigns:
         kept, _ = relevant_tables(snapshot, targets, observed)
         self.plan = PatternPlan(snapshot, kept, targets, observed, limits)
         self._sizes = [len(snapshot.variables[name].states) for name in targets]
+        self._never_zero = {self.plan.root}
         # This refuses impossible evidence.
         Solver(question._replace(targets=targets[:1]), options, limits)
 
@@ -102,28 +101,34 @@ class PatternSigns:
 
     def search(self, terms: Terms, deadline: float) -> Sign:
         """Search until the sum is proved positive or a witness shows that it is not."""
-        question, gamble = self._posed(terms)
+        root, gains = self.plan.root, [pattern for pattern, weight in terms.items() if weight > 0]
+        if len(gains) == 1 and self._never_zero.isdisjoint(terms):
+            # A network that gives the only gain no probability is a witness already.
+            is_sure = self.lowest.logs(gains)[0] > -math.inf
+            if not is_sure and (sign := self.search({gains[0]: 1, root: 0}, deadline))[0] <= 0:
+                return sign
+            self._never_zero.add(gains[0])
+        question, gamble = self._posed(terms, not self._never_zero.isdisjoint(terms))
         solver = Solver(question, self._options, self._limits._replace(deadline=deadline))
         found: Found = solver.search([gamble], threshold=0.0)[0]
         assert found.entries is not None
         flat = solver.engine.problem.lift(found.entries)
         return Sign(found.guaranteed, found.attained, Witness(question, found.entries), flat)
 
-    def _posed(self, terms: Terms) -> tuple[Question, Floats]:
-        """Return a question and a gamble whose expectation has the sign of the sum."""
+    def _posed(self, terms: Terms, is_never_zero: bool) -> tuple[Question, Floats]:
+        """Return a question and a gamble whose expectation has the sign of the sum.
+
+        Regular extension passes over a network that rules out the evidence. So the patterns may
+        become evidence only if one of them `is_never_zero`.
+        """
         names, observed = self.question.targets, dict(self.question.observed)
         used = [sorted(set(states)) for states in zip(*terms, strict=True)]
         differing = [at for at, states in enumerate(used) if states != [FREE]] or [0]
-        gains = [pattern for pattern, weight in terms.items() if weight > 0]
-        if len(terms) > 1 and gains and self.lowest.logs(gains).max() > -math.inf:
-            observed |= {
-                n: s
-                for n, s in zip(names, used, strict=True)
-                if FREE not in s and (_RESTRICT or len(s) == 1)
-            }
+        if is_never_zero and len(terms) > 1:
+            observed |= {n: s for n, s in zip(names, used, strict=True) if FREE not in s}
             differing = [at for at in differing if len(used[at]) > 1]
         shape = [self._sizes[at] for at in differing]
-        if self._switch and len(terms) == 2 and math.prod(shape) > _FEW_CELLS:
+        if self._switch and is_never_zero and len(terms) == 2 and math.prod(shape) > _FEW_CELLS:
             gamble = np.array(list(terms.values()))
             for side, pattern in enumerate(terms):
                 for at in (at for at in differing if pattern[at] != FREE):

@@ -14,6 +14,7 @@ from credalnet._arrays import Floats
 from credalnet._rounding import bounds_text, rounded_down, rounded_up
 from credalnet.errors import CredalError
 from credalnet.inference import Bounds, Posterior
+from credalnet.inference.results import state_text
 from credalnet.model.perturbations import kind_of
 from credalnet.plot import style
 
@@ -45,7 +46,7 @@ def posterior(result: Posterior | Bounds, *, ax: Axes | None = None) -> Axes:
     ax.barh(y, high - low, 0.4, low, color=style.BLUE)
     for at, bounds in enumerate(rows.values()):
         style.note_row(ax, at, bounds_text(bounds))
-    style.name_rows(ax, [style.shortened(state) for state in rows])
+    style.name_rows(ax, [style.shortened(state_text(state)) for state in rows])
     ax.tick_params(axis="y", pad=8)
     if isinstance(result, Bounds) and not result.subject.startswith("P("):
         ax.use_sticky_edges = False
@@ -121,7 +122,7 @@ def epsilon_curve(
     for (name, values), colour in zip(numbers.items(), cycle(style.SERIES)):
         lower, upper, low, high = values.clip(min=ax.get_ylim()[0])
         band = ax.fill_between(epsilons, low, high, color=colour, alpha=0.25, linewidth=0)
-        entries.append((band, style.shortened(name)))
+        entries.append((band, style.shortened(state_text(name))))
         for guaranteed, attained in ((lower, low), (upper, high)):
             ax.plot(epsilons, attained, ".-", color=colour, linewidth=1.2, clip_on=False)
             if not curve.exact:
