@@ -14,8 +14,8 @@ import pytest
 
 import credalnet as cn
 from credalnet.data import files
+from credalnet.inference.bounds.trees.factors import extreme_mixtures
 from credalnet.inference.bounds.trees.messages import TooLarge
-from credalnet.inference.bounds.trees.propagation import _extreme_mixtures
 
 FORMATS = ["json", "json.gz", "bif", "uai", "xml"]
 
@@ -108,7 +108,7 @@ def test_a_block_of_a_hundred_linked_rows():
 
 def test_a_hull_that_would_outlast_the_time_limit_is_not_begun():
     with pytest.raises(TooLarge):
-        _extreme_mixtures(np.random.default_rng(0).dirichlet(np.ones(6), (8, 40)))
+        extreme_mixtures(np.random.default_rng(0).dirichlet(np.ones(6), (8, 40)))
 
 
 def test_a_query_that_is_too_wide_is_refused():

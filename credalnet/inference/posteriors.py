@@ -25,7 +25,8 @@ from credalnet.inference.results import (
     view_of,
 )
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options, Solver
-from credalnet.model import CredalNetwork, Evidence, Rewrite
+from credalnet.inference.tree_posteriors import TreePosteriors
+from credalnet.model import CredalNetwork, Evidence
 from credalnet.model.variables import as_names
 
 if TYPE_CHECKING:
@@ -36,6 +37,12 @@ _TURN_PER_SETUP = 4
 
 _SECONDS_TO_PROVE = 2.5e-3
 """With less than this for each variable, attained values for all come before any proof."""
+
+_SHORTEST_TURN = 0.02
+"""Seconds. A window takes a few milliseconds to build, whatever the size of the network."""
+
+_LONGEST_CONDITION = 1_000
+"""Longer evidence is written out once, since a copy for each state would take quadratic room."""
 
 _NOT_REACHED = "the time ran out"
 
@@ -104,12 +111,14 @@ def marginals(
 ) -> Marginals:
     """Bound the probability of each state of each variable.
 
-    Arguments that are not described here are as in `probability`.
+    Where the network has no loop, the variables share their work, so that the cost is about
+    linear. Arguments that are not described here are as in `probability`.
 
     Parameters
     ----------
     variables : names, optional
-        By default all. One that is observed has probability 1 in its state.
+        By default all. If time is short, the earlier ones are served first. One that is observed
+        has probability 1 in its state.
     time_limit : float or None
         Seconds for the whole call. Each variable has a short turn, and then the hard ones share
         the rest evenly. With under 2.5 ms for each, attained values for all come first.
@@ -128,75 +137,128 @@ def marginals(
     limits, rewrite = options.start(), rewrite_of(network, evidence)
     listed = network.variables if variables is None else as_names(variables)
     names = list(dict.fromkeys(network.variable(name).name for name in listed))
-    survey = _Survey(rewrite, options, limits)
-    survey.run(names, progress)
+    question = Question.of(rewrite, names)
+    survey = _Survey(question, options, limits, progress)
+    # By default parents come first, since a query is the cheaper the fewer ancestors it has.
+    by_depth = sorted(names, key=question.snapshot.number.__getitem__)
+    survey.run(by_depth if variables is None else names)
+    given = str(rewrite.findings)
+    subject, condition = (f"Marginals given {given}", f" | {given}") if given else ("Marginals", "")
+    if len(given) > _LONGEST_CONDITION:
+        condition = " | the evidence"
     posteriors = {
-        name: posterior_of(Question.of(rewrite, [name]), survey.of(name)) for name in names
+        name: posterior_of(question._replace(targets=[name]), survey.of(name), condition=condition)
+        for name in names
     }
-    subject = f"Marginals given {rewrite.findings}" if rewrite.findings else "Marginals"
     return Marginals(subject, survey.skipped, posteriors)
 
 
 class _Survey:
     """The best that has been found so far for each variable."""
 
-    def __init__(self, rewrite: Rewrite[CredalNetwork], options: Options, limits: Limits) -> None:
-        self._rewrite, self._snapshot, observed = (
-            rewrite,
-            rewrite.model.snapshot(),
-            rewrite.observed,
-        )
-        self._options, self._limits = options, limits
+    def __init__(
+        self, question: Question, options: Options, limits: Limits, progress: Progress | None
+    ) -> None:
+        self._question, self._options, self._limits = question, options, limits
+        observed = question.observed
         self._known = {name: states[0] for name, states in observed.items() if len(states) == 1}
         self._findings: dict[str, list[Found]] = {}
+        self._trees: TreePosteriors | None = None
+        self._shared: frozenset[str] = frozenset()
+        self._refusal: LimitError | None = None
         self._setup_seconds = 0.0
+        self._progress, self._settled, self._total = progress, 0, 0
         self.skipped: dict[str, str] = {}
 
-    def run(self, names: list[str], progress: Progress | None) -> None:
-        # Parents first, since a query is the cheaper the fewer ancestors it has.
-        unknown = sorted(set(names) - set(self._known), key=self._snapshot.number.__getitem__)
-        self.skipped = dict.fromkeys(unknown, _NOT_REACHED)
+    def run(self, names: list[str]) -> None:
+        """Work on some variables, with the earlier ones first at every stage."""
+        unknown = [name for name in names if name not in self._known]
+        self.skipped, self._total = dict.fromkeys(unknown, _NOT_REACHED), len(unknown)
         deadline = self._limits.deadline
-        if deadline - clock() < _SECONDS_TO_PROVE * len(unknown):
-            for name in unknown:
+        is_short = deadline - clock() < _SECONDS_TO_PROVE * len(unknown)
+        self._trees = TreePosteriors.of(self._question._replace(targets=unknown), self._options)
+        # A query refuses impossible evidence, which needs a zero in some table.
+        if names and (self._trees or not unknown) and self._question.snapshot.with_zeros:
+            self._solver(names[0], self._options, self._limits)
+        if self._trees:
+            self._shared = frozenset(self._trees.names)
+            self._propagate(self._trees, is_short)
+        for name in unknown if is_short else ():
+            if name not in self._findings:
                 self._attempt(name, math.inf, replace(self._options, sketch=True))
-        if unknown:
+        if waiting := [name for name in unknown if not self._is_exact(name)]:
+            report = self._report if self._progress else None
             attempt = partial(self._attempt, options=self._options)
-            Budget.until(deadline, progress).take_turns(unknown, attempt)
-        elif names:
-            # Any other query would have refused impossible evidence.
-            Solver(Question.of(self._rewrite, names[:1]), self._options, self._limits)
+            Budget.until(deadline, report).take_turns(waiting, attempt)
+        if self._refusal and not self._findings:
+            raise self._refusal
 
     def of(self, name: str) -> list[Found]:
         """Return findings in the order of `bound_states`."""
         if name in self._findings:
             return self._findings[name]
-        states = range(len(self._snapshot.variables[name].states))
+        states = range(len(self._question.snapshot.variables[name].states))
         if name in self.skipped:
             return [Found(least, math.nan, False, None) for least in (0.0, -1.0) for _ in states]
         values = [sign * (state == self._known[name]) for sign in (1.0, -1.0) for state in states]
         return [Found(value, value, True, None) for value in values]
 
+    def _propagate(self, trees: TreePosteriors, is_short: bool) -> None:
+        """Do the work that the variables share."""
+        for name in trees.names:
+            if is_short or not trees.has_few_states(name):
+                self._keep(name, trees.sketched(name, self._limits.deadline))
+        still_open = [n for n in trees.names if trees.has_few_states(n) and not self._is_exact(n)]
+        self._settled = sum(map(self._is_exact, trees.names))
+        for name, findings in trees.propagated(still_open, self._limits):
+            was_exact = self._is_exact(name)
+            self._keep(name, findings)
+            self._settled += self._is_exact(name) - was_exact
+            self._report(0, 0)
+        self._report(0, 0)
+
     def _attempt(self, name: str, seconds: float, options: Options) -> bool:
+        """Search on one variable, and return whether more time would be of no use."""
         start, deadline = clock(), self._limits.deadline
-        if self._findings and start >= deadline:
+        if start >= deadline and (self._findings or self._refusal):
             return False
-        until = min(start + max(seconds, _TURN_PER_SETUP * self._setup_seconds), deadline)
+        trees = self._trees if name in self._findings and name in self._shared else None
+        shortest = _SHORTEST_TURN if trees else _TURN_PER_SETUP * self._setup_seconds
+        until = min(start + max(seconds, shortest), deadline)
         limits = self._limits._replace(deadline=until)
         try:
-            solver = Solver(Question.of(self._rewrite, [name]), options, limits)
+            if trees:
+                for findings in trees.searched(name, limits):
+                    self._keep(name, findings)
+                    if self._is_exact(name):
+                        return True
+            else:
+                solver = self._solver(name, options, limits)
+                # The estimate grows slowly, so that loading the kernels does not lengthen a turn.
+                self._setup_seconds = min(clock() - start, 2 * self._setup_seconds + 1e-3)
+                self._keep(name, bound_states(solver))
         except LimitError as error:
-            if not self._findings:
-                raise  # The first query has the fewest ancestors, so the rest would fare no better.
+            self._refusal = self._refusal or error
             if name in self.skipped:
                 self.skipped[name] = str(error)
             return True
-        # The estimate grows slowly, so that loading the kernels does not lengthen a turn.
-        self._setup_seconds = min(clock() - start, 2 * self._setup_seconds + 1e-3)
-        findings = bound_states(solver)
+        return clock() < until
+
+    def _solver(self, name: str, options: Options, limits: Limits) -> Solver:
+        return Solver(self._question._replace(targets=[name]), options, limits)
+
+    def _keep(self, name: str, findings: list[Found] | None) -> None:
+        if findings is None:
+            return
         if name in self._findings:
             pairs = zip(self._findings[name], findings, strict=True)
             findings = [best_of(old, new, self._options.tol) for old, new in pairs]
         self._findings[name] = findings
         self.skipped.pop(name, None)
-        return clock() < until
+
+    def _is_exact(self, name: str) -> bool:
+        return name in self._findings and all(found.exact for found in self._findings[name])
+
+    def _report(self, searched: float, _: float) -> None:
+        if self._progress:
+            self._progress(self._settled + searched, self._total)

@@ -140,7 +140,7 @@ def query(
         event = Findings.of_event(network, targets.event(state))
         turn = limits._replace(deadline=clock() + seconds)
         bounds[state] = bound_event(Rewrite(network, evidence), event, options, turn, None)
-    return targets.posterior(rewrite.findings, bounds)
+    return targets.posterior(rewrite.findings.given(""), bounds)
 
 
 def bound_states(solver: Solver, progress: Progress | None = None) -> list[Found]:
@@ -191,18 +191,25 @@ def best_of(first: Found, second: Found, tol: float) -> Found:
 
 
 def posterior_of(
-    question: Question, sides: Sequence[Found], targets: Targets | None = None
+    question: Question,
+    sides: Sequence[Found],
+    targets: Targets | None = None,
+    condition: str | None = None,
 ) -> Posterior:
-    """Name what `bound_states` found. Without `targets`, the question has a single one."""
+    """Name what `bound_states` found. Without `targets`, the question has a single one.
+
+    The `condition` is the evidence as it follows a subject, if that is written already.
+    """
     targets = targets or Targets.of(question.snapshot, *question.targets)
-    states, condition = targets.states(), question.back.findings.given("")
+    states = targets.states()
+    condition = question.back.findings.given("") if condition is None else condition
     bounds = {
         state: _bounds(
             f"P({targets.written(state)}{condition})", sides[at :: len(states)], question
         )
         for at, state in enumerate(states)
     }
-    return targets.posterior(question.back.findings, bounds)
+    return targets.posterior(condition, bounds)
 
 
 def expectation(

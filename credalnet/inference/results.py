@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import cached_property
@@ -28,13 +28,17 @@ EXACT_REMARK = "The bounds are exact."
 _ONE_SIDED = ("guaranteed", "attained", "exact")
 
 
+Entries: TypeAlias = Floats | Callable[[], Floats] | None
+"""The leaves of the question's own problem, or a function for all the entries of the network."""
+
+
 class Found(NamedTuple):
     """What a search found of a least expectation. It holds no network, so it travels light."""
 
     guaranteed: float
     attained: float
     exact: bool
-    entries: Floats | None
+    entries: Entries
 
 
 class Question(NamedTuple):
@@ -58,7 +62,7 @@ class Witness:
     """
 
     question: Question
-    entries: Floats | None
+    entries: Entries
 
     @cached_property
     def flat(self) -> Floats:
@@ -66,6 +70,8 @@ class Witness:
         snapshot, targets, observed, _ = self.question
         if self.entries is None:
             return snapshot.centre
+        if callable(self.entries):
+            return self.entries()
         kept, _ = relevant_tables(snapshot, targets, observed)
         return Problem(snapshot, kept, targets, observed).lift(self.entries)
 

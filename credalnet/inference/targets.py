@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from credalnet.errors import LimitError, ModelError, list_names
 from credalnet.inference.results import Bounds, JointPosterior, Posterior, State
-from credalnet.model import Findings, Variable
+from credalnet.model import Variable
 from credalnet.model.evidence import HasVariables
 from credalnet.model.variables import as_names
 
@@ -100,6 +100,6 @@ class Targets(NamedTuple):
         """Write a state as in ``lung=yes, tub=no``."""
         return ", ".join(f"{name}={each}" for name, each in self.event(state).items())
 
-    def posterior(self, findings: Findings, bounds: Mapping[State, Bounds]) -> Posterior:
-        parts = self.label, f"P({findings.given(self.label)})", bounds
+    def posterior(self, condition: str, bounds: Mapping[State, Bounds]) -> Posterior:
+        parts = self.label, f"P({self.label}{condition})", bounds
         return JointPosterior(*parts, tuple(self.names)) if self.is_joint else Posterior(*parts)

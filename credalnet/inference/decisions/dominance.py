@@ -118,7 +118,7 @@ class GambleTests(DominanceTests):
         solver = self._solver_for_turn()
         (found,) = solver.search([gamble], threshold=0.0)
         self._proved = np.vstack([self._proved, gamble - found.guaranteed])
-        assert found.entries is not None
+        assert isinstance(found.entries, np.ndarray)
         self._keep(Witness(self._question, found.entries), solver.posterior_at(found.entries))
         return found.guaranteed, found.attained
 

@@ -111,7 +111,7 @@ class PatternSigns:
         question, gamble = self._posed(terms, not self._never_zero.isdisjoint(terms))
         solver = Solver(question, self._options, self._limits._replace(deadline=deadline))
         found: Found = solver.search([gamble], threshold=0.0)[0]
-        assert found.entries is not None
+        assert isinstance(found.entries, np.ndarray)
         flat = solver.engine.problem.lift(found.entries)
         return Sign(found.guaranteed, found.attained, Witness(question, found.entries), flat)
 

@@ -73,6 +73,33 @@ def relevant_tables(
     return [n for n in ancestors if n in reached], [n for n in ancestors if n not in reached]
 
 
+def loopless_tables(snapshot: Snapshot, targets: Sequence[str], observed: Observed) -> list[str]:
+    """Return the ancestors of some queries, less each connected part that has a loop or a block.
+
+    Arcs that leave a variable with one observed state are cut.
+    """
+    fixed, ancestors = _fixed_states((), observed), {*targets, *observed}
+    for name, variable in reversed([*snapshot.variables.items()]):
+        if name in ancestors:
+            ancestors.update(variable.parent_names)
+    joined = {name: name for name in snapshot.variables if name in ancestors}
+
+    def part_of(name: str) -> str:
+        while joined[name] != name:
+            joined[name] = name = joined[joined[name]]
+        return name
+
+    spoilt = [*snapshot.linked & ancestors]
+    for name in joined:
+        for parent in snapshot.variables[name].parent_names:
+            if parent not in fixed:
+                if part_of(parent) == part_of(name):
+                    spoilt.append(name)
+                joined[part_of(name)] = part_of(parent)
+    left_out = set(map(part_of, spoilt))
+    return [name for name in joined if part_of(name) not in left_out]
+
+
 def _fixed_states(targets: Sequence[str], observed: Observed) -> dict[str, int]:
     return {n: states[0] for n, states in observed.items() if len(states) == 1 and n not in targets}
 
@@ -149,6 +176,9 @@ class Problem:
 
     def size_of(self, scope: Iterable[int]) -> int:
         return math.prod(map(self.sizes.__getitem__, scope))
+
+    def span_of(self, factor: Factor) -> slice:
+        return slice(factor.start, factor.start + self.size_of(factor.scope))
 
     def gather(self, flat: Floats) -> Floats:
         """Return the leaves for a flat array of the snapshot."""

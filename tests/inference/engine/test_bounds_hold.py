@@ -11,8 +11,8 @@ from credalnet.inference.bounds.linear.credit import sweep_outwards
 from credalnet.inference.bounds.linear.probing import probe_choices
 from credalnet.inference.bounds.linear.proof import Outcome, Proof
 from credalnet.inference.bounds.linear.relaxation import sweep_inwards
-from credalnet.inference.bounds.trees.messages import least_ratio
-from credalnet.inference.bounds.trees.propagation import Propagation
+from credalnet.inference.bounds.trees.steps import Tree
+from credalnet.inference.bounds.trees.task import propagate
 from credalnet.inference.bounds.workspace import Workspace
 from credalnet.inference.plan import buckets as planning
 from credalnet.model import Findings
@@ -101,20 +101,17 @@ def test_either_search_alone_finds_and_proves_the_optimum(seed, kinds, probing):
 
 
 @settings(max_examples=150)
-@given(seeds, kinds, st.sampled_from([0, 100]))
-def test_set_propagation_is_exact_or_outer(seed, kinds, horizon):
+@given(seeds, kinds)
+def test_set_propagation_alone_closes_a_query_without_loops(seed, kinds):
     setting = Setting(seed, kinds)
-    tree = Propagation(setting.engine.problem)
-    assume(tree.accepts)
-    steps = tree.run(horizon)
-    with pytest.raises(StopIteration) as end:
+    problem, space = setting.engine.problem, setting.space
+    targets = problem.gamble.scope
+    assume(len(targets) == 1 and not problem.ties and Tree(problem, targets).posterior)
+    centre = space.tape.distribution(problem.centre)
+    bracket = Bracket(setting.engine, setting.gamble, centre, 1e-10)
+    task = propagate([bracket])
+    next(task)
+    with pytest.raises(StopIteration):
         while True:
-            next(steps)
-    value, box, at_high = least_ratio(end.value.value, setting.gamble)
-    assert value <= setting.truth[0] + 1e-9
-    assert tree.was_exact or horizon == 0
-    if tree.was_exact:
-        point = setting.engine.problem.centre.copy()
-        end.value.value.trace(box, at_high, point)
-        assert value == pytest.approx(setting.truth[0], abs=1e-9)
-        assert setting.space.tape.distribution(point) @ setting.gamble == pytest.approx(value)
+            task.send(space)
+    assert [bracket.guaranteed, bracket.attained] == pytest.approx([setting.truth[0]] * 2, abs=1e-9)

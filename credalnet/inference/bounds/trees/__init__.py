@@ -1,1 +1,1 @@
-"""Exact propagation of sets of messages, for queries without loops."""
+"""Propagation of sets of messages, for networks without loops."""

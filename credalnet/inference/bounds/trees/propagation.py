@@ -1,245 +1,215 @@
-"""Set propagation: the posteriors of a target when the pruned network has no loop.
+"""Set propagation: the posteriors of a network that has no loop.
 
 Each message is the set of all tables that its side of the network can send. A posterior ignores
-scale, so only a set's extreme rays count, and those stay few on long chains where the relaxation
-is at its loosest. Where they grow too many, a box around them gives an outer bound instead.
+scale, so only a set's extreme rays count. Over two states there are two. Over more they multiply,
+and the set is then held twice: an *inner* set of rays that some network sends, which gives attained
+values, and an *outer* one whose cone holds them all, which gives guarantees.
 """
 
 from __future__ import annotations
 
-from collections.abc import Generator
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import reduce
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from credalnet import polytopes
 from credalnet._arrays import Bools, Floats
+from credalnet.inference.bounds.bracket import SIGNIFICANT
 from credalnet.inference.bounds.trees import messages
-from credalnet.inference.bounds.trees.messages import Member, Message, TooLarge, check_size, log
-from credalnet.inference.plan.pruning import Factor, Problem
+from credalnet.inference.bounds.trees.boxes import Boxes
+from credalnet.inference.bounds.trees.factors import Senders
+from credalnet.inference.bounds.trees.messages import (
+    ROUNDING,
+    Corners,
+    Gambles,
+    Message,
+    TooLarge,
+    TooMany,
+)
+from credalnet.inference.bounds.trees.steps import Kind, Tree
 
-_MAX_ROW_VERTICES = 64
+Thinned = TypeVar("Thinned")
+
+_COARSER = 8.0
+
+
+def accuracies(tol: float) -> list[float]:
+    """Return the accuracies to try in turn. The first is enough where the errors fade quickly."""
+    coarsest = min(tol, SIGNIFICANT)
+    return sorted({max(coarsest / finer, ROUNDING) for finer in (5, 200, 1e5)}, reverse=True)
+
+
+class Sandwich(NamedTuple):
+    """The inner and the outer set of one step, which are the same object if they are exact."""
+
+    inner: Message
+    outer: Message
 
 
 class Propagation:
-    """A problem's factor graph as a tree that hangs from its one target.
+    """The sets of a tree's stored steps, each found once and shared by all targets.
+
+    Parameters
+    ----------
+    accuracy : how far each step may move a set, in the metric of `cones`
+        A set that would need too many rays is moved further.
+    cuts : steps that the centre's message and a box replace, as they do those that are too large
+    memory : the bytes that the sets may take. The attribute is what is left of them.
+    coarser : mapping from step to an accuracy of its own
+    """
+
+    def __init__(
+        self,
+        tree: Tree,
+        boxes: Boxes,
+        accuracy: float,
+        cuts: Collection[int] = (),
+        memory: float = math.inf,
+        coarser: Mapping[int, float] | None = None,
+    ) -> None:
+        self._tree, self._boxes, self._cuts = tree, boxes, frozenset(cuts)
+        self._accuracy, self._coarser = accuracy, coarser or {}
+        self._senders = Senders(tree.problem)
+        self._outer: dict[int, Message] = {}
+        self.origins = Origins(tree, self._senders)
+        self.memory, self.was_too_large = memory, False
+
+    def reach(self, last: int) -> Iterator[None]:
+        """Find the sets that a step needs, and pause after each."""
+        steps, inner = self._tree.steps, self.origins.sets
+        for cut in self._cuts:
+            yield from self._replace(cut)
+        for number in self._tree.needed(last, inner.__contains__):
+            if steps[number].is_stored:
+                try:
+                    self._store(number)
+                except TooLarge:
+                    self.was_too_large = True
+                    yield from self._replace(number)
+                yield
+
+    def least_means(self, last: int, gambles: Gambles) -> tuple[Floats, Floats, Corners]:
+        """After `reach`, return the guaranteed and the attained values, and the latter's corners.
+
+        It raises `TooLarge` if the last step is.
+        """
+        inner, outer = self._both(last)
+        attained, corners = gambles.least_means(inner)
+        if outer is inner:
+            return attained, attained, corners
+        return np.minimum(gambles.least_means(outer)[0], attained), attained, corners
+
+    def is_exact(self, last: int) -> bool:
+        """Whether nothing was left out on the way to a step."""
+        step = self._tree.steps[last]
+        if step.is_stored:
+            return self._outer[last] is self.origins.sets[last]
+        return all(map(self.is_exact, step.inputs))
+
+    def _replace(self, number: int) -> Iterator[None]:
+        yield from self._boxes.reach(number)
+        self.origins.sets[number] = self._boxes.centre(number)
+        self._outer[number] = box = self._boxes.outer(number)
+        if self._tree.steps[number].kind is Kind.REDUCE:
+            with suppress(TooLarge):  # Then its user is too large as well.
+                self._outer[number] = Message.of_points(
+                    self._rays(messages.enclosing_rays, box, number)
+                )
+
+    def _rays(
+        self, thin: Callable[[Message, float], Thinned], message: Message, number: int
+    ) -> Thinned:
+        """Thin a step's set, as finely as the limit on rays allows."""
+        accuracy = self._coarser.get(number, self._accuracy)
+        while True:
+            try:
+                return thin(message, accuracy)
+            except TooMany:
+                if (accuracy := accuracy * _COARSER) > 1:
+                    raise
+
+    def _store(self, number: int) -> None:
+        if self.memory <= 0:
+            raise TooLarge
+        step = self._tree.steps[number]
+        inner, outer = self._both(step.inputs[0])
+        corners = None
+        try:
+            if step.kind is Kind.REDUCE or inner.size > 2 or outer.size > 2:
+                rays, kept, error = self._rays(messages.extreme_rays, inner, number)
+                if step.kind is Kind.REDUCE or len(rays) < inner.size or outer is not inner:
+                    is_exact = outer is inner and error <= ROUNDING
+                    outer = Message.of_points(
+                        rays if is_exact else self._rays(messages.enclosing_rays, outer, number)
+                    )
+                    inner, corners = outer if is_exact else Message.of_points(rays), kept
+        except TooLarge:
+            if step.kind is Kind.REDUCE:
+                raise
+        self.origins.sets[number], self._outer[number] = inner, outer
+        self.origins.corners[number] = corners
+        self.memory -= 2 * (inner.low.nbytes + outer.low.nbytes)
+
+    def _both(self, number: int) -> Sandwich:
+        inner = self.origins.message(number, self.origins.sets)
+        outer = inner if self.is_exact(number) else self.origins.message(number, self._outer)
+        return Sandwich(inner, outer)
+
+
+class Origins:
+    """The inner sets and where their rays come from. This is all that a witness needs.
 
     Attributes
     ----------
-    accepts : whether the problem is such a tree, with no constraint between rows
-    was_exact : whether the last run gave the set itself, and not one around it
-    height : the most factors between the target and a leaf
+    sets : mapping from a stored step to its inner set
+    corners : mapping from a stored step to the corners of its input that it kept
+        It has None if the input was kept whole, and nothing if the centre's message replaced it.
     """
 
-    def __init__(self, problem: Problem) -> None:
-        self._problem = problem
-        self._vertices: dict[int, Floats] = {}
-        self.was_exact = False
-        self._order: list[tuple[Factor, int, int]] = []  # Each factor, its addressee and depth.
-        self.accepts = len(problem.gamble.scope) == 1 and not problem.ties and self._hang()
-        self.height = self._order[-1][2] if self._order else 0
+    def __init__(self, tree: Tree, senders: Senders) -> None:
+        self._tree, self._senders, self.problem = tree, senders, tree.problem
+        self.sets: dict[int, Message] = {}
+        self.corners: dict[int, Corners | None] = {}
 
-    def _hang(self) -> bool:
-        around: dict[int, list[Factor]] = {}
-        for factor in self._problem.factors:
-            for variable in factor.scope:
-                around.setdefault(variable, []).append(factor)
-        (target,) = self._problem.gamble.scope
-        reached_by: dict[int, Factor | None] = {target: None}
-        frontier = [(target, 1)]
-        for variable, depth in frontier:
-            for factor in around[variable]:
-                if factor is not reached_by[variable]:
-                    self._order.append((factor, variable, depth))
-                    for other in set(factor.scope) - {variable}:
-                        if other in reached_by:
-                            return False
-                        reached_by[other] = factor
-                        frontier.append((other, depth + 1))
-        return True
+    def message(self, number: int, stored: Mapping[int, Message]) -> Message:
+        """Carry out a step, given the results of the stored ones."""
+        if number in stored:
+            return stored[number]
+        step = self._tree.steps[number]
+        inputs = [self.message(at, stored) for at in step.inputs]
+        if step.kind is not Kind.SEND:
+            return reduce(messages.multiply, inputs or map(self._senders.box, step.factors))
+        if any(each.low is not each.high for each in inputs):
+            raise TooLarge
+        return self._senders.send(step.factors[0], step.variable, [each.low for each in inputs])
 
-    def run(self, horizon: int) -> Generator[None, object, Message | None]:
-        """Return a set that holds the target's unnormalised posteriors.
+    def leaves(self, last: int, box: int, at_high: Bools) -> Floats:
+        """Return the leaves of a network that gives one corner of a step's inner set."""
+        leaves, pending = self.problem.centre.copy(), [(last, box, at_high)]
+        while pending:
+            pending += self._write(*pending.pop(), leaves)
+        return leaves
 
-        Messages from more than `horizon` factors away are enclosed in one box if they have many
-        rays. It pauses after each step, and returns None if a table has too many vertices.
-        """
-        inbox: dict[int, list[Message]] = {}
-        self.was_exact = True
-        for factor, addressee, depth in reversed(self._order):
-            incoming = {}
-            for variable in set(factor.scope) - {addressee}:
-                incoming[variable] = yield from self._gather(inbox.pop(variable, []), variable)
-            try:
-                message = self._send_or_enclose(factor, addressee, incoming, depth > horizon)
-            except TooLarge:
-                return None
-            inbox.setdefault(addressee, []).append(message)
-            yield
-        (target,) = self._problem.gamble.scope
-        return (yield from self._gather(inbox[target], target))
-
-    def _gather(self, received: list[Message], variable: int) -> Generator[None, object, Message]:
-        """Multiply the messages to a variable."""
-        if not received:
-            ones = np.zeros((1, self._problem.sizes[variable]))
-            return Message(ones, ones, lambda *_: [])
-        product, *others = sorted(received, key=len)
-        for other in others:
-            if len(other) > 1 and len(product) > 1:
-                product, other = self._shrunk(product), self._shrunk(other)
-            try:
-                product = messages.multiply(product, other)
-            except TooLarge:
-                product = messages.multiply(self._enclosed(product), other)
-            yield
-        return product
-
-    def _shrunk(self, message: Message) -> Message:
-        """Return whichever is shorter: the message's boxes, or its extreme rays."""
-        try:
-            return (
-                min(message, messages.extreme_rays(message), key=len)
-                if len(message) > 2
-                else message
-            )
-        except TooLarge:
-            return message
-
-    def _enclosed(self, message: Message) -> Message:
-        if len(message) == 1 or message.low.shape[1] == 2:
-            return self._shrunk(message)
-        self.was_exact = False
-        return messages.enclosure(message)
-
-    def _send_or_enclose(
-        self, factor: Factor, addressee: int, incoming: dict[int, Message], far: bool
-    ) -> Message:
-        if not far:
-            try:
-                return self._send(factor, addressee, incoming)
-            except TooLarge:
-                pass
-        return self._send(factor, addressee, {v: self._enclosed(m) for v, m in incoming.items()})
-
-    def _send(self, factor: Factor, addressee: int, incoming: dict[int, Message]) -> Message:
-        rays = {variable: messages.extreme_rays(message) for variable, message in incoming.items()}
-        if addressee == factor.child:
-            return self._to_child(factor, [rays[parent] for parent in factor.scope[:-1]])
-        if factor.child < 0:
-            boxes, axes = self._box(factor), list(factor.scope)
+    def _write(
+        self, number: int, box: int, at_high: Bools, leaves: Floats
+    ) -> Iterable[tuple[int, int, Bools]]:
+        """Write what one step chose, and return the corners of its inputs that it used."""
+        step, boxes = self._tree.steps[number], [box]
+        if step.is_stored:
+            if number not in self.corners:
+                return []
+            if (kept := self.corners[number]) is not None:
+                boxes, at_high = [kept.boxes[box]], kept.at_high[box]
+        elif step.kind is Kind.MULTIPLY:
+            boxes = [*divmod(box, self.message(step.inputs[1], self.sets).size)]
+        elif step.kind is Kind.SEND:
+            incoming = [self.sets[at].low for at in step.inputs]
+            (factor,) = step.factors
+            boxes = self._senders.write(factor, step.variable, incoming, (box, at_high), leaves)
         else:
-            boxes, axes = self._to_parents(factor, rays.pop(factor.child)), list(factor.scope[:-1])
-        for variable in sorted(rays, key=lambda variable: len(rays[variable])):
-            boxes = messages.sum_out(boxes, axes.index(variable), rays[variable])
-            axes.remove(variable)
-        return boxes
-
-    def _leaves(self, factor: Factor) -> slice:
-        return slice(factor.start, factor.start + self._problem.size_of(factor.scope))
-
-    def _shape(self, scope: tuple[int, ...]) -> list[int]:
-        return [self._problem.sizes[variable] for variable in scope]
-
-    def _box(self, factor: Factor) -> Message:
-        span, shape = self._leaves(factor), (1, *self._shape(factor.scope))
-        lower, upper = self._problem.lower[span], self._problem.upper[span]
-
-        def origin(_: int, at_high: Bools, leaves: Floats) -> list[Member]:
-            leaves[span] = np.where(at_high.ravel(), upper, lower)
-            return []
-
-        return Message(log(lower).reshape(shape), log(upper).reshape(shape), origin)
-
-    def _row_vertices(self, table: Factor) -> Floats:
-        """Return shape (rows, vertices, states). A row with fewer vertices repeats some."""
-        if table.start not in self._vertices:
-            problem, span, states = (
-                self._problem,
-                self._leaves(table),
-                self._problem.sizes[table.child],
-            )
-            lower, upper = (
-                ends[span].reshape(-1, states) for ends in (problem.lower, problem.upper)
-            )
-            if states == 2:
-                rows = np.where(np.eye(2, dtype=bool), lower[:, None], upper[:, None])
-            else:
-                listed = []
-                for entry, low, high in zip(
-                    problem.source[span][::states].tolist(), lower, upper, strict=True
-                ):
-                    points = problem.snapshot.vertices_at.get(entry)
-                    if (
-                        points is None
-                        and not ((low < high) & (high - low < polytopes.NARROW)).any()
-                    ):
-                        points = polytopes.interval_vertices(low, high, _MAX_ROW_VERTICES)
-                    if points is None:
-                        raise TooLarge
-                    listed.append(points)
-                most = max(map(len, listed))
-                rows = np.array([points[np.arange(most) % len(points)] for points in listed])
-            self._vertices[table.start] = rows
-        return self._vertices[table.start]
-
-    def _to_parents(self, table: Factor, rays: Message) -> Message:
-        """Sum the child out. For each of its rays, every row reaches a range of its own."""
-        vertices = self._row_vertices(table)
-        rows, count, states = vertices.shape
-        check_size(len(rays), rows, count)
-        columns = log(vertices).reshape(-1, states).T
-        values = messages.log_dot(rays.low, columns).reshape(len(rays), rows, count)
-        shape = (len(rays), *self._shape(table.scope[:-1]))
-
-        def origin(ray: int, at_high: Bools, leaves: Floats) -> list[Member]:
-            chosen = np.where(
-                at_high.ravel(), values[ray].argmax(axis=1), values[ray].argmin(axis=1)
-            )
-            leaves[self._leaves(table)] = vertices[np.arange(rows), chosen].ravel()
-            return [(rays, ray, at_high)]
-
-        return Message(values.min(axis=2).reshape(shape), values.max(axis=2).reshape(shape), origin)
-
-    def _to_child(self, table: Factor, parents: list[Message]) -> Message:
-        """Sum the parents out, for every combination of their rays."""
-        tables = _extreme_mixtures(self._row_vertices(table))
-        count, rows, states = tables.shape
-        counts = [len(rays) for rays in parents]
-        check_size(*counts, max(rows, count * states))
-        weights = reduce(_outer, (rays.low for rays in parents), np.zeros((1, 1)))
-        columns = log(tables).transpose(1, 0, 2).reshape(rows, -1)
-        points = messages.log_dot(weights, columns).reshape(-1, states)
-
-        def origin(point: int, at_high: Bools, leaves: Floats) -> list[Member]:
-            *chosen, number = np.unravel_index(point, [*counts, count])
-            leaves[self._leaves(table)] = tables[number].ravel()
-            return [(rays, int(ray), at_high) for rays, ray in zip(parents, chosen, strict=True)]
-
-        return Message(points, points, origin)
-
-
-def _outer(left: Floats, right: Floats) -> Floats:
-    return (left[:, None, :, None] + right[None, :, None, :]).reshape(len(left) * len(right), -1)
-
-
-def _extreme_mixtures(vertices: Floats) -> Floats:
-    """Return the tables, shape (tables, rows, states), that give the vertices of a mixture of rows.
-
-    Those are the vertices of the rows' Minkowski sum, whatever the mixture's weights.
-    """
-    rows, count, states = vertices.shape
-    if states == 2 or rows == 1:
-        return vertices.transpose(1, 0, 2)
-    if states > messages.MAX_HULL_STATES:
-        raise TooLarge
-    sums, picks = np.zeros((1, states)), np.zeros((1, 0), np.int64)
-    hulled = 0
-    for row in vertices:
-        check_size(len(sums), count, rows, states)
-        messages.check_hull(hulled := hulled + len(sums) * count, states)
-        spread = np.ptp(row, axis=0).max() or 1.0
-        sums = (sums[:, None] + (row - row[0]) / spread).reshape(-1, states)
-        kept = polytopes.extreme_points(sums)
-        sums, picks = sums[kept], np.column_stack([picks[kept // count], kept % count])
-    return vertices[np.arange(rows), picks]
+            for factor in step.factors:
+                self._senders.write_corner(factor, at_high, leaves)
+        return [(at, each, at_high) for at, each in zip(step.inputs, boxes, strict=False)]

@@ -2,34 +2,69 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+
+import numpy as np
 
 from credalnet.inference.bounds.bracket import Bracket
-from credalnet.inference.bounds.trees.messages import least_ratio
-from credalnet.inference.bounds.trees.propagation import Propagation
+from credalnet.inference.bounds.context import Limits
+from credalnet.inference.bounds.trees.boxes import Boxes
+from credalnet.inference.bounds.trees.messages import Gambles, TooLarge
+from credalnet.inference.bounds.trees.propagation import Propagation, accuracies
+from credalnet.inference.bounds.trees.steps import Tree
 from credalnet.inference.bounds.workspace import Workspace
+
+_AT_CUT = 1e-2
+"""The accuracy at the edge of a window, where a box is rougher still."""
+
+_FADING = 0.2
+"""A hopeful guess at the share of an error that passes one table. No guarantee rests on it."""
 
 
 def propagate(brackets: Sequence[Bracket]) -> Generator[None, Workspace, None]:
     """Narrow all the brackets of a query at once by set propagation, if the network allows it."""
-    space = yield
+    yield
     engine = brackets[0].engine
-    tree = Propagation(engine.problem)
-    # What is far from the target matters little, so a rough set often serves there.
-    horizons = [2**power for power in range(1, 6) if 2 ** (power + 2) < tree.height]
-    for horizon in [*horizons, tree.height] if tree.accepts else []:
-        message = yield from tree.run(horizon)
-        if message is None:
+    targets = engine.problem.gamble.scope
+    if len(targets) != 1 or engine.problem.ties:
+        return
+    tree = Tree(engine.problem, targets)
+    if (last := tree.posterior.get(targets[0])) is None:
+        return
+    gambles = Gambles(np.array([bracket.gamble for bracket in brackets]))
+    for run in _attempts(tree, last, engine.limits, min(bracket.tol for bracket in brackets)):
+        for _ in run.reach(last):
+            yield
+        try:
+            guaranteed, _, corners = run.least_means(last, gambles)
+        except TooLarge:
             return
-        for bracket in brackets:
+        for bracket, level, box, at_high in zip(brackets, guaranteed, *corners, strict=True):
             space = yield
             if not bracket.is_settled:
-                value, box, at_high = least_ratio(message, bracket.gamble)
-                point = bracket.best.copy()
-                message.trace(box, at_high, point)
+                point = run.origins.leaves(last, box, at_high)
                 bracket.offer(space, point)
-                if not tree.was_exact:
+                bracket.prove(float(level))
+                if not bracket.is_settled:
                     bracket.polish(space, engine.root, point)
-                bracket.prove(value)
-        if tree.was_exact:
+        if run.is_exact(last):
             return
+
+
+def _attempts(tree: Tree, last: int, limits: Limits, tol: float) -> Iterator[Propagation]:
+    """Yield ever larger windows, since what is far matters little, and then ever finer sets."""
+    step, boxes, memory = tree.steps[last], Boxes(tree), limits.memory / 4
+    ladder, radius = accuracies(tol), 2 if step.most_states <= 4 else 1
+    while radius < step.height - 1:
+        depths, cuts = tree.window(last, radius)
+        # Sets over many states are dear, so they are only as fine as their depth calls for.
+        finest = max(ladder[0], _AT_CUT * _FADING**radius)
+        coarser = {
+            number: finest * (_AT_CUT / finest) ** (depth / radius)
+            for number, depth in depths.items()
+            if tree.steps[number].most_states > 3
+        }
+        yield Propagation(tree, boxes, ladder[0], cuts, memory, coarser)
+        radius += (radius + 1) // 2 if coarser else radius
+    for accuracy in ladder if step.most_states > 2 else ladder[:1]:
+        yield Propagation(tree, boxes, accuracy, (), memory)
