@@ -27,5 +27,6 @@ from .learning import learn as learn
 from .model import CredalNetwork as CredalNetwork
 from .model import MarkovRandomField as MarkovRandomField
 from .model import contaminate as contaminate
+from .model import intervene as intervene
 from .model import perturb as perturb
 from .model import unroll as unroll

@@ -47,7 +47,9 @@ def assess(
     >>> lower[:, 0].round(2).tolist(), upper[:, 0].round(2).tolist()
     ([0.9, 0.0], [0.99, 0.99])
     """
-    return constrained(*compile_lines(network, judgements, scale, expert))
+    network, constraints, unrolling = compile_lines(network, judgements, scale, expert)
+    constrained(network, constraints)
+    return unrolling.applied_to(network) if unrolling else network
 
 
 def constrained(network: CredalNetwork, constraints: Sequence[Constraint]) -> CredalNetwork:

@@ -12,8 +12,13 @@ from credalnet.elicitation.language.entries import label
 from credalnet.elicitation.language.orders import evident_order
 from credalnet.elicitation.language.scales import SCALES
 from credalnet.elicitation.language.scanner import quote
+from credalnet.elicitation.language.wording import sentence_for
 from credalnet.errors import LimitError
+from credalnet.model.constraints.sharing import driven_entries
 from credalnet.model.constraints.system import Row
+from credalnet.model.constructs.gates import Strengths
+from credalnet.model.constructs.parameters import Parameter
+from credalnet.model.expressions import Expression
 from credalnet.model.network import CredalNetwork
 from credalnet.model.variables import Variable
 
@@ -38,13 +43,18 @@ class Questionnaire(Result):
 
 
 def questionnaire(network: CredalNetwork, rows: Iterable[Row] | None = None) -> list[SheetLine]:
-    """List questions about some rows, or else about every arc and row."""
+    """List questions about some rows, or else about every arc, row, strength and parameter."""
     if rows is not None:
-        return [asked for name, row in rows for asked in _about_row(network.variable(name), row)]
-    variables = [network.variable(name) for name in network.variables]
-    if (count := sum(v.row_count * len(_states_asked(v)) for v in variables)) > MAX_QUESTIONS:
+        return [asked for name, row in rows for asked in _about_row(network.heading(name), row)]
+    system = network.system()
+    driven, _ = driven_entries(system, network.statements)
+    tables = [
+        (heading, [row for row in own if (heading.name, row * heading.row_length) not in driven])
+        for heading, own in system.stated_rows()
+    ]
+    if (count := sum(len(own) * len(_states_asked(v)) for v, own in tables)) > MAX_QUESTIONS:
         raise LimitError(f"that makes {count:,} questions; the limit is {MAX_QUESTIONS:,}")
-    return [asked for variable in variables for asked in _about_table(variable)]
+    return [asked for variable, own in tables for asked in _about_table(variable, own)]
 
 
 def blank_form(network: CredalNetwork, rows: Iterable[Row] | None = None) -> list[SheetLine]:
@@ -56,36 +66,54 @@ def blank_form(network: CredalNetwork, rows: Iterable[Row] | None = None) -> lis
         SheetLine("Who is answering?", "expert: ?"),
         *questionnaire(network, rows),
         SheetLine("The graph follows. Leave it as it is.", ""),
-        *(SheetLine("", line) for line in declare(network)),
+        *(SheetLine("", line) for line in (*declare(network, ranges=False), *_formulas(network))),
     ]
 
 
-def _about_table(variable: Variable) -> Iterator[SheetLine]:
-    for parent in variable.parents if len(variable.states) > 1 else ():
+def _formulas(network: CredalNetwork) -> list[str]:
+    """Write the sentences that make rows follow parameters, which are asked about instead."""
+    system = network.system()
+    return [
+        sentence_for(system, Expression({entry: 1.0}) == formula)
+        for entry, formula in driven_entries(system, network.statements)[0].items()
+        if (entry.position + 1) % system.tables[entry.variable].heading.row_length
+    ]
+
+
+def _about_table(variable: Variable, rows: list[int]) -> Iterator[SheetLine]:
+    has_influences = rows and len(variable.states) > 1 and not isinstance(variable, Strengths)
+    for parent in variable.parents if has_influences else ():
         if len(parent.states) > 1 and (cause := _top(parent)) and (effect := _top(variable)):
             yield SheetLine(
                 f"All else being equal, does {parent.name} = {cause} make {variable.name} = "
                 f"{effect} more or less likely? (raises, lowers, has no effect on)",
                 f"{quote(parent.name)}={quote(cause)} ? {quote(variable.name)}={quote(effect)}",
             )
-    for row in range(variable.row_count):
+    for row in rows:
         yield from _about_row(variable, row)
 
 
 def _about_row(variable: Variable, row: int) -> Iterator[SheetLine]:
     given = variable.given(row)
     condition = " and ".join(f"{name} is {state}" for name, state in given.items())
+    name = variable.name
+    if isinstance(variable, Strengths):
+        name = variable.effect
+        alone = f"{condition} and nothing else can cause {name}"
+        condition = alone if given else f"none of the listed causes of {name} is present"
     opening = f"If {condition}, how" if condition else "How"
     for state in _states_asked(variable):
-        yield SheetLine(
-            f"{opening} likely is it that {variable.name} is {variable.states[state]}?",
-            f"{label(variable, state, given)} is ?",
-        )
+        question = f"{opening} likely is it that {name} is {variable.states[state]}?"
+        if isinstance(variable, Parameter):
+            question = f"How large is {variable.title}?"
+        yield SheetLine(question, f"{label(variable, state, given)} is ?")
 
 
 def _states_asked(variable: Variable) -> list[int]:
     """Return every state, unless one answer settles the row."""
     count = len(variable.states)
+    if isinstance(variable, Strengths | Parameter):
+        return list(range(count - 1))
     if count == 2:
         return (evident_order(variable) or [0])[-1:]
     return list(range(count)) if count > 2 else []

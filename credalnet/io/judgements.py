@@ -12,6 +12,7 @@ from credalnet.data.files import PathLike, extension, located, read_text, write_
 from credalnet.elicitation.assessment import assess
 from credalnet.elicitation.editing import GAP, answered
 from credalnet.elicitation.language.documents import as_lines
+from credalnet.elicitation.language.entries import OPERATOR
 from credalnet.elicitation.language.scanner import masked
 from credalnet.elicitation.language.wording import as_text
 from credalnet.elicitation.questionnaire import blank_form
@@ -35,7 +36,7 @@ _HEADINGS = {
     "remark": ("question", "note", "comment"),
 }
 _ROLES = {name + s: role for role, names in _HEADINGS.items() for name in names for s in ("", "s")}
-_BARE = re.compile(r"Pr?\s*\([^()]*\)", re.IGNORECASE)
+_BARE = re.compile(rf"{OPERATOR}[^()]*\)", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 

@@ -1,6 +1,7 @@
 from .base import Model as Model
 from .constraints.blocks import Block as Block
 from .constraints.system import ConstraintSystem as ConstraintSystem
+from .edits.interventions import intervene as intervene
 from .edits.unrolling import unroll as unroll
 from .evidence import Findings as Findings
 from .expressions import Constraint as Constraint

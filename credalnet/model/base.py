@@ -71,7 +71,8 @@ class Model:
         """Return the heading of a table: a network's variable, or a field's factor."""
         raise NotImplementedError
 
-    def _check_unused(self, name: str) -> None:
+    def check_unused(self, name: str) -> None:
+        """Refuse a name for a new variable if it is taken."""
         if str(name) in self._variables:
             raise ModelError(f"there is already a variable {name!r}")
 

@@ -153,6 +153,11 @@ def _net_sum(numbers: list[float]) -> float:
     return total if abs(total) > _CANCELLED * max(map(abs, numbers), default=0.0) else 0.0
 
 
+def key_of(constraint: Constraint) -> object:
+    """Return what two constraints share if they say the same in the same terms."""
+    return frozenset(constraint.terms.items()), constraint.lower, constraint.upper
+
+
 def substituted(constraint: Constraint, values: Mapping[Entry, Expression]) -> Constraint:
     """Return a constraint with expressions in the place of some of its entries."""
     if values.keys().isdisjoint(constraint.terms):

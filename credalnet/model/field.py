@@ -59,7 +59,7 @@ class MarkovRandomField(Model):
 
     def add_variable(self, name: str, states: Iterable[str]) -> None:
         """Add a variable."""
-        self._check_unused(name)
+        self.check_unused(name)
         self._variables[str(name)] = Variable.checked(name, states)
 
     def add_factor(self, scope: Sequence[str], table: Numbers, name: str | None = None) -> str:

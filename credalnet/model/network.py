@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import graphlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,9 +19,10 @@ from credalnet.model.constraints.sharing import is_implied
 from credalnet.model.constraints.statements import from_inequalities
 from credalnet.model.constraints.system import ConstraintSystem, System
 from credalnet.model.constructs import expansion, uncertain
-from credalnet.model.constructs.gates import Gate, NoisyMax, Rule
+from credalnet.model.constructs.gates import Gate, NoisyMax, Recipe, Rule
 from credalnet.model.constructs.parameters import Parameter
 from credalnet.model.constructs.uncertain import StatedRows, Uncertain
+from credalnet.model.edits import graph as edits
 from credalnet.model.expressions import Constraint, Entry, Expression
 from credalnet.model.labels import Numbers, as_numbers, by_label
 from credalnet.model.snapshot import Snapshot
@@ -76,7 +77,7 @@ class CredalNetwork(Model):
         super().__init__()
         self._rule_count = 0
         if states or parents:
-            self._add_graph(states or {}, parents or {})
+            self.add_graph(states or {}, parents or {})
 
     # The graph
 
@@ -84,7 +85,7 @@ class CredalNetwork(Model):
         """Add a variable with a vacuous table. Its parents must be in the network already."""
         check_ordered(parents, f"the parents of {name!r}")
         parents = as_names(parents)
-        self._check_unused(name)
+        self.check_unused(name)
         if str(name) in parents:
             raise ModelError(f"the arcs form a cycle: {name} -> {name}")
         variable = Variable.checked(name, states, [self.variable(parent) for parent in parents])
@@ -93,30 +94,45 @@ class CredalNetwork(Model):
         self._unshared.add(variable.name)
         self._variables[variable.name] = variable
 
-    def _add_graph(
-        self, states: Mapping[str, Iterable[str]], parents: Mapping[str, Sequence[str]]
+    def add_graph(
+        self,
+        states: Mapping[str, Iterable[str]],
+        parents: Mapping[str, Sequence[str]],
+        rules: Mapping[str, Recipe] | None = None,
     ) -> None:
+        """Add many variables in any order, as readers of files do. Nothing is known of them yet."""
         if not (isinstance(states, Mapping) and isinstance(parents, Mapping)):
             raise ModelError(
                 "a graph is two mappings, from each variable to its states and to its parents, "
                 "as in CredalNetwork({'a': ['yes', 'no'], 'b': ['yes', 'no']}, {'b': ['a']})"
             )
-        domains = {str(name): domain for name, domain in states.items()}
+        domains, rules = {str(name): domain for name, domain in states.items()}, rules or {}
         arcs: dict[str, list[str]] = {name: [] for name in domains}
         for child, listed in parents.items():
             check_ordered(listed, f"the parents of {child!r}")
             arcs[str(child)] = as_names(listed)
+        arcs |= {name: list(recipe.inputs) for name, recipe in rules.items()}
         for child, family in arcs.items():
-            for name in (child, *family):
+            for name in (child, *(parent for parent in family if parent not in self)):
                 if name not in domains:
                     raise ModelError(f"the table of {child!r} names {name!r}, which has no states")
         try:
             order = list(graphlib.TopologicalSorter(arcs).static_order())
         except graphlib.CycleError as error:
             raise ModelError(f"the arcs form a cycle: {' -> '.join(error.args[1])}") from None
-        for name in order:
-            self.add_variable(name, domains[name], arcs[name])
-        self._variables = {name: self._variables[name] for name in domains}
+        grown = self.copy()
+        for name in filter(domains.__contains__, order):
+            if name in rules:
+                grown.check_unused(name)
+                grown._add_rule(rules[name].rule(name, domains[name], grown.variable))
+            else:
+                grown.add_variable(name, domains[name], arcs[name])
+        grown._variables = {name: grown._variables[name] for name in (*self._variables, *domains)}
+        self._become(grown)
+
+    def _become(self, other: CredalNetwork) -> None:
+        """Finish an edit that was made on another network, so that a failure changed nothing."""
+        self.__dict__.update(other.__dict__)
 
     @classmethod
     def assembled(
@@ -140,8 +156,12 @@ class CredalNetwork(Model):
         return expansion.parents_first(self._variables)
 
     def heading(self, name: str) -> Variable:
-        """Return the heading of a variable's table, which is the variable itself."""
-        return self.variable(name)
+        """Return the heading of a variable's table, which is the variable itself.
+
+        The tables of strengths and of parameters go by the names in their own headings.
+        """
+        table = self._tables.get(str(name))
+        return cast(Variable, table.heading) if table else self.variable(name)
 
     def parents(self, name: str) -> tuple[str, ...]:
         """Return a variable's parents, in the order of its table's axes."""
@@ -259,11 +279,10 @@ class CredalNetwork(Model):
         self._check_parameters(list(mechanisms.values()))
         self._add_rule(rule)
         for heading, rows in mechanisms.items():
-            self._add_table(tables.StatedTable(heading, rows.lower, rows.upper))
-            self._state(rows.formulas)
+            self._replace(tables.StatedTable(heading, rows.lower, rows.upper), rows.formulas)
 
     def _inputs(self, name: str, inputs: Mapping[str, Any]) -> dict[Variable, Any]:
-        self._check_unused(name)
+        self.check_unused(name)
         if not isinstance(inputs, Mapping):
             raise ModelError(
                 f"the inputs of {name!r} must map variables to their active states, as in "
@@ -285,6 +304,18 @@ class CredalNetwork(Model):
         self._variables[rule.name] = rule
         self._rule_count += 1
         self._derived = {}
+        for table in rule.blank_tables().values() if isinstance(rule, NoisyMax) else ():
+            self._add_table(table)
+
+    def set_strength(self, name: str, strength: Uncertain | Numbers, given: Given = None) -> None:
+        """Replace the strength of the one cause in `given`, or without `given` the leak.
+
+        It has the form that `add_noisy_or` or `add_noisy_max` takes.
+        """
+        heading, row = self._noisy(name).mechanism(given)
+        is_one_number = heading.row_length == 2 and not isinstance(strength, list | Mapping)
+        cells = uncertain.level_cells(heading, row, [strength, None] if is_one_number else strength)
+        self._set_rows(heading, uncertain.stated_rows(heading, np.array([row]), [cells]))
 
     def strength(self, name: str, level: States, given: Given = None) -> Expression:
         """Return a strength of a noisy effect, for use in `constrain`.
@@ -349,6 +380,76 @@ class CredalNetwork(Model):
             ranges[heading.entry_label(position)] = sets.lower.item(at), sets.upper.item(at)
         return ranges
 
+    # Editing the graph
+
+    def rename(self, old: str, new: str) -> None:
+        """Rename a variable or a parameter, in the statements and their sentences too.
+
+        Examples
+        --------
+        >>> net = CredalNetwork({"lung": ["yes", "no"]})
+        >>> net.rename("lung", "cancer")
+        >>> net.variables
+        ('cancer',)
+        """
+        self._become(edits.rename(self, str(old), str(new)))
+
+    def rename_state(self, name: str, old: str, new: str) -> None:
+        """Rename a state of a variable, in the statements and their sentences too."""
+        self._become(edits.rename_state(self, name, old, new))
+
+    def add_arc(self, parent: str, child: str, active: States | None = None) -> None:
+        """Give a variable a last parent. What was said of each row holds for all its states.
+
+        A gate or a noisy effect needs the states in which the new input is `active`. Nothing is
+        known of the new strengths.
+        """
+        self._become(edits.add_arc(self, parent, child, active))
+
+    def remove_arc(self, parent: str, child: str) -> None:
+        """Take a parent away. Each row becomes any mixture of the rows that it stands for.
+
+        Raises
+        ------
+        ModelError
+            With the statements that do not hold for all the parent's states alike.
+        """
+        self._become(edits.remove_arc(self, parent, child))
+
+    def add_state(self, name: str, state: str, before: str | None = None) -> None:
+        """Give a variable a further state, as its last or `before` another.
+
+        It may have whatever probability the other states' bounds leave, which in a precise row is
+        none. The children's new rows are vacuous, and it is no active input of a gate.
+        """
+        self._become(edits.add_state(self, name, state, before))
+
+    def remove_state(self, name: str, state: str, into: str | None = None) -> None:
+        """Take away a state that can be impossible, or else merge it `into` another.
+
+        Merging adds the two probabilities, and lets each child have any mixture of its two rows.
+
+        Raises
+        ------
+        ModelError
+            With a row in which the state cannot be impossible, or the statements that mention it.
+        """
+        self._become(edits.remove_state(self, name, state, into))
+
+    def remove_variable(self, name: str) -> None:
+        """Take away a variable and its table, and its arcs as `remove_arc` does.
+
+        Raises
+        ------
+        ModelError
+            With the statements that mention it.
+        """
+        self._become(edits.remove_variable(self, name))
+
+    def retract(self, *statements: Constraint | str) -> None:
+        """Withdraw statements, each given as a constraint or as the text of its sentence."""
+        self._become(edits.retract(self, statements))
+
     # Stating the sets
 
     def set_table(self, name: str, table: Numbers, given: Given = None) -> None:
@@ -357,7 +458,7 @@ class CredalNetwork(Model):
         An entry is a number, a tuple (lower, upper), an expression in parameters, or None for
         whatever is left. A mapping from the states of a binary variable may leave one out.
         """
-        variable = self.variable(name)
+        variable = self.heading(name)
         if uncertain.is_uncertain(variable, given, table):
             self._set_rows(variable, uncertain.stated_table(variable, given, table))
             return
@@ -391,7 +492,7 @@ class CredalNetwork(Model):
 
         For a binary variable, two numbers bound its first state, and two mappings may bound either.
         """
-        variable = self.variable(name)
+        variable = self.heading(name)
         rows = variable.rows(given)
         lower, upper = (
             uncertain.completed(variable, lower, 0),
@@ -407,7 +508,7 @@ class CredalNetwork(Model):
 
     def set_vertices(self, name: str, vertices: Numbers, given: Given = None) -> None:
         """Let each row that agrees with `given` be any mixture of `vertices`, shape (n, states)."""
-        variable = self.variable(name)
+        variable = self.heading(name)
         rows = variable.rows(given)
         vertices = by_label(vertices, [None, variable])
         points = as_numbers(vertices, f"the vertices of {name!r}")
@@ -423,7 +524,7 @@ class CredalNetwork(Model):
 
     def set_constraints(self, name: str, A: ArrayLike, b: ArrayLike, given: Given = None) -> None:
         """Let rows be any distributions with ``A @ table.ravel() <= b``. `A` may be sparse."""
-        variable = self.variable(name)
+        variable = self.heading(name)
         rows = variable.rows(given)
         constraints = from_inequalities(variable, rows.ravel(), variable.free_axes(given), A, b)
         vacuous = {variable.name: tables.StatedTable.vacuous(variable)}
@@ -493,7 +594,7 @@ class CredalNetwork(Model):
         """Return the least and greatest value of each entry of a table, given all constraints."""
         if self.is_plain:
             return super().intervals(name)
-        if not isinstance(rule := self.variable(name), Rule):
+        if not isinstance(rule := self.heading(name), Rule):
             return self.expanded().intervals(name)
         table = expansion.full_table(rule, self.expanded().snapshot()).lower.reshape(rule.shape)
         return table, table.copy()
@@ -503,7 +604,7 @@ class CredalNetwork(Model):
 
         For a row that constraints link to others, these span all the values that it can take.
         """
-        variable = self.variable(name)
+        variable = self.heading(name)
         row = Variable.row(variable, given)
         if isinstance(variable, Rule):
             return self.table(name).reshape(-1, variable.row_length)[[row]]

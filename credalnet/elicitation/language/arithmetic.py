@@ -8,6 +8,7 @@ from credalnet.elicitation.language.claims import Form, is_constant, weighted_su
 from credalnet.elicitation.language.entries import (
     CLOSE,
     OPEN_PROBABILITY,
+    OPERATOR,
     Vocabulary,
     read_probability,
 )
@@ -17,7 +18,7 @@ MAX_NESTING = 20
 
 _OPEN = token(r"\(")
 _SIGN = token("([-+−])")
-_OPERATOR = token(r"([*×·/])|(?=Pr?\s*\(|\()")
+_OPERATOR = token(rf"([*×·/])|(?={OPERATOR}|\()")
 _ONE: Form = {None: 1.0}
 
 
@@ -102,7 +103,9 @@ def _read_factor(scanner: Scanner, vocabulary: Vocabulary, depth: int) -> Form:
     start = scanner.at
     if scanner.take(OPEN_PROBABILITY):
         return read_probability(scanner, vocabulary, start)
-    scanner.expect(_OPEN, "a number or P(...)")
+    if parameter := vocabulary.parameter(scanner):
+        return parameter
+    scanner.expect(_OPEN, f"a number{', a parameter' if vocabulary.parameters else ''} or P(...)")
     if depth == MAX_NESTING:
         scanner.fail(f"brackets may be nested at most {MAX_NESTING} deep", start)
     inner = read_side(scanner, vocabulary, depth + 1)

@@ -15,23 +15,23 @@ from credalnet.elicitation.language.claims import (
     numeral,
     weighted_sum,
 )
-from credalnet.elicitation.language.entries import Vocabulary
+from credalnet.elicitation.language.entries import OPERATOR, Vocabulary
 from credalnet.elicitation.language.ranges import Range, read_range
-from credalnet.elicitation.language.scales import Scale
+from credalnet.elicitation.language.scales import Scale, plain
 from credalnet.elicitation.language.scanner import Scanner, token
 from credalnet.polytopes.intervals import ROUNDING
 
 _RELATION = token("(<=?|=<|≤)|(>=?|=>|≥)|==?")
 _IS = token(r"is in\b|is\b|in\b|∈|(?=between\b)")
 _UNANSWERED = token(r"\?$")
-_A_SIDE = r"(?=\s*(?:Pr?\s*)?\()"
+_A_SIDE = rf"(?=\s*(?:{OPERATOR}|\())"
 _LIKELIER = token(
     r"(?:(more likely than|at least as likely as)|(less likely than|at most as likely as)"
     rf"|as likely as){_A_SIDE}"
 )
 _NAMED_FACTOR = token(rf"(?:(at least )|(at most ))?(twice|half) as likely as{_A_SIDE}")
 _TIMES = token(rf"times as likely as{_A_SIDE}")
-_LONE_PROBABILITY = token(r"Pr?\s*\([^()]*\)")
+_LONE_PROBABILITY = token(rf"{OPERATOR}[^()]*\)")
 _FACTORS = {"twice": 2.0, "half": 0.5}
 
 
@@ -76,6 +76,11 @@ def _read_predicate(
     if named := scanner.take(_NAMED_FACTOR):
         factor = Range(*_limits(_FACTORS[named[3].lower()], _sense(named[1], named[2])))
         return _read_multiple(scanner, vocabulary, subject, factor, start)
+    if plain(scanner.text[start:]) not in (scale or ()) and (same := vocabulary.parameter(scanner)):
+        if scanner.finished:
+            other = Side([Term(None, same)], None, start, scanner.last)
+            return _compare(scanner, subject, other, 0, ())
+        scanner.at = start
     stated = read_range(scanner, scale)
     if scanner.take(_TIMES):
         return _read_multiple(scanner, vocabulary, subject, stated, start)

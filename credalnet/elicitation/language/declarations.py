@@ -1,54 +1,101 @@
-"""The lines that declare a graph: ``variable smoke: yes, no`` and ``smoke -> lung``."""
+"""The lines that declare a model's parts: variables, arcs, rules, parameters, and steps in time."""
 
 from __future__ import annotations
 
 import itertools
+import math
 import re
+from typing import NamedTuple
 
 from credalnet.elicitation.language.entries import folded, spellings
-from credalnet.elicitation.language.scanner import QUOTE_HINT, Scanner, quote, token
+from credalnet.elicitation.language.ranges import read_range
+from credalnet.elicitation.language.rules import Placed, RuleLine, is_rule, read_rule, rule_line
+from credalnet.elicitation.language.scanner import (
+    COMMA,
+    QUOTE_HINT,
+    Scanner,
+    quote,
+    quote_parameter,
+    token,
+)
 from credalnet.errors import ModelError, list_names, suggest
+from credalnet.model.constructs.gates import Recipe, Rule
+from credalnet.model.constructs.parameters import Parameter
+from credalnet.model.edits.unrolling import unroll
 from credalnet.model.network import CredalNetwork
 from credalnet.model.variables import MAX_PARENTS, Variable
 
 _VARIABLE = token(r"variables?\b")
+_PARAMETER = token(r"parameters?\s")
+_UNROLL = token(r"unroll ([0-9]{1,9}) (?:(stationary|drifting) )?steps?\b")
+_FOLLOWS = token(r"follows\b")
 _COLON = token(":")
 _ARROW = token("-?->|→")
-_DECLARATION = re.compile(r"\s*variables?\s[^:]*+:|[^(:]*?(?:->|→)", re.IGNORECASE)
+_DECLARATION = re.compile(r"\s*(?:variables?|parameters?)\s[^:]*+:|[^(:]*?(?:->|→)", re.IGNORECASE)
 
 
 def is_declaration(scanner: Scanner) -> bool:
-    return _DECLARATION.match(scanner.outline) is not None
+    return bool(_DECLARATION.match(scanner.outline) or scanner.sees(_UNROLL) or is_rule(scanner))
 
 
-def declare(network: CredalNetwork) -> list[str]:
-    """Write the lines that declare a network's graph."""
-    variables = [network.variable(name) for name in network.variables]
-    return [f"variable {quote(v.name)}: {', '.join(map(quote, v.states))}" for v in variables] + [
-        f"{', '.join(map(quote, v.parent_names))} -> {quote(v.name)}"
-        for v in variables
-        if v.parents
-    ]
+def declare(network: CredalNetwork, ranges: bool = True) -> list[str]:
+    """Write the lines that declare a network's graph, and its parameters with or without ranges."""
+    stated, lines = network.system(), []
+    for variable in stated.variables.values():
+        lines.append(f"variable {quote(variable.name)}: {', '.join(map(quote, variable.states))}")
+    for variable in stated.variables.values():
+        if isinstance(variable, Rule):
+            lines.append(rule_line(variable))
+        elif variable.parents:
+            lines.append(
+                f"{', '.join(map(quote, variable.parent_names))} -> {quote(variable.name)}"
+            )
+    for parameter in stated.parameters():
+        table = stated.tables[parameter.name]
+        bounds = [table.lower.item(0), table.upper.item(0)] if ranges else [0, 1]
+        lines.append(f"parameter {quote_parameter(parameter.title)}: {bounds}")
+    return lines
+
+
+class Unrolling(NamedTuple):
+    """A line such as ``unroll 200 stationary steps: wear follows wear_before``."""
+
+    scanner: Scanner
+    steps: int
+    stationary: bool
+    previous: dict[str, str]
+
+    def applied_to(self, step: CredalNetwork) -> CredalNetwork:
+        with self.scanner.blaming(0):
+            return unroll(step, self.steps, self.previous, stationary=self.stationary)
 
 
 class Declarations:
     """Gathers declarations, in any order. They may repeat what is known, but not change it."""
 
     def __init__(self, network: CredalNetwork) -> None:
-        self._network = network
+        self._network = network.copy()
         self._states = {name: network.states(name) for name in network.variables}
-        self._arcs: list[tuple[Scanner, list[tuple[str, int]], list[tuple[str, int]]]] = []
+        self._arcs: list[tuple[Scanner, list[Placed], list[Placed]]] = []
+        self._rules: list[RuleLine] = []
+        self._unrolling: tuple[Scanner, re.Match[str], list[tuple[Placed, Placed]]] | None = None
         self._spellings: dict[str, str | None] = {}
 
     def read(self, scanner: Scanner) -> None:
         if ":" in scanner.outline and scanner.take(_VARIABLE):
             self._read_variables(scanner)
-            return
-        layers = [scanner.names("the name of a variable")]
-        while scanner.take(_ARROW):
-            layers.append(scanner.names("the name of a variable"))
-        scanner.end(f"',' or '->'{QUOTE_HINT}")
-        self._arcs += [(scanner, *pair) for pair in itertools.pairwise(layers)]
+        elif ":" in scanner.outline and scanner.take(_PARAMETER):
+            self._read_parameters(scanner)
+        elif steps := scanner.take(_UNROLL):
+            self._read_unrolling(scanner, steps)
+        elif is_rule(scanner):
+            self._rules.append(read_rule(scanner))
+        else:
+            layers = [scanner.names("the name of a variable")]
+            while scanner.take(_ARROW):
+                layers.append(scanner.names("the name of a variable"))
+            scanner.end(f"',' or '->'{QUOTE_HINT}")
+            self._arcs += [(scanner, *pair) for pair in itertools.pairwise(layers)]
 
     def _read_variables(self, scanner: Scanner) -> None:
         names = scanner.names("the name of a variable")
@@ -62,33 +109,112 @@ class Declarations:
             if set(known) != set(states):
                 scanner.fail(f"{name!r} already has the states {list_names(known)}", at)
 
-    def build(self) -> CredalNetwork:
-        """Return a copy of the network with the new variables."""
-        old = self._network
-        self._spellings = spellings(self._states)
-        parents = {name: dict.fromkeys(old.parents(name)) for name in old.variables}
+    def _read_parameters(self, scanner: Scanner) -> None:
+        names = scanner.names("the name of a parameter")
+        scanner.expect(_COLON, f"',' or ':'{QUOTE_HINT}")
+        start = scanner.at
+        low, high, _ = read_range(scanner, None)
+        if math.isnan(low) or math.isnan(high):
+            scanner.fail("a parameter's range is given in numbers, such as 0.01 to 0.05", start)
+        scanner.end()
+        bounds = 0.0 if low == -math.inf else low, 1.0 if high == math.inf else high
+        for name, at in names:
+            known = self._network.system().tables.get(Parameter.key(name))
+            if known is None:
+                with scanner.blaming(start):
+                    self._network.add_parameter(name, *bounds)
+            elif bounds not in [(0, 1), (known.lower.item(0), known.upper.item(0))]:
+                example = f"{quote_parameter(name)} in {list(bounds)}"
+                scanner.fail(f"{name!r} has a range already; to narrow it, write {example}", at)
+
+    def _read_unrolling(self, scanner: Scanner, steps: re.Match[str]) -> None:
+        if self._unrolling:
+            scanner.fail("a model can be unrolled only once", 0)
+        if not steps[2]:
+            scanner.fail(
+                "say 'stationary steps' if every step has the same numbers, or 'drifting steps' "
+                "if they may differ",
+                0,
+            )
+        pairs: list[tuple[Placed, Placed]] = []
+        while scanner.take(COMMA if pairs else _COLON):
+            later = scanner.placed_name("the name of a variable")
+            scanner.expect(_FOLLOWS, "'follows'")
+            pairs.append((later, scanner.placed_name("the variable for its previous value")))
+        scanner.end("':' and then a list such as 'wear follows wear_before'")
+        self._unrolling = scanner, steps, pairs
+
+    def build(self) -> tuple[CredalNetwork, Unrolling | None]:
+        """Return a copy of the network with the new parts, and how it is to be unrolled, if so."""
+        network, self._spellings = self._network, spellings(self._states)
+        rules = self._recipes()
+        parents = {name: dict.fromkeys(network.parents(name)) for name in network.variables}
+        parents |= {name: dict.fromkeys(recipe.inputs) for name, recipe in rules.items()}
         for scanner, tails, heads in self._arcs:
             family = dict.fromkeys(self._declared(scanner, *tail) for tail in tails)
             for name, at in heads:
                 child = self._declared(scanner, name, at)
-                if child in old and (new := family.keys() - parents[child].keys()):
-                    scanner.fail(f"the network has no arc from {min(new)!r} to {child!r}", at)
+                if child in network or child in rules:
+                    if new := family.keys() - parents[child].keys():
+                        scanner.fail(f"the network has no arc from {min(new)!r} to {child!r}", at)
+                    continue
                 parents.setdefault(child, {}).update(family)
                 if len(parents[child]) > MAX_PARENTS:
                     scanner.fail(f"a variable may have at most {MAX_PARENTS} parents", at)
-        if len(self._states) == len(old.variables):
-            return old.copy()
+        states = {name: each for name, each in self._states.items() if name not in network}
         try:
-            graph = CredalNetwork(self._states, {name: list(p) for name, p in parents.items()})
+            network.add_graph(
+                states,
+                {name: list(parents.get(name, ())) for name in states if name not in rules},
+                {name: recipe for name, recipe in rules.items() if name in states},
+            )
         except ModelError as cycle:
             self._closing_arc(str(cycle)).fail(str(cycle), 0)
-        if not old.variables:
-            return graph
-        network = old.copy()
-        for name in graph.system().tables:  # These come parents first.
-            if name not in network:
-                network.add_variable(name, graph.states(name), graph.parents(name))
-        return network
+        return network, self._unrolled()
+
+    def _recipes(self) -> dict[str, Recipe]:
+        """Look up the names in the rules' lines, and check each rule."""
+        recipes: dict[str, Recipe] = {}
+        for scanner, placed, first_state, kind, listed in self._rules:
+            name, inputs = self._declared(scanner, *placed), dict[str, list[str]]()
+            if (state := self._state(scanner, name, *first_state)) != self._states[name][0]:
+                scanner.fail(
+                    f"a rule brings about a variable's first state, so declare {name!r} with "
+                    f"{state!r} first",
+                    first_state[1],
+                )
+            for placed_input, states in listed:
+                if (parent := self._declared(scanner, *placed_input)) in inputs:
+                    scanner.fail(
+                        f"{parent!r} is named twice; join its states with 'or'", placed_input[1]
+                    )
+                inputs[parent] = [self._state(scanner, parent, *each) for each in states]
+            recipe = Recipe(kind, inputs)
+            with scanner.blaming(0):
+                rule = recipe.rule(name, self._states[name], self._bare)
+            if name in self._network or name in recipes:
+                known = (
+                    recipes[name].rule(name, rule.states, self._bare)
+                    if name in recipes
+                    else self._network.variable(name)
+                )
+                if not (isinstance(known, Rule) and known.is_like(rule)):
+                    scanner.fail(f"{name!r} already has a table or another rule", placed[1])
+            recipes[name] = recipe
+            self._arcs.append((scanner, [each for each, _ in listed], [placed]))
+        return recipes
+
+    def _bare(self, name: str) -> Variable:
+        return Variable(name, self._states[name])
+
+    def _unrolled(self) -> Unrolling | None:
+        if not self._unrolling:
+            return None
+        scanner, steps, pairs = self._unrolling
+        previous = {self._declared(scanner, *x): self._declared(scanner, *y) for x, y in pairs}
+        if len(previous) < len(pairs):
+            scanner.fail("a variable can follow only one other", 0)
+        return Unrolling(scanner, int(steps[1]), steps[2].lower() == "stationary", previous)
 
     def _closing_arc(self, cycle: str) -> Scanner:
         """Return the last line with an arc that the message about a cycle names."""
@@ -107,3 +233,10 @@ class Declarations:
             f"{suggest(name, self._states)}",
             at,
         )
+
+    def _state(self, scanner: Scanner, name: str, state: str, at: int) -> str:
+        states = self._states[name]
+        found = state if state in states else spellings(states).get(folded(state))
+        if found is None:
+            scanner.fail(f"{name!r} has no state {state!r}; {suggest(state, states)}", at)
+        return found

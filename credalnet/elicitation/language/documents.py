@@ -7,9 +7,9 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from credalnet.elicitation.language.declarations import Declarations, is_declaration
+from credalnet.elicitation.language.declarations import Declarations, Unrolling, is_declaration
 from credalnet.elicitation.language.entries import Vocabulary
 from credalnet.elicitation.language.ranges import read_range
 from credalnet.elicitation.language.scales import Scale, as_scale, plain
@@ -44,10 +44,18 @@ def as_lines(judgements: Judgements, file: str | None = None) -> Iterator[Source
             raise ModelError(f"a judgement must be text, not {item!r}")
 
 
+class Compiled(NamedTuple):
+    """A network with any parts declared, the sentences' constraints, and any line to unroll it."""
+
+    network: CredalNetwork
+    constraints: list[Constraint]
+    unrolling: Unrolling | None
+
+
 def compile_lines(
     network: CredalNetwork, judgements: Judgements, scale: str | Scale, expert: str | None
-) -> tuple[CredalNetwork, list[Constraint]]:
-    """Return a copy of the network with any variables declared, and the sentences' constraints.
+) -> Compiled:
+    """Read judgements against a copy of a network.
 
     The constraints are not yet added, so they may contradict each other.
     """
@@ -56,7 +64,7 @@ def compile_lines(
     scanners = [line for line in map(Scanner, as_lines(judgements)) if not line.finished]
     declarations = Declarations(network)
     _read_each(filter(is_declaration, scanners), declarations.read)
-    declared = declarations.build()
+    declared, unrolling = declarations.build()
     reader = _Reader(Vocabulary(declared), as_scale(scale), expert)
     sentences = [line for line in scanners if not line.finished]
     if not declared.variables:
@@ -66,7 +74,7 @@ def compile_lines(
                 "'a -> b', or give a network as well"
             )
     _read_each(sentences, reader.read)
-    return declared, reader.constraints
+    return Compiled(declared, reader.constraints, unrolling)
 
 
 def final_scale(judgements: Judgements) -> Scale:

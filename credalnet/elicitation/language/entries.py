@@ -5,14 +5,29 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 from credalnet.elicitation.language.claims import Form, Slot
-from credalnet.elicitation.language.scanner import EQUALS, QUOTE_HINT, STAR, Scanner, quote, token
+from credalnet.elicitation.language.scanner import (
+    EQUALS,
+    QUOTE_HINT,
+    STAR,
+    WORD,
+    Scanner,
+    quote,
+    quote_parameter,
+    token,
+)
 from credalnet.errors import list_names
+from credalnet.model.constructs.gates import NoisyMax, Rule, Strengths
+from credalnet.model.constructs.parameters import Parameter
 from credalnet.model.network import CredalNetwork
 from credalnet.model.variables import Variable
 
-OPEN_PROBABILITY = token(r"(?<![^\W\d])Pr?\s*\(")
+OPERATOR = r"(?:Pr?|strength|leak)\s*\("
+"""What opens a probability, as a pattern."""
+
+OPEN_PROBABILITY = token(rf"(?<![^\W\d]){OPERATOR}")
 CLOSE = token(r"\)")
 _GIVEN = token(r"\||given\b")
 _NOT_EQUAL = token("!=|≠")
@@ -20,11 +35,37 @@ _OR = token(r"or\b")
 _AND = token(r",|and\b")
 
 
+class Mention(NamedTuple):
+    """Where a sentence names a variable, a state of it, or with no variable a parameter."""
+
+    start: int
+    end: int
+    name: str
+    variable: str | None = None
+    is_state: bool = False
+
+
+class Condition(NamedTuple):
+    """Where an entry's condition stands with its bar, or would stand."""
+
+    start: int
+    end: int
+    child: Variable
+    given: Mapping[Variable, int | None]
+
+
 class Vocabulary:
-    """The names of a network. Letter case, and how an accent is encoded, count only in a tie."""
+    """The names of a network. Letter case, and how an accent is encoded, count only in a tie.
+
+    Attributes
+    ----------
+    mentions : list or None
+        If it is a list, each place at which a name is read is added to it.
+    """
 
     def __init__(self, network: CredalNetwork) -> None:
         self.network = network
+        self.mentions: list[Mention | Condition] | None = None
         self._spellings: dict[Variable | None, dict[str, str | None]] = {}
 
     @cached_property
@@ -36,18 +77,50 @@ class Vocabulary:
     def variable(self, scanner: Scanner) -> Variable:
         """Read the name of a variable."""
         start, name = scanner.at, scanner.name("the name of a variable")
-        if name in self.network:
-            return self.network.variable(name)
-        with scanner.blaming(start):
-            return self.network.variable(self._respelled(name, None))
+        if name not in self.network:
+            with scanner.blaming(start):
+                name = self.network.variable(self._respelled(name, None)).name
+        if self.mentions is not None:
+            self.mentions.append(Mention(start, scanner.last, name, name))
+        return self.network.variable(name)
 
     def state(self, scanner: Scanner, variable: Variable) -> int:
         """Read the name of a state, and return its position."""
         start, name = scanner.at, scanner.name("a state")
-        if name in variable.states:
-            return variable.index(name)
-        with scanner.blaming(start):
-            return variable.index(self._respelled(name, variable))
+        if name not in variable.states:
+            with scanner.blaming(start):
+                name = variable.states[variable.index(self._respelled(name, variable))]
+        if self.mentions is not None:
+            self.mentions.append(Mention(start, scanner.last, name, variable.name, is_state=True))
+        return variable.index(name)
+
+    @cached_property
+    def parameters(self) -> dict[str, str]:
+        """The name of each parameter, by each way to spell it."""
+        titles = [parameter.title for parameter in self.network.system().parameters()]
+        return {key: t for key, t in spellings(titles).items() if t} | {t: t for t in titles}
+
+    def parameter(self, scanner: Scanner) -> Form | None:
+        """Read the name of a parameter, if one comes next."""
+        start, word = scanner.at, scanner.word() if self.parameters else None
+        title = (
+            None if word is None else self.parameters.get(word, self.parameters.get(folded(word)))
+        )
+        if title is None:
+            scanner.at = start
+            return None
+        if self.mentions is not None:
+            self.mentions.append(Mention(start, scanner.last, title))
+        return {Slot(Parameter.key(title), 0): 1.0}
+
+    def has_parameter(self, scanner: Scanner) -> bool:
+        """Whether the rest of a line has a word that names a parameter."""
+        probe = Scanner(scanner.source)
+        for word in WORD.finditer(scanner.text, scanner.at) if self.parameters else ():
+            probe.at = word.start()
+            if folded(name := probe.word() or "") in self.parameters or name in self.parameters:
+                return True
+        return False
 
     def _respelled(self, name: str, owner: Variable | None) -> str:
         if owner not in self._spellings:
@@ -81,21 +154,28 @@ def slot(child: Variable, state: int, given: Mapping[Variable, int | None]) -> S
 
 def label(child: Variable, state: int, given: Mapping[str, str]) -> str:
     """Write an entry in the language. A parent that is not given shows as ``parent=*``."""
-    subject = f"{quote(child.name)}={quote(child.states[state])}"
+    if isinstance(child, Parameter):
+        return f"(1 - {quote_parameter(child.title)})" if state else quote_parameter(child.title)
+    operator, name = (
+        (child.operator, child.effect) if isinstance(child, Strengths) else ("P", child.name)
+    )
+    subject = f"{quote(name)}={quote(child.states[state])}"
     condition = ", ".join(
         f"{quote(name)}={quote(given[name]) if name in given else '*'}"
         for name in child.parent_names
     )
-    return f"P({subject} | {condition})" if condition else f"P({subject})"
+    return f"{operator}({subject} | {condition})" if condition else f"{operator}({subject})"
 
 
 def read_probability(scanner: Scanner, vocabulary: Vocabulary, start: int) -> Form:
-    """Read what follows ``P(``, up to the closing bracket."""
+    """Read what follows ``P(``, ``strength(`` or ``leak(``, up to the closing bracket."""
+    operator = scanner.text[start : scanner.last - 1].strip().lower()
     child = vocabulary.variable(scanner)
     states = _read_states(scanner, vocabulary, child)
     if scanner.sees(_AND):
         scanner.fail("a joint probability is no table entry, and only entries can be judged")
     given: dict[Variable, int | None] = {}
+    bar = scanner.last
     has_condition, has_star = scanner.take(_GIVEN), False
     while has_condition:
         if scanner.take(STAR):
@@ -104,12 +184,39 @@ def read_probability(scanner: Scanner, vocabulary: Vocabulary, start: int) -> Fo
             read_condition(scanner, vocabulary, given)
         if not scanner.take(_AND):
             break
+    end = scanner.at
     scanner.expect(CLOSE, ("',' or ')'" if has_condition else "'|' or ')'") + QUOTE_HINT)
+    if operator in ("strength", "leak"):
+        return _strength(scanner, child, states, given, operator == "leak", start)
+    if isinstance(child, Rule):
+        advice = "; judge its strengths and its leak" if isinstance(child, NoisyMax) else ""
+        scanner.fail(f"{child.name!r} is {child.noun}, so it has no table entries{advice}", start)
+    if vocabulary.mentions is not None:
+        vocabulary.mentions.append(Condition(bar, end, child, given))
     if any(name not in child.parents for name in given) or not (
         has_star or len(given) == len(child.parents)
     ):
         scanner.fail(_why_no_entry(child, given), start)
     return {slot(child, state, given): 1.0 for state in states}
+
+
+def _strength(
+    scanner: Scanner,
+    effect: Variable,
+    levels: list[int],
+    given: Mapping[Variable, int | None],
+    is_leak: bool,
+    start: int,
+) -> Form:
+    """Locate the probability that one cause alone, or the leak, brings about some levels."""
+    if not isinstance(effect, NoisyMax):
+        scanner.fail(f"{effect.name!r} needs a line with 'is caused by' to have strengths", start)
+    named = {cause.name: cause.states[at] for cause, at in given.items() if at is not None}
+    if (len(given), len(named)) != ((0, 0) if is_leak else (1, 1)):
+        scanner.fail("a strength is given one state of one cause, and the leak none", start)
+    with scanner.blaming(start):
+        heading, row = effect.mechanism(named)
+    return {Slot(heading.name, row * heading.row_length + level): 1.0 for level in levels}
 
 
 def read_condition(

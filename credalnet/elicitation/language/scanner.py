@@ -17,7 +17,9 @@ QUOTE_HINT = " (a name with spaces needs quotes)"
 _QUOTED = r""""(?:[^"]|"")*+"|[“„][^“”„]*+[“”]|(?<!\w)'[^']*+'|‘[^‘’]*+’"""
 _BARE = r"""(?!['‘*?])(?:[^\s,|()=:"“”„#!≠→-]|!(?!=)|-(?!>))++"""
 _DIGITS = r"((?:[0-9]+(?:{mark}[0-9]+)?|\.[0-9]+)(?:e[-+]?[0-9]+)?)(?:\s*(%|percent\b))?"
+_WORD = r"[^\W\d]\w*+"
 _RESERVED = {"and", "or"}
+_KEYWORDS = {"p", "pr", "strength", "leak", "percent", "expert", "scale", "word", *_RESERVED}
 
 
 def token(pattern: str) -> re.Pattern[str]:
@@ -29,6 +31,7 @@ COMMA = token(",")
 EQUALS = token("==?")
 STAR = token(r"\*")
 _NAME = re.compile(rf"(?:({_QUOTED})|({_BARE}))\s*")
+WORD = re.compile(rf"(?:({_QUOTED})|({_WORD}))\s*")
 _NUMBER, _NUMBER_WITHOUT_COMMA = (token(_DIGITS.format(mark=mark)) for mark in ("[.,]", r"\."))
 _THOUSANDS = re.compile("[1-9][0-9]{0,2},[0-9]{3}")
 _DENOMINATOR = token(r"/([0-9]{1,9})(?![\w.])")
@@ -92,6 +95,17 @@ def quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def quote_parameter(name: str) -> str:
+    """Write a parameter's name, which needs quotes unless it is one plain word."""
+    if re.fullmatch(_WORD, name) and name.lower() not in _KEYWORDS:
+        return name
+    return quoted if (quoted := quote(name)) != name else f'"{name}"'
+
+
+def _unquoted(quoted: str) -> str:
+    return quoted[1:-1].replace('""', '"') if quoted[0] == '"' else quoted[1:-1]
+
+
 class Scanner:
     """A place in one line, always at a token or at the end. Any comment is left out."""
 
@@ -130,16 +144,23 @@ class Scanner:
     def name(self, what: str) -> str:
         """Pass a bare or quoted name."""
         quoted, bare = self.expect(_NAME, what).groups()
-        if bare:
-            return bare
-        return quoted[1:-1].replace('""', '"') if quoted[0] == '"' else quoted[1:-1]
+        return bare or _unquoted(quoted)
+
+    def placed_name(self, what: str) -> tuple[str, int]:
+        """Pass a name, and return it with its place."""
+        start = self.at
+        return self.name(what), start
+
+    def word(self) -> str | None:
+        """Pass a name that can stand among signs of arithmetic, if one comes next."""
+        match = self.take(WORD)
+        return match and (match[2] or _unquoted(match[1]))
 
     def names(self, what: str) -> list[tuple[str, int]]:
         """Pass names between commas, and return each with its place."""
         found: list[tuple[str, int]] = []
         while not found or self.take(COMMA):
-            start = self.at
-            found.append((self.name(what), start))
+            found.append(self.placed_name(what))
         return found
 
     def number(self, *, fraction: bool = True, comma: bool = True) -> Number | None:

@@ -12,7 +12,7 @@ from credalnet.elicitation.language.entries import OPEN_PROBABILITY, Vocabulary
 from credalnet.elicitation.language.influences import read_influence
 from credalnet.elicitation.language.scales import Scale
 from credalnet.elicitation.language.scanner import JudgementError, Scanner, token
-from credalnet.model.expressions import Constraint, Source
+from credalnet.model.expressions import Constraint, Source, key_of
 
 _BULLET = token(r"[-−•*]\s")
 _QUALITATIVE = re.compile(
@@ -32,6 +32,8 @@ def read_sentence(scanner: Scanner, vocabulary: Vocabulary, scale: Scale | None)
         return read_comparison(scanner, vocabulary, scale)
     if ":" in scanner.outline:
         scanner.unexpected("'variable NAME: STATE, STATE', 'word NAME:', 'scale:' or 'expert:'")
+    if not _QUALITATIVE.search(scanner.outline) and vocabulary.has_parameter(scanner):
+        return read_comparison(scanner, vocabulary, scale)
     first = scanner.text[scanner.at :].split()[0]
     if not (_QUALITATIVE.search(scanner.outline) or first in vocabulary.network):
         scanner.unexpected("a sentence such as 'P(A=a | B=b) is likely' or 'B raises A'")
@@ -58,5 +60,4 @@ def recover_claims(
             return []
         claims = [claims[0]._replace(low=first.lower, high=first.upper)]
     again = [constraint for claim in claims for constraint in claim.constraints(first.source)]
-    repeats = len(constraints) // max(len(again), 1)  # The same line may have been assessed twice.
-    return claims if again * repeats == list(constraints) else []
+    return claims if set(map(key_of, again)) == set(map(key_of, constraints)) else []

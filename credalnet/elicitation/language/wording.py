@@ -6,6 +6,7 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -17,18 +18,22 @@ from credalnet.elicitation.language.scanner import MAX_LINE_LENGTH, MAX_NUMBER, 
 from credalnet.elicitation.language.sentences import recover_claims
 from credalnet.errors import LimitError
 from credalnet.model.constraints.system import System, sentences_of
+from credalnet.model.constructs.parameters import Parameter, is_parameter
 from credalnet.model.expressions import Constraint, Entry, Source, written_sum
 from credalnet.model.network import CredalNetwork
+from credalnet.model.variables import Variable
 
 
 def _entry_label(system: System, entry: Entry) -> str:
-    variable = system.variables[entry.variable]
+    variable = cast(Variable, system.tables[entry.variable].heading)
     row, state = divmod(entry.position, len(variable.states))
     return label(variable, state, variable.given(row))
 
 
 def sentence_for(system: System, constraint: Constraint) -> str:
     """Write a constraint in the language, without loss."""
+    if (formula := _formula(system, constraint)) is not None:
+        return formula
     largest = max(map(abs, constraint.terms.values()), default=0.0)
     scale = largest if largest * len(constraint.terms) > MAX_NUMBER else 1.0
     weights = {entry: weight / scale for entry, weight in constraint.terms.items()}
@@ -46,6 +51,20 @@ def sentence_for(system: System, constraint: Constraint) -> str:
     return f"{text} in [{_exact(lower)}, {_exact(upper)}]"
 
 
+def _formula(system: System, constraint: Constraint) -> str | None:
+    """Write an equation between one entry and parameters with the entry on its own."""
+    own = [entry for entry in constraint.terms if not is_parameter(entry.variable)]
+    weights = list(constraint.terms.values())
+    if constraint.lower != constraint.upper or not len(weights) > len(own) == 1:
+        return None
+    if constraint.terms[own[0]] != 1 or sum(map(abs, weights)) > MAX_NUMBER:
+        return None
+    terms = [(-w, _entry_label(system, e)) for e, w in constraint.terms.items() if e != own[0]]
+    constant = [(math.copysign(1, constraint.lower), _exact(abs(constraint.lower)))]
+    right = written_sum(constant * bool(constraint.lower) + terms, _exact)
+    return f"{_entry_label(system, own[0])} = {right}"
+
+
 def _exact(value: float) -> str:
     return repr(float(value) + 0.0).removesuffix(".0")
 
@@ -57,9 +76,12 @@ def worded(system: System, constraints: Iterable[Constraint]) -> list[Constraint
 
 def stated_constraints(system: System) -> Iterator[Constraint]:
     """Yield what was said with the ``set_*`` methods as constraints, without sentences."""
-    for name, variable in system.variables.items():
-        table = system.tables[name]
-        stated = (table.lower > 0) | (table.upper < 1)
+    for variable, rows in system.stated_rows():
+        if isinstance(variable, Parameter):
+            continue  # Its declaration gives its range.
+        name, table = variable.name, system.tables[variable.name]
+        stated = np.zeros(table.lower.shape, bool)
+        stated[rows] = (table.lower[rows] > 0) | (table.upper[rows] < 1)
         stated[list(table.vertices)] = False
         if len(variable.states) == 2:
             # A row's second entry mostly repeats the first, but 1 - p loses a tiny one's digits.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from credalnet.elicitation.review.redundancy import redundant_sentences
 from credalnet.elicitation.review.repair import Change
 from credalnet.errors import ConflictError
 from credalnet.model.constraints.system import sentences_of
+from credalnet.model.constructs.parameters import Parameter
 from credalnet.model.expressions import Constraint, Source
 from credalnet.model.network import CredalNetwork
 from credalnet.polytopes.intervals import ROUNDING
@@ -37,7 +38,8 @@ class Review(Result):
     ----------
     network : CredalNetwork
         The network that the judgements give. If they conflict, it is that with `repair` applied,
-        and so are `redundant`, `vacuous` and the intervals.
+        and so are `redundant`, `vacuous` and the intervals. If they unroll it, those three are of
+        the one step.
     conflicts : tuple of Conflict
         Up to 20, of which no two share a sentence.
     repair : tuple of Change
@@ -53,6 +55,7 @@ class Review(Result):
     repair: tuple[Change, ...]
     redundant: tuple[Source, ...]
     vacuous: tuple[str, ...]
+    _reviewed: CredalNetwork = field(compare=False)
 
     @property
     def consistent(self) -> bool:
@@ -62,10 +65,13 @@ class Review(Result):
     def intervals(self) -> list[tuple[str, float, float]]:
         """List each entry with the least and the greatest value that the judgements leave it."""
         found: list[tuple[str, float, float]] = []
-        for name in self.network.variables:
-            lower, upper = (bound.ravel().tolist() for bound in self.network.intervals(name))
-            labels = map(self.network.variable(name).entry_label, range(len(lower)))
-            found += zip(labels, lower, upper, strict=True)
+        for heading, rows in self._reviewed.system().stated_rows():
+            lower, upper = (
+                each.ravel().tolist() for each in self._reviewed.intervals(heading.name)
+            )
+            states = range(1 if isinstance(heading, Parameter) else heading.row_length)
+            entries = (row * heading.row_length + state for row in rows for state in states)
+            found += [(heading.entry_label(at), lower[at], upper[at]) for at in entries]
         return found
 
     def to_dict(self) -> dict[str, Any]:
@@ -90,8 +96,8 @@ class Review(Result):
         if self.conflicts:
             title = f"The judgements conflict in {_count(len(self.conflicts), 'place')}."
             return View(title, remarks=list(self._conflict_lines()))
-        sentences = _count(len(sentences_of(self.network.statements)), "sentence")
-        variables = _count(len(self.network.variables), "variable")
+        sentences = _count(len(sentences_of(self._reviewed.statements)), "sentence")
+        variables = _count(len(self._reviewed.variables), "variable")
         return View(
             f"No conflict among {sentences} on {variables}.",
             _COLUMNS,
@@ -139,7 +145,7 @@ def check(
     ['P(rain=yes) is between 0.6 and 0.9', 'P(rain=no) >= 34%']
     """
     network, constraints = conjoined(network) if isinstance(network, Mapping) else (network, [])
-    network, further = compile_lines(network, judgements, scale, expert)
+    network, further, unrolling = compile_lines(network, judgements, scale, expert)
     constraints += further
     conflicts: list[Conflict] = []
     repair: list[Change] = []
@@ -154,23 +160,24 @@ def check(
         network = network.without_statements()
         network.constrain(*(c for s in sentences for c in changed.get(s[0].source, s)))
     return Review(
-        network,
+        unrolling.applied_to(network) if unrolling else network,
         tuple(conflicts),
         tuple(repair),
         tuple(
             source for sentence in redundant_sentences(network) if (source := sentence[0].source)
         ),
         tuple(
-            network.variable(name).row_label(row)
-            for name in network.variables
-            for row in vacuous_rows(network, name)
+            heading.row_label(row)
+            for heading, _ in network.system().stated_rows()
+            for row in vacuous_rows(network, heading.name)
         ),
+        network,
     )
 
 
 def vacuous_rows(network: CredalNetwork, name: str) -> list[int]:
     """Return the rows of a table in which every state could be certain."""
-    count = len(network.states(name))
+    count = network.heading(name).row_length
     lower, upper = (bound.reshape(-1, count) for bound in network.intervals(name))
     is_vacuous = ((lower == 0) & (upper >= 1 - ROUNDING)).all(axis=1) & (count > 1)
     return np.flatnonzero(is_vacuous).tolist()

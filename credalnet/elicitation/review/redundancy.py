@@ -38,7 +38,7 @@ class _Trial:
     """
 
     def __init__(self, network: CredalNetwork, groups: list[Group]) -> None:
-        system, snapshot = network.system(), network.snapshot()
+        system, snapshot = network.system(), network.expanded().snapshot()
         self._groups = groups
         self._sentences = [sentence for group in groups for sentence in group]
         self._first_row = starts([len(sentence) for sentence in self._sentences]).tolist()

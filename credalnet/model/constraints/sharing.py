@@ -18,7 +18,7 @@ from credalnet.model.constraints.blocks import SharedBlock
 from credalnet.model.constraints.resolution import resolve
 from credalnet.model.constraints.system import Row, System
 from credalnet.model.constructs.parameters import is_parameter
-from credalnet.model.expressions import Constraint, Entry, Expression, substituted, total_of
+from credalnet.model.expressions import Constraint, Entry, Expression, key_of, substituted, total_of
 from credalnet.model.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ def _reduced(
             bound = formula.between(table.lower.item(position), table.upper.item(position))
             bounds += [] if is_implied(system, bound) else [bound]
     reduced = [*(substituted(constraint, formulas) for constraint in others), *bounds]
-    distinct = {(frozenset(c.terms.items()), c.lower, c.upper): c for c in reduced if c.terms}
+    distinct = {key_of(c): c for c in reduced if c.terms}
     return list(distinct.values())
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from credalnet import polytopes
 from credalnet._arrays import Floats, starts
+from credalnet.model.constructs.gates import NoisyMax, Rule
 from credalnet.model.constructs.parameters import Parameter
 from credalnet.model.expressions import Constraint, Entry, Source
 from credalnet.model.tables import StatedTable
@@ -109,6 +110,18 @@ class System:
     def parameters(self) -> list[Parameter]:
         """List the headings of the parameters."""
         return [t.heading for t in self.tables.values() if isinstance(t.heading, Parameter)]
+
+    def stated_rows(self) -> Iterator[tuple[Variable, list[int]]]:
+        """Yield a network's tables, each with its rows that users may state, and parameters last.
+
+        A noisy effect has tables of strengths in the place of its own, and a gate has none.
+        """
+        for variable in (*self.variables.values(), *self.parameters()):
+            if isinstance(variable, NoisyMax):
+                rows = map(list, (*variable.active, (0,)))
+                yield from zip(variable.mechanisms.values(), rows, strict=True)
+            elif not isinstance(variable, Rule):
+                yield variable, list(range(variable.row_count))
 
     def rows_of(self, constraints: Iterable[Constraint]) -> list[Row]:
         """List the rows that the constraints mention, each once."""

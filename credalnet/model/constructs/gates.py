@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import ClassVar, NoReturn, TypeAlias
+from typing import ClassVar, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
 from credalnet._arrays import Ints
 from credalnet.errors import LimitError, ModelError, suggest
+from credalnet.model.tables import StatedTable
 from credalnet.model.variables import HELPER, MAX_TABLE_ENTRIES, States, Variable
 
 GATE_KINDS = ("and", "or", "xor", "not")
+NOISY = "noisy"
 
 Numbers: TypeAlias = tuple[int, ...]
 """What each state of an operand counts for."""
@@ -30,9 +32,11 @@ class Rule(Variable):
     Attributes
     ----------
     active : for each parent, the positions of its states that count towards the effect
+    kind : "and", "or", "xor", "not", k for "at least k", or "noisy"
     """
 
     active: tuple[tuple[int, ...], ...] = ()
+    kind: str | int = NOISY
 
     noun: ClassVar[str]
 
@@ -57,8 +61,16 @@ class Rule(Variable):
         pairs = zip(self.parents, self.active, strict=True)
         return {parent.name: [parent.states[at] for at in active] for parent, active in pairs}
 
+    def is_like(self, other: Rule) -> bool:
+        """Whether another rule has the same meaning, in whatever order it lists its inputs."""
+        ours, theirs = ({name: set(on) for name, on in r.inputs.items()} for r in (self, other))
+        return (self.kind, self.states, ours) == (other.kind, other.states, theirs)
+
     def row(self, given: Mapping[str, str] | None) -> NoReturn:
-        raise ModelError(f"{self.name!r} is {self.noun}, so it has no table entries to speak of")
+        raise ModelError(
+            f"{self.name!r} is {self.noun}, so it has no table entries; the network's "
+            "tabulated() gives it some"
+        )
 
     def rows(self, given: Mapping[str, str] | None) -> NoReturn:
         self.row(given)
@@ -66,14 +78,7 @@ class Rule(Variable):
 
 @dataclass(frozen=True, eq=False)
 class Gate(Rule):
-    """A binary variable that has its first state just when enough of its inputs are active.
-
-    Attributes
-    ----------
-    kind : "and", "or", "xor", "not", or k for "at least k"
-    """
-
-    kind: str | int = "or"
+    """A binary variable that has its first state just when enough of its inputs are active."""
 
     noun = "a gate"
 
@@ -183,6 +188,16 @@ class NoisyMax(Rule):
     def _active_of(self) -> dict[str, tuple[int, ...]]:
         return dict(zip(self.parent_names, self.active, strict=True))
 
+    def blank_tables(self) -> dict[str, StatedTable]:
+        """Return tables in which the leak and the strength of each active state are unknown."""
+        tables = {}
+        for heading, rows in zip(self.mechanisms.values(), (*self.active, (0,)), strict=True):
+            absent = np.zeros((heading.row_count, heading.row_length))
+            absent[:, -1] = 1.0
+            tables[heading.name] = table = StatedTable(heading, absent, absent.copy())
+            table.set_intervals(np.array(rows), 0.0, 1.0)
+        return tables
+
     def strength_rows(self) -> list[tuple[Strengths, int]]:
         """List the table and the row of each cause's active states, and last those of the leak."""
         pairs = zip(self.mechanisms.values(), (*self.active, (0,)), strict=True)
@@ -198,15 +213,36 @@ class Strengths(Variable):
     @property
     def label(self) -> str:
         cause = f" | {self.parent_names[0]}" if self.parents else ""
-        return f"{self._operator}({self.effect}{cause})"
+        return f"{self.operator}({self.effect}{cause})"
 
     @property
-    def _operator(self) -> str:
+    def operator(self) -> str:
         return "strength" if self.parents else "leak"
 
     def _label(self, subject: str, row: int) -> str:
         written = super()._label(self.effect + subject.removeprefix(self.name), row)
-        return self._operator + written.removeprefix("P")
+        return self.operator + written.removeprefix("P")
+
+
+class Recipe(NamedTuple):
+    """A rule by names alone: its kind, and the active states of each input."""
+
+    kind: str | int
+    inputs: Mapping[str, States]
+
+    def rule(self, name: str, states: Iterable[str], variable: Callable[[str], Variable]) -> Rule:
+        """Make the rule. `variable` looks the inputs up."""
+        inputs = {variable(parent): active for parent, active in self.inputs.items()}
+        if self.kind == NOISY:
+            return NoisyMax.of(name, inputs, states)
+        return Gate.of(name, self.kind, inputs, states)
+
+
+def table_names(variable: Variable) -> list[str]:
+    """List the tables that hold a variable's numbers: its own, its strengths, or none."""
+    if isinstance(variable, NoisyMax):
+        return [heading.name for heading in variable.mechanisms.values()]
+    return [] if isinstance(variable, Rule) else [variable.name]
 
 
 def _active_states(name: str, inputs: Mapping[Variable, States]) -> tuple[tuple[int, ...], ...]:

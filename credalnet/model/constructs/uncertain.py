@@ -115,20 +115,24 @@ def by_state(cause: Variable, distributions: Mapping[str, Any]) -> list[Any]:
 
 def stated_strengths(heading: Strengths, distributions: Sequence[Any]) -> StatedRows:
     """Check a distribution over an effect's levels for each row. None is the effect's absence."""
-    effect, cells = Variable(heading.effect, heading.states), []
-    for row, stated in enumerate(distributions):
-        stated = {} if stated is None else stated
-        if hasattr(stated, "items"):
-            by_level = {effect.index(level): cell for level, cell in stated.items()}
-            by_level.setdefault(heading.row_length - 1, None)
-            stated = [by_level.get(level, 0.0) for level in range(heading.row_length)]
-        if not isinstance(stated, list | tuple | np.ndarray) or len(stated) != heading.row_length:
-            raise ModelError(
-                f"{heading.row_label(row)} needs an entry for each of "
-                f"{list_names(heading.states)}, not {stated!r}"
-            )
-        cells.append(stated)
+    cells = [level_cells(heading, row, stated) for row, stated in enumerate(distributions)]
     return stated_rows(heading, np.arange(len(cells)), cells)
+
+
+def level_cells(heading: Strengths, row: int, stated: Any) -> Sequence[Uncertain]:
+    """List a cell for each level. In a mapping, absence is what is left, and other gaps are 0."""
+    stated = {} if stated is None else stated
+    if hasattr(stated, "items"):
+        effect = Variable(heading.effect, heading.states)
+        by_level = {effect.index(level): cell for level, cell in stated.items()}
+        by_level.setdefault(heading.row_length - 1, None)
+        return [by_level.get(level, 0.0) for level in range(heading.row_length)]
+    if not isinstance(stated, list | tuple | np.ndarray) or len(stated) != heading.row_length:
+        raise ModelError(
+            f"{heading.row_label(row)} needs an entry for each of {list_names(heading.states)}, "
+            f"not {stated!r}"
+        )
+    return list(stated)
 
 
 def stated_rows(variable: Variable, rows: Ints, cells: Sequence[Sequence[Uncertain]]) -> StatedRows:

@@ -23,7 +23,7 @@ def with_parameters(network: CredalNetwork, names: Iterable[str]) -> CredalNetwo
     Each entry that can move becomes a parameter with its label for a name, except for the largest
     of each row. Statements on those tables become statements on the parameters.
     """
-    stated, snapshot = network.system(), network.expanded().snapshot()
+    snapshot, stated = network.expanded().snapshot(), network.copy().system()
     tables, (driven, _) = dict(stated.tables), driven_entries(stated, network.statements)
     formulas: dict[Entry, Expression] = {}
     limits: list[Constraint] = []
@@ -40,7 +40,7 @@ def with_parameters(network: CredalNetwork, names: Iterable[str]) -> CredalNetwo
                 Constraint({entry: 1.0}, old.lower.item(entry[1]), old.upper.item(entry[1]))
                 for entry in entries
             ]
-        limits += stated.hull_constraints(rows)
+        limits += [replace(each, source=None) for each in stated.hull_constraints(rows)]
         written = stated_rows(heading, np.arange(len(rows)), cells)
         tables[name] = StatedTable(heading, written.lower, written.upper)
         equations += written.formulas
@@ -49,7 +49,7 @@ def with_parameters(network: CredalNetwork, names: Iterable[str]) -> CredalNetwo
         if formulas.keys().isdisjoint(statement.terms):
             kept.append(statement)
         elif (new := substituted(statement, formulas)).terms and not is_implied(system, new):
-            kept.append(replace(new, source=None))
+            kept.append(new)
     return CredalNetwork.assembled(stated.variables, tables, [*kept, *equations], network.notes)
 
 

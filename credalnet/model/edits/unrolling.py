@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from credalnet._arguments import as_count
 from credalnet.errors import LimitError, ModelError, list_names
 from credalnet.model.base import MAX_ENTRIES
+from credalnet.model.constraints.system import sentences_of
 from credalnet.model.constructs.parameters import is_parameter
-from credalnet.model.edits.carrying import moved, renamed_variables, table_names
+from credalnet.model.edits.carrying import Renaming, moved, new_headings, relinked, rewording
 from credalnet.model.edits.promotion import with_parameters
 from credalnet.model.expressions import Constraint
 from credalnet.model.network import CredalNetwork, as_network
-from credalnet.model.tables import StatedTable
 from credalnet.model.variables import Variable
 
 MAX_STEPS = 100_000
@@ -52,31 +53,33 @@ def unroll(
     repeated = [name for name in step.system().tables if name not in once]
     if steps * len(step.expanded().snapshot().lower) > MAX_ENTRIES:
         raise LimitError(f"with {steps:,} steps the tables would pass {MAX_ENTRIES:,} entries")
-    if stationary:
-        step = with_parameters(step, repeated)
-    stated = step.system()
+    step = with_parameters(step, repeated) if stationary else step.copy()
+    stated, order = step.system(), step.parents_first()
     tables = {name: table for name, table in stated.tables.items() if is_parameter(name)}
     variables: dict[str, Variable] = {}
-    statements = []
+    times = []
     for time in range(1, steps + 1):
-        names = {name: f"{name}[{time}]" for name in step.variables}
+        names = {name: f"{name}[{time}]" for name in stated.variables}
         names |= {root: x if x == root else f"{x}[{time - 1}]" for root, x in later.items()}
         known = {root: variables[names[root]] for root in later} if time > 1 else {}
-        now = renamed_variables(step.parents_first(), names, known)
-        fresh = {old: now[old] for old in step.variables if old not in known}
-        if taken := variables.keys() & {variable.name for variable in fresh.values()}:
-            raise ModelError(f"two variables would be called {list_names(taken)}")
-        variables |= {variable.name: variable for variable in fresh.values()}
-        headings = table_names([stated.variables[old] for old in fresh], now)
-        for old, heading in headings.items():
-            table = stated.tables[old]
-            tables[heading.name] = StatedTable(heading, table.lower, table.upper, table.vertices)
-        places = {old: heading.name for old, heading in headings.items()}
-        statements += [
-            moved(statement, places)
-            for statement in step.statements
-            if _is_due(statement, time, places, later, step)
-        ]
+        now = relinked(order, names, known)
+        fresh = [old for old in stated.variables.values() if old.name not in known]
+        for variable in (now[old.name] for old in fresh):
+            if variables.setdefault(variable.name, variable) is not variable:
+                raise ModelError(f"two variables would be called {variable.name!r}")
+        headings = new_headings(fresh, now, names)
+        tables |= {
+            new.name: replace(stated.tables[old], heading=new) for old, new in headings.items()
+        }
+        times.append((Renaming(names), {old: new.name for old, new in headings.items()}))
+    reword = rewording(step, CredalNetwork.assembled(variables, tables))
+    sentences, statements = sentences_of(step.statements), list[Constraint]()
+    for time, (renaming, places) in enumerate(times, 1):
+        for sentence in sentences:
+            new = [
+                moved(each, places) for each in sentence if _is_due(each, time, places, later, step)
+            ]
+            statements += (new and reword(sentence, new, renaming)) or []
     return CredalNetwork.assembled(variables, tables, statements, step.notes)
 
 
