@@ -6,6 +6,9 @@ from .entries.changes import Changes as Changes
 from .entries.parameters import ParameterSensitivity as ParameterSensitivity
 from .entries.parameters import parameter_sensitivity as parameter_sensitivity
 from .entries.tornado import Tornado as Tornado
+from .findings import FindingSensitivity as FindingSensitivity
+from .findings import Variation as Variation
+from .findings import finding_sensitivity as finding_sensitivity
 from .modes.cases import RobustnessCases as RobustnessCases
 from .modes.cases import map_robustness_cases as map_robustness_cases
 from .modes.robustness import MapRobustness as MapRobustness

@@ -12,8 +12,10 @@ from credalnet._parallel import Progress, run_batch
 from credalnet._results import Result, View
 from credalnet._rounding import interval_text
 from credalnet.errors import ModelError
-from credalnet.inference.queries import snapshot_of
+from credalnet.inference.results import State, state_text
+from credalnet.inference.targets import Target, Targets
 from credalnet.model import CredalNetwork, Findings
+from credalnet.model.network import as_network
 from credalnet.model.perturbations import Neighbourhood, Perturbation, kind_of
 from credalnet.model.variables import Evidence
 
@@ -29,12 +31,13 @@ class PosteriorCurve(Result, Mapping[float, "inference.Posterior"]):
 
     Attributes
     ----------
-    target, perturbation : str
+    target : str, or a tuple of them
+    perturbation : str
     notes : tuple of str
     """
 
     _posteriors: Mapping[float, inference.Posterior]
-    target: str
+    target: str | tuple[str, ...]
     perturbation: str
     notes: tuple[str, ...]
     _findings: Findings
@@ -56,7 +59,7 @@ class PosteriorCurve(Result, Mapping[float, "inference.Posterior"]):
     def records(self) -> list[dict[str, object]]:
         """Return the rows of `to_frame` as plain dicts."""
         return [
-            {"epsilon": epsilon, "state": state} | bounds.to_dict()
+            {"epsilon": epsilon, "state": state_text(state)} | bounds.to_dict()
             for epsilon, posterior in self.items()
             for state, bounds in posterior.items()
         ]
@@ -76,8 +79,9 @@ class PosteriorCurve(Result, Mapping[float, "inference.Posterior"]):
         remarks = (
             [] if self.exact else ["* Guaranteed, but time ran out before it was proved tight."]
         )
-        title = f"Bounds on the posterior of {self.target} under {kind_of(self.perturbation)}"
-        return View(title, ["epsilon", *next(iter(self.values()))], rows, [*remarks, *self.notes])
+        first = next(iter(self.values()))
+        title = f"Bounds on the posterior of {first.target} under {kind_of(self.perturbation)}"
+        return View(title, ["epsilon", *map(state_text, first)], rows, [*remarks, *self.notes])
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each epsilon and state, with its guaranteed and attained bounds."""
@@ -88,11 +92,12 @@ class PosteriorCurve(Result, Mapping[float, "inference.Posterior"]):
 
 def posterior_curve(
     network: CredalNetwork,
-    target: str,
+    target: Target,
     evidence: Evidence | None = None,
     perturbation: Perturbation = "multiplicative",
     *,
     epsilons: Iterable[float] = EPSILONS,
+    states: Iterable[State] | None = None,
     factors: Iterable[str] | None = None,
     keep_zeros: bool = False,
     tol: float = 1e-4,
@@ -107,7 +112,7 @@ def posterior_curve(
     network, target, evidence, perturbation, factors, keep_zeros
         As in `diagnosis_robustness`.
     epsilons : numbers in [0, 1]
-    tol : float
+    states, tol
         As in `credalnet.query`.
     time_limit : float or None
         Seconds for each epsilon.
@@ -124,23 +129,27 @@ def posterior_curve(
     0.1      [0.45, 0.55]  [0.45, 0.55]
     0.5      [0.25, 0.75]  [0.25, 0.75]
     """
-    name = snapshot_of(network).variable(target).name
+    targets = Targets.of(as_network(network), target)
+    listed = None if states is None else targets.checked(states)
     neighbourhood = Neighbourhood(network, perturbation, factors, keep_zeros)
     if not isinstance(epsilons, Iterable) or not (grid := {*map(neighbourhood.checked, epsilons)}):
         raise ModelError("epsilons must be a list of at least one number")
     findings = Findings.of(network, evidence)
-    point = partial(_point, neighbourhood, name, evidence, tol, time_limit)
+    point = partial(_point, neighbourhood, targets.given, listed, evidence, tol, time_limit)
     posteriors = zip(sorted(grid), run_batch(point, sorted(grid), n_jobs, progress), strict=True)
-    return PosteriorCurve(dict(posteriors), name, perturbation, neighbourhood.notes, findings)
+    return PosteriorCurve(
+        dict(posteriors), targets.given, perturbation, neighbourhood.notes, findings
+    )
 
 
 def _point(
     neighbourhood: Neighbourhood,
-    target: str,
+    target: Target,
+    states: list[State] | None,
     evidence: Evidence | None,
     tol: float,
     time_limit: float | None,
     epsilon: float,
 ) -> inference.Posterior:
     wide = neighbourhood.model_at(epsilon)
-    return inference.query(wide, target, evidence, tol=tol, time_limit=time_limit)
+    return inference.query(wide, target, evidence, states=states, tol=tol, time_limit=time_limit)

@@ -1,8 +1,8 @@
 """The critical epsilon of one diagnosis, and the curve of its bounds, against enumeration."""
 
 import json
-from dataclasses import replace
 from itertools import product
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import credalnet as cn
-from credalnet import inference
-from credalnet.sensitivity import diagnosis_robustness, posterior_curve
+from credalnet.inference.solver import Solver
+from credalnet.sensitivity import diagnosis, diagnosis_robustness, posterior_curve
 from tests.sensitivity import enumeration as brute
 
 seeds = st.integers(0, 2**32)
@@ -25,8 +25,8 @@ def posteriors(net, target, evidence, candidates=None):
     weights = (
         brute.joint(net, evidence, candidates) if candidates else brute.joint(net, evidence)[None]
     )
-    weights = np.moveaxis(weights, net.variables.index(target) + 1, 1)
-    weights = weights.reshape(*weights.shape[:2], -1).sum(axis=2)
+    axes = [net.variables.index(name) + 1 for name in np.atleast_1d(target)]
+    weights = np.einsum(weights, range(weights.ndim), [0, *axes]).reshape(len(weights), -1)
     weights = weights[weights.any(axis=1)]
     return weights / weights.sum(axis=1, keepdims=True)
 
@@ -69,6 +69,51 @@ def test_the_bracket_agrees_with_enumeration(perturbation, seed, crosses, keep_z
 
 
 @each_perturbation
+@settings(max_examples=15)
+@given(seed=seeds, crosses=st.booleans())
+def test_the_bracket_of_a_joint_state_agrees_with_enumeration(perturbation, seed, crosses):
+    rng = np.random.default_rng(seed)
+    net = brute.random_network(rng)
+    targets = rng.permutation(net.variables)[: rng.integers(2, 4)].tolist()
+    evidence, states = brute.random_evidence(rng, net), list(product(*map(net.states, targets)))
+    goal = {"state": states[-1], "threshold": rng.uniform(0.05, 0.6)} if crosses else {}
+    # With a single first rival, the proof has to find the challenger.
+    with mock.patch.object(diagnosis, "_FIRST_RIVALS", int(rng.integers(2))):
+        result = diagnosis_robustness(net, targets, evidence, perturbation, **goal)
+    own = states.index(result.state)
+    assert result.probability == pytest.approx(posteriors(net, targets, evidence)[0, own])
+
+    def margins(found):
+        if crosses:
+            return (found[:, own] - result.threshold) * (result.probability - result.threshold)
+        return found[:, own] - np.delete(found, own, axis=1).max(axis=1, initial=0)
+
+    assert result.exact
+    if result.lower:
+        tables = brute.perturbed_vertices(net, result.lower, perturbation)
+        assert margins(posteriors(net, targets, evidence, tables)).min() > 0
+    if result.witness is not None:
+        (found,) = posteriors(result.witness, targets, evidence)
+        assert margins(found[None]) <= 1e-11
+        assert crosses or found[states.index(result.rival)] >= found[own] - 1e-11
+        for name in net.variables:
+            lower, upper, _ = brute.perturbed_box(net, name, result.upper, perturbation)
+            table = result.witness.table(name)
+            assert (lower - 1e-12 <= table).all() and (table <= upper + 1e-12).all()
+    assert json.loads(json.dumps(result.to_dict()))["state"] == list(result.state)
+
+
+def test_a_marginal_map_of_many_variables_fails_at_its_weakest():
+    net = cn.CredalNetwork({f"c{at}": ["h", "t"] for at in range(14)})
+    for name in net.variables:
+        net.set_table(name, [0.6, 0.4] if name == "c5" else [0.9, 0.1])
+    result = diagnosis_robustness(net, net.variables, perturbation="additive", time_limit=None)
+    assert result.exact and result.upper == pytest.approx(0.1, rel=1e-4)
+    assert "".join(result.rival) == "hhhhhthhhhhhhh"
+    assert "(h, h, h, h, h, t, h" in str(result) and len(result.to_frame()) == 1
+
+
+@each_perturbation
 @settings(max_examples=8)
 @given(seed=seeds)
 def test_the_curve_agrees_with_enumeration(perturbation, seed):
@@ -93,13 +138,13 @@ def test_a_tie_is_reported_as_one():
 
 def test_bounds_that_the_engine_cannot_close_leave_an_honest_bracket(monkeypatch):
     question = brute.clinic(), "bronc", {"dysp": "yes"}
-    truth, solve = diagnosis_robustness(*question), inference.lower_expectation
+    truth, search = diagnosis_robustness(*question), Solver.search
 
-    def loose(*arguments, **options):
-        bound = solve(*arguments, **{**options, "threshold": None})
-        return replace(bound, guaranteed=bound.guaranteed - 0.1)
+    def loose(solver, gambles, **_):
+        found = search(solver, gambles)
+        return [each._replace(guaranteed=each.guaranteed - 0.1) for each in found]
 
-    monkeypatch.setattr(inference, "lower_expectation", loose)
+    monkeypatch.setattr(Solver, "search", loose)
     result = diagnosis_robustness(*question)
     assert not result.exact and 0.5 * truth.lower < result.lower < 0.95 * truth.lower
     assert result.upper == pytest.approx(truth.upper, rel=1e-3) and "Time ran out" in str(result)

@@ -163,7 +163,6 @@ def test_bad_input_is_named():
             lambda: parameter_sensitivity(net, {"tub": "yes"}, {"lung": "yes", "either": "no"}),
             "probability 0",
         ),
-        (lambda: parameter_sensitivity(cn.example("asia"), {"lung": "yes"}), "precise"),
         (lambda: result.function("lung", "yes"), "lacks 'smoke'"),
         (lambda: result.function("smoke", "yes")(1.5), "between 0 and 1"),
         (lambda: result.tornado(1.5), "between 0 and 1, not 1.5"),

@@ -155,7 +155,8 @@ class DecisionRule(NamedTuple):
         else:
             signs = PatternSigns(*posed, options, limits)
             budget = Budget(_SHARE_TO_SCREEN * Budget.until(limits.deadline).left)
-            screening = screen(signs, budget, self.criterion == "interval_dominance")
+            (leader,), _ = signs.likeliest(1, clock() + budget.left / 4)
+            screening = screen(signs, leader, budget, self.criterion == "interval_dominance")
             tests = ContenderTests(signs, screening.contenders)
             utilities = Utilities.of_contenders(tests.posteriors[0], self.criterion)
         rulings = self._rule(utilities, tests, limits.deadline, progress)

@@ -39,10 +39,11 @@ class Screening(NamedTuple):
     unexplored: list[Pattern]
 
 
-def screen(signs: PatternSigns, budget: Budget, by_intervals: bool = False) -> Screening:
+def screen(
+    signs: PatternSigns, leader: Pattern, budget: Budget, by_intervals: bool = False
+) -> Screening:
     """Split the joint states. `by_intervals`, a beaten one is below the leader's lower bound."""
     plan, snapshot = signs.plan, signs.question.snapshot
-    ((leader, _),), _ = Frontier(plan, snapshot.centre).best(1, clock() + budget.left / 4)
     # Whatever stays below `weight` times the probability of the `bar` is beaten.
     bar, weight = (plan.root, _level(signs, leader, budget)) if by_intervals else (leader, 1.0)
     weight *= 1 - 2 * TIE

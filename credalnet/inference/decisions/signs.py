@@ -11,9 +11,10 @@ expectation, which the engine is asked for in the cheapest of three ways:
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -21,11 +22,12 @@ import numpy as np
 from credalnet._arrays import Floats
 from credalnet.errors import LimitError
 from credalnet.inference.bounds.context import Limits
+from credalnet.inference.map.marginal.frontier import Frontier
 from credalnet.inference.map.marginal.weighing import FREE, Pattern, PatternPlan, Weigher
 from credalnet.inference.plan.pruning import relevant_tables
-from credalnet.inference.results import Found, Question, Witness
+from credalnet.inference.results import Question, Witness
 from credalnet.inference.solver import Options, Solver
-from credalnet.model import CredalNetwork, Rewrite
+from credalnet.model import CredalNetwork, Rewrite, Snapshot
 
 Terms: TypeAlias = Mapping[Pattern, float]
 
@@ -75,7 +77,13 @@ class Sign(NamedTuple):
 
 
 class PatternSigns:
-    """Sign tests on the patterns of one question's targets."""
+    """Sign tests on the patterns of one question's targets.
+
+    Attributes
+    ----------
+    lowest : Weigher
+        No network gives a pattern less weight than this does.
+    """
 
     def __init__(
         self, question: Question, switch: Switch | None, options: Options, limits: Limits
@@ -86,13 +94,21 @@ class PatternSigns:
         self.plan = PatternPlan(snapshot, kept, targets, observed, limits)
         self._sizes = [len(snapshot.variables[name].states) for name in targets]
         self._never_zero = {self.plan.root}
+        self.lowest = Weigher(self.plan, snapshot.lower)
         # This refuses impossible evidence.
         Solver(question._replace(targets=targets[:1]), options, limits)
 
-    @cached_property
-    def lowest(self) -> Weigher:
-        """No network gives a pattern less weight than this does."""
-        return Weigher(self.plan, self.question.snapshot.lower)
+    def within(self, sets: Snapshot) -> PatternSigns:
+        """Return the tests for other sets around the same centre."""
+        other = copy.copy(self)
+        other.question = self.question._replace(snapshot=sets)
+        other.lowest, other._never_zero = Weigher(self.plan, sets.lower), {self.plan.root}
+        return other
+
+    def likeliest(self, count: int, deadline: float) -> tuple[list[Pattern], bool]:
+        """Return the most probable joint states at the centre, and whether that is proved."""
+        found, is_proved = Frontier(self.plan, self.question.snapshot.centre).best(count, deadline)
+        return [pattern for pattern, _ in found], is_proved
 
     def posteriors(self, flat: Floats, patterns: Sequence[Pattern]) -> Floats:
         """Return the posterior of each pattern in a network that allows the evidence."""
@@ -108,9 +124,22 @@ class PatternSigns:
             if not is_sure and (sign := self.search({gains[0]: 1, root: 0}, deadline))[0] <= 0:
                 return sign
             self._never_zero.add(gains[0])
-        question, gamble = self._posed(terms, not self._never_zero.isdisjoint(terms))
-        solver = Solver(question, self._options, self._limits._replace(deadline=deadline))
-        found: Found = solver.search([gamble], threshold=0.0)[0]
+        posed = self._posed(terms, not self._never_zero.isdisjoint(terms))
+        return self._run(posed, self._options, deadline)
+
+    def sketch(self, terms: Terms, deadline: float) -> Floats:
+        """Return the flat entries of a network with a low sum, from a brief local search.
+
+        One of the patterns must be possible at the centre.
+        """
+        return self._run(
+            self._posed(terms, True), replace(self._options, sketch=True), deadline
+        ).flat
+
+    def _run(self, posed: tuple[Question, Floats], options: Options, deadline: float) -> Sign:
+        question, gamble = posed
+        solver = Solver(question, options, self._limits._replace(deadline=deadline))
+        (found,) = solver.search([gamble], threshold=None if options.sketch else 0.0)
         assert isinstance(found.entries, np.ndarray)
         flat = solver.engine.problem.lift(found.entries)
         return Sign(found.guaranteed, found.attained, Witness(question, found.entries), flat)

@@ -14,7 +14,7 @@ from credalnet._arrays import Floats
 from credalnet._rounding import bounds_text, rounded_down, rounded_up
 from credalnet.errors import CredalError
 from credalnet.inference import Bounds, Posterior
-from credalnet.inference.results import state_text
+from credalnet.inference.results import State, state_text
 from credalnet.model.perturbations import kind_of
 from credalnet.plot import style
 
@@ -91,7 +91,7 @@ def inches_for(rows: Collection[Bounds]) -> tuple[float, float]:
 def epsilon_curve(
     curve: PosteriorCurve,
     *,
-    states: Iterable[str] | None = None,
+    states: Iterable[State] | None = None,
     robustness: DiagnosisRobustness | None = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -142,7 +142,7 @@ def epsilon_curve(
 
 def _check_same_question(curve: PosteriorCurve, robustness: DiagnosisRobustness) -> None:
     ours, theirs = (
-        f"P({each._findings.given(each.target)}) under {kind_of(each.perturbation)}"
+        f"P({each._findings.given(state_text(each.target))}) under {kind_of(each.perturbation)}"
         for each in (curve, robustness)
     )
     first, second = (

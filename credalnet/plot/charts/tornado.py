@@ -31,8 +31,11 @@ def tornado(result: Tornado, *, ax: Axes | None = None) -> Axes:
     style.expect(result, Tornado, "parameter_sensitivity(...).tornado()")
     ax = style.axes_or_new(ax, *inches_for(result))
     y = np.arange(len(result))
-    ax.barh(y, [bar.at_low - result.value for bar in result], 0.6, result.value, color=style.ORANGE)
-    ax.barh(y, [bar.at_high - result.value for bar in result], 0.6, result.value, color=style.BLUE)
+    ends = np.reshape([(bar.at_low, bar.at_high) for bar in result], (-1, 2))
+    # In a credal network a bar may be taken around a witness, away from the central value.
+    start = np.clip(result.value, ends.min(axis=1), ends.max(axis=1))
+    ax.barh(y, ends[:, 0] - start, 0.6, start, color=style.ORANGE)
+    ax.barh(y, ends[:, 1] - start, 0.6, start, color=style.BLUE)
     ax.axvline(result.value, color=style.INK, linewidth=1)
     for at, bar in enumerate(result):
         note = f"entry {figure(bar.low, 4)} – {figure(bar.high, 4)}"
@@ -45,12 +48,15 @@ def tornado(result: Tornado, *, ax: Axes | None = None) -> Axes:
     ax.margins(x=0.05)
     ax.locator_params(axis="x", nbins=5 if len(figure(result.value, 3)) <= _SHORT_TICK else 3)
     style.write_in_full(ax.xaxis)
-    ax.set_xlabel(f"posterior ({kind_of(result.perturbation)}, epsilon {result.epsilon:g})")
+    moves, base = "each entry over its own range", "at the centre"
+    if result.perturbation:
+        moves, base = f"{kind_of(result.perturbation)}, epsilon {result.epsilon:g}", "as it stands"
+    ax.set_xlabel(f"posterior ({moves})")
     style.add_title(ax, result.label, share=0.55)
     entries = [
         (Patch(color=style.ORANGE), "entry lowered"),
         (Patch(color=style.BLUE), "entry raised"),
-        (Line2D([], [], color=style.INK), f"as it stands: {figure(result.value, 4)}"),
+        (Line2D([], [], color=style.INK), f"{base}: {figure(result.value, 4)}"),
     ]
     style.add_legend(ax, entries, columns=3)
     return ax

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from credalnet._arrays import Floats
 from credalnet._results import Result, View, plain
-from credalnet.model import CredalNetwork, Event
+from credalnet.errors import ModelError
+from credalnet.inference.queries import snapshot_of
+from credalnet.model import CredalNetwork, Event, Findings, Rewrite
 from credalnet.model.perturbations import Perturbation
 from credalnet.model.variables import Evidence
 from credalnet.sensitivity.entries.changes import Changes, smallest_changes
@@ -26,10 +28,12 @@ class ParameterSensitivity(Result):
     """How one posterior depends on every entry of a network's tables.
 
     When an entry moves, the others of its row keep their proportions, or share alike if all are 0.
-    No method runs another query.
+    For a precise network no method runs another query. For a credal one, `value`, the derivatives
+    and the functions are those of a central compatible network.
     """
 
     _slopes: Slopes
+    _credal: tuple[CredalNetwork, Event, Evidence] | None = None
 
     @property
     def value(self) -> float:
@@ -52,8 +56,8 @@ class ParameterSensitivity(Result):
 
     def tornado(
         self,
-        epsilon: float = 0.1,
-        perturbation: Perturbation = "multiplicative",
+        epsilon: float | None = None,
+        perturbation: Perturbation | None = None,
         *,
         factors: Iterable[str] | None = None,
         keep_zeros: bool = False,
@@ -62,9 +66,21 @@ class ParameterSensitivity(Result):
         """Rank the entries by how far each, alone, can swing the posterior.
 
         Each entry ranges over the interval that `credalnet.perturb` gives it with the same
-        arguments. A row of two states is one parameter, and appears once.
+        arguments, which are 0.1 and "multiplicative" by default. In a credal network it ranges
+        over its own interval instead. A row of two states is one parameter, and appears once.
         """
-        return tornado(self._slopes, epsilon, perturbation, factors, keep_zeros, top)
+        if self._credal is None:
+            kind = "multiplicative" if perturbation is None else perturbation
+            size = 0.1 if epsilon is None else epsilon
+            return tornado(self._slopes, size, kind, factors, keep_zeros, top)
+        if epsilon is not None or perturbation is not None or keep_zeros:
+            raise ModelError(
+                "the entries of a credal network have ranges of their own, so leave out "
+                "`epsilon`, `perturbation` and `keep_zeros`"
+            )
+        from credalnet.sensitivity.entries.ranges import credal_tornado
+
+        return credal_tornado(self._slopes, *self._credal, factors, top)
 
     def smallest_changes(
         self,
@@ -92,6 +108,11 @@ class ParameterSensitivity(Result):
         top : int
             How many alternatives to return at most.
         """
+        if self._credal:
+            raise ModelError(
+                "the smallest changes need a precise network, and this one holds sets; "
+                "analyse a witness, or a representative of the sets"
+            )
         return smallest_changes(self._slopes, at_most, at_least, within, factors, keep_zeros, top)
 
     def view(self) -> View:
@@ -123,14 +144,15 @@ class ParameterSensitivity(Result):
 def parameter_sensitivity(
     network: CredalNetwork, event: Event, evidence: Evidence | None = None
 ) -> ParameterSensitivity:
-    """Differentiate P(event | evidence) by every entry of a precise network at once.
+    """Differentiate P(event | evidence) by every entry of a network at once.
 
     Parameters
     ----------
     network : CredalNetwork
-        Precise.
+        Precise or credal.
     event, evidence
-        As in `credalnet.probability`. Likelihoods must be numbers, and they never move.
+        As in `credalnet.probability`. Likelihoods never move. With a precise network they must be
+        numbers.
 
     Examples
     --------
@@ -143,4 +165,14 @@ def parameter_sensitivity(
     >>> result.smallest_changes(at_least=0.9)[0].sentence
     'Lower P(test=+ | ill=no) from 0.1 to 0.025'
     """
-    return ParameterSensitivity(Slopes.of(network, event, evidence))
+    if not snapshot_of(network).imprecise:
+        return ParameterSensitivity(Slopes.of(network, event, evidence))
+    rewrite = Rewrite(network, evidence)
+    back, centre = rewrite.way_back(), rewrite.model.snapshot().centre
+    central = back.network(centre).tabulated()
+    central.notes = (*network.notes, "The derivatives are those of a central network.")
+    slopes = Slopes.of(central, event, back.evidence(centre))
+    named = Findings.of_event(network, event)
+    label = f"P({rewrite.findings.given(str(named))})"
+    credal = network.tabulated(), named.by_name(), rewrite.findings.by_name()
+    return ParameterSensitivity(replace(slopes, label=label), credal)

@@ -61,6 +61,7 @@ class Slopes:
     """
 
     snapshot: Snapshot
+    findings: Findings
     label: str
     value: float
     joint: Floats
@@ -71,18 +72,13 @@ class Slopes:
 
     @staticmethod
     def of(network: CredalNetwork, event: Event, evidence: Evidence | None) -> Slopes:
-        if snapshot_of(network).imprecise:
-            raise ModelError(
-                "the sensitivity to single entries needs a precise network, and this one holds "
-                "sets; analyse a witness, or a representative of the sets"
-            )
         findings = Findings.of(network, evidence)
         if not findings.is_precise:
             raise ModelError(
                 "the sensitivity to single entries needs one posterior, and interval likelihoods "
                 "give a range of them; give each likelihood as a number"
             )
-        snapshot, found = network.snapshot(), inference.derivatives(network, event, evidence)
+        snapshot, found = snapshot_of(network), inference.derivatives(network, event, evidence)
         derivative, growth = _covaried(
             snapshot.centre,
             snapshot.entry_start,
@@ -94,6 +90,7 @@ class Slopes:
         label = f"P({findings.given(str(Findings.of_event(network, event)))})"
         return Slopes(
             snapshot,
+            findings,
             label,
             found.value,
             found.joint,
@@ -118,12 +115,12 @@ class Slopes:
         variable = list(self.snapshot.variables.values())[number]
         return variable, entry - int(self.snapshot.entry_start[number])
 
-    def distinct(self) -> Ints:
-        """List the entries that matter. In a row of two, one stands for both.
+    def distinct(self, entries: Ints | None = None) -> Ints:
+        """List some entries, or those that matter. In a row of two, one stands for both.
 
         That is the first, unless the second is rare, and so has digits that the first has lost.
         """
-        entries = np.flatnonzero(self.derivative)
+        entries = np.flatnonzero(self.derivative) if entries is None else entries
         first, rows = self.snapshot.entry_start, self.snapshot.row_start
         table = np.searchsorted(first, entries, side="right") - 1
         is_binary = np.diff(first)[table] == 2 * np.diff(rows)[table]

@@ -38,17 +38,18 @@ class Tornado(Result, Sequence[Bar]):
     label : str
         The posterior's name.
     value : float
-        The posterior in the network itself.
-    epsilon : float
-    perturbation : str
+        The posterior in the network itself, or in the central one of a credal network.
+    epsilon : float or None
+    perturbation : str or None
+        Both are None for a credal network, whose entries have ranges of their own.
     notes : tuple of str
     """
 
     _bars: tuple[Bar, ...]
     label: str
     value: float
-    epsilon: float
-    perturbation: str
+    epsilon: float | None
+    perturbation: str | None
     notes: tuple[str, ...]
 
     def __getitem__(self, position: Any) -> Any:
@@ -58,10 +59,11 @@ class Tornado(Result, Sequence[Bar]):
         return len(self._bars)
 
     def view(self) -> View:
-        opening = (
-            f"{self.label} is {figure(self.value)}.\nUnder {kind_of(self.perturbation)} "
-            f"with epsilon {self.epsilon:g}, "
-        )
+        opening = f"{self.label} is {figure(self.value)}"
+        if self.perturbation is None:
+            opening += " in a central network.\nWithin the model's own ranges, "
+        else:
+            opening += f".\nUnder {kind_of(self.perturbation)} with epsilon {self.epsilon:g}, "
         if not self._bars:
             return View(f"{opening}no single entry moves it.", remarks=self.notes)
         rows = [

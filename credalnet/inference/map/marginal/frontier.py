@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from credalnet._arrays import Floats
 from credalnet._jit import clock
+from credalnet.inference.budget import heed_interruption
 from credalnet.inference.map.marginal.weighing import FREE, Pattern, PatternPlan, Weigher
 
 MAX_OPEN = 2_000_000
@@ -58,6 +59,7 @@ class Frontier:
         """
         found: list[tuple[Pattern, float]] = []
         while self.bound > -math.inf and len(found) < count:
+            heed_interruption()
             is_late = clock() > deadline or len(self) > MAX_OPEN
             pattern, bound = self.pop()
             if FREE not in pattern:

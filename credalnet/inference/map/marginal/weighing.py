@@ -95,6 +95,10 @@ class PatternPlan:
         """The pattern that fixes only what the evidence does."""
         return tuple(states[0] if len(states) == 1 else FREE for states in self.allowed)
 
+    def allows(self, pattern: Pattern) -> bool:
+        """Tell whether a full pattern agrees with the evidence."""
+        return all(state in states for state, states in zip(pattern, self.allowed, strict=True))
+
     def children(self, pattern: Pattern) -> list[Pattern]:
         """Fix the next free target to each of its states. A full pattern has no children."""
         for at in self.order:

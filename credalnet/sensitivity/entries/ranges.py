@@ -1,0 +1,119 @@
+"""The tornado of a credal network, in which each entry ranges over what the model allows it.
+
+The other entries must stand somewhere meanwhile. They are held at the centre and at the two
+witnesses in turn, since an entry may matter at one of these and not at another. Both ends of a bar
+are posteriors of compatible networks, so the true effect of the entry is at least that large.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import sparse
+
+from credalnet import inference, polytopes
+from credalnet._arguments import as_count
+from credalnet._arrays import Floats
+from credalnet._rounding import interval_text
+from credalnet.errors import EvidenceError
+from credalnet.model import Block, CredalNetwork, Event, Snapshot
+from credalnet.model.variables import Evidence, as_names
+from credalnet.sensitivity.entries.slopes import Slopes
+from credalnet.sensitivity.entries.tornado import Bar, Tornado
+
+_SHORTLIST_FACTOR = 3
+_SECONDS_FOR_WITNESSES = 1.0
+_PRIORITY = 1e6
+"""Moving the entry itself is worth so much more than keeping the linked ones still."""
+
+
+def credal_tornado(
+    central: Slopes,
+    network: CredalNetwork,
+    event: Event,
+    evidence: Evidence | None,
+    factors: Iterable[str] | None,
+    top: int,
+) -> Tornado:
+    """Shortlist entries by their derivatives, and then evaluate each at both ends of its range."""
+    sets, top = network.snapshot(), as_count(top, "top", 1)
+    bounds = inference.probability(
+        network, event, evidence, tol=1e-4, time_limit=_SECONDS_FOR_WITNESSES
+    )
+    bases = [
+        central,
+        Slopes.of(bounds.lower_witness, event, bounds.lower_evidence),
+        Slopes.of(bounds.upper_witness, event, bounds.upper_evidence),
+    ]
+    widths = np.zeros(len(sets.centre))
+    for name in network.variables if factors is None else as_names(factors):
+        entries = sets.entries(network.variable(name).name)
+        widths[entries] = sets.upper[entries] - sets.lower[entries]
+    promise = np.abs([base.derivative for base in bases]) * widths
+    listed = central.distinct(np.flatnonzero(promise.any(axis=0)))
+    bars = []
+    for entry in listed[np.argsort(-promise.max(axis=0)[listed])[: _SHORTLIST_FACTOR * top]]:
+        base = bases[promise[:, entry].argmax()]
+        ends = [_moved(sets, base, int(entry), direction) for direction in (-1.0, 1.0)]
+        at_low, at_high = (_posterior(base, end, event) for end in ends)
+        variable, position = base.locate(entry)
+        value, low, high = (float(flat[entry]) for flat in (base.snapshot.centre, *ends))
+        if at_low != at_high:
+            numbers = value, low, high, at_low, at_high, float(base.derivative[entry])
+            bars.append(Bar(variable.entry_label(position), *numbers))
+    bars.sort(key=lambda bar: -abs(bar.at_high - bar.at_low))
+    remark = (
+        "Each entry crosses its own range, while the others stay in a central network or in one "
+        f"that attains a bound. All together, they allow {interval_text(bounds)}."
+    )
+    return Tornado(
+        tuple(bars[:top]), central.label, central.value, None, None, (remark, *network.notes)
+    )
+
+
+def _posterior(base: Slopes, flat: Floats, event: Event) -> float:
+    """Evaluate a network. If it rules the evidence out, the posterior stays what it was."""
+    network = CredalNetwork.from_arrays(base.snapshot, flat, flat)
+    try:
+        return inference.probability(network, event, base.findings.by_name()).attained_lower
+    except EvidenceError:
+        return base.value
+
+
+def _moved(sets: Snapshot, base: Slopes, entry: int, direction: float) -> Floats:
+    """Push an entry to one end of its range, and change as little else as the sets allow."""
+    flat = base.snapshot.centre.copy()
+    variable, position = base.locate(entry)
+    index, state = divmod(position, variable.row_length)
+    row = variable.name, index
+    entries = sets.row_entries(row)
+    if (block := sets.block_of.get(row)) is not None:
+        flat[block.entries] += _least_move(
+            block, flat[block.entries], block.entries == entry, direction
+        )
+    elif (points := sets.vertices.get(row)) is not None:
+        flat[entries] = points[(direction * points[:, state]).argmax()]
+    else:
+        end, others = (sets.upper, sets.lower) if direction > 0 else (sets.lower, sets.upper)
+        room = others[entries] - flat[entries]
+        room[state] = 0.0
+        flat[entries] += room * min((flat[entry] - end[entry]) / (room.sum() or 1.0), 1.0)
+        flat[entry] = end[entry]
+    return flat.clip(0, 1)
+
+
+def _least_move(block: Block, point: Floats, is_pushed: Floats, direction: float) -> Floats:
+    """Solve for how far each entry of a block rises and falls."""
+    matrix, limits = block.polytope.inequalities()
+    sums = block.polytope.row_sums
+    rows, fixed = sparse.vstack([matrix, sums]), np.zeros(sums.shape[0])
+    program = polytopes.LinearProgram(
+        sparse.hstack([rows, -rows]),
+        row_lower=np.append(np.full(len(limits), -np.inf), fixed),
+        row_upper=np.append(np.maximum(limits - matrix @ point, 0.0), fixed),
+        upper=np.append(1 - point, point),
+    )
+    push = _PRIORITY * direction * is_pushed
+    rises, falls = program.vertex(np.append(1 - push, 1 + push)).reshape(2, -1)
+    return rises - falls
