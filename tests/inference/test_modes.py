@@ -17,6 +17,7 @@ import credalnet as cn
 from credalnet.inference.map import elimination as mode_elimination
 from credalnet.inference.map import search as mode_search
 from credalnet.inference.map.graph import FactorGraph
+from credalnet.inference.map.peeling import Peeling
 from credalnet.inference.map.search import ModeSearch
 from credalnet.inference.map.walk import walk
 from credalnet.inference.map.worker import call_apart
@@ -253,3 +254,32 @@ def test_bad_input_is_named(monkeypatch):
     ]:
         with pytest.raises(cn.CredalError, match=message):
             call()
+
+
+@given(st.integers(0, 10**6))
+def test_peeling_keeps_the_best_score(seed):
+    rng = np.random.default_rng(seed)
+    sizes = rng.integers(2, 4, 6).tolist()
+    scopes = [rng.permutation(6)[: rng.integers(1, 4)].tolist() for _ in range(4)]
+    graph = FactorGraph.of(sizes, scopes)
+    weights = rng.choice([-np.inf, -1.0, 0.0, 0.0], graph.entry_start[-1])
+    peeling = Peeling(graph, weights)
+    rest, best = peeling.rest(), -np.inf
+    for states in np.ndindex(*rest.graph.sizes):
+        score = rest.graph.score(peeling.weights[rest.entries], np.array(states))
+        assert graph.score(weights, peeling.completed(rest.lift(np.array(states)))) == score
+        best = max(best, score)
+    assert best == max(graph.score(weights, np.array(states)) for states in np.ndindex(*sizes))
+
+
+def test_a_wide_circuit_needs_no_solver(monkeypatch):
+    monkeypatch.setattr(ModeSearch, "_attempts", None)
+    rng, net = np.random.default_rng(0), cn.CredalNetwork()
+    for at in range(400):
+        parents = rng.permutation(net.variables)[: 3 * (at >= 60)].tolist()
+        net.add_variable(f"g{at}", ["on", "off"], parents)
+        on = rng.choice([0.1, 0.9], [2] * len(parents))
+        net.set_table(f"g{at}", np.stack([on, np.where(on == 0.1, 0.9, 0.1)], axis=-1))
+    found = cn.mode(net)
+    assert found.exact
+    assert found.log_value == pytest.approx(400 * np.log(0.9))

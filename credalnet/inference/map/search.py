@@ -24,6 +24,7 @@ from credalnet.inference.map.elimination import (
     Elimination,
 )
 from credalnet.inference.map.graph import Attempt, FactorGraph
+from credalnet.inference.map.peeling import Peeling
 from credalnet.inference.map.programs import Tables, by_integer_program, by_toulbar2
 from credalnet.inference.map.pruning import surviving_states
 from credalnet.inference.map.walk import walk
@@ -37,6 +38,8 @@ SOLVERS = ("auto", "elimination", "highs", "toulbar2")
 _WALK_SECONDS = 5.0
 _TOULBAR2_SECONDS = 5.0
 """How long toulbar2 may try before HiGHS, which is better on some models, takes over."""
+
+_WORTH_PEELING = 0.25
 
 _GRACE = 0.25
 """How long after its time a solver may still hand in its best assignment."""
@@ -65,6 +68,7 @@ class ModeSearch:
     def __init__(self, graph: FactorGraph, solver: ModeSolver = "auto") -> None:
         check_solver(solver)
         self.graph, self.solves, self._solver = graph, 0, solver
+        self._peels_well = True
 
     @property
     def elimination(self) -> Elimination:
@@ -83,7 +87,14 @@ class ModeSearch:
         `clock`.
         """
         self.solves += 1
-        if self._solver == "auto" and not self.elimination.is_trivial:
+        is_hard = self._solver == "auto" and not self.elimination.is_trivial
+        if is_hard and other_than is None and (peeling := self._peeling(weights)):
+            rest = peeling.rest()
+            found, proved = ModeSearch(rest.graph).best(
+                peeling.weights[rest.entries], deadline, None, floor
+            )
+            assignment = None if found is None else peeling.completed(rest.lift(found))
+        elif is_hard:
             assignment, proved = self._prune_and_solve(weights, deadline, other_than, floor)
         else:
             assignment, proved = self._solve(weights, deadline, other_than)
@@ -133,6 +144,14 @@ class ModeSearch:
             if progress:
                 progress(variable + 1, len(best))
         return regrets, proved
+
+    def _peeling(self, weights: Floats) -> Peeling | None:
+        """Peel the graph, for as long as that takes away a good part of it."""
+        if not self._peels_well:
+            return None
+        peeling = Peeling(self.graph, weights)
+        self._peels_well = len(peeling.peeled) > _WORTH_PEELING * (self.graph.sizes > 1).sum()
+        return peeling if self._peels_well else None
 
     def _prune_and_solve(
         self, weights: Floats, deadline: float, other_than: Ints | None, floor: float

@@ -106,7 +106,7 @@ def _moved(sets: Snapshot, base: Slopes, entry: int, direction: float) -> Floats
 def _least_move(block: Block, point: Floats, is_pushed: Floats, direction: float) -> Floats:
     """Solve for how far each entry of a block rises and falls."""
     matrix, limits = block.polytope.inequalities()
-    sums = block.polytope.row_sums
+    sums = block.polytope.row_sums()
     rows, fixed = sparse.vstack([matrix, sums]), np.zeros(sums.shape[0])
     program = polytopes.LinearProgram(
         sparse.hstack([rows, -rows]),
