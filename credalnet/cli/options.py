@@ -95,6 +95,19 @@ def split_target(text: str, variables: tuple[str, ...]) -> tuple[str, str | None
     return split_assignment(text, variables)
 
 
+def one_or_joint(items: Sequence[Any]) -> Any:
+    """Return what a repeated option holds as the library takes it: one item, or a tuple."""
+    return items[0] if len(items) == 1 else tuple(items)
+
+
+def split_targets(texts: Sequence[str], variables: tuple[str, ...]) -> tuple[Any, Any]:
+    """Split each NAME[=STATE], and return the library's `target` and `state`."""
+    names, states = zip(*(split_target(text, variables) for text in texts), strict=True)
+    if None in states and any(states):
+        raise CredalError("give a state for every --target, or for none")
+    return one_or_joint(names), None if None in states else one_or_joint(states)
+
+
 def parse_event(assignments: list[str] | None, variables: tuple[str, ...]) -> dict[str, list[str]]:
     """Gather what several NAME=STATE assign to each name."""
     assigned: dict[str, list[str]] = {}

@@ -13,8 +13,8 @@ from credalnet._results import Result, View, figure, plain
 from credalnet._rounding import interval_text
 from credalnet.errors import EvidenceError, ModelError, list_names
 from credalnet.inference.budget import Budget
-from credalnet.inference.decisions.signs import PatternSigns
-from credalnet.inference.results import FIELDS, Question, State, state_text
+from credalnet.inference.decisions.signs import likeliest_states
+from credalnet.inference.results import FIELDS, State, state_text
 from credalnet.inference.solver import Options
 from credalnet.inference.targets import Target, Targets
 from credalnet.model import CredalNetwork, Evidence, Findings, Rewrite
@@ -185,7 +185,9 @@ def finding_sensitivity(
     check_threshold(threshold)
     given = _Version(network, targets, findings.by_name(), threshold, tol)
     first = Budget(_SHARE_OF_CONCLUSION * budget.left)
-    state = given.leader(first) if state is None else targets.named(targets.positions(state))
+    if state is None:
+        (state,) = likeliest_states(Rewrite(network, findings), targets, 1, first.left / 4)
+    (state,) = targets.checked([state])
     given.answer(state, first.left)
     varied = {
         change: _Version(network, targets, changed, threshold, tol)
@@ -261,14 +263,6 @@ class _Version:
     @property
     def is_exact(self) -> bool:
         return self.is_settled and self.bounds is not None and self.bounds.exact
-
-    def leader(self, budget: Budget) -> State:
-        """Return the likeliest state in a central network."""
-        options = Options(time_limit=budget.left / 4)
-        question = Question.of(Rewrite(self.network, self.evidence), self.targets.names)
-        limits = options.start()
-        (best,), _ = PatternSigns(question, None, options, limits).likeliest(1, limits.deadline)
-        return self.targets.named(best)
 
     def answer(self, state: State, seconds: float) -> bool:
         """Work on what is still open, and tell whether more time would be of no use."""

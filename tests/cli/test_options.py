@@ -40,10 +40,10 @@ def test_malformed_likelihoods_are_refused(given, message):
 
 
 @pytest.mark.parametrize("command", ["decide", "robustness", "sensitivity", "report"])
-def test_a_second_target_does_not_replace_the_first(cli, command):
-    result = cli(command, "example:asia", "--target", "lung=yes", "--target=tub=yes")
-    assert (result.status, result.out) == (2, "")
-    assert f"--target is given 2 times, but {command} takes only one" in result.err
+def test_a_second_value_does_not_replace_the_first(cli, command):
+    run = cli(command, "example:asia", "--target", "lung", "--time-limit", 1, "--time-limit", 2)
+    assert (run.status, run.out) == (2, "")
+    assert f"--time-limit is given 2 times, but {command} takes only one" in run.err
 
 
 def test_no_option_with_one_value_may_be_repeated(cli):

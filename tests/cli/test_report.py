@@ -26,6 +26,19 @@ def test_report_on_a_credal_network_ranks_rows(cli, tmp_path):
     assert [each["row"] for each in found["rows"]] == ["P(smoke)"] and found["robustness"] is None
 
 
+@pytest.mark.parametrize("epsilon", [0, 0.01])
+def test_report_on_joint_states(cli, tmp_path, epsilon):
+    model, page, asia = tmp_path / "asia.json", tmp_path / "page.html", cn.example("asia")
+    cn.write(cn.probability(asia, {"lung": "yes"}).upper_witness, model)
+    asked = ["--target", "lung", "--target", "bronc", "--given", "dysp=yes", "--epsilon", epsilon]
+    found = json.loads(cli("report", model, *asked, "--output", page, "--json").out)
+    assert found["leader"] == found["robustness"]["state"] == ["no", "yes"]
+    assert found["findings"]["decisive"] == ["dysp"]
+    assert found["tornado"]["entries"] and bool(found["leads"]) == bool(epsilon)
+    assert "The most probable state of (lung, bronc) is (no, yes)" in page.read_text()
+    assert "What the conclusion rests on" in page.read_text()
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -76,6 +76,45 @@ def test_sensitivity_ranks_repairs_and_saves(run):
     assert found["table_changes"][0]["size"] == pytest.approx(0.05) and len(found["curve"]) == 20
 
 
+def test_a_repeated_target_asks_about_joint_states(run, tmp_path):
+    asked = "clinic.json --target lung --target bronc --given dysp=yes --given xray=yes"
+
+    def answer(line):
+        assert run(line).status == 0
+        return json.loads(run(f"{line} --json").out)
+
+    joint = {tuple(e["states"]): e["lower"] for e in answer(f"query {asked} --joint")["joint"]}
+    best = max(joint, key=joint.get)
+    first, second = answer(f"query {asked} --top 2 --output top.csv")["explanations"]
+    assert [first["probability"], second["probability"]] == pytest.approx(
+        sorted(joint.values())[:1:-1]
+    )
+    decision = answer(f"decide {asked} --criterion maximax --output kept.csv")
+    assert decision["options"] == [list(best)]
+    assert decision["joint"][0]["upper"] == pytest.approx(joint[best])
+    assert (tmp_path / "kept.csv").read_text().startswith("lung,bronc,verdict")
+    robustness = answer(f"robustness {asked} --output epsilon.csv")
+    assert robustness["state"] == list(best)
+    for share, count in ((0.99, 1), (1.01, 2)):
+        cn.write(cn.perturb(clinic(), share * robustness["upper"]), "wide.json")
+        assert len(answer(f"decide {asked.replace('clinic', 'wide')}")["options"]) == count
+    varied = answer(f"sensitivity {asked} --findings --output findings.csv")
+    assert (varied["state"], len(varied["findings"])) == (list(best), 4)
+    event = "--target lung=yes --target bronc=no --given dysp=yes --given xray=yes"
+    assert answer(f"sensitivity clinic.json {event} --curve")["value"] == joint["yes", "no"]
+    assert answer(f"sensitivity example:asia {event}")["epsilon"] is None
+    assert answer("query field.uai --target 1 --top 1")["mode"] == {"1": "0"}
+
+
+def test_utilities_of_joint_states_are_read_by_their_labels(run, tmp_path):
+    rows = "treat,Bronc,lung,wait\n0,NO,no,1\n0,yes,no,1\n9,no,yes,0\n"
+    line = "decide clinic.json --target lung --target bronc --given xray=yes --utility u.csv --json"
+    (tmp_path / "u.csv").write_text(rows)
+    assert "no number for lung=yes, bronc=yes" in run(line).err
+    (tmp_path / "u.csv").write_text(f"{rows}9,yes,yes,0\n")
+    assert json.loads(run(line).out)["options"] == ["treat"]
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -91,7 +130,13 @@ def test_sensitivity_ranks_repairs_and_saves(run):
         ("robustness field.uai --target 0", "MarkovRandomField"),
         ("sensitivity clinic.json --target lung=yes --epsilon 2", "between 0 and 1"),
         ("sensitivity clinic.json --target lung", "expected NAME=STATE"),
-        ("sensitivity example:asia --target lung=yes", "precise network"),
+        ("sensitivity example:asia --target lung=yes --curve", "with a credal network"),
+        ("sensitivity clinic.json --target lung=yes --target tub", "for every --target"),
+        ("sensitivity clinic.json --target lung --findings --top 3", "with --findings"),
+        ("sensitivity clinic.json --target lung --findings", "no finding to vary"),
+        ("query clinic.json --joint", "without --target"),
+        ("query example:asia --target lung --top 2", "needs a precise model"),
+        ("decide clinic.json --target lung --target lung", "different names"),
     ],
 )
 def test_a_mistake_gets_one_line(run, line, message):

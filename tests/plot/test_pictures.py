@@ -87,7 +87,7 @@ def test_a_network_shows_its_bounds_and_its_evidence(asia):
 
 def test_a_network_tells_attained_from_guaranteed():
     net = coin()
-    ax = Drawing(net, ["coin"], {"coin": loosened(cn.query(net, "coin"), 0.1)}, {}, None).on(None)
+    ax = Drawing(net, ["coin"], {"coin": loosened(cn.query(net, "coin"), 0.1)}, {}, []).on(None)
     track = boxes(ax, style.FAINT)[-1]
     for colour, expected in ((style.BLUE, [0.2, 0.5]), (style.PALE_BLUE, [0.1, 0.6])):
         assert (boxes(ax, colour)[0] - track[0]) / np.ptp(track) == pytest.approx(

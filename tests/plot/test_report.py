@@ -173,7 +173,7 @@ def test_what_time_cut_short_is_not_called_settled(judged):
 def test_of_a_large_network_the_way_to_the_evidence_is_drawn():
     parents = {f"n{n}": [f"n{n - 1}"] for n in range(1, 200)}
     net = cn.CredalNetwork({f"n{n}": ["y", "n"] for n in range(200)}, parents)
-    drawn = analysis._nearest(net, "n100", ["n150"])
+    drawn = analysis._nearest(net, ["n100"], ["n150"])
     assert drawn == [f"n{n}" for n in range(91, 151)]
 
 

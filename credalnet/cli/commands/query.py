@@ -1,4 +1,4 @@
-"""``credalnet query``: bounds on the posterior of one variable, several or all."""
+"""``credalnet query``: bounds on posteriors, of each variable alone or of several jointly."""
 
 from __future__ import annotations
 
@@ -19,6 +19,13 @@ def query(
         list[str] | None,
         typer.Option(metavar="NAME", help="A variable to bound. Repeatable; by default all."),
     ] = None,
+    joint: Annotated[
+        bool, typer.Option("--joint", help="Bound the targets' joint states, not each alone.")
+    ] = False,
+    top: Annotated[
+        int | None,
+        typer.Option(help="List so many of the likeliest joint states of a precise model."),
+    ] = None,
     given: options.Given = None,
     evidence_file: options.EvidenceFile = None,
     epsilon: options.Epsilon = 0.0,
@@ -33,18 +40,30 @@ def query(
     time_limit: options.TimeLimit = 10.0,
     as_json: options.Json = False,
 ) -> None:
-    """Bound the posterior of one variable, several or all, or of one for each case of a table."""
+    """Bound the posterior of one variable, several or all, or list the likeliest joint states."""
     if not cases:
         refuse_idle("without --cases", "--sheet", "--encoding", "--empty-rows", "--jobs")
-    network = options.load_network(model, epsilon, keep_zeros)
+    if top is not None:
+        refuse_idle("with --top", "--joint", "--cases", "--epsilon", "--keep-zeros", "--tol")
+    elif not target:
+        refuse_idle("without --target", "--joint")
+    network: Any = (
+        options.load_network(model, epsilon, keep_zeros)
+        if top is None
+        else options.load_model(model)
+    )
     options.refuse_overwriting([model, evidence_file, cases], [output])
     answers.check_output(output)
     evidence = options.gather_evidence(network, given, evidence_file)
+    if top is not None:
+        best = cn.mode(network, evidence, variables=target, top=top, time_limit=time_limit)
+        answers.give(best, output, as_json)
+        return
     limits: dict[str, Any] = {"tol": tol, "time_limit": time_limit}
-    only = target[0] if target and len(target) == 1 else None
+    only = target if joint else target[0] if target and len(target) == 1 else None
     if cases:
         if only is None:
-            raise cn.CredalError("--cases needs exactly one --target")
+            raise cn.CredalError("--cases needs exactly one --target, or several with --joint")
         table = answers.read_cases(
             cases, network, evidence, sheet=sheet, encoding=encoding, empty_rows=empty_rows
         )
@@ -63,6 +82,6 @@ def query(
     if not as_json:
         print(result)
         return
-    posteriors = result if only is None else {only: result}
+    posteriors = {"posteriors": {only: result} if isinstance(only, str) else result}
     asked = {"evidence": evidence, "exact": result.exact, "notes": network.notes}
-    print_json(plain({**asked, "posteriors": posteriors}))
+    print_json(plain(asked | (result.to_dict() if joint else posteriors)))

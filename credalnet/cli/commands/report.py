@@ -15,9 +15,10 @@ from credalnet.cli.usage import refuse_idle
 def report(
     model: options.Model,
     target: Annotated[
-        str,
+        list[str],
         typer.Option(
-            metavar="NAME[=STATE]", help="The variable, and the state that the rows are ranked for."
+            metavar="NAME[=STATE]",
+            help="The variable, and the state that the rows are ranked for. Repeatable.",
         ),
     ],
     output: Annotated[Path, typer.Option(metavar="FILE", help="The .html file to write.")],
@@ -40,7 +41,7 @@ def report(
     answers.check_output(output, (".html", ".htm"))
     network = options.load_network(model)
     evidence = options.gather_evidence(network, given, evidence_file)
-    name, state = options.split_target(target, network.variables)
+    name, state = options.split_targets(target, network.variables)
     with progress_bar("Analysing") as progress:
         result = plot.report(
             network,

@@ -22,9 +22,10 @@ def robustness(
     given: options.Given = None,
     evidence_file: options.EvidenceFile = None,
     target: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
-            metavar="NAME[=STATE]", help="Ask about this variable's diagnosis, not the joint mode."
+            metavar="NAME[=STATE]",
+            help="Ask about this variable's diagnosis, not the mode of all. Repeatable.",
         ),
     ] = None,
     threshold: Annotated[
@@ -78,7 +79,7 @@ def robustness(
         }
         for_modes: dict[str, Any] = shared | {"rescale": not absolute, "solver": solver}
         if target:
-            name, state = options.split_target(target, loaded.variables)
+            name, state = options.split_targets(target, loaded.variables)
             shared |= {"state": state, "threshold": threshold}
             result = sensitivity.diagnosis_robustness(loaded, name, evidence, **shared)
         elif is_credal:

@@ -25,8 +25,9 @@ from credalnet.inference.bounds.context import Limits
 from credalnet.inference.map.marginal.frontier import Frontier
 from credalnet.inference.map.marginal.weighing import FREE, Pattern, PatternPlan, Weigher
 from credalnet.inference.plan.pruning import relevant_tables
-from credalnet.inference.results import Question, Witness
+from credalnet.inference.results import Question, State, Witness
 from credalnet.inference.solver import Options, Solver
+from credalnet.inference.targets import Targets
 from credalnet.model import CredalNetwork, Rewrite, Snapshot
 
 Terms: TypeAlias = Mapping[Pattern, float]
@@ -62,6 +63,16 @@ class Switch(NamedTuple):
                 reporters[side].append(rewrite.add_helper(own, [name, target]))
                 rewrite.model.set_table(reporters[side][-1], table)
         return cls(name, reporters)
+
+
+def likeliest_states(
+    rewrite: Rewrite[CredalNetwork], targets: Targets, count: int, seconds: float
+) -> list[State]:
+    """Name the most probable states that are found in time, in a central network."""
+    options, question = Options(time_limit=seconds), Question.of(rewrite, targets.names)
+    limits = options.start()
+    found, _ = PatternSigns(question, None, options, limits).likeliest(count, limits.deadline)
+    return list(map(targets.named, found))
 
 
 class Sign(NamedTuple):

@@ -79,7 +79,9 @@ def network(
         posteriors |= solve(variables=highlighted, time_limit=share * budget.left)
     if bars and others:
         posteriors |= solve(variables=others, time_limit=budget.left)
-    return Drawing(network, names, posteriors, findings, highlighted).on(ax)
+    return Drawing(network, names, posteriors, findings, [highlighted] if highlighted else []).on(
+        ax
+    )
 
 
 class Drawing:
@@ -91,11 +93,11 @@ class Drawing:
         names: Sequence[str],
         posteriors: Mapping[str, inference.Posterior],
         evidence: Evidence | Findings | None,
-        target: str | None,
+        targets: Sequence[str],
     ) -> None:
         findings = Findings.of(network, evidence)
         named = findings.by_name()
-        cards = [Card(n, posteriors.get(n, {}), named.get(n), n == target) for n in names]
+        cards = [Card(n, posteriors.get(n, {}), named.get(n), n in targets) for n in names]
         number = {name: at for at, name in enumerate(names)}
         arcs = [(number[p], number[n]) for n in names for p in network.parents(n) if p in number]
         layout = lay_out(np.array([card.size for card in cards]), arcs)

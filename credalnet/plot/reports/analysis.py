@@ -13,15 +13,20 @@ import numpy as np
 
 from credalnet import elicitation, inference, sensitivity
 from credalnet._arguments import as_count
-from credalnet.errors import EvidenceError, ModelError
+from credalnet.errors import EvidenceError, LimitError, ModelError
 from credalnet.inference.budget import Budget
-from credalnet.inference.queries import snapshot_of
-from credalnet.model import CredalNetwork, Evidence, Findings, contaminate
+from credalnet.inference.decisions.signs import likeliest_states
+from credalnet.inference.results import State
+from credalnet.inference.targets import MAX_TARGET_STATES, Target, Targets
+from credalnet.model import CredalNetwork, Evidence, Findings, Rewrite, contaminate
+from credalnet.model.network import as_network
 from credalnet.plot.style import TOL
 
 MAX_DRAWN = 60
 MAX_RIVALS = 5
 
+_MAX_CONTENDERS = 8
+_CURVES_DRAWN = 4
 _EPSILONS = np.array([0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1])
 _SHARE_OF_TARGET = 0.5
 """The target's own bounds come first, and may take this much of the time."""
@@ -36,19 +41,23 @@ class Analysis:
     ----------
     stated, network : CredalNetwork
         The user's, and that after contamination by `epsilon`.
-    leader : str
+    posterior : Posterior
+        Of joint states it holds only the likeliest few.
+    leader : a state
         Of the states that no other always beats, that with the greatest attained lower bound.
-    state : str
+    state : a state
         The one whose probability `rows` is about.
     rows : Tornado if there is a single posterior, and else Ranking
+    tornado : Tornado, unless the network is precise and a likelihood is not
+    variations : FindingSensitivity, if anything is observed
     leads : mapping from each close rival to the bounds on P(leader) - P(rival)
         Empty if there is a single posterior.
     robustness, curve : None unless `stated` is precise and allows the evidence
     drawn : mapping from each variable in the picture to its posterior
     """
 
-    leader: str
-    state: str
+    leader: State
+    state: State
     decision: inference.Decision
     rows: sensitivity.Tornado | elicitation.Ranking
     drawn: dict[str, inference.Posterior]
@@ -56,35 +65,43 @@ class Analysis:
     def __init__(
         self,
         stated: CredalNetwork,
-        target: str,
+        target: Target,
         evidence: Evidence | None,
         budget: Budget,
         *,
-        state: str | None,
+        state: State,
         epsilon: float,
         keep_zeros: bool,
         top: int,
     ) -> None:
-        variable = snapshot_of(stated).variable(target)
-        self.target, self.findings = variable.name, Findings.of(stated, evidence)
-        self.evidence = self.findings.by_name()
-        possible = self.findings.observed.get(self.target, range(len(variable.states)))
-        if len(possible) == 1:
-            only = variable.states[possible[0]]
-            raise ModelError(f"{self.target!r} can only be {only!r}; choose another target")
-        self.chosen = None if state is None else variable.states[variable.index(state)]
+        self.targets, self.findings = (
+            Targets.of(as_network(stated), target),
+            Findings.of(stated, evidence),
+        )
+        self.target, self.evidence = self.targets.given, self.findings.by_name()
+        for variable in self.targets.variables:
+            possible = self.findings.observed.get(variable.name, range(len(variable.states)))
+            if len(possible) == 1:
+                only = variable.states[possible[0]]
+                raise ModelError(f"{variable.name!r} can only be {only!r}; choose another target")
+        self.chosen = None if state is None else self.targets.checked([state])[0]
         self.epsilon, self.keep_zeros, self._top = epsilon, keep_zeros, as_count(top, "top", 1)
         self.stated = stated.copy()  # The page is written later, when the user may have edited it.
         self.network = contaminate(stated, epsilon, keep_zeros=keep_zeros)
-        self.leads: dict[str, inference.Bounds] = {}
+        self.leads: dict[State, inference.Bounds] = {}
         self.robustness: sensitivity.DiagnosisRobustness | None = None
         self.curve: sensitivity.PosteriorCurve | None = None
+        self.variations: sensitivity.FindingSensitivity | None = None
+        self.tornado: sensitivity.Tornado | None = None
+        first = Budget(_SHARE_OF_TARGET * budget.left)
+        states = self._contenders(first.left / 2) if self.targets.is_joint else None
         self.posterior = inference.query(
-            self.network, self.target, self.evidence, time_limit=_SHARE_OF_TARGET * budget.left
+            self.network, self.target, self.evidence, states=states, time_limit=first.left
         )
         steps = [self._decide]
         steps += [] if self.is_single else [self._measure_leads]
         steps += [self._find_critical_epsilon, self._trace_curve] if stated.is_precise else []
+        steps += [self._vary_findings] if self.findings else []
         # The ranking takes many queries, so it comes last and gets all that the others leave.
         for step, seconds in budget.split([*steps, self._solve_picture, self._rank_rows]):
             step(seconds)
@@ -95,7 +112,7 @@ class Analysis:
         return self.network.is_precise and self.findings.is_precise
 
     @property
-    def rivals(self) -> list[str]:
+    def rivals(self) -> list[State]:
         """The states other than the leader, the likeliest first."""
         others = (state for state in self.posterior if state != self.leader)
         return sorted(others, key=lambda state: -self.posterior[state].attained_upper)
@@ -106,25 +123,60 @@ class Analysis:
         is_alone = len(self.decision.options) == 1
         return is_alone and self.posterior[self.leader].attained_upper >= _NEARLY_CERTAIN
 
-    def _decide(self, seconds: float) -> None:
+    @property
+    def curve_states(self) -> list[State]:
+        """The states to draw against epsilon. Beside a near certainty they would be flat."""
+        leader = [] if self.is_lopsided else [self.leader]
+        return list(dict.fromkeys([self.state, *leader, *self.rivals]))[:_CURVES_DRAWN]
+
+    def _contenders(self, seconds: float) -> list[State]:
+        """Decide among the joint states, and choose the few that the page bounds."""
         self.decision = inference.decide(
-            self.network, self.target, self.evidence, time_limit=seconds
+            self.network, self.target, self.evidence, time_limit=seconds / 2
         )
-        self.leader = max(self.decision.options, key=lambda s: self.posterior[s].attained_lower)
-        default = self.rivals[0] if self.is_lopsided else self.leader
+        kept = [each for each in self.decision.options if None not in each]
+        likeliest = likeliest_states(
+            Rewrite(self.network, self.evidence), self.targets, MAX_RIVALS + 1, seconds / 4
+        )
+        chosen = [] if self.chosen is None else [self.chosen]
+        return [*kept[:_MAX_CONTENDERS], *likeliest, *chosen]
+
+    def _decide(self, seconds: float) -> None:
+        if not self.targets.is_joint:
+            self.decision = inference.decide(
+                self.network, self.target, self.evidence, time_limit=seconds
+            )
+        bounded = set(self.posterior).intersection(self.decision.options)
+        self.leader = max(
+            filter(bounded.__contains__, self.posterior),
+            key=lambda state: self.posterior[state].attained_lower,
+        )
+        default = self.rivals[0] if self.is_lopsided and self.rivals else self.leader
         self.state = default if self.chosen is None else self.chosen
 
     def _rank_rows(self, seconds: float) -> None:
-        query = self.network, {self.target: self.state}, self.evidence
+        query = self.network, self.targets.event(self.state), self.evidence
         if self.is_single:
             self.rows = sensitivity.parameter_sensitivity(*query).tornado(top=self._top)
-        else:
-            self.rows = elicitation.what_to_ask(*query, top=self._top, time_limit=seconds)
+            self.tornado = self.rows
+            return
+        budget = Budget(seconds)
+        if not self.network.is_precise and seconds:
+            with suppress(ModelError, LimitError):  # Gates and parameters may have no full tables.
+                analysis = sensitivity.parameter_sensitivity(*query)
+                self.tornado = analysis.tornado(top=self._top, time_limit=seconds / 4)
+        self.rows = elicitation.what_to_ask(*query, top=self._top, time_limit=budget.left)
+
+    def _vary_findings(self, seconds: float) -> None:
+        self.variations = sensitivity.finding_sensitivity(
+            self.network, self.target, self.evidence, state=self.state, time_limit=seconds
+        )
 
     def _measure_leads(self, seconds: float) -> None:
-        unit = dict(zip(self.posterior, np.eye(len(self.posterior)), strict=True))
-        for rival, share in Budget(seconds).split(self.rivals[:MAX_RIVALS]):
-            lead = unit[self.leader] - unit[rival]
+        rivals = self.rivals[:MAX_RIVALS] if self.targets.size <= MAX_TARGET_STATES else []
+        for rival, share in Budget(seconds).split(rivals):
+            lead = np.zeros([len(variable.states) for variable in self.targets.variables])
+            lead[self.targets.positions(self.leader)], lead[self.targets.positions(rival)] = 1, -1
             self.leads[rival] = inference.expectation(
                 self.network, self.target, lead, self.evidence, time_limit=share
             )
@@ -152,12 +204,13 @@ class Analysis:
         end = next((each for each in (0.02, 0.05, 0.1, 0.2, 0.5) if each >= wanted), 1.0)
         self.curve = sensitivity.posterior_curve(
             **self._perturbed_query(),
+            states=self.curve_states if self.targets.is_joint else None,
             epsilons=(end * _EPSILONS).tolist(),
             time_limit=seconds / len(_EPSILONS),
         )
 
     def _solve_picture(self, seconds: float) -> None:
-        names = _nearest(self.network, self.target, list(self.findings.variables))
+        names = _nearest(self.network, self.targets.names, list(self.findings.variables))
         others = [name for name in names if name != self.target]
         solved = inference.marginals(
             self.network, self.evidence, variables=others, tol=TOL, time_limit=seconds
@@ -170,11 +223,11 @@ def ancestry(network: CredalNetwork, names: list[str]) -> set[str]:
     return {name for layer in nx.bfs_layers(network.graph().reverse(), names) for name in layer}
 
 
-def _nearest(network: CredalNetwork, target: str, observed: list[str]) -> list[str]:
+def _nearest(network: CredalNetwork, targets: list[str], observed: list[str]) -> list[str]:
     """Choose what to draw: all, or else the target, the ways to the evidence, and what is near."""
     if len(network.variables) <= MAX_DRAWN:
         return list(network.variables)
-    relevant = ancestry(network, [target, *observed])
+    target, relevant = targets[0], ancestry(network, [*targets, *observed])
     graph = network.graph().to_undirected()
     graph.remove_nodes_from(set(network.variables) - relevant)
     way_back = dict(nx.bfs_predecessors(graph, target))
@@ -186,8 +239,8 @@ def _nearest(network: CredalNetwork, target: str, observed: list[str]) -> list[s
         return way
 
     def by_interest() -> Iterator[str]:
-        yield target
-        for name in islice(filter(set(observed).__contains__, way_back), MAX_DRAWN):
+        yield from targets
+        for name in islice(filter({*targets, *observed}.__contains__, way_back), MAX_DRAWN):
             yield from way_to(name)
         yield from way_back
 

@@ -18,6 +18,8 @@ from matplotlib.figure import Figure
 from credalnet._parallel import Progress
 from credalnet._results import Result, View, plain
 from credalnet.inference.budget import Budget
+from credalnet.inference.results import State, state_text
+from credalnet.inference.targets import Target
 from credalnet.model import CredalNetwork, Evidence
 from credalnet.plot.charts import posteriors, tornado
 from credalnet.plot.networks.drawing import Drawing
@@ -28,7 +30,6 @@ from credalnet.sensitivity import Tornado
 if TYPE_CHECKING:
     import pandas as pd
 
-_CURVES_DRAWN = 4
 _COLUMN_INCHES = 10.5
 _SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "credalnet"}
 
@@ -85,10 +86,12 @@ class Report(Result):
                 "posterior": found.posterior,
                 "decision": found.decision,
                 "leader": found.leader,
-                "leads": found.leads,
+                "leads": {state_text(rival): lead for rival, lead in found.leads.items()},
+                "findings": found.variations,
                 "robustness": found.robustness,
                 "state": found.state,
                 "entries" if found.is_single else "rows": rows,
+                "tornado": found.tornado,
                 "rows_exact": isinstance(found.rows, Tornado) or found.rows.exact,
                 "notes": found.network.notes,
             }
@@ -110,10 +113,10 @@ class Report(Result):
 
 def report(
     network: CredalNetwork,
-    target: str,
+    target: Target,
     evidence: Evidence | None = None,
     *,
-    state: str | None = None,
+    state: State = None,
     epsilon: float = 0.0,
     keep_zeros: bool = False,
     title: str | None = None,
@@ -123,14 +126,14 @@ def report(
 ) -> Report:
     """Analyse a query for readers who do not program.
 
-    The page has the bounds, the robustness of the conclusion, the picture of the network, the rows
-    that matter most, and the expert's sentences.
+    The page has the bounds, the robustness of the conclusion, the findings that it rests on, the
+    picture of the network, the rows that matter most, and the expert's sentences.
 
     Parameters
     ----------
     network, target, evidence
         As in `credalnet.query`.
-    state : str, optional
+    state : a state, or a tuple of them for a list of targets, optional
         The state that the page is about, and for which the rows are ranked. By default it is the
         leading one, or its closest rival if the leader's probability can reach 0.9.
     epsilon, keep_zeros
@@ -163,24 +166,18 @@ def _pictures(found: Analysis) -> dict[str, Picture]:
         # The text stays text, for which the reader's browser finds a font.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         drawn = found.drawn
-        drawing = Drawing(found.network, list(drawn), drawn, found.findings, found.target)
+        drawing = Drawing(found.network, list(drawn), drawn, found.findings, found.targets.names)
         pictures = {
             "network": _picture(drawing.on, drawing.inches),
             "posterior": _picture(
                 partial(posteriors.posterior, posterior), posteriors.inches_for(posterior.values())
             ),
         }
-        if isinstance(found.rows, Tornado) and found.rows:
-            size = tornado.inches_for(found.rows)
-            pictures["tornado"] = _picture(partial(tornado.tornado, found.rows), size)
+        if found.tornado:
+            size = tornado.inches_for(found.tornado)
+            pictures["tornado"] = _picture(partial(tornado.tornado, found.tornado), size)
         if found.curve is not None:
-            # Beside a near certainty, the states that matter would be squeezed flat.
-            leader = [] if found.is_lopsided else [found.leader]
-            states = dict.fromkeys([found.state, *leader, *found.rivals])
-            options: dict[str, Any] = {
-                "states": list(states)[:_CURVES_DRAWN],
-                "robustness": found.robustness,
-            }
+            options: dict[str, Any] = {"states": found.curve_states, "robustness": found.robustness}
             pictures["curve"] = _picture(
                 partial(posteriors.epsilon_curve, found.curve, **options), (6.4, 4.0)
             )

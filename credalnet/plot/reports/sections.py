@@ -9,14 +9,17 @@ from credalnet._results import View, figure
 from credalnet._rounding import bounds_text, range_text
 from credalnet.elicitation import Ranking
 from credalnet.inference import Bounds
+from credalnet.inference.results import State, state_text
 from credalnet.model import Constraint
 from credalnet.model.constraints.system import sentences_of
 from credalnet.model.evidence import likelihood_text
 from credalnet.plot.reports.analysis import Analysis, ancestry
-from credalnet.sensitivity import DiagnosisRobustness
+from credalnet.sensitivity import DiagnosisRobustness, FindingSensitivity
 
 _DIGITS = 4
 _STATES_IN_OPENING = 3
+_OPTIONS_LISTED = 12
+_VARIATIONS_LISTED = 20
 
 
 class Statement(NamedTuple):
@@ -24,6 +27,10 @@ class Statement(NamedTuple):
 
     text: str
     source: str
+
+
+def quoted(state: State) -> str:
+    return state_text(state) if isinstance(state, tuple) else f"“{state}”"
 
 
 def observations(found: Analysis) -> str:
@@ -57,20 +64,24 @@ def is_about_unlikely(found: Analysis) -> bool:
     return found.is_lopsided or (len(found.decision.options) == 1 and found.state != found.leader)
 
 
-def _bounds_sentence(found: Analysis, state: str) -> str:
+def _bounds_sentence(found: Analysis, state: State) -> str:
     bounds = found.posterior[state]
     verb = "lies in the range" if "–" in (text := bounds_text(bounds)) else "is"
     caveat = "" if bounds.exact else ", which more time may narrow"
-    return f"The probability that {found.target} is “{state}” {verb} {text}{caveat}."
+    return (
+        f"The probability that {state_text(found.target)} is {quoted(state)} {verb} {text}{caveat}."
+    )
 
 
 def _comparison(found: Analysis) -> str:
     """Say which state is the most probable, and claim no more than was proved."""
-    decision, target = found.decision, found.target
+    decision, target = found.decision, state_text(found.target)
     if len(decision.options) == 1:
         scope = "" if found.is_single else ", in every network that fits the model"
-        return f"The most probable state of {target} is “{found.leader}”{scope}."
-    options = ", ".join(f"“{option}”" for option in decision.options)
+        return f"The most probable state of {target} is {quoted(found.leader)}{scope}."
+    options = ", ".join(map(quoted, decision.options[:_OPTIONS_LISTED]))
+    if (more := len(decision.options) - _OPTIONS_LISTED) > 0:
+        options += f", and {more:,} more"
     if decision.undecided:
         remain = f"No rival was proved always to beat these: {options}."
         return f"Time ran out before the most probable state of {target} was settled. {remain}"
@@ -86,17 +97,20 @@ def bounds_table(found: Analysis) -> View:
         else "Time ran out before the bounds were proved exact. The true range lies inside the "
         "guaranteed one, and holds the attained one."
     )
-    return _ranges([posterior.target, "probability"], dict(posterior))._replace(remarks=[remark])
+    passed = found.targets.size - len(posterior)
+    remarks = [remark, f"Other joint states, not listed: {passed:,}."] if passed else [remark]
+    header = [state_text(found.target), "probability"]
+    return _ranges(header, dict(posterior))._replace(remarks=remarks)
 
 
 def leads_table(found: Analysis) -> View:
     """Tabulate how far the leading state is ahead of each close rival."""
     title = (
-        f"The lead of “{found.leader}” is its probability less that of a rival. It can stay "
+        f"The lead of {quoted(found.leader)} is its probability less that of a rival. It can stay "
         "above 0 in every network that fits the model, even where the two ranges overlap."
     )
     remarks = []
-    if passed := len(found.posterior) - 1 - len(found.leads):
+    if passed := found.targets.size - 1 - len(found.leads):
         remarks.append(f"Weaker rivals, not listed: {passed:,}.")
     view = _ranges(["rival", "lead"], found.leads)
     answers = map(_stays_ahead, found.leads.values())
@@ -112,6 +126,15 @@ def robustness_lines(robustness: DiagnosisRobustness) -> list[str]:
     )
     first, *rest = robustness.view().title.split("\n")
     return [f"With the tables as stated, {first}", *rest, meaning]
+
+
+def findings_table(variations: FindingSensitivity) -> View:
+    """Tabulate the variations that matter most. The page has shown the notes already."""
+    view = variations.view()
+    remarks = [remark for remark in view.remarks if remark not in variations.bounds.notes]
+    if (passed := len(view.rows) - _VARIATIONS_LISTED) > 0:
+        remarks.append(f"Further variations, not listed: {passed:,}.")
+    return view._replace(rows=view.rows[:_VARIATIONS_LISTED], remarks=remarks)
 
 
 def rows_table(found: Analysis) -> View:
@@ -138,7 +161,7 @@ def rows_table(found: Analysis) -> View:
 def statements(found: Analysis) -> tuple[list[Statement], list[Statement]]:
     """Return the sentences that may bear on the query, and those that cannot."""
     system = found.stated.system()
-    relevant = ancestry(found.stated, [found.posterior.target, *found.evidence])
+    relevant = ancestry(found.stated, [*found.targets.names, *found.evidence])
     sentences = sentences_of(found.stated.statements)
     bearing = {
         id(sentence)
@@ -161,8 +184,8 @@ def statements(found: Analysis) -> tuple[list[Statement], list[Statement]]:
     )
 
 
-def _ranges(header: list[str], bounds: dict[str, Bounds]) -> View:
-    rows = [[name, bounds_text(b, _DIGITS)] for name, b in bounds.items()]
+def _ranges(header: list[str], bounds: dict[State, Bounds]) -> View:
+    rows = [[state_text(name), bounds_text(b, _DIGITS)] for name, b in bounds.items()]
     if all(each.exact for each in bounds.values()):
         return View("", header, rows)
     for row, each in zip(rows, bounds.values(), strict=True):

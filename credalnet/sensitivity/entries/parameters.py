@@ -62,12 +62,14 @@ class ParameterSensitivity(Result):
         factors: Iterable[str] | None = None,
         keep_zeros: bool = False,
         top: int = 10,
+        time_limit: float | None = 1.0,
     ) -> Tornado:
         """Rank the entries by how far each, alone, can swing the posterior.
 
         Each entry ranges over the interval that `credalnet.perturb` gives it with the same
         arguments, which are 0.1 and "multiplicative" by default. In a credal network it ranges
-        over its own interval instead. A row of two states is one parameter, and appears once.
+        over its own interval instead, and `time_limit` holds for the search for the two extreme
+        networks. A row of two states is one parameter, and appears once.
         """
         if self._credal is None:
             kind = "multiplicative" if perturbation is None else perturbation
@@ -80,7 +82,7 @@ class ParameterSensitivity(Result):
             )
         from credalnet.sensitivity.entries.ranges import credal_tornado
 
-        return credal_tornado(self._slopes, *self._credal, factors, top)
+        return credal_tornado(self._slopes, *self._credal, factors, top, time_limit)
 
     def smallest_changes(
         self,

@@ -23,7 +23,6 @@ from credalnet.sensitivity.entries.slopes import Slopes
 from credalnet.sensitivity.entries.tornado import Bar, Tornado
 
 _SHORTLIST_FACTOR = 3
-_SECONDS_FOR_WITNESSES = 1.0
 _PRIORITY = 1e6
 """Moving the entry itself is worth so much more than keeping the linked ones still."""
 
@@ -35,12 +34,11 @@ def credal_tornado(
     evidence: Evidence | None,
     factors: Iterable[str] | None,
     top: int,
+    time_limit: float | None,
 ) -> Tornado:
     """Shortlist entries by their derivatives, and then evaluate each at both ends of its range."""
     sets, top = network.snapshot(), as_count(top, "top", 1)
-    bounds = inference.probability(
-        network, event, evidence, tol=1e-4, time_limit=_SECONDS_FOR_WITNESSES
-    )
+    bounds = inference.probability(network, event, evidence, tol=1e-4, time_limit=time_limit)
     bases = [
         central,
         Slopes.of(bounds.lower_witness, event, bounds.lower_evidence),
