@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from credalnet._jit import clock
@@ -167,7 +166,7 @@ class _Survey:
         self._shared: frozenset[str] = frozenset()
         self._refusal: LimitError | None = None
         self._setup_seconds = 0.0
-        self._progress, self._settled, self._total = progress, 0, 0
+        self._progress, self._settled, self._total = progress, set[str](), 0
         self.skipped: dict[str, str] = {}
 
     def run(self, names: list[str]) -> None:
@@ -187,9 +186,7 @@ class _Survey:
             if name not in self._findings:
                 self._attempt(name, math.inf, replace(self._options, sketch=True))
         if waiting := [name for name in unknown if not self._is_exact(name)]:
-            report = self._report if self._progress else None
-            attempt = partial(self._attempt, options=self._options)
-            Budget.until(deadline, report).take_turns(waiting, attempt)
+            Budget.until(deadline).take_turns(waiting, self._take_turn)
         if self._refusal and not self._findings:
             raise self._refusal
 
@@ -205,17 +202,24 @@ class _Survey:
 
     def _propagate(self, trees: TreePosteriors, is_short: bool) -> None:
         """Do the work that the variables share."""
+        deadline = self._limits.deadline
+        for name in trees.names if is_short else ():
+            self._keep(name, trees.sketched(name, deadline))
         for name in trees.names:
-            if is_short or not trees.has_few_states(name):
-                self._keep(name, trees.sketched(name, self._limits.deadline))
-        still_open = [n for n in trees.names if trees.has_few_states(n) and not self._is_exact(n)]
-        self._settled = sum(map(self._is_exact, trees.names))
-        for name, findings in trees.propagated(still_open, self._limits):
-            was_exact = self._is_exact(name)
+            self._keep(name, trees.forecasted(name, deadline))
+        small = [n for n in trees.names if trees.has_few_states(n) and not self._is_exact(n)]
+        for name, findings in trees.propagated(small, self._limits):
             self._keep(name, findings)
-            self._settled += self._is_exact(name) - was_exact
-            self._report(0, 0)
-        self._report(0, 0)
+        for name in trees.names:
+            if not self._is_exact(name):
+                self._keep(name, trees.sketched(name, deadline))
+
+    def _take_turn(self, name: str, seconds: float) -> bool:
+        if is_finished := self._attempt(name, seconds, self._options) or self._is_exact(name):
+            self._settle(name)
+        elif self._progress and clock() < self._limits.deadline:
+            self._progress(len(self._settled), self._total)
+        return is_finished
 
     def _attempt(self, name: str, seconds: float, options: Options) -> bool:
         """Search on one variable, and return whether more time would be of no use."""
@@ -255,10 +259,15 @@ class _Survey:
             findings = [best_of(old, new, self._options.tol) for old, new in pairs]
         self._findings[name] = findings
         self.skipped.pop(name, None)
+        if self._is_exact(name):
+            self._settle(name)
 
     def _is_exact(self, name: str) -> bool:
         return name in self._findings and all(found.exact for found in self._findings[name])
 
-    def _report(self, searched: float, _: float) -> None:
-        if self._progress:
-            self._progress(self._settled + searched, self._total)
+    def _settle(self, name: str) -> None:
+        """Note that more time would be of no use to a variable."""
+        if name not in self._settled:
+            self._settled.add(name)
+            if self._progress:
+                self._progress(len(self._settled), self._total)

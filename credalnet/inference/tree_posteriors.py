@@ -7,16 +7,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
-from itertools import chain
+from functools import cache, cached_property, partial
 
 import numpy as np
 
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet._jit import clock
-from credalnet.inference.bounds.bracket import exact_gap
+from credalnet.inference.bounds.bracket import SIGNIFICANT, exact_gap
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.bounds.trees.boxes import Boxes
+from credalnet.inference.bounds.trees.forecasts import Lines, forecast
 from credalnet.inference.bounds.trees.messages import Gambles, TooLarge
 from credalnet.inference.bounds.trees.propagation import Origins, Propagation, accuracies
 from credalnet.inference.bounds.trees.steps import Tree
@@ -36,7 +36,7 @@ _LEAST_RADIUS = 4.0
 
 
 class TreePosteriors:
-    """Three ways to bound a posterior. Each gives findings in the order of `bound_states`.
+    """Four ways to bound a posterior. Each gives findings in the order of `bound_states`.
 
     Attributes
     ----------
@@ -53,6 +53,7 @@ class TreePosteriors:
         self._last = {tables[at]: tree.posterior[at] for at in targets if at in tree.posterior}
         self.names = list(self._last)
         self._boxes = Boxes(self._tree)
+        self._scratch = self._problem.centre.copy()
         self._radius = _LEAST_RADIUS
 
     @classmethod
@@ -64,6 +65,10 @@ class TreePosteriors:
         if len(set(tables).intersection(question.targets)) < _FEWEST_TARGETS:
             return None
         return cls(question, tables, options)
+
+    @cached_property
+    def _lines(self) -> tuple[Lines, set[int]]:
+        return Lines.of(self._tree)
 
     def has_few_states(self, name: str) -> bool:
         """Whether the sets that reach a variable are small enough for `propagated`."""
@@ -78,6 +83,20 @@ class TreePosteriors:
         guaranteed, _ = gambles.least_means(self._boxes.outer(last))
         attained, _ = gambles.least_means(self._boxes.centre(last))
         return list(map(self._found, guaranteed.tolist(), attained.tolist()))
+
+    def forecasted(self, name: str, deadline: float) -> list[Found] | None:
+        """Return exact findings, or None if the variable is no plain forecast or time runs out."""
+        last, findings = self._last[name], []
+        # Over two states propagation is linear even if the chain never forgets, and this is not.
+        if self._tree.steps[last].most_states <= 2 or last not in self._lines[1]:
+            return None
+        variable, tol = self._tree.steps[last].variable, float(self._options.tol)
+        for gamble in self._gambles(last).values:
+            if not _has_time(deadline):
+                return None
+            walk = partial(_walked, self._lines[0], variable, gamble, tol)
+            findings.append(self._found(*walk(self._scratch), partial(_rerun, self._problem, walk)))
+        return findings
 
     def propagated(self, names: Sequence[str], limits: Limits) -> Iterator[tuple[str, list[Found]]]:
         """Yield what set propagation finds. A variable that is not exact comes again, finer."""
@@ -144,7 +163,7 @@ class TreePosteriors:
         at_cut, own = np.flatnonzero(leaves == AT_CUT), np.flatnonzero(leaves >= 0)
         findings, leaves = [], leaves[own]
         for gamble, side in zip(self._gambles(last).values, sides, strict=True):
-            point = np.array(side.entries)
+            point = np.array(problem.centre if side.entries is None else side.entries)
             point[at_cut] = problem.centre[at_cut]
             # The centre's messages are positive wherever a box is, so the evidence stays possible.
             attained = float(solver.posterior_at(point) @ gamble)
@@ -163,16 +182,28 @@ class TreePosteriors:
 
 
 def _finishes(work: Iterator[None], deadline: float) -> bool:
-    for _ in chain([None], work):
-        heed_interruption()
-        if clock() >= deadline:
-            return False
-    return True
+    return _has_time(deadline) and all(_has_time(deadline) for _ in work)
+
+
+def _has_time(deadline: float) -> bool:
+    heed_interruption()
+    return clock() < deadline
 
 
 @cache
 def _indicators(states: int) -> Gambles:
     return Gambles(np.vstack([np.eye(states), -np.eye(states)]))
+
+
+def _walked(
+    lines: Lines, variable: int, gamble: Floats, tol: float, leaves: Floats
+) -> tuple[float, float]:
+    return forecast(lines, variable, gamble, tol / 2, SIGNIFICANT / 2, leaves)
+
+
+def _rerun(problem: Problem, walk: Callable[[Floats], object]) -> Floats:
+    walk(leaves := problem.centre.copy())
+    return problem.lift(leaves)
 
 
 def _traced(origins: Origins, last: int, box: int, at_high: Bools) -> Floats:

@@ -63,7 +63,8 @@ def test_windows_stay_small_on_a_chain_with_many_states(monkeypatch):
         return solver(question, *rest)
 
     monkeypatch.setattr(tree_posteriors, "Solver", noted)
-    assert cn.marginals(*build("chain", 5, 120), time_limit=None).exact
+    net, evidence = build("far", 5, 120)
+    assert cn.marginals(net, evidence, variables=net.variables[:90], time_limit=None).exact
     assert max(sizes) < 30
 
 
@@ -77,6 +78,32 @@ def test_a_chain_that_never_forgets_keeps_its_rare_values():
     bounds = found["499"]["up"]
     assert found.exact
     assert (bounds.lower, bounds.upper) == pytest.approx((0.5**499, 0.75**499), rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("states", [3, 6])
+def test_wear_that_never_heals_is_exact_at_every_step(states):
+    net = cn.CredalNetwork({"0": range(states)})
+    net.set_table("0", np.eye(states)[0])
+    worse = np.eye(states, k=1)
+    lower, upper = 0.7 * np.eye(states) + 0.1 * worse, 0.9 * np.eye(states) + 0.3 * worse
+    lower[-1, -1] = upper[-1, -1] = 1
+    for at in range(1, 300):
+        net.add_variable(str(at), range(states), [str(at - 1)])
+        net.set_intervals(str(at), lower, upper)
+    found = cn.marginals(net, time_limit=None)
+    assert found.exact
+    assert found["299"]["0"].lower == pytest.approx(0.7**299, rel=1e-3, abs=0)
+    failed = found["20"][str(states - 1)]
+    slowest = np.linalg.matrix_power(upper - 0.2 * worse, 20)[0, -1]
+    assert failed.lower == pytest.approx(slowest, abs=1e-6)
+    again = cn.probability(failed.upper_witness, {"20": str(states - 1)})
+    assert again.upper == pytest.approx(failed.attained_upper, abs=1e-12)
+
+
+def test_progress_counts_each_variable_once():
+    calls = []
+    cn.marginals(*build("hidden", 3, 40), progress=lambda *counts: calls.append(counts))
+    assert calls == [(done, 20) for done in range(1, 21)]
 
 
 def test_only_the_parts_with_a_loop_or_a_block_are_left_out():

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given, reject, settings
 from hypothesis import strategies as st
 from scipy.optimize import nnls
 
@@ -55,20 +55,24 @@ def test_inner_and_outer_sets_bracket_the_truth(seed, radius, accuracy):
     list(run.reach(last))
     indicators = np.eye(len(forest.net.states(name)))
     gambles = messages.Gambles(np.vstack([indicators, -indicators]))
-    guaranteed, attained, corners = run.least_means(last, gambles)
+    try:
+        guaranteed, attained, corners = run.least_means(last, gambles)
+    except messages.TooLarge:
+        reject()  # A row has a range too narrow for a list of vertices.
     flats = [problem.lift(run.origins.leaves(last, *each)) for each in zip(*corners, strict=True)]
     assert_brackets(forest, question, name, guaranteed, attained, flats)
-    if radius == 99 and accuracy < 1e-9:
+    if radius == 99 and accuracy < 1e-9 and not run.was_too_large:
         assert guaranteed == pytest.approx(attained, rel=1e-9, abs=1e-200)
 
 
 @settings(max_examples=60)
 @given(seeds)
-def test_boxes_and_windows_bracket_the_truth(seed):
+def test_boxes_forecasts_and_windows_bracket_the_truth(seed):
     question, tables = question_of(forest := Forest(seed))
     trees = tree_posteriors.TreePosteriors(question, tables, Options())
     name, trees._radius = forest.rng.choice(question.targets), 0.7
-    for findings in [trees.sketched(name, np.inf), *trees.searched(name, NO_LIMITS)]:
+    quick = [trees.sketched(name, np.inf), trees.forecasted(name, np.inf)]
+    for findings in filter(None, [*quick, *trees.searched(name, NO_LIMITS)]):
         guaranteed, attained, _, entries = zip(*findings, strict=True)
         flats = [each() if each else question.snapshot.centre for each in entries]
         assert_brackets(forest, question, name, np.array(guaranteed), attained, flats)

@@ -128,7 +128,7 @@ def _spare_part(lower: Floats, upper: Floats, table: Floats, width: int, sign: f
         spare = 1 + sign * ROUNDING
         for term in range(first, first + width):
             spare -= math.exp(lower[term])
-        for at in _descending(table[first : first + width], sign):
+        for at in descending(table[first : first + width], sign):
             mass = min(spare, math.exp(upper[first + at]) - math.exp(lower[first + at]))
             if mass > 0:
                 total = np.logaddexp(total, math.log(mass) + table[first + at])
@@ -146,7 +146,7 @@ def _extreme_ratio(row: Floats, extra: float, weights: Floats, box: Floats, sign
     ratios = np.empty(len(row))
     for term in range(len(row)):
         ratios[term] = row[term] - weights[term] if row[term] > -math.inf else -math.inf
-    order = _descending(ratios, sign)
+    order = descending(ratios, sign)
     rest = np.full((len(row) + 1, 2), -math.inf)  # The two sums over the entries that stay low.
     for at in range(len(row) - 1, -1, -1):
         rest[at, 0] = np.logaddexp(rest[at + 1, 0], row[order[at]] + box[LOW, order[at]])
@@ -163,5 +163,18 @@ def _extreme_ratio(row: Floats, extra: float, weights: Floats, box: Floats, sign
 
 
 @kernel
-def _descending(values: Floats, sign: float) -> Ints:
-    return np.argsort(-sign * values, kind="mergesort")
+def descending(values: Floats, sign: float) -> Ints:
+    """Order the values from the greatest, or for a `sign` of -1 from the least, by Shell's sort.
+
+    NumPy's sorts take seconds to compile.
+    """
+    order, gap = np.arange(len(values)), len(values)
+    while gap > 1:
+        gap = gap // 3 + 1
+        for at in range(gap, len(values)):
+            moved = order[at]
+            while at >= gap and sign * values[order[at - gap]] < sign * values[moved]:
+                order[at] = order[at - gap]
+                at -= gap
+            order[at] = moved
+    return order
