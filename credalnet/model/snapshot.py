@@ -139,8 +139,9 @@ class Snapshot:
 
     @cached_property
     def linked(self) -> frozenset[str]:
-        """The tables with a row in some block."""
-        return frozenset(name for block in self.blocks for name in block.tables)
+        """The tables with a row in some block, other than one that follows parameters."""
+        blocks = (block for block in self.blocks if not isinstance(block, SharedBlock))
+        return frozenset(name for block in blocks for name in block.tables)
 
     @cached_property
     def shared(self) -> tuple[SharedBlock, ...]:

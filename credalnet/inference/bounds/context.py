@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, partial
@@ -117,6 +118,13 @@ class Engine:
 
     def cell(self, regions: Sequence[Region]) -> Cell:
         return Cell(regions, root_sets(self.problem, regions))
+
+    def untied(self, lower: Floats, upper: Floats, theta: Floats) -> Engine:
+        """Return an engine with the same plans and limits for `Problem.untied`."""
+        engine = copy.copy(self)
+        engine.problem, engine._meters = self.problem.untied(lower, upper, theta), []
+        engine.root = engine.cell(self.root.regions)
+        return engine
 
     @cached_property
     def relaxation_draft(self) -> Draft | None:

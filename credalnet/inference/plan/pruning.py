@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -10,8 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from credalnet import polytopes
-from credalnet._arrays import Floats, Ints
+from credalnet._arrays import Floats, Ints, starts
+from credalnet.inference.plan.parameters import Parameters
 from credalnet.model import Block, Snapshot
+from credalnet.model.constraints.blocks import SharedBlock
 from credalnet.model.evidence import Observed
 
 
@@ -108,7 +111,8 @@ class Problem:
     """Some tables, sliced at the evidence, as factors over variables numbered from 0.
 
     The factors lie in one flat array of *leaves*: first the tables' entries, then a 0/1 factor
-    for each observation that is not sliced away, then `one`, `ones` and `gamble`.
+    for each observation that is not sliced away, then the values of any shared parameters, then
+    `one`, `ones` and `gamble`.
 
     Attributes
     ----------
@@ -119,6 +123,8 @@ class Problem:
     source : shape (table entries,)
         Where the snapshot holds each of the first leaves.
     lower, upper, centre : shape (leaves,)
+    parameters : Parameters, or None if no table follows one
+    theta : where the leaves hold the parameters' values
     """
 
     def __init__(
@@ -138,6 +144,12 @@ class Problem:
             if name in self._number and name not in self._columns:
                 self.factors.append(self._allot((self._number[name],)))
                 constants.append(np.bincount(states, minlength=self.sizes[self._number[name]]))
+        self.has_evidence = bool(self._columns or constants)
+        self._shared = [b for b in snapshot.shared if not self._number.keys().isdisjoint(b.tables)]
+        constants += [snapshot.centre[block.parameters] for block in self._shared]
+        count = sum(len(block.parameters) for block in self._shared)
+        self.theta = slice(self.leaf_count, self.leaf_count + count)
+        self.leaf_count += count
         self.one = self._allot(())
         self.ones = self._allot(tuple(self._number[name] for name in targets))
         self.gamble = self._allot(self.ones.scope)
@@ -202,12 +214,19 @@ class Problem:
         return np.array([*(table.start for table in self.tables), len(self.source)])
 
     @cached_property
+    def rows(self) -> tuple[Ints, Ints]:
+        """Where each row of the tables begins, and its length. An observed entry stands alone."""
+        widths = np.array([self.sizes[t.child] if t.child >= 0 else 1 for t in self.tables])
+        width = np.repeat(widths, np.diff(self.table_starts) // widths)
+        return starts(width)[:-1], width
+
+    @cached_property
     def ties(self) -> list[Tie]:
-        """The blocks of the snapshot that reach into this problem."""
-        if not self.snapshot.blocks:
-            return []
+        """The blocks of the snapshot that reach into this problem, apart from `parameters`."""
         ties = []
         for block in self.snapshot.blocks:
+            if isinstance(block, SharedBlock):
+                continue
             # The tables come in the snapshot's order, so `source` is sorted.
             leaves = np.searchsorted(self.source, block.entries).clip(max=len(self.source) - 1)
             positions = np.flatnonzero(self.source[leaves] == block.entries)
@@ -219,8 +238,46 @@ class Problem:
                 ties.append(Tie(block, positions, leaves[positions], bool(first != last)))
         return ties
 
+    @cached_property
+    def parameters(self) -> Parameters | None:
+        parts = [Parameters.of(block, self.source) for block in self._shared]
+        return Parameters.joined(parts) if parts else None
+
+    def leaf_ranges(self, parameters: Parameters, lower: Floats, upper: Floats) -> Floats:
+        """Return the least and the greatest leaves, shape (2, leaves), for theta within a box."""
+        ranges, at = np.array([self.lower, self.upper]), parameters.leaves
+        ends = np.array(parameters.ranges(lower, upper))
+        ranges[:, at] = np.minimum(np.maximum(ends, self.lower[at]), self.upper[at])
+        return ranges
+
+    def with_theta(self, leaves: Floats, theta: Floats) -> Floats:
+        """Return a copy of some leaves, in which the parameters have the given values."""
+        assert self.parameters is not None
+        leaves, at = leaves.copy(), self.parameters.leaves
+        leaves[at] = self.parameters.values(theta).clip(self.lower[at], self.upper[at])
+        leaves[self.theta] = theta
+        return leaves
+
+    def untied(self, lower: Floats, upper: Floats, theta: Floats) -> Problem:
+        """Let each row range on its own as far as a box of the parameters lets it.
+
+        The new centre is at `theta`, which must be a compatible point of the box.
+        """
+        assert self.parameters is not None
+        problem = copy.copy(self)
+        problem.lower, problem.upper = self.leaf_ranges(self.parameters, lower, upper)
+        problem.centre = self.with_theta(self.centre, theta).clip(problem.lower, problem.upper)
+        problem.is_precise = bool((problem.lower == problem.upper).all())
+        problem.parameters = None
+        return problem
+
     def repaired(self, leaves: Floats) -> Floats:
-        """Take back the play that a search gives to rows with a tiny range."""
+        """Make leaves follow their parameters, and take back the play given to tiny ranges."""
+        if self.parameters:
+            return self.with_theta(self._without_play(leaves), leaves[self.theta])
+        return self._without_play(leaves)
+
+    def _without_play(self, leaves: Floats) -> Floats:
         count = len(self.source)
         outside = np.flatnonzero(((leaves < self.lower) | (leaves > self.upper))[:count])
         if not len(outside):
@@ -246,6 +303,10 @@ class Problem:
                 flat[tie.block.entries] = tie.block.polytope.completion(
                     tie.positions, leaves[tie.leaves]
                 )
+        cuts = self.theta.start + starts([len(block.parameters) for block in self._shared])
+        for block, start, end in zip(self._shared, cuts, cuts[1:], strict=False):
+            at, values = block.entries, block.offset + block.matrix @ leaves[start:end]
+            flat[at] = values.clip(self.snapshot.lower[at], self.snapshot.upper[at])
         return flat
 
     def _complete_rows(self, flat: Floats, name: str, entries: Ints) -> None:

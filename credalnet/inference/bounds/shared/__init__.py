@@ -1,0 +1,1 @@
+"""Bounds for networks in which many entries follow a few shared parameters."""
