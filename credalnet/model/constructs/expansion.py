@@ -11,6 +11,7 @@ import numpy as np
 from credalnet._arrays import Floats, Ints
 from credalnet.errors import LimitError, ModelError
 from credalnet.model.constraints.system import System
+from credalnet.model.constructs.factoring import factored
 from credalnet.model.constructs.gates import NoisyMax, Numbers, Rule, Strengths
 from credalnet.model.constructs.ordering import Merges, merge_orders
 from credalnet.model.constructs.parameters import Parameter, is_parameter
@@ -48,7 +49,7 @@ def in_table_order(
 
 def expanded(system: System, statements: Sequence[Constraint]) -> Parts:
     """Make each parameter and each cause's strengths a variable, and each rule small tables."""
-    variables = {variable.name: variable for variable in parents_first(system.variables)}
+    variables = {variable.name: variable for variable in parents_first(factored(system.variables))}
     tables = dict(system.tables)
     made: dict[Hashable, _Merge] = {}
     for name, merges in merge_orders(variables).items():
