@@ -21,6 +21,7 @@ from .inference import query as query
 from .inference import query_cases as query_cases
 from .io import example as example
 from .io import read as read
+from .io import read_fault_tree as read_fault_tree
 from .io import read_table as read_table
 from .io import write as write
 from .learning import learn as learn

@@ -3,6 +3,7 @@ from .judgements import read_judgements as read_judgements
 from .judgements import write_questions as write_questions
 from .loading import example as example
 from .loading import read as read
+from .open_psa.reader import read_fault_tree as read_fault_tree
 from .peers import from_pgmpy as from_pgmpy
 from .peers import from_pyagrum as from_pyagrum
 from .peers import to_pgmpy as to_pgmpy

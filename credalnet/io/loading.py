@@ -26,7 +26,7 @@ def read(
     Parameters
     ----------
     path : path
-    format : {"json", "bif", "xmlbif", "net", "xdsl", "uai", "credal", "sheet"}, optional
+    format : {"json", "bif", "xmlbif", "net", "xdsl", "uai", "open-psa", "credal", "sheet"}
         By default the extension tells. "judgements" stands for either of the last two.
     upper : path, optional
         The BIF file of upper bounds, when `path` holds the lower bounds of a min/max pair.

@@ -39,6 +39,7 @@ FORMATS = {
         (".bif",), "bif.reader:read", "bif.writer:dumps", ("names",), "bif.portability:caveats"
     ),
     "xmlbif": Format((".xml", ".bifxml", ".xmlbif"), "xmlbif:read", "xmlbif:dumps", ("names",)),
+    "open-psa": Format((".opsa",), "open_psa.reader:read_fault_tree"),
     "net": Format((".net",), "hugin:read"),
     "xdsl": Format((".xdsl",), "xdsl:read", has_parent_order=True),
     "uai": Format((".uai",), "uai.reader:read", "uai.writer:dumps", has_parent_order=True),

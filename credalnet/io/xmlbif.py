@@ -12,13 +12,17 @@ from credalnet.errors import FormatError
 from credalnet.io.common import capacity, markup
 from credalnet.io.common.outline import Outline
 from credalnet.io.common.table_order import as_table
+from credalnet.io.open_psa import reader as open_psa
 from credalnet.model import CredalNetwork
 
 
 def read(path: PathLike) -> CredalNetwork:
-    """Read a precise network."""
+    """Read a precise network. Fault trees have the same extension, and are passed on."""
     with located(path):
-        networks = markup.parse(path, "bif").findall("network")
+        root = markup.parse(path, "bif", open_psa.ROOT_TAG)
+        if root.tag == open_psa.ROOT_TAG:
+            return open_psa.network_of(root)
+        networks = root.findall("network")
         if len(networks) != 1:
             raise FormatError(f"the file must hold one <network>, not {len(networks)}")
         outline = Outline()

@@ -1,9 +1,9 @@
-"""Parsing XML safely, for XMLBIF and XDSL."""
+"""Parsing XML safely, for XMLBIF, XDSL and Open-PSA."""
 
 from __future__ import annotations
 
 import re
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 from xml.parsers.expat import ErrorString
 
 from defusedxml import DefusedXmlException, ElementTree
@@ -14,12 +14,28 @@ from credalnet.errors import FormatError
 # JavaBayes opened its files of 1998 in capitals, which is not well-formed.
 _OLD_DECLARATION = re.compile(rb"\A(\xef\xbb\xbf)?\s*<\?XML[^>]*>")
 
+_LINE = " line"
+"""The key under which an element keeps its line. No attribute can have this name."""
 
-def parse(path: PathLike, root_tag: str) -> Element:
+
+def parse(path: PathLike, *root_tags: str) -> Element:
     """Return a file's root. Tags and attribute names are in lower case, without namespaces."""
-    content = _OLD_DECLARATION.sub(b"", read_bytes(path).lstrip())
+    whole = read_bytes(path)
+    content = whole.lstrip()
+    skipped = whole.count(b"\n", 0, len(whole) - len(content))
+    builder = TreeBuilder()
+    parser = ElementTree.DefusedXMLParser(target=builder)
+    expat = parser.parser
+
+    def start(tag: str, words: list[str]) -> None:
+        attributes = {words[at].lower(): words[at + 1] for at in range(0, len(words), 2)}
+        attributes[_LINE] = str(skipped + expat.CurrentLineNumber)
+        builder.start(tag.rpartition("}")[2].lower(), attributes)
+
+    expat.StartElementHandler, expat.EndElementHandler = start, builder.end
     try:
-        root = ElementTree.fromstring(content)
+        parser.feed(_OLD_DECLARATION.sub(b"", content))
+        root = parser.close()
     except DefusedXmlException:
         raise FormatError("the file declares XML entities, which no network needs") from None
     except ParseError as error:
@@ -27,15 +43,24 @@ def parse(path: PathLike, root_tag: str) -> Element:
         hint = (
             "; is the file cut short?" if reason in ("no element found", "unclosed token") else ""
         )
-        raise FormatError(f"line {error.position[0]}: invalid XML ({reason}){hint}") from None
+        line = skipped + error.position[0]
+        raise FormatError(f"line {line}: invalid XML ({reason}){hint}") from None
     except (LookupError, ValueError) as error:
         raise FormatError(f"cannot read the XML ({error}); save the file as UTF-8") from None
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2].lower()
-        element.attrib = {name.lower(): value for name, value in element.attrib.items()}
-    if root.tag != root_tag:
-        raise FormatError(f"the outermost element is <{root.tag}>, not <{root_tag}>")
+    if root.tag not in root_tags:
+        wanted = " or ".join(f"<{tag}>" for tag in root_tags)
+        raise FormatError(f"the outermost element is <{root.tag}>, not {wanted}")
     return root
+
+
+def line_of(element: Element) -> str:
+    """Return where an element begins, as in ``line 3``."""
+    return f"line {element.attrib[_LINE]}"
+
+
+def fault(element: Element, message: str) -> FormatError:
+    """Return an error that begins with an element's line."""
+    return FormatError(f"{line_of(element)}: {message}")
 
 
 def texts(element: Element, tag: str) -> list[str]:
