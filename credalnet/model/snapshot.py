@@ -139,6 +139,11 @@ class Snapshot:
 
     @cached_property
     def linked(self) -> frozenset[str]:
+        """The tables with a row in some block."""
+        return frozenset(name for block in self.blocks for name in block.tables)
+
+    @cached_property
+    def linked_by_constraints(self) -> frozenset[str]:
         """The tables with a row in some block, other than one that follows parameters."""
         blocks = (block for block in self.blocks if not isinstance(block, SharedBlock))
         return frozenset(name for block in blocks for name in block.tables)

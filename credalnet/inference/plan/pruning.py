@@ -173,7 +173,7 @@ class Problem:
         entries = np.arange(span.start, span.stop)
         scope = tuple([self._number[p] for p in variable.parent_names if p not in fixed])
         # Of an observed row only one entry counts, unless a constraint links it to other rows.
-        is_column = name in fixed and name not in self.snapshot.linked
+        is_column = name in fixed and name not in self.snapshot.linked_by_constraints
         if is_column or len(scope) < len(variable.parents):
             cut = [fixed.get(parent, slice(None)) for parent in variable.parent_names]
             entries = entries.reshape(variable.shape)[
