@@ -15,7 +15,7 @@ from credalnet.polytopes.intervals import FINE, ROUNDING
 from credalnet.polytopes.programs import CheckedProgram
 from credalnet.polytopes.rational import PLAYS
 
-_UNIT_ROUNDS = 200
+_UNIT_ROUNDS = 1_000
 """The length of the chains of constraints along which an entry is found to be tiny."""
 
 _LEAST_UNIT = 1e-290
@@ -79,7 +79,12 @@ class Polytope:
         sides = np.abs(np.concatenate([self.at_least, self.at_most, self.totals]))
         typical = np.where(is_probability, 1.0, sides[np.isfinite(sides)].max(initial=0.0) or 1.0)
         is_known = (most > 0) & (most < np.where(is_probability, FINE, np.inf))
-        return np.where(is_known, np.maximum(most, _LEAST_UNIT), typical)
+        units = np.where(is_known, np.maximum(most, _LEAST_UNIT), typical)
+        # A range over many orders of magnitude must be seen at both its ends.
+        is_long = (self.lower > 0) & (self.lower < FINE * units)
+        return np.where(
+            is_long, np.sqrt(units) * np.sqrt(np.maximum(self.lower, 1e-12 * units)), units
+        )
 
     def _implied_upper_bounds(self) -> Floats:
         """Lower each entry's bound to what some constraint leaves it, until little changes."""
@@ -90,7 +95,7 @@ class Polytope:
         stated = np.isfinite(limits[row]) & (weight != 0)
         row, column, weight = row[stated], column[stated], weight[stated]
         most, raises = np.fmin(self.upper, self.totals.repeat(self.sizes)), weight > 0
-        for _ in range(_UNIT_ROUNDS):
+        for _ in range(min(len(most), _UNIT_ROUNDS)):
             least = weight * np.where(raises, self.lower[column], most[column])
             room = (limits - np.bincount(row, least, len(limits)))[row] + np.where(raises, least, 0)
             caps = raises & (room > 0) & (room < 0.9 * weight * most[column])

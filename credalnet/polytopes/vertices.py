@@ -8,6 +8,7 @@ On the sets that have few enough vertices to list, that is also faster than arra
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
@@ -29,8 +30,11 @@ Point: TypeAlias = tuple[int, ...]
 _MAX_BITS = 2e9
 """The listing is given up once all the points that it has made hold this much."""
 
-_INNER_POINTS = 20
-"""A hull's cuts may make so many times more points than are wanted, since most lie inside."""
+_MAX_CROSSINGS = 300_000
+"""Of a lone hull of four states. Each further state makes sorting them out ten times as dear."""
+
+_INNER_POINTS = 10
+"""Cuts of hulls may make so many times more points than are wanted, since most lie inside."""
 
 _NEAR = int(0.5 / PLAYS[0])
 
@@ -69,7 +73,7 @@ def vertices_of(polytope: Polytope, limit: int) -> Floats | None:
 def _is_plain_row(polytope: Polytope) -> bool:
     """Whether it is one distribution within intervals, none so tiny that floats would blur it."""
     if polytope.totals.tolist() != [1.0] or len(polytope.at_most) or polytope.hulls:
-        return False
+        return None
     lower, upper = polytope.lower.tolist(), polytope.upper.tolist()
     slacks = [1 - sum(lower), sum(upper) - 1]
     widths = [high - low for low, high in zip(lower, upper, strict=True)]
@@ -79,29 +83,31 @@ def _is_plain_row(polytope: Polytope) -> bool:
 
 def _shape_of(stated: RationalSet, limit: int) -> _Shape:
     """Cut by each inequality in turn, taking in a row only when one needs it."""
-    if any(row.vertices for row in stated.rows):
-        limit *= _INNER_POINTS
     row_of = {entry: number for number, row in enumerate(stated.rows) for entry in row.entries}
     waiting = dict(enumerate(stated.rows))
-    shape = _Shape((), [[]], limit)
+    if len(waiting) == 1 and waiting[0].vertices:
+        shape = _row_shape(waiting.pop(0), 3 * limit, _LoneHull)
+    else:
+        limit *= _INNER_POINTS if any(row.vertices for row in stated.rows) else 1
+        shape = _Shape((), [[]], limit)
     # Rounded inequalities come last, as only they can yield to the others.
     for inequality in sorted(
         stated.inequalities, key=lambda each: (each.is_rounded, max(each.terms, default=0))
     ):
         for number in sorted({row_of[entry] for entry in inequality.terms} & waiting.keys()):
             shape.join(_row_shape(waiting.pop(number), limit))
-        if shape.impose(inequality) and len(stated.rows) == 1 and stated.rows[0].vertices:
-            shape.drop_inner_points()
+        shape.impose(inequality)
     for row in waiting.values():
         shape.join(_row_shape(row, limit))
     return shape
 
 
-def _row_shape(row: Row, limit: int) -> _Shape:
+def _row_shape(row: Row, limit: int, kind: type[_Shape] | None = None) -> _Shape:
     if row.vertices:
-        shape = _Shape(row.entries, row.vertices, limit)
+        outermost = extreme_points(np.array(row.vertices, float))
+        shape = (kind or _Shape)(row.entries, [row.vertices[at] for at in outermost], limit)
     elif row.total is not None:
-        shape = _Shape(row.entries, _enclosing_simplex(row, row.total), limit)
+        shape = _Shape(row.entries, _enclosing_simplex(row, row.total, limit), limit)
     else:
         shape = _Shape((), [[]], limit)
         for entry, low, high in zip(row.entries, row.lower, row.upper, strict=True):
@@ -113,7 +119,7 @@ def _row_shape(row: Row, limit: int) -> _Shape:
     return shape
 
 
-def _enclosing_simplex(row: Row, total: Fraction) -> list[list[Fraction]]:
+def _enclosing_simplex(row: Row, total: Fraction, limit: int) -> list[list[Fraction]]:
     """Return the simplex that a row's lower bounds cut out, or its upper ones if it is smaller."""
     lower = [low.value for low in row.lower]
     upper = [total if high is None else high.value for high in row.upper]
@@ -122,6 +128,8 @@ def _enclosing_simplex(row: Row, total: Fraction) -> list[list[Fraction]]:
         return []
     base, step = (upper, -excess) if excess < min(spare, *upper) else (lower, spare)
     free = [at for at in range(len(base)) if step and lower[at] != upper[at]]
+    if len(free) > limit:
+        raise _TooMany
     return [[*base[:at], base[at] + step, *base[at + 1 :]] for at in free] or [base]
 
 
@@ -152,10 +160,6 @@ class _Shape:
     def as_floats(self) -> Floats:
         return np.array([[x / point[0] for x in point[1:]] for point in self.points])
 
-    def drop_inner_points(self) -> None:
-        if self.points:
-            self._start_from([self.points[at] for at in extreme_points(self.as_floats())])
-
     def join(self, other: _Shape) -> None:
         """Become the product with a shape on other entries."""
         self._allow(len(self.points) * len(other.points))
@@ -171,8 +175,8 @@ class _Shape:
         if count > self._limit or self._bits > _MAX_BITS:
             raise _TooMany
 
-    def impose(self, inequality: Inequality) -> bool:
-        """Cut by an inequality, and return whether that changed anything.
+    def impose(self, inequality: Inequality) -> None:
+        """Cut by an inequality.
 
         Rounding must not decide the shape, as it would if p <= q / 3 and q <= 3 * p left only 0.
         So a rounded inequality is skipped if it cuts off no more than its play, and is loosened if
@@ -181,18 +185,17 @@ class _Shape:
         terms = self._terms(inequality)
         excess = self._values(terms)
         if max(excess, default=0) <= 0:
-            return False
+            return
         if inequality.is_rounded and self._is_near_a_vertex(terms, excess):
             loose = self._values(self._terms(inequality.loosened(PLAYS[0])))
             if max(loose) <= 0:
-                return False
+                return
             tight = self._values(self._terms(inequality.loosened(-PLAYS[0])))
             grazed = [a for a, b, c in zip(excess, loose, tight, strict=True) if a and b <= 0 <= c]
             self.was_grazed |= bool(grazed)
             if min(tight) >= 0 and max(grazed, default=0) > 0:
                 excess = loose
         self._cut(excess)
-        return True
 
     def _terms(self, inequality: Inequality) -> list[tuple[int, int]]:
         """Write a multiple of the excess over the limit, as positions in a point and weights."""
@@ -215,13 +218,15 @@ class _Shape:
         edges = list(self._crossed_edges(excess))
         self._allow(len(points) + len(edges))
         for near, far in edges:
-            a, b = excess[far], -excess[near]
-            ends = zip(self.points[near], self.points[far], strict=True)
-            crossing = [a * x + b * y for x, y in ends]
-            divisor = math.gcd(*crossing)
-            points.append(tuple([x // divisor for x in crossing]))
+            points.append(self._crossing(near, far, excess))
             faces.append(self.faces[near] & self.faces[far] | face)
         self.points, self.faces, self._face_count = points, faces, self._face_count + 1
+
+    def _crossing(self, near: int, far: int, excess: list[int]) -> Point:
+        a, b = excess[far], -excess[near]
+        point = [a * x + b * y for x, y in zip(self.points[near], self.points[far], strict=True)]
+        divisor = math.gcd(*point)
+        return tuple([x // divisor for x in point])
 
     def _crossed_edges(self, excess: list[int]) -> Iterator[tuple[int, int]]:
         """Yield the edges from a vertex inside a cut to one outside.
@@ -242,6 +247,30 @@ class _Shape:
                     if [own & faces[far] & ~each for each in shared].count(0) == 2
                 ]
             yield from ((near, far) for far in neighbours)
+
+
+class _LoneHull(_Shape):
+    """One row that was given by vertices. Each cut starts afresh from those that remain."""
+
+    def _cut(self, excess: list[int]) -> None:
+        kept = [at for at, amount in enumerate(excess) if amount <= 0]
+        inside = [at for at in kept if excess[at]]
+        outside = [at for at, amount in enumerate(excess) if amount > 0]
+        if len(inside) * len(outside) * 10 ** min(max(len(self.place) - 4, 0), 3) > _MAX_CROSSINGS:
+            raise _TooMany
+        pairs = list(itertools.product(inside, outside))
+        if pairs:
+            # Floats are enough to choose the crossings that are worth computing.
+            points, (near, far) = self.as_floats(), np.array(pairs).T
+            exact = [Fraction(abs(a), p[0]) for a, p in zip(excess, self.points, strict=True)]
+            heights = (np.array(exact) / max(exact)).astype(float)[:, None]
+            a, b = heights[far], heights[near]
+            pairs = [
+                pairs[at] for at in extreme_points((a * points[near] + b * points[far]) / (a + b))
+            ]
+        self._allow(len(kept) + len(pairs))
+        crossings = [self._crossing(near, far, excess) for near, far in pairs]
+        self._start_from([self.points[at] for at in kept] + crossings)
 
 
 def _integers(numbers: Sequence[Fraction]) -> Point:

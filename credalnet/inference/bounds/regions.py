@@ -143,7 +143,7 @@ class Region:
         slopes = -(duals @ polytope.matrix)
         unseen = np.minimum(slopes * self._lower, slopes * self._upper)[self._leaf_at < 0]
         constant = duals[duals != 0] @ sides[duals != 0] + unseen.sum()
-        rounding = polytopes.ROUNDING * np.abs(duals) @ (abs(polytope.matrix) @ polytope.units)
+        rounding = polytopes.ROUNDING * np.abs(duals) @ (abs(polytope.matrix) @ self._upper)
         return slopes[self.tie.positions], constant - rounding
 
     def blame(self, cost: Floats, point: Floats) -> Floats:

@@ -4,11 +4,13 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.spatial import ConvexHull
 
 from credalnet.polytopes import (
     Polytope,
     constraints_of,
     extreme_points,
+    hulls,
     interval_centre,
     interval_vertices,
     ranges_of,
@@ -118,3 +120,16 @@ def test_rows_may_have_any_total_or_none_and_any_scale():
     )
     point = polytope.minimiser()(np.array([-1.0, 0, 0, -1e30]))
     np.testing.assert_allclose(point, [3e10, 2e10, 3e-20, 3e-20])
+
+
+def test_a_point_that_is_extreme_only_in_its_tiny_entries_is_kept():
+    corners = np.array([[1e-15, 0.5], [1e-14, 0.6], [0.5, 0.5], [0.4, 0.6], [2e-15, 0.55]])
+    inner = [[0.2, 0.55], [0.25, 0.5], [0.4, 0.6], [8e-15, 0.55]]
+    kept = extreme_points(np.vstack([corners, inner]))
+    assert {0, 1, 2, 4} <= set(kept) and not {5, 6} & set(kept) and len({3, 7} & set(kept)) == 1
+
+
+def test_a_vertex_that_qhull_misses_is_kept(monkeypatch):
+    square = np.array([[0, 0], [0, 1], [1, 0], [0.1, 0.2], [1, 1.0]])
+    monkeypatch.setattr(hulls, "_hull", lambda coordinates: ConvexHull(coordinates[:-1]))
+    assert extreme_points(square).tolist() == [0, 1, 2, 4]
