@@ -6,12 +6,13 @@ that fails proves nothing, and the question then goes to exact arithmetic.
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
-from credalnet._arrays import Bools, Floats, starts
+from credalnet._arrays import Bools, Floats, Ints, starts
 from credalnet.polytopes.intervals import FINE
 from credalnet.polytopes.lp import FEASIBILITY
 from credalnet.polytopes.rational import LAST_BITS, PLAYS
@@ -39,16 +40,31 @@ class Checker:
         self._sizes, self._totals = polytope.sizes, polytope.totals
         self._first, self._own = starts(polytope.sizes)[:-1], len(polytope.at_most)
         self._entry_totals = polytope.totals.repeat(polytope.sizes)
-        self.matrix = sparse.vstack([polytope.matrix, polytope.row_sums()], format="csr")
-        self._magnitudes = abs(self.matrix)
-        self._least_weight = _least_share(self._magnitudes)
-        # A product costs mostly its call, so the values and their sizes come from one.
-        self._both = sparse.vstack([self.matrix, self._magnitudes], format="csr")
-        self._both_columns = self._both.T
+        # Sparse arrays are dear to make and to call, so one holds the weights and their magnitudes.
+        own, entries = polytope.matrix, len(polytope.lower)
+        lengths = np.concatenate([np.diff(own.indptr), polytope.sizes])
+        self._row, self._column = (
+            np.arange(len(lengths)).repeat(lengths),
+            np.append(own.indices, np.arange(entries)),
+        )
+        weights, first = np.append(own.data, np.ones(entries)), starts(np.tile(lengths, 2))
+        self._magnitudes = np.abs(weights)
+        self.matrix = sparse.csr_array(
+            (weights, self._column, first[: len(lengths) + 1]), (len(lengths), entries)
+        )
+        self._both = sparse.csr_array(
+            (np.append(weights, self._magnitudes), np.tile(self._column, 2), first),
+            (2 * len(lengths), entries),
+        )
+        self._least_weight = _least_share(self._magnitudes, first[: len(lengths)][lengths > 0])
         is_free = np.isnan(polytope.totals)
         self.at_least = np.append(polytope.at_least, np.where(is_free, -np.inf, polytope.totals))
         self.at_most = np.append(polytope.at_most, np.where(is_free, np.inf, polytope.totals))
         self.lower, self.upper = polytope.lower.copy(), polytope.upper.copy()
+
+    @cached_property
+    def _both_columns(self) -> sparse.csc_array:
+        return self._both.T
 
     def _over_rows(self, reduction: np.ufunc, values: Floats) -> Floats:
         """Reduce each row, and give the result to each of its entries."""
@@ -82,13 +98,15 @@ class Checker:
         """
         values, terms = (self._both @ point).reshape(2, -1)
         above, below = values - self.at_least, self.at_most - values
+        doubtful = self._doubtful(point, -np.minimum(above, below), terms)
+        if not cost.any():
+            return doubtful, np.zeros(len(terms)), np.zeros(len(point))
         slack = np.where(duals > 0, above, below)
         duals[slack == np.inf] = 0.0
         slack[(slack <= _NOISE * terms) | (duals == 0)] = 0.0
         reduced, weights = self._reduced(cost, duals)
         room = np.where(reduced > 0, point - self.lower, self.upper - point)
         room[(slope := np.abs(reduced)) <= _NOISE * weights] = 0.0
-        doubtful = self._doubtful(point, -np.minimum(above, below), terms)
         return doubtful, np.abs(duals) * slack, slope * room
 
     def _reduced(self, cost: Floats | float, duals: Floats) -> tuple[Floats, Floats]:
@@ -103,7 +121,7 @@ class Checker:
         if doubtful.any():
             # An entry near its row's total is as small as the rest of the row: 1 is not 1 - 1e-15.
             sizes = np.fmin(point, np.abs(self._entry_totals - point))
-            doubtful = excess > LAST_BITS * terms + _NOISE * (self._magnitudes @ sizes)
+            doubtful = excess > LAST_BITS * terms + _NOISE * (self._both @ sizes)[len(terms) :]
         positive = np.where(point > 0, point, np.inf)
         if positive.min() * self._least_weight < _VISIBLE * point.max():
             doubtful |= (excess > -FEASIBILITY * terms) & self._hides_a_term(point, positive, terms)
@@ -113,9 +131,9 @@ class Checker:
         """Mark the constraints whose rounding may outweigh a tiny term, or one that is implied."""
         is_large = point > _LARGE * self._entry_totals
         grain = np.where(is_large, self._over_rows(np.minimum, positive), positive)
-        entries, finest = self._magnitudes.tocoo(copy=False), np.full(len(terms), np.inf)
+        finest = np.full(len(terms), np.inf)
         with np.errstate(invalid="ignore"):
-            np.fmin.at(finest, entries.row, entries.data * grain[entries.col])
+            np.fmin.at(finest, self._row, self._magnitudes * grain[self._column])
         hides = finest < _VISIBLE * terms
         # A row's sum hides nothing if a large entry of it is free to make up the difference.
         with np.errstate(invalid="ignore"):
@@ -145,9 +163,8 @@ class Checker:
         return bool(products.sum() > margin * np.abs(products).sum())
 
 
-def _least_share(magnitudes: sparse.csr_array) -> float:
-    """Return the least ratio of two positive coefficients of one constraint."""
-    first = magnitudes.indptr[:-1][np.diff(magnitudes.indptr) > 0]
-    least = np.minimum.reduceat(np.where(magnitudes.data > 0, magnitudes.data, np.inf), first)
+def _least_share(magnitudes: Floats, first: Ints) -> float:
+    """Return the least ratio of two positive weights of one constraint, given where each begins."""
+    least = np.minimum.reduceat(np.where(magnitudes > 0, magnitudes, np.inf), first)
     with np.errstate(divide="ignore"):
-        return float((least / np.maximum.reduceat(magnitudes.data, first)).min(initial=1.0))
+        return float((least / np.maximum.reduceat(magnitudes, first)).min(initial=1.0))

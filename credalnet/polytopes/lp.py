@@ -69,13 +69,14 @@ class LinearProgram:
         upper: ArrayLike = np.inf,
         units: Floats | None = None,
     ) -> None:
-        given = sparse.csr_array(matrix, dtype=float)
+        given = matrix if isinstance(matrix, sparse.csr_array) else sparse.csr_array(matrix)
         rows, columns = given.shape
         self._columns = np.arange(columns, dtype=np.int32)
         self._lower, self._upper = np.full(columns, lower, float), np.full(columns, upper, float)
         self._units = np.ones(columns) if units is None else units
         self._cost_unit = 1.0
-        weights, row = given.data * self._units[given.indices], given.tocoo(copy=False).row
+        weights = given.data * self._units[given.indices]
+        row = np.arange(rows).repeat(np.diff(given.indptr))
         self._row_units = np.zeros(rows)
         np.maximum.at(self._row_units, row, np.abs(weights))
         self._row_units[self._row_units == 0] = 1.0

@@ -88,9 +88,9 @@ class Polytope:
 
     def _implied_upper_bounds(self) -> Floats:
         """Lower each entry's bound to what some constraint leaves it, until little changes."""
-        terms, count = self.matrix.tocoo(copy=False), len(self.at_most)
-        row = np.concatenate([terms.row, terms.row + count])
-        column, weight = np.tile(terms.col, 2), np.concatenate([terms.data, -terms.data])
+        matrix = self.matrix
+        row = np.arange(2 * len(self.at_most)).repeat(np.tile(np.diff(matrix.indptr), 2))
+        column, weight = np.tile(matrix.indices, 2), np.concatenate([matrix.data, -matrix.data])
         limits = np.concatenate([self.at_most, -self.at_least])
         stated = np.isfinite(limits[row]) & (weight != 0)
         row, column, weight = row[stated], column[stated], weight[stated]
@@ -191,6 +191,20 @@ class Polytope:
             np.append(self.upper, np.ones(sizes.sum())),
             totals=np.append(self.totals, np.ones(len(sizes))),
         )
+
+    def hull_penalty(self, duals: Floats, entries: Bools) -> tuple[Floats, float]:
+        """Price the hulls on some entries, at the multipliers of the constraints of `with_weights`.
+
+        Return the slopes and the constant of a linear function that is not positive in the hulls.
+        """
+        slopes, constant, first = np.zeros(len(self.lower)), 0.0, starts(self.sizes)
+        at = len(self.at_most)
+        for row, vertices in self.hulls.items():
+            prices, at = duals[at : at + self.sizes[row]], at + self.sizes[row]
+            if entries[first[row]]:
+                slopes[first[row] : first[row + 1]] = prices
+                constant -= (vertices @ prices + ROUNDING * vertices @ np.abs(prices)).max()
+        return slopes, constant
 
     def with_facets(self) -> Polytope:
         """Replace each hull by further constraints, which rounding makes a little wider."""

@@ -113,6 +113,8 @@ class CheckedProgram:
     def minimize(self, cost: ArrayLike, trusting: bool = False) -> Solution | None:
         """Minimise a cost and prove the result, or return None if the polytope is empty.
 
+        The multipliers are those of the constraints of `Polytope.with_weights`.
+
         Raises
         ------
         LimitError
@@ -129,7 +131,7 @@ class CheckedProgram:
         own = slice(self._entries)
         self.gaps = gaps[self._labels[0][own]] if gaps.any() else np.zeros(self._entries)
         value = float(full[own] @ point[own])
-        return Solution(point[own], value, value - gaps.sum(), duals[: self._constraints])
+        return Solution(point[own], value, value - gaps.sum(), duals[: len(self._lifted.at_most)])
 
     @cached_property
     def _labels(self) -> tuple[Ints, Ints]:

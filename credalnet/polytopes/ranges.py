@@ -75,7 +75,7 @@ class _Search:
             self._meet(point)
             gaps, is_proved = self._program.gaps[chosen], _are_alone(self._component[chosen])
             if not is_proved.all():
-                pieces = self._polytope.components(duals != 0)[0]
+                pieces = self._polytope.components(duals[: len(self._polytope.at_most)] != 0)[0]
                 is_proved |= _are_alone(pieces[self._row[chosen]]) & (gaps == 0)
                 spacing *= 2 if is_proved.mean() < 0.5 else 1
             beyond[chosen] = gaps * units[chosen] * is_proved

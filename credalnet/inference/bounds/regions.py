@@ -119,16 +119,24 @@ class Region:
         return self._solve(cost).point[self.tie.positions]
 
     @cached_property
+    def _unlisted(self) -> Bools:
+        """Which coordinates lie in a part whose vertices are too many."""
+        unlisted = np.zeros(len(self._lower), bool)
+        for (_, at), points in zip(self.tie.block.parts, self._vertices or (), strict=True):
+            unlisted[at] = points is None
+        return unlisted
+
+    @cached_property
     def _left_out(self) -> Bools:
         """Which constraints of the block's polytope the relaxation leaves out."""
-        kept = np.zeros(len(self._lower), bool)
-        for (_, at), points in zip(self.tie.block.parts, self._vertices or (), strict=True):
-            kept[at] = points is not None
-        return self.tie.block.across | (abs(self.tie.block.polytope.matrix) @ ~kept > 0)
+        return self.tie.block.across | (abs(self.tie.block.polytope.matrix) @ self._unlisted > 0)
 
     @cached_property
     def _coupled(self) -> Bools:
-        return self._left_out @ abs(self.tie.block.polytope.matrix) > 0
+        polytope = self.tie.block.polytope
+        has_hull = np.isin(np.arange(len(polytope.sizes)), list(polytope.hulls))
+        in_hull = self._unlisted & has_hull.repeat(polytope.sizes)
+        return in_hull | (self._left_out @ abs(polytope.matrix) > 0)
 
     def penalty(self, cost: Floats) -> tuple[Floats, float]:
         """Price the constraints left out, at the multipliers that minimising the cost gives them.
@@ -137,12 +145,14 @@ class Region:
         positive at any compatible point.
         """
         polytope = self.tie.block.polytope
-        duals = self._solve(cost).duals * self._left_out
+        duals = self._solve(cost).duals
+        slopes, constant = polytope.hull_penalty(duals, self._unlisted)
+        duals = duals[: len(self._left_out)] * self._left_out
         sides = np.where(duals > 0, polytope.at_least, polytope.at_most)
         duals[~np.isfinite(sides)] = 0.0
-        slopes = -(duals @ polytope.matrix)
+        slopes -= duals @ polytope.matrix
         unseen = np.minimum(slopes * self._lower, slopes * self._upper)[self._leaf_at < 0]
-        constant = duals[duals != 0] @ sides[duals != 0] + unseen.sum()
+        constant += duals[duals != 0] @ sides[duals != 0] + unseen.sum()
         rounding = polytopes.ROUNDING * np.abs(duals) @ (abs(polytope.matrix) @ self._upper)
         return slopes[self.tie.positions], constant - rounding
 
