@@ -6,6 +6,7 @@ that fails proves nothing, and the question then goes to exact arithmetic.
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -29,6 +30,9 @@ _VISIBLE = 1e-7
 _LARGE = 1e-3
 """An entry over this share of its row may be stored with an error that matters to tiny ones."""
 
+_DENSE = 10_000
+"""Up to this size, a dense product takes less time than calling a sparse one."""
+
 
 class Checker:
     """Holds a polytope without hulls as one matrix: its constraints, and then its rows' sums.
@@ -40,30 +44,22 @@ class Checker:
         self._sizes, self._totals = polytope.sizes, polytope.totals
         self._first, self._own = starts(polytope.sizes)[:-1], len(polytope.at_most)
         self._entry_totals = polytope.totals.repeat(polytope.sizes)
-        # Sparse arrays are dear to make and to call, so one holds the weights and their magnitudes.
         own, entries = polytope.matrix, len(polytope.lower)
-        lengths = np.concatenate([np.diff(own.indptr), polytope.sizes])
-        self._row, self._column = (
-            np.arange(len(lengths)).repeat(lengths),
-            np.append(own.indices, np.arange(entries)),
-        )
-        weights, first = np.append(own.data, np.ones(entries)), starts(np.tile(lengths, 2))
+        lengths = np.concatenate([own.indptr[1:] - own.indptr[:-1], polytope.sizes])
+        first, weights = starts(lengths), np.concatenate([own.data, np.ones(entries)])
+        self._row = np.arange(len(lengths)).repeat(lengths)
+        self._column = np.concatenate([own.indices, np.arange(entries)])
         self._magnitudes = np.abs(weights)
-        self.matrix = sparse.csr_array(
-            (weights, self._column, first[: len(lengths) + 1]), (len(lengths), entries)
-        )
-        self._both = sparse.csr_array(
-            (np.append(weights, self._magnitudes), np.tile(self._column, 2), first),
-            (2 * len(lengths), entries),
-        )
-        self._least_weight = _least_share(self._magnitudes, first[: len(lengths)][lengths > 0])
+        self.matrix = sparse.csr_array((weights, self._column, first), (len(lengths), entries))
+        self._both = _above_magnitudes(self.matrix)
+        self._least_weight = _least_share(self._magnitudes, first[:-1][lengths > 0])
         is_free = np.isnan(polytope.totals)
         self.at_least = np.append(polytope.at_least, np.where(is_free, -np.inf, polytope.totals))
         self.at_most = np.append(polytope.at_most, np.where(is_free, np.inf, polytope.totals))
         self.lower, self.upper = polytope.lower.copy(), polytope.upper.copy()
 
     @cached_property
-    def _both_columns(self) -> sparse.csc_array:
+    def _both_columns(self) -> Floats | sparse.csc_array:
         return self._both.T
 
     def _over_rows(self, reduction: np.ufunc, values: Floats) -> Floats:
@@ -161,6 +157,14 @@ class Checker:
         reduced -= margin * weights
         products = np.append(ray * sides, reduced * np.where(reduced < 0, self.upper, self.lower))
         return bool(products.sum() > margin * np.abs(products).sum())
+
+
+def _above_magnitudes(matrix: sparse.csr_array) -> Floats | sparse.csr_array:
+    """Stack a matrix on its magnitudes, so that one product gives values and their terms' sizes."""
+    if math.prod(matrix.shape) > _DENSE:
+        return sparse.vstack([matrix, abs(matrix)], format="csr")
+    dense = matrix.toarray()
+    return np.concatenate([dense, np.abs(dense)])
 
 
 def _least_share(magnitudes: Floats, first: Ints) -> float:

@@ -76,6 +76,8 @@ class Polytope:
         """
         is_probability = (self.totals == 1).repeat(self.sizes)
         most = self._implied_upper_bounds()
+        if is_probability.all() and not _has_tiny(most, self.lower):
+            return np.ones(len(most))
         sides = np.abs(np.concatenate([self.at_least, self.at_most, self.totals]))
         typical = np.where(is_probability, 1.0, sides[np.isfinite(sides)].max(initial=0.0) or 1.0)
         is_known = (most > 0) & (most < np.where(is_probability, FINE, np.inf))
@@ -120,8 +122,7 @@ class Polytope:
 
     def outwards(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
         """Undo the rounding of computed bounds, which could cut far into a tiny, linked entry."""
-        ends = np.concatenate([lower, upper])
-        if ends.min(where=ends > 0, initial=np.inf) < FINE * ends.max():
+        if _has_tiny(lower, upper):
             lower, upper = lower * (1 - PLAYS[0]), upper * (1 + PLAYS[0])
         return np.maximum(lower, self.lower), np.minimum(upper, self.upper)
 
@@ -236,3 +237,8 @@ class Polytope:
             [np.isfinite(flat.at_most), np.isfinite(flat.at_least), self.upper < 1, self.lower > 0]
         )
         return matrix[stated], limits[stated]
+
+
+def _has_tiny(*bounds: Floats) -> bool:
+    ends = np.concatenate(bounds)
+    return bool(ends.min(where=ends > 0, initial=np.inf) < FINE * ends.max(initial=1.0))
