@@ -102,4 +102,5 @@ nav:
   - Internals:
       - architecture.md
       - engine.md
+      - sets.md
       - integer-programs.md
