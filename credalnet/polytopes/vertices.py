@@ -73,7 +73,7 @@ def vertices_of(polytope: Polytope, limit: int) -> Floats | None:
 def _is_plain_row(polytope: Polytope) -> bool:
     """Whether it is one distribution within intervals, none so tiny that floats would blur it."""
     if polytope.totals.tolist() != [1.0] or len(polytope.at_most) or polytope.hulls:
-        return None
+        return False
     lower, upper = polytope.lower.tolist(), polytope.upper.tolist()
     slacks = [1 - sum(lower), sum(upper) - 1]
     widths = [high - low for low, high in zip(lower, upper, strict=True)]
