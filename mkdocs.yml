@@ -68,6 +68,7 @@ nav:
   - Guides:
       - Build a model:
           - networks.md
+          - workbench.md
           - elicitation.md
           - judgements.md
           - learning.md

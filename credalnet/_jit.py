@@ -95,6 +95,11 @@ event.register("numba:compiler_lock", _pauses)
 event.register("numba:compile", _Notice())
 
 
+def seconds_compiling() -> float:
+    """Return for how long the kernel that some thread is now compiling has taken, or else 0."""
+    return max(time.perf_counter() - _pauses.state[1], 0.0)
+
+
 def clock() -> float:
     """Return seconds that stand still while kernels compile, so that a first call loses no time."""
     skipped, since = _pauses.state

@@ -18,6 +18,7 @@ LAYERS = [
     ["inference"],
     ["elicitation", "learning", "sensitivity", "classifiers", "stats"],
     ["io", "plot"],
+    ["app"],
     ["cli", "__init__", "__main__"],
 ]
 HEIGHT = {part: height for height, layer in enumerate(LAYERS, 1) for part in layer}

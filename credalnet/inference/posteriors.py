@@ -106,6 +106,7 @@ def marginals(
     tol: float = TOL,
     time_limit: float | None = TIME_LIMIT,
     memory_limit: float = MEMORY_LIMIT,
+    sketch: bool = False,
     progress: Progress | None = None,
 ) -> Marginals:
     """Bound the probability of each state of each variable.
@@ -121,6 +122,8 @@ def marginals(
     time_limit : float or None
         Seconds for the whole call. Each variable has a short turn, and then the hard ones share
         the rest evenly. With under 2.5 ms for each, attained values for all come first.
+    sketch : bool
+        Only look for attained values, which is quick, and seek no proof.
     progress : callable, optional
         Called with the number of variables settled and their total.
 
@@ -132,7 +135,7 @@ def marginals(
     >>> round(marginals(net)["lung"]["yes"].upper, 4)
     0.064
     """
-    options = Options(tol, time_limit, memory_limit)
+    options = Options(tol, time_limit, memory_limit, sketch=sketch)
     limits, rewrite = options.start(), rewrite_of(network, evidence)
     listed = network.variables if variables is None else as_names(variables)
     names = list(dict.fromkeys(network.variable(name).name for name in listed))
@@ -174,7 +177,7 @@ class _Survey:
         unknown = [name for name in names if name not in self._known]
         self.skipped, self._total = dict.fromkeys(unknown, _NOT_REACHED), len(unknown)
         deadline = self._limits.deadline
-        is_short = deadline - clock() < _SECONDS_TO_PROVE * len(unknown)
+        is_short = self._options.sketch or deadline - clock() < _SECONDS_TO_PROVE * len(unknown)
         self._trees = TreePosteriors.of(self._question._replace(targets=unknown), self._options)
         # A query refuses impossible evidence, which needs a zero in some table.
         if names and (self._trees or not unknown) and self._question.snapshot.with_zeros:
@@ -185,7 +188,8 @@ class _Survey:
         for name in unknown if is_short else ():
             if name not in self._findings:
                 self._attempt(name, math.inf, replace(self._options, sketch=True))
-        if waiting := [name for name in unknown if not self._is_exact(name)]:
+        waiting = [name for name in unknown if not self._is_exact(name)]
+        if waiting and not self._options.sketch:
             Budget.until(deadline).take_turns(waiting, self._take_turn)
         if self._refusal and not self._findings:
             raise self._refusal

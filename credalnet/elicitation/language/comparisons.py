@@ -111,7 +111,7 @@ def _check_probability(scanner: Scanner, side: Side, stated: Range, at: int) -> 
             and not -ROUNDING <= end <= 1 + ROUNDING
             and _is_probability(scanner, side)
         ):
-            hint = f" (did you mean {end:g}%?)" if 1 < end <= 100 else ""
+            hint = f" (did you mean {end:g}%?)" if 1 < end <= 100 and not stated.percent else ""
             scanner.fail(f"a probability lies between 0 and 1, not at {end:g}{hint}", at)
 
 

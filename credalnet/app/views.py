@@ -1,0 +1,100 @@
+"""What the page shows of the model itself, as plain data. No function here runs a query."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from credalnet._results import plain
+from credalnet._rounding import range_text
+from credalnet.app.documents import Document
+from credalnet.app.session import Session, Step
+from credalnet.elicitation import SCALES, JudgementError, check
+from credalnet.elicitation.language.documents import final_scale
+from credalnet.elicitation.language.scanner import quote
+from credalnet.errors import FormatError
+from credalnet.io.loading import example_names
+from credalnet.model import CredalNetwork, Findings
+
+_ENTRIES_SHOWN = 2_000
+_ROWS_LISTED = 50
+
+
+def state(session: Session) -> dict[str, Any]:
+    """Describe the present step."""
+    step = session.step
+    document, network = step.document, step.document.network
+    names = {name for each in network.variables for name in (each, *network.states(each))}
+    return {
+        "version": session.version,
+        "model": id(network),  # The history keeps it alive, so it tells the networks apart.
+        "name": step.origin.name,
+        "hasFile": step.origin.path is not None,
+        "isSaved": session.is_saved,
+        "canUndo": session.can_undo,
+        "canRedo": session.can_redo,
+        "examples": example_names(),
+        "text": document.text,
+        "isAllText": document.is_all_text,
+        "faults": plain(document.faults),
+        "conflict": plain(document.conflict),
+        "words": _words(document),
+        "quoted": [[name, text] for name in sorted(names) if (text := _quoted(name)) != name],
+        "layout": document.layout,
+        "notes": network.notes,
+        "isPrecise": bool(network.variables) and network.is_precise,
+        "evidence": [
+            [name, plain(finding), str(Findings.of(network, {name: finding}))]
+            for name, finding in step.evidence.items()
+        ],
+        "target": step.target,
+        "epsilon": step.epsilon,
+        "keepZeros": step.keep_zeros,
+    }
+
+
+def table(step: Step, name: str) -> Iterator[dict[str, Any]]:
+    """Give the range that the model leaves each entry of a variable's table."""
+    variable = step.network.variable(name)
+    count = min(variable.row_count, max(_ENTRIES_SHOWN // len(variable.states), 1))
+    ranges = row_ranges(step.network, name, range(count))
+    yield {
+        "parents": variable.parent_names,
+        "states": variable.states,
+        "rows": [[*variable.given(row).values(), *each] for row, each in enumerate(ranges)],
+        "hidden": variable.row_count - count,
+    }
+
+
+def row_ranges(network: CredalNetwork, name: str, rows: Iterable[int]) -> list[list[str]]:
+    """Write the range of each entry in some rows of a table."""
+    count = len(network.states(name))
+    lower, upper = (bound.reshape(-1, count)[list(rows)] for bound in network.intervals(name))
+    pairs = zip(lower.tolist(), upper.tolist(), strict=True)
+    return [list(itertools.starmap(range_text, zip(*pair, strict=True))) for pair in pairs]
+
+
+def review(step: Step) -> Iterator[dict[str, Any]]:
+    """List the sentences that add nothing, and the rows of which nothing is said."""
+    found = check(step.document.sound_network())
+    yield {
+        "redundant": plain(found.redundant),
+        "vacuous": found.vacuous[:_ROWS_LISTED],
+        "hidden": len(found.vacuous[_ROWS_LISTED:]),
+    }
+
+
+def _words(document: Document) -> list[tuple[str, str]]:
+    try:
+        scale = final_scale(document.text)
+    except JudgementError:
+        scale = SCALES["default"]
+    return [(words, range_text(*bounds)) for words, bounds in scale.items()]
+
+
+def _quoted(name: str) -> str:
+    try:
+        return quote(name)
+    except FormatError:  # No sentence can hold it, but its bars can still be shown.
+        return name

@@ -1,0 +1,179 @@
+"""The server's side of the workbench: editing, answering, and keeping the user's file safe."""
+
+import threading
+
+import pytest
+
+import credalnet as cn
+from credalnet.app import routes
+from credalnet.inference.budget import Interrupted, heed_interruption
+
+
+def final(messages, key="bars"):
+    return {name: answer for message in messages for name, answer in message.get(key, [])}
+
+
+def ends(answer, at=0):
+    return answer["states"][at]["lower"], answer["states"][at]["upper"]
+
+
+def test_the_bars_are_the_librarys_and_the_target_comes_first(serve):
+    client = serve("asia-judgements")
+    evidence = {"xray": {"yes": [0.7, 0.9], "no": 0.2}, "dysp": "yes"}
+    client.act("observe", evidence=evidence)
+    client.act("aim", target="lung")
+    messages = client.work("bars")
+    assert next(list(dict(m["bars"])) for m in messages if m.get("bars")) == ["lung"]
+    for name, posterior in cn.marginals(cn.example("asia-judgements"), evidence).items():
+        bounds = posterior["yes"]
+        assert ends(final(messages)[name]) == pytest.approx((bounds.lower, bounds.upper), abs=1e-4)
+
+
+def test_a_sketch_has_attained_values_within_the_exact_range():
+    asia, evidence = cn.example("asia"), {"dysp": "yes"}
+    exact = cn.marginals(asia, evidence)
+    for name, posterior in cn.marginals(asia, evidence, sketch=True).items():
+        rough, true = posterior["yes"], exact[name]["yes"]
+        assert rough.lower - 1e-9 <= true.attained_lower
+        assert (
+            true.lower - 1e-9 <= rough.attained_lower <= rough.attained_upper <= true.upper + 1e-9
+        )
+
+
+def test_typing_a_line_is_one_step_and_is_compared_with_the_model_before_it(serve, rain):
+    client, text = serve(rain), rain.read_text()
+    client.act("aim", target="rain")
+    for typed in ["P(rain=yes) is 25%", "P(rain=yes) is 25% t"]:
+        state = client.act("write", text=text + typed, gesture="line 5")["state"]
+    assert [fault["line"] for fault in state["faults"]] == [5]
+    assert ends(final(client.work("bars"))["rain"]) == pytest.approx((0.2, 0.4))
+    client.act("write", text=text + "P(rain=yes) is 25% to 30%", gesture="line 5")
+    messages = client.work("bars")
+    assert ends(final(messages)["rain"]) == pytest.approx((0.25, 0.3))
+    assert ends(final(messages, "before")["rain"]) == pytest.approx((0.2, 0.4))
+    assert client.act("undo")["state"]["text"] == text
+    assert client.act("redo")["state"]["text"].endswith("30%")
+
+
+def test_a_finding_outlasts_the_absence_of_its_variable(serve, rain):
+    client = serve(rain)
+    client.act("observe", evidence={"wet": "yes"})
+    assert client.act("write", text="variable rain: yes, no")["state"]["evidence"] == []
+    assert client.act("write", text=rain.read_text())["state"]["evidence"][0][:2] == ["wet", "yes"]
+
+
+def test_a_file_with_a_conflict_opens_and_can_be_repaired(serve, rain):
+    rain.write_text(rain.read_text() + "P(rain=yes) >= 50%\n")
+    client = serve(rain)
+    state = client.act("repair", conflict=0, alternative=0)["state"]
+    assert "P(rain=yes) is between 20% and 50%  # In March." in state["text"]
+    assert not state["conflict"]
+    client.act("undo")
+    assert "P(rain=yes) >= 40%" in client.act("repair")["state"]["text"]
+
+
+def test_a_page_that_is_behind_changes_nothing(serve, rain):
+    client = serve(rain)
+    client.act("write", text="variable first: yes, no")
+    reply = client.post("act/write", '{"text": "variable second: yes, no"}', version=0)
+    assert (reply["kind"], reply["state"]["text"]) == ("behind", "variable first: yes, no")
+
+
+def test_work_ends_when_the_page_hangs_up(serve, monkeypatch):
+    ended = threading.Event()
+
+    def endless(step, about):
+        yield {"begun": True}
+        try:
+            while not ended.wait(0.01):
+                heed_interruption()
+        except Interrupted:
+            ended.set()
+
+    monkeypatch.setitem(routes._WORK, "bars", endless)
+    client = serve()
+    with client.connect() as connection:
+        connection.request("GET", f"{client.prefix}work/bars")
+        with connection.getresponse() as response:
+            assert b"begun" in response.readline()
+            assert not ended.wait(0.2)
+    was_interrupted = ended.wait(60)
+    ended.set()
+    assert was_interrupted
+
+
+def test_a_new_file_is_made_only_by_saving(serve, tmp_path):
+    client = serve(path := tmp_path / "new.credal")
+    client.act("declare", name="age group", states=["young", "very old"], parents=[])
+    assert not path.exists()
+    assert client.act("save")["state"]["isSaved"]
+    assert cn.read(path).states("age group") == ("young", "very old")
+
+
+def test_a_file_that_changed_on_disk_is_not_overwritten_unasked(serve, rain):
+    client = serve(rain)
+    client.act("write", text="variable mine: yes, no\n")
+    rain.write_text("variable theirs: yes, no\n")
+    assert client.act("save")["kind"] == "changed"
+    assert "theirs" in client.act("reopen")["state"]["text"]
+    client.act("undo")
+    assert client.act("save")["kind"] == "changed"
+    assert "theirs" in rain.read_text()
+    client.act("save", overwrite=True)
+    assert "mine" in rain.read_text()
+    assert "error" not in client.act("save")
+
+
+def test_a_failed_save_leaves_the_old_file(serve, rain, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    client, before = serve(rain), rain.read_bytes()
+    client.act("write", text="variable a: yes, no\n")
+    monkeypatch.setattr("os.fsync", full_disk)
+    assert client.act("save")["error"] == "rain.credal: No space left on device"
+    assert (list(rain.parent.iterdir()), rain.read_bytes()) == ([rain], before)
+    assert not client.session.is_saved
+
+
+def test_another_model_is_never_saved_over_the_chosen_one(serve, rain):
+    client = serve(rain)
+    client.act("start", example="asia")
+    assert "no file of its own" in client.act("save", overwrite=True)["error"]
+
+
+def test_json_keeps_its_tables_sentences_and_notes(serve, tmp_path):
+    network = cn.assess(cn.example("asia"), "smoke raises lung", expert="physician")
+    network.notes = ("A caveat.",)
+    cn.write(network, path := tmp_path / "asia.json")
+    client = serve(path)
+    text = client.act("answer", statement="P(smoke=yes) is ?", answer="1 in 2")["state"]["text"]
+    assert text == "expert: physician\nsmoke raises lung\nP(smoke=yes) is 1 in 2\n"
+    client.act("save")
+    client.act("write", text="nonsense")
+    assert "mend them first" in client.act("save")["error"]
+    saved = cn.read(path)
+    assert saved.notes == network.notes
+    assert {each.source.expert for each in saved.statements} == {"physician"}
+    assert saved.table("smoke") == pytest.approx([0.5, 0.5])
+    assert saved.intervals("dysp")[1] == pytest.approx(network.intervals("dysp")[1])
+
+
+def test_a_precise_network_can_be_widened_and_then_narrowed(serve, tmp_path):
+    precise = cn.query(cn.example("asia"), "lung")["yes"].lower_witness
+    cn.write(precise, path := tmp_path / "asia.bif")
+    client = serve(path)
+    state = client.act("widen", epsilon=0.1)["state"]
+    assert state["isPrecise"] and not state["hasFile"]
+    widened = ends(final(client.work("bars"))["dysp"])
+    assert not client.act("keep_widened")["state"]["isPrecise"]
+    assert client.act("spell_out")["state"]["isAllText"]
+    assert ends(final(client.work("bars"))["dysp"]) == pytest.approx(widened, abs=1e-4)
+    assert "asia.bif: " in client.act("download", format="bif")["error"]
+
+
+def test_an_upload_that_cannot_be_read_goes_by_its_own_name(serve):
+    client = serve("asia")
+    assert client.post("upload", "junk", name="My net.bif")["error"].startswith("My net.bif")
+    assert "tells no format" in client.post("upload", "junk", name="photo.png")["error"]
+    assert client.session.version == 0
