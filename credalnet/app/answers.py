@@ -100,21 +100,25 @@ def questions(step: Step, state: str = "") -> Iterator[Message]:
     network = step.document.network
     gains: dict[Row, str | None] = {}
     remarks: list[str] = []
-    if step.target and not network.is_precise:
+    if step.target and not step.document.is_precise:
         event = {step.target: state or network.states(step.target)[0]}
         ranking = what_to_ask(
             network, event, step.evidence, top=_ROWS_ASKED, time_limit=_SECONDS_TO_ANALYSE
         )
         gains |= {each.row: ranking.narrowing_text(each.best_case) for each in ranking.priorities}
         remarks = [] if ranking.exact and gains else ranking.remarks[:1]
-    unsaid = ((name, row) for name in network.variables for row in vacuous_rows(network, name))
+    unsaid = (
+        (heading.name, row)
+        for heading, stated in network.system().stated_rows()
+        for row in sorted({*stated} & {*vacuous_rows(network, heading.name)})
+    )
     others = (row for row in unsaid if row not in gains)
     gains |= dict.fromkeys(list(itertools.islice(others, _ROWS_ASKED)))
     rows = [
         {
             "gain": gain,
             "questions": [line._asdict() for line in questionnaire(network, [(name, row)])],
-            "states": network.states(name),
+            "states": network.heading(name).states,
             "ranges": row_ranges(network, name, [row])[0],
         }
         for (name, row), gain in gains.items()

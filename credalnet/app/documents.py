@@ -62,6 +62,11 @@ class Document:
         return not (self.faults or self.conflict)
 
     @property
+    def is_precise(self) -> bool:
+        """Whether every set is a point, up to the rounding that sentences with "=" leave."""
+        return bool(self.network.variables) and self.network.expanded().snapshot().is_precise
+
+    @property
     def is_all_text(self) -> bool:
         return not self.base.variables
 

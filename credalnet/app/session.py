@@ -62,7 +62,7 @@ class Step:
     @cached_property
     def evidence(self) -> dict[str, Any]:
         """The findings that fit the network as it now is."""
-        fitting = {}
+        fitting: dict[str, Any] = {}
         for name, finding in self.findings.items():
             try:
                 fitting |= Findings.of(self.document.network, {name: finding}).by_name()

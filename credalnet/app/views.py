@@ -43,7 +43,7 @@ def state(session: Session) -> dict[str, Any]:
         "quoted": [[name, text] for name in sorted(names) if (text := _quoted(name)) != name],
         "layout": document.layout,
         "notes": network.notes,
-        "isPrecise": bool(network.variables) and network.is_precise,
+        "isPrecise": document.is_precise,
         "evidence": [
             [name, plain(finding), str(Findings.of(network, {name: finding}))]
             for name, finding in step.evidence.items()
@@ -69,7 +69,7 @@ def table(step: Step, name: str) -> Iterator[dict[str, Any]]:
 
 def row_ranges(network: CredalNetwork, name: str, rows: Iterable[int]) -> list[list[str]]:
     """Write the range of each entry in some rows of a table."""
-    count = len(network.states(name))
+    count = network.heading(name).row_length
     lower, upper = (bound.reshape(-1, count)[list(rows)] for bound in network.intervals(name))
     pairs = zip(lower.tolist(), upper.tolist(), strict=True)
     return [list(itertools.starmap(range_text, zip(*pair, strict=True))) for pair in pairs]

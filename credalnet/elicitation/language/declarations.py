@@ -113,7 +113,7 @@ class Declarations:
         names = scanner.names("the name of a parameter")
         scanner.expect(_COLON, f"',' or ':'{QUOTE_HINT}")
         start = scanner.at
-        low, high, _ = read_range(scanner, None)
+        low, high, *_ = read_range(scanner, None)
         if math.isnan(low) or math.isnan(high):
             scanner.fail("a parameter's range is given in numbers, such as 0.01 to 0.05", start)
         scanner.end()

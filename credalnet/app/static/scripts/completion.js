@@ -21,11 +21,12 @@ function candidates(before) {
   const cardNamed = (name) => state.layout.cards.find((card) => written(card.name) === name);
   const names = state.layout.cards.map((card) => card.name);
   const outline = before.replace(/"[^"]*"/g, (name) => "_".repeat(name.length));
-  if (/[#:]|^\s*variables?\s/.test(outline)) return ["", []];
-  const opening = /\bP\([^()]*$/i.exec(outline);
+  if (/[#:]|^\s*(variable|parameter)s?\s/.test(outline)) return ["", []];
+  const opening = /(?<=\b(?:P|strength|leak))\([^()]*$/i.exec(outline);
+  const stateNext = STATE_NEXT.exec(before), owner = stateNext && cardNamed(stateNext[1]);
+  if (owner) return [stateNext[2], owner.states.map((each) => [written(each)])];
   if (opening) {
-    const inside = before.slice(opening.index + 2), stateNext = STATE_NEXT.exec(inside);
-    if (stateNext) return [stateNext[2], (cardNamed(stateNext[1])?.states ?? []).map((each) => [written(each)])];
+    const inside = before.slice(opening.index + 1);
     const child = opening[0].includes("|") && cardNamed(new RegExp(NAME).exec(inside)?.[0]);
     const fitting = child ? child.parents.filter((name) => !inside.includes(` ${written(name)}=`)) : names;
     if (!/[(|,]\s*("[^"]*|[^\s,|()]*)$/.test(before)) return ["", []];

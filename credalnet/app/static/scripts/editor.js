@@ -6,7 +6,7 @@ import { act, latest, onChange, state } from "./server.js";
 const text = $("text"), lines = $("lines");
 const DRAFT = `draft of ${location.pathname}`;
 const PAUSE_MS = 25, NEW_THOUGHT_MS = 4000;
-const STYLED = /("[^"]*"|#.*|\bP\([^()#]*\))/;
+const STYLED = /("[^"]*"|#.*|\b(?:P|strength|leak)\([^()#]*\))/;
 
 let shown = [], gesture = "", timer, typedAt = -Infinity, thoughtAt;
 /** The server's text when the typing began, for as long as the server lacks some of it. */
@@ -33,7 +33,7 @@ export function rangeOf(line, start, end = Infinity) {
 
 function lineOf(line) {
   const styled = (part) => {
-    const kind = part.startsWith("#") ? "comment" : part.startsWith("P(") ? "probability" : null;
+    const kind = part.startsWith("#") ? "comment" : /^\w+\(.*\)$/.test(part) ? "probability" : null;
     return kind ? h(`span.${kind}`, {}, part) : part;
   };
   return h("div", {}, line.split(STYLED).map(styled));
