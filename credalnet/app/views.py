@@ -16,6 +16,7 @@ from credalnet.elicitation.language.scanner import quote
 from credalnet.errors import FormatError
 from credalnet.io.loading import example_names
 from credalnet.model import CredalNetwork, Findings
+from credalnet.model.constructs.gates import NoisyMax
 
 _ENTRIES_SHOWN = 2_000
 _ROWS_LISTED = 50
@@ -57,6 +58,16 @@ def state(session: Session) -> dict[str, Any]:
 def table(step: Step, name: str) -> Iterator[dict[str, Any]]:
     """Give the range that the model leaves each entry of a variable's table."""
     variable = step.network.variable(name)
+    if isinstance(variable, NoisyMax):
+        stated = step.network.system().stated_rows()
+        rows = [
+            [heading.row_label(row), *ranges]
+            for heading, own in stated
+            if heading in variable.mechanisms.values()
+            for row, ranges in zip(own, row_ranges(step.network, heading.name, own), strict=True)
+        ]
+        yield {"parents": ["each cause alone"], "states": variable.states, "rows": rows}
+        return
     count = min(variable.row_count, max(_ENTRIES_SHOWN // len(variable.states), 1))
     ranges = row_ranges(step.network, name, range(count))
     yield {

@@ -66,5 +66,6 @@ def serve(
         # Some browsers do not return until they are closed.
         invitation = [workbench.guard.invitation]
         threading.Thread(target=webbrowser.open, args=invitation, daemon=True).start()
+    sys.setswitchinterval(1e-3)  # So that a click is heard soon, even while a search is running.
     with suppress(KeyboardInterrupt):
         workbench.work()
