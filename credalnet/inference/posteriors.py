@@ -180,8 +180,9 @@ class _Survey:
         is_short = self._options.sketch or deadline - clock() < _SECONDS_TO_PROVE * len(unknown)
         self._trees = TreePosteriors.of(self._question._replace(targets=unknown), self._options)
         # A query refuses impossible evidence, which needs a zero in some table.
-        if names and (self._trees or not unknown) and self._question.snapshot.with_zeros:
-            self._solver(names[0], self._options, self._limits)
+        unqueried = self._trees.names if self._trees else [] if unknown else names
+        if unqueried and self._question.snapshot.with_zeros:
+            self._solver(unqueried[0], self._options, self._limits)
         if self._trees:
             self._shared = frozenset(self._trees.names)
             self._propagate(self._trees, is_short)

@@ -28,7 +28,7 @@ from credalnet.inference.results import Found, Question
 from credalnet.inference.solver import Options, Solver
 
 _FEWEST_TARGETS = 8
-"""Fewer variables are quicker one by one, since a single query need not treat every message."""
+"""Fewer of a large network are quicker one by one, since a query need not treat every message."""
 
 _MAX_STATES = 256
 _POLYGON_STATES = 3
@@ -59,10 +59,11 @@ class TreePosteriors:
     @classmethod
     def of(cls, question: Question, options: Options) -> TreePosteriors | None:
         """Prepare for a question's targets, if enough can gain. The evidence must be possible."""
-        if len(question.targets) < _FEWEST_TARGETS:
+        fewest = min(_FEWEST_TARGETS, max(len(question.snapshot.variables) // 2, 3))
+        if len(question.targets) < fewest:
             return None
         tables = loopless_tables(question.snapshot, question.targets, question.observed)
-        if len(set(tables).intersection(question.targets)) < _FEWEST_TARGETS:
+        if len(set(tables).intersection(question.targets)) < fewest:
             return None
         return cls(question, tables, options)
 

@@ -63,6 +63,7 @@ def test_a_variable_that_is_too_wide_does_not_lose_the_rest(monkeypatch):
         return real(question, *rest)
 
     monkeypatch.setattr(posteriors, "Solver", solver)
+    monkeypatch.setattr(posteriors.TreePosteriors, "of", lambda *_: None)
     found = cn.marginals(chain(3))
     assert found.skipped == {"x1": "too wide"} and found["x2"].exact
 
