@@ -18,6 +18,7 @@ from credalnet._parallel import Progress
 from credalnet.inference.budget import Budget
 from credalnet.inference.decisions.screening import screen
 from credalnet.inference.decisions.signs import PatternSigns, Terms
+from credalnet.inference.map.marginal.frontier import Frontier
 from credalnet.inference.map.marginal.weighing import Pattern, Weigher
 from credalnet.model import CredalNetwork
 from credalnet.model.perturbations import Neighbourhood
@@ -29,8 +30,16 @@ _TIE = 1e-12
 _TURNS_TO_HALVE = 4
 """Witnesses that only just fail gain little, so every so many probes one halves the bracket."""
 
-_FIRST_SHARE, _LATER_SHARE = 0.1, 0.4
+_FIRST_SHARE, _LATER_SHARE = 0.05, 0.6
 """The parts of the time left for a try at closing the bracket outright, and for other probes."""
+
+_FIRST_GAP, _RUNG = 0.4, 0.2
+"""The ladder's first gap, and the share of a gap that the next rung leaves."""
+
+_STARTS = (0.5, 0.95)
+"""Where local search begins. At epsilon 1 its first step would often rule the evidence out."""
+
+_RIVALS_OF_A_WITNESS = 4
 
 _WORTH_SPLITTING = 1.5
 """A gap between a proved one and a too hard one is tried if those differ by this factor."""
@@ -85,41 +94,56 @@ class EpsilonBracket:
         self._safe = dict.fromkeys(rivals, 0.0)
         for rival in rivals:
             self._draw_back(self._neighbourhood.nominal.centre, 0.0, rival)
-        waiting = list(rivals)
-        while waiting and self.upper and budget.left:
-            epsilon, signs = self.upper, self._signs.within(self._neighbourhood.at(self.upper))
-            for rival in list(waiting):
-                if budget.left and self.upper > (1 - self._tol) * epsilon:
-                    flat = signs.sketch(self._terms(rival), budget.deadline)
-                    self._draw_back(flat, epsilon, rival)
-                    if self.upper > (1 - self._tol) * epsilon:
-                        waiting.remove(rival)
+        for start in _STARTS:
+            waiting = list(self._safe) if self.witness is None else []
+            while waiting and self.upper and budget.left:
+                epsilon, rival = min(self.upper, start), waiting.pop(0)
+                signs = self._signs.within(self._neighbourhood.at(epsilon))
+                flat = signs.sketch(self._terms(rival), budget.deadline)
+                before = self.upper
+                self._draw_back(flat, epsilon, rival)
+                if self.upper < (1 - self._tol) * before:
+                    waiting = [rival, *waiting, *self._further_rivals(flat, budget)]
+
+    def _further_rivals(self, flat: Floats, budget: Budget) -> list[Pattern]:
+        """Note the joint states that do well in a perturbed network, and return the new ones."""
+        if self._threshold is not None:
+            return []
+        found, _ = Frontier(self._signs.plan, flat).best(_RIVALS_OF_A_WITNESS, budget.deadline)
+        fresh = [each for each, _ in found if each != self._leader and each not in self._safe]
+        self._safe |= dict.fromkeys(fresh, 0.0)
+        return fresh
 
     def narrow(self, budget: Budget, progress: Progress | None) -> None:
         """Probe until the bracket is tight or time runs out.
 
-        A probe is the harder, the smaller its *gap* below the upper end. So after one has failed,
-        the next takes the geometric mean of that gap and the one that is proved.
+        A probe is the harder, the smaller its *gap* below the upper end. If a brief try at the
+        final gap fails, the gaps shrink rung by rung, so that there is always a proof to show.
         """
-        too_hard = math.inf  # The least epsilon that a probe has left undecided.
+        is_easy = True
+        too_hard = math.inf  # The least epsilon that a long probe has left undecided.
         for turn in count(1):
             if self.is_tight or not (left := budget.left):
                 return
             closing = 0.0 if self.witness is None else 0.9 * self._tol
-            gap, proved, share = closing, 1 - self.lower / self.upper, _FIRST_SHARE
-            if too_hard < math.inf:
-                hard = max(1 - too_hard / self.upper, self._tol / 2)
-                is_last = proved < _WORTH_SPLITTING * hard and self.lower > 0
-                gap, share = (hard, 1.0) if is_last else (math.sqrt(hard * proved), _LATER_SHARE)
-            elif turn % _TURNS_TO_HALVE == 0:
-                gap = proved / 2
+            proved, hard = 1 - self.lower / self.upper, 1 - too_hard / self.upper
+            if is_easy:
+                gap, share = closing if turn % _TURNS_TO_HALVE else proved / 2, _FIRST_SHARE
+            elif hard <= 0 or hard >= proved:
+                gap, share = _RUNG * proved if self.lower else _FIRST_GAP, _LATER_SHARE
+                gap = gap if gap > self._tol / _RUNG else closing
+            elif not self.lower:
+                gap, share = 1 - (1 - hard) / 4, _LATER_SHARE
+            elif proved > _WORTH_SPLITTING * hard:
+                gap, share = math.sqrt(hard * proved), _LATER_SHARE
+            else:
+                gap, share = hard, 1.0
             epsilon = self.upper * (1 - gap)
-            if not self._probe(epsilon, Budget(share * left)):
+            # A first proof matters more than how high it is.
+            if not self._probe(epsilon, Budget(left * (share if self.lower else min(share, 0.2)))):
                 if share == 1 or epsilon < self._tol * self.upper:
                     return
-                too_hard = epsilon
-            elif too_hard <= self.lower:
-                too_hard = math.inf
+                too_hard, is_easy = math.inf if is_easy else epsilon * (1 - 1e-12), False
             if progress:
                 progress(self.lower, self.upper)
 
