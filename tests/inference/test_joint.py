@@ -4,6 +4,7 @@ import json
 import math
 import pickle
 from itertools import product
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from scipy.optimize import linprog
 
 import credalnet as cn
 from credalnet.inference.decisions import signs
+from credalnet.inference.map.marginal import explanations
 from tests.inference.reference import (
     assert_compatible,
     joint_posteriors,
@@ -53,15 +55,16 @@ def test_a_joint_posterior_has_the_extremes_of_each_joint_state(seed):
 
 
 @settings(max_examples=150)
-@given(SEEDS)
-def test_the_best_explanations_are_those_of_enumeration(seed):
+@given(SEEDS, st.sampled_from([0, 100]))
+def test_the_best_explanations_are_those_of_enumeration(seed, small):
     case = random_case(seed, ["precise"], variables=7)
     targets, evidence, states = random_targets(case.net, seed)
     if not len(truth := joint_posteriors(case, targets, evidence)):
         with pytest.raises(cn.EvidenceError):
             cn.mode(case.net, evidence, variables=targets)
         return
-    found = cn.mode(case.net, evidence, variables=targets, top=6)
+    with mock.patch.object(explanations, "_SMALL_NETWORK", small):
+        found = cn.mode(case.net, evidence, variables=targets, top=6)
     best = sorted(truth[0][truth[0] > 0], reverse=True)[:6]
     assert found.exact
     assert list(found) == targets

@@ -52,7 +52,9 @@ class Frontier:
             item = -round(bound, _DECIMALS), pattern.count(FREE), pattern, bound
             heapq.heappush(self._heap, item)
 
-    def best(self, count: int, deadline: float) -> tuple[list[tuple[Pattern, float]], bool]:
+    def best(
+        self, count: int, deadline: float, most_open: int = MAX_OPEN
+    ) -> tuple[list[tuple[Pattern, float]], bool]:
         """Take the heaviest possible joint states in order, and tell whether that is proved.
 
         The bound of a full pattern is its weight, so the first to come up beats all that is left.
@@ -60,7 +62,7 @@ class Frontier:
         found: list[tuple[Pattern, float]] = []
         while self.bound > -math.inf and len(found) < count:
             heed_interruption()
-            is_late = clock() > deadline or len(self) > MAX_OPEN
+            is_late = clock() > deadline or len(self) > most_open
             pattern, bound = self.pop()
             if FREE not in pattern:
                 found.append((pattern, bound))

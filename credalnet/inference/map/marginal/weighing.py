@@ -8,6 +8,7 @@ and Darwiche, 2003). So the order may be nearly as cheap as that of one ordinary
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -79,9 +80,10 @@ class PatternPlan:
         self.plan = checked_draft(draft, limits, _BUFFERS).plan
         steps = self.plan.steps
         self.order = [position[each] for each in reversed(order.variables) if each in position]
-        self.of_target = np.zeros(len(steps), bool)
-        self.of_target[steps["terms"] > 1] = [
-            each in position for each in order.variables if problem.sizes[each] > 1
+        # The target that each step eliminates, or FREE.
+        self.target_of = np.full(len(steps), FREE)
+        self.target_of[steps["terms"] > 1] = [
+            position.get(each, FREE) for each in order.variables if problem.sizes[each] > 1
         ]
         switches = np.zeros((3, len(targets)), np.int64)
         for factor in problem.factors[len(tables) :]:
@@ -89,6 +91,23 @@ class PatternPlan:
                 reads = (steps["a"] == factor.start) | (steps["b"] == factor.start)
                 switches[:, at] = factor.start, problem.sizes[variable], reads.argmax()
         self.switches = Switches(*switches)
+        self.ruled_out: list[int] = []  # Leaves that later evidence has set to 0.
+
+    def narrowed(self, targets: Sequence[str], observed: Observed) -> PatternPlan:
+        """Fit a plan whose targets are all the variables, in the snapshot's order, to a query."""
+        number, other = self.problem.snapshot.number, copy.copy(self)
+        position = {number[name]: at for at, name in enumerate(targets)}
+        other.allowed = [observed.get(name, self.allowed[number[name]]) for name in targets]
+        other.order = [position[each] for each in self.order if each in position]
+        other.target_of = np.array([position.get(each, FREE) for each in self.target_of.tolist()])
+        other.switches = Switches(*(column[list(position)] for column in self.switches))
+        other.ruled_out = [
+            self.switches.first[number[name]] + state
+            for name, states in observed.items()
+            for state in self.allowed[number[name]]
+            if state not in states
+        ]
+        return other
 
     @property
     def root(self) -> Pattern:
@@ -119,7 +138,8 @@ class Weigher:
 
     def __init__(self, plan: PatternPlan, entries: Floats, maximise: bool = False) -> None:
         self._plan, self._leaves = plan, plan.problem.gather(entries)
-        self._by_maximum = plan.of_target & maximise
+        self._leaves[plan.ruled_out] = 0.0
+        self._by_maximum = (plan.target_of != FREE) & maximise
         self._values = np.empty(plan.plan.length)
         self._restart(in_logs=bool(((self._leaves > 0) & (self._leaves < SMALL)).any()))
 
