@@ -77,6 +77,7 @@ nav:
       - Ask questions:
           - bounds.md
           - decisions.md
+          - explanations.md
           - sensitivity.md
           - pictures.md
       - Analyse data:

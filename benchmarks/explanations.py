@@ -2,11 +2,12 @@
 
 Each seeded case observes 5 to 20 leaves of one sample of a network, or all its leaves if there are
 fewer. Its targets are drawn from the ancestors of those findings, and from the other variables only
-if there are too few ancestors. Every case is asked once, so that no plan is reused.
+if there are too few ancestors. Every case is asked once.
 
 The first table sets `cn.mode` with `variables` beside pyAgrum's joint posterior, from a new
 `LazyPropagation` with that joint target, and checks the five best explanations against its sorted
 table. The times are medians over 20 cases. With 20 targets the joint is not tabulated.
+credalnet plans a small network once for all its cases, which adds a few milliseconds to the first.
 
 The second table runs `cn.decide` over 5 targets at 2% contamination. The third runs
 `diagnosis_robustness` until its bracket is within 2%. Both have a limit of 10 s for each case.

@@ -148,6 +148,7 @@ CALLS: dict[Any, Call] = {
     sensitivity.map_robustness_cases: lambda f, i: f(i.precise, i.cases, **PER_CASE),
     sensitivity.mode_stability: lambda f, i: f(i.network, i.evidence, **LIMIT),
     sensitivity.diagnosis_robustness: lambda f, i: f(i.precise, i.target, i.evidence, **LIMIT),
+    sensitivity.finding_sensitivity: lambda f, i: f(i.network, i.target, i.evidence, **LIMIT),
     sensitivity.posterior_curve: lambda f, i: f(i.precise, i.target, i.evidence, **PER_CASE),
     sensitivity.parameter_sensitivity: lambda f, i: f(i.precise, i.event, i.evidence).tornado(),
     classifiers.NaiveCredalClassifier: fit_and_predict,

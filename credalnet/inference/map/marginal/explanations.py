@@ -16,10 +16,10 @@ from credalnet.inference.plan.pruning import relevant_tables
 from credalnet.model import CredalNetwork, MarkovRandomField, Rewrite, Snapshot
 
 _SMALL_NETWORK = 100
-_SMALL_PLAN = Limits(deadline=0.0, memory=1e6)
+_SMALL_PLAN = Limits(deadline=0.0, memory=4e6)
 """The deadline is past, which leaves the greedy order as it is."""
 
-_QUICK_WORK = 1_000_000
+_QUICK_WORK = 2_000_000
 """The open patterns, times the cells of the plan, at which a search has cost more than planning."""
 
 
