@@ -35,6 +35,12 @@ def inner_kernel(function: Function) -> Function:
     return cast(Function, _compiled(function, _nrt=False, no_cpython_wrapper=True))
 
 
+def fused_kernel(function: Function) -> Function:
+    """Compile an inner kernel into its callers, which pays if it is short and takes many arrays."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True}
+    return cast(Function, _compiled(function, **options))
+
+
 def inlined(function: Function) -> Function:
     """Copy a function into the kernels that call it. Only so can a lean kernel be given a view."""
     return cast(Function, njit(inline="always")(function))

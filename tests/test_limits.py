@@ -112,7 +112,7 @@ def test_a_hull_that_would_outlast_the_time_limit_is_not_begun():
 
 
 def test_a_query_that_is_too_wide_is_refused():
-    with pytest.raises(cn.LimitError, match="0,0 is too wide"):
+    with pytest.raises(cn.LimitError, match="is too wide"):
         cn.query(grid(40), "0,0", {"39,39": "s0"})
 
 

@@ -11,7 +11,7 @@ from credalnet._arrays import Floats
 from credalnet._jit import lean_kernel
 from credalnet.inference.bounds.choices import Sets, choose_all
 from credalnet.inference.bounds.context import Cell
-from credalnet.inference.bounds.linear.relaxation import WORK
+from credalnet.inference.bounds.meter import WORK
 from credalnet.inference.bounds.regions import Region
 from credalnet.inference.bounds.workspace import Workspace
 from credalnet.inference.plan.contraction import Tape, contract, differentiate, expected

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from functools import cached_property
 
 import numpy as np
 
@@ -55,6 +56,11 @@ class Bracket:
             self.attained if engine.problem.is_precise else min(float(gamble.min()), self.attained)
         )
         self._lock = threading.Lock()  # Set propagation may report from another thread.
+
+    @cached_property
+    def cell(self) -> Cell:
+        """Networks of which one has the least value, unless `best` has. A task may narrow it."""
+        return self.engine.root
 
     @property
     def gap(self) -> float:

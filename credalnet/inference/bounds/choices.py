@@ -62,15 +62,15 @@ class Sets(NamedTuple):
     upper: Floats
     points: Floats
 
+    def copy(self) -> Sets:
+        return Sets(self.choices, self.lower.copy(), self.upper.copy(), self.points.copy())
+
 
 def root_sets(problem: Problem, regions: Sequence[Region]) -> Sets:
     """Return a problem's choices. Some regions are relaxed: see `Region`."""
     lower, upper = problem.lower.copy(), problem.upper.copy()
     lists: list[tuple[Ints, Floats]] = []
-    widths = np.array([problem.sizes[t.child] if t.child >= 0 else 1 for t in problem.tables])
-    sizes = np.diff(problem.table_starts)
-    width = np.repeat(widths, sizes // widths)
-    first = starts(width)[:-1]
+    first, width = problem.rows
     tied = np.zeros(len(lower), bool)
     for region in regions:
         lower[region.tie.leaves], upper[region.tie.leaves] = region.ranges
@@ -91,7 +91,7 @@ def root_sets(problem: Problem, regions: Sequence[Region]) -> Sets:
                 lists.append((np.arange(leaf, leaf + vertices.shape[1]), vertices))
     ends = first[width == 1]
     first, width = first[is_interval], width[is_interval]
-    _make_room(lower, upper, first, width)
+    make_room(lower, upper, first, width)
 
     pieces = [np.column_stack([np.full(len(ends), 2.0), lower[ends], upper[ends]]).ravel()]
     for _, points in lists:
@@ -109,7 +109,7 @@ def root_sets(problem: Problem, regions: Sequence[Region]) -> Sets:
     return Sets(Choices(records, leaves, owner, column), lower, upper, np.concatenate(pieces))
 
 
-def _make_room(lower: Floats, upper: Floats, first: Ints, width: Ints) -> None:
+def make_room(lower: Floats, upper: Floats, first: Ints, width: Ints) -> None:
     """Let a row's largest entry give way to a range too small to show in the row's sum."""
     narrow = np.flatnonzero((lower < upper) & (upper - lower < NARROW))
     if len(narrow) and len(first):

@@ -15,7 +15,7 @@ from credalnet._arrays import Floats, Ints
 from credalnet._jit import clock
 from credalnet.errors import LimitError
 from credalnet.inference.bounds.choices import Sets, root_sets
-from credalnet.inference.bounds.linear.relaxation import STOP
+from credalnet.inference.bounds.meter import STOP
 from credalnet.inference.bounds.regions import Region
 from credalnet.inference.plan.buckets import (
     Draft,

@@ -4,32 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Generator, Sequence
-from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from credalnet.inference.bounds.ascent import best_response
 from credalnet.inference.bounds.bracket import Bracket
-from credalnet.inference.bounds.linear.credit import sweep_outwards
+from credalnet.inference.bounds.linear.credit import least_sum
 from credalnet.inference.bounds.linear.proof import Outcome, Proof
-from credalnet.inference.bounds.linear.relaxation import sweep_inwards
+from credalnet.inference.bounds.ratios import task as ratios
+from credalnet.inference.bounds.tasks import Method, Slices, Task
 from credalnet.inference.bounds.trees.task import propagate
 from credalnet.inference.bounds.workspace import Workspace
-
-Slices: TypeAlias = Generator[None, Workspace, "Sequence[Task] | None"]
-"""Work that pauses at each ``yield``, is resumed with a workspace, and may leave further tasks."""
-
-Method: TypeAlias = Generator[None, Workspace, None]
-
-
-class Task(NamedTuple):
-    """Work for some brackets, its share of the time, and the seconds by which it starts behind."""
-
-    brackets: Sequence[Bracket]
-    slices: Slices
-    share: float = 1.0
-    delay: float = 0.0
-
 
 # Amounts of work are multiplications, of which a kernel does some 200,000 in a millisecond.
 _QUICK_WORK = 2e5
@@ -37,6 +22,9 @@ _SLICE_WORK = 2e6
 
 _HEAD_START = 0.15
 """The seconds for which closing the gap outright is tried before the ladder and the restarts."""
+
+_RATIOS_DELAY = 0.01
+"""A query that the linear relaxation closes within this time needs no ratios."""
 
 _FINAL = 0.97
 """The last proof leaves this share of the wanted gap, so that rounding cannot undo it."""
@@ -48,9 +36,12 @@ _RESTARTS = 30
 
 
 def first_tasks(brackets: Sequence[Bracket]) -> list[Task]:
-    """Return a task for each bracket, and one for set propagation, which serves them all."""
-    tasks = [Task([bracket], _open(bracket)) for bracket in brackets]
-    return [*tasks, Task(brackets, propagate(brackets), share=4.0 * len(brackets))]
+    """Return a task for each bracket, and those that serve them all."""
+    return [
+        *(Task([bracket], _open(bracket)) for bracket in brackets),
+        Task(brackets, propagate(brackets), share=4.0 * len(brackets)),
+        Task(brackets, ratios.bound_ratios(brackets), ratios.SHARE, _RATIOS_DELAY),
+    ]
 
 
 def _open(bracket: Bracket) -> Slices:
@@ -111,9 +102,8 @@ def _relax_root(bracket: Bracket) -> Method:
     low, low_bound, high_bound = bracket.guaranteed, math.nan, math.nan
     for _ in range(8):
         space = yield
-        sets = space.load(bracket.engine.root, bracket.gamble, level)
-        bound = sweep_inwards(space.relaxation, sets, False, False)
-        bound += sweep_outwards(space.relaxation, sets, True, -1, -1)
+        sets = space.load(bracket.cell, bracket.gamble, level)
+        bound = least_sum(space.relaxation, sets, 0.0)
         bracket.prove_from(space, level, bound)
         # Halving the other end's value keeps false position from creeping.
         if bound < 0:

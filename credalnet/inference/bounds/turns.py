@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from credalnet._jit import clock
 from credalnet.inference.bounds.bracket import Bracket
-from credalnet.inference.bounds.strategy import Task
+from credalnet.inference.bounds.tasks import Task
 from credalnet.inference.bounds.workspace import Workspace
 
 

@@ -11,7 +11,8 @@ from credalnet.inference.bounds.choices import Sets
 from credalnet.inference.bounds.context import Cell, Engine
 from credalnet.inference.bounds.linear.branching import load_node
 from credalnet.inference.bounds.linear.probing import Probe
-from credalnet.inference.bounds.linear.relaxation import STOP, WORK, Relaxation, sweep_inwards
+from credalnet.inference.bounds.linear.relaxation import Relaxation, sweep_inwards
+from credalnet.inference.bounds.meter import STOP, WORK
 from credalnet.inference.plan.contraction import SMALL, Tape
 
 _UNKNOWN_RANGE = (0.0, np.inf)

@@ -22,7 +22,7 @@ from credalnet._arrays import Ints
 from credalnet._jit import clock, lean_kernel
 from credalnet.inference.plan.ordering import Order, greedy_order
 from credalnet.inference.plan.planner import improved, run_buckets
-from credalnet.inference.plan.pruning import Factor, Problem
+from credalnet.inference.plan.pruning import Operand, Problem
 
 STEP = np.dtype(
     [
@@ -61,11 +61,12 @@ class Draft:
     ----------
     length : the entries of the buffer
     work : the multiplications of one pass
+    order : the variables, as they are eliminated
     """
 
     def __init__(self, problem: Problem, order: Order, signed: bool) -> None:
         self.length = problem.leaf_count
-        self.work = 0
+        self.work, self.order = 0, order.variables
         self._problem = problem
         self._steps: list[list[int]] = []
         self._axes: list[int] = []  # Each axis: its size, its stride in a, its stride in b.
@@ -78,20 +79,20 @@ class Draft:
         )
         del self._problem  # A draft may be kept for longer than its network.
 
-    def _eliminate(self, variables: Sequence[int], factors: Sequence[Factor]) -> None:
+    def _eliminate(self, variables: Sequence[int], factors: Sequence[Operand]) -> None:
         rest = run_buckets(variables, len(self._problem.sizes), factors, self._sum_out)
         self._sort(rest)
         # This puts the axes that are left in the targets' order.
         ending = self._problem.one if self._signed >= 0 else self._problem.ones
         self._contract(self._product(rest), ending)
 
-    def _sum_out(self, variable: int, bucket: list[Factor]) -> Factor:
+    def _sum_out(self, variable: int, bucket: list[Operand]) -> Operand:
         self._sort(bucket)
         own = next((factor for factor in bucket if factor.child == variable), bucket[-1])
         bucket.remove(own)
         return self._contract(self._product(bucket), own, variable)
 
-    def _sort(self, bucket: list[Factor]) -> None:
+    def _sort(self, bucket: list[Operand]) -> None:
         """Put small factors first."""
         if len(bucket) > 16:
             # Sorted observations could drive a running product out of range and back again.
@@ -99,7 +100,7 @@ class Draft:
         if len(bucket) > 1:
             bucket.sort(key=lambda factor: self._problem.size_of(factor.scope))
 
-    def _product(self, factors: Sequence[Factor]) -> Factor:
+    def _product(self, factors: Sequence[Operand]) -> Operand:
         product = factors[0] if factors else self._problem.one
         for factor in factors[1:]:
             # Long inner loops are fast, so the smaller operand gives the rows.
@@ -109,7 +110,7 @@ class Draft:
             product = self._contract(a, b)
         return product
 
-    def _contract(self, a: Factor, b: Factor, summed: int = -1) -> Factor:
+    def _contract(self, a: Operand, b: Operand, summed: int = -1) -> Operand:
         sizes = self._problem.sizes
         a_strides, b_strides = _strides(a.scope, sizes), _strides(b.scope, sizes)
         row_axes = [v for v in b.scope if v != summed]
@@ -126,7 +127,7 @@ class Draft:
         for operand in (a, b):
             if operand.start in self._producer:
                 self._steps[self._producer[operand.start]][-1] = len(self._steps)
-        result = Factor((*row_axes, *context_axes), self.length)
+        result = Operand((*row_axes, *context_axes), self.length)
         self._producer[result.start] = len(self._steps)
         self._steps.append(
             [

@@ -18,7 +18,7 @@ from credalnet.model.constraints.blocks import SharedBlock
 from credalnet.model.evidence import Observed
 
 
-class Factor(NamedTuple):
+class Operand(NamedTuple):
     """An array among a problem's leaves, with an axis for each variable of `scope`.
 
     If it holds whole rows of a table then `child` is that table's variable, and else -1.
@@ -133,7 +133,7 @@ class Problem:
         self.snapshot = snapshot
         self.names = names
         self.sizes = [len(snapshot.variables[name].states) for name in names]
-        self.factors: list[Factor] = []
+        self.factors: list[Operand] = []
         self.leaf_count = 0
         self._number = {name: number for number, name in enumerate(names)}
         self._fixed = _fixed_states(targets, observed)
@@ -158,8 +158,8 @@ class Problem:
         self.centre = self.gather(snapshot.centre)
         self.is_precise = snapshot.imprecise.isdisjoint(names)
 
-    def _allot(self, scope: tuple[int, ...], child: int = -1, imprecise: bool = False) -> Factor:
-        factor = Factor(scope, self.leaf_count, child, imprecise)
+    def _allot(self, scope: tuple[int, ...], child: int = -1, imprecise: bool = False) -> Operand:
+        factor = Operand(scope, self.leaf_count, child, imprecise)
         self.leaf_count += self.size_of(scope)
         return factor
 
@@ -189,8 +189,8 @@ class Problem:
     def size_of(self, scope: Iterable[int]) -> int:
         return math.prod(map(self.sizes.__getitem__, scope))
 
-    def span_of(self, factor: Factor) -> slice:
-        return slice(factor.start, factor.start + self.size_of(factor.scope))
+    def span_of(self, operand: Operand) -> slice:
+        return slice(operand.start, operand.start + self.size_of(operand.scope))
 
     def gather(self, flat: Floats) -> Floats:
         """Return the leaves for a flat array of the snapshot."""
@@ -205,7 +205,7 @@ class Problem:
         return self.gather(self.snapshot.upper)
 
     @property
-    def tables(self) -> list[Factor]:
+    def tables(self) -> list[Operand]:
         return self.factors[: len(self.names)]
 
     @cached_property

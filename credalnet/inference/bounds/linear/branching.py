@@ -10,7 +10,7 @@ import math
 from typing import NamedTuple
 
 from credalnet._arrays import Floats, Ints
-from credalnet._jit import FALSE, NONE, TRUE, inner_kernel, lean_kernel
+from credalnet._jit import FALSE, NONE, inner_kernel, lean_kernel
 from credalnet.inference.bounds.choices import (
     Sets,
     cheapest_point,
@@ -19,8 +19,9 @@ from credalnet.inference.bounds.choices import (
     one_takes_all,
     settle,
 )
-from credalnet.inference.bounds.linear.credit import sweep_outwards
-from credalnet.inference.bounds.linear.relaxation import STOP, WORK, Relaxation, sweep_inwards
+from credalnet.inference.bounds.linear.credit import least_sum, sweep_outwards
+from credalnet.inference.bounds.linear.relaxation import Relaxation
+from credalnet.inference.bounds.meter import STOP, WORK
 from credalnet.inference.plan.contraction import Tape, contract, expected
 
 PROVED, PAUSED, FOUND, STUCK, FULL = range(5)
@@ -159,10 +160,7 @@ def search(
         if work.meter[WORK] > end or work.meter[STOP]:
             return PAUSED, depth
         load_node(sets, stack[depth - 1], goal.gamble, marks[LEVEL])
-        bound = sweep_inwards(work, sets, FALSE, FALSE)
-        if bound < 0 or len(work.penalty):
-            bound += sweep_outwards(work, sets, TRUE, NONE, NONE)
-        if bound >= 0:
+        if least_sum(work, sets, 0.0) >= 0:
             depth -= 1
             continue
         sweep_outwards(work, sets, FALSE, NONE, NONE)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 
 from credalnet._arrays import Floats
-from credalnet._jit import inner_kernel, lean_kernel
+from credalnet._jit import FALSE, NONE, TRUE, inner_kernel, lean_kernel
 from credalnet.inference.bounds.choices import (
     Sets,
     choose,
@@ -19,12 +19,12 @@ from credalnet.inference.bounds.choices import (
 )
 from credalnet.inference.bounds.linear.relaxation import (
     STEP_OVERHEAD,
-    STOP,
-    WORK,
     Relaxation,
     is_fixed,
     pick_cheapest,
+    sweep_inwards,
 )
+from credalnet.inference.bounds.meter import STOP, WORK
 from credalnet.polytopes.intervals import ROUNDING
 
 
@@ -181,3 +181,12 @@ def sweep_outwards(work: Relaxation, sets: Sets, proved: bool, replaced: int, by
         work.regret[choice] = regret if regret > 0 else 0.0
         total += work.regret[choice]
     return total
+
+
+@lean_kernel
+def least_sum(work: Relaxation, sets: Sets, debt: float) -> float:
+    """Bound the sum of gamble * joint less a debt. Credit is sought only if it is needed."""
+    bound = sweep_inwards(work, sets, FALSE, FALSE) - debt
+    if bound < 0 or len(work.penalty):
+        bound += sweep_outwards(work, sets, TRUE, NONE, NONE)
+    return bound

@@ -12,9 +12,8 @@ from credalnet.inference.bounds.bracket import Bracket
 from credalnet.inference.bounds.choices import choose_all
 from credalnet.inference.bounds.context import Cell
 from credalnet.inference.bounds.linear.branching import load_node, save_node
-from credalnet.inference.bounds.linear.credit import sweep_outwards
+from credalnet.inference.bounds.linear.credit import least_sum, sweep_outwards
 from credalnet.inference.bounds.linear.probing import probe_choices
-from credalnet.inference.bounds.linear.relaxation import sweep_inwards
 from credalnet.inference.bounds.workspace import Workspace
 
 _NEGLIGIBLE = 0.02
@@ -107,9 +106,7 @@ class Narrowing:
         return int(np.count_nonzero(self.sets.lower[leaves] < self.sets.upper[leaves]))
 
     def _bound(self, debt: float = 0.0) -> float:
-        work = self._space.relaxation
-        bound = sweep_inwards(work, self.sets, False, False) - debt
-        bound += sweep_outwards(work, self.sets, True, -1, -1) if bound < 0 else 0.0
+        bound = least_sum(self._space.relaxation, self.sets, debt)
         self._report(bound)
         return bound
 

@@ -25,7 +25,8 @@ from credalnet.inference.bounds.choices import (
     spare_mass,
 )
 from credalnet.inference.bounds.linear.credit import sweep_outwards
-from credalnet.inference.bounds.linear.relaxation import STOP, Relaxation, bound_step
+from credalnet.inference.bounds.linear.relaxation import Relaxation, bound_step
+from credalnet.inference.bounds.meter import STOP
 from credalnet.inference.plan.buckets import Plan
 from credalnet.polytopes.intervals import NARROW, ROUNDING
 

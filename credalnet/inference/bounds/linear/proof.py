@@ -19,7 +19,7 @@ from credalnet.inference.bounds.linear.branching import (
     save_node,
 )
 from credalnet.inference.bounds.linear.narrowing import Narrowing
-from credalnet.inference.bounds.linear.relaxation import WORK
+from credalnet.inference.bounds.meter import WORK
 from credalnet.inference.bounds.workspace import Workspace
 
 # Work in Python, counted as the multiplications that a kernel would do in that time.
@@ -51,7 +51,7 @@ class Proof:
         self._goal = Goal(
             bracket.gamble, bracket.best.copy(), marks, gap, bracket.relative_gap(gap)
         )
-        self._cell = bracket.engine.root
+        self._start = self._cell = bracket.cell
         self._cells = [self._cell]
         self._stack, self._depth = np.empty((0, 0)), 0
         self._at_root = True
@@ -66,7 +66,7 @@ class Proof:
         """Do about so many multiplications."""
         end = space.work_done + budget
         while (self._depth or self._cells) and self._bracket.guaranteed < self.level:
-            if self._bracket.attained < self.level:
+            if self._bracket.attained < self.level or self._bracket.cell is not self._start:
                 return Outcome.REFUTED
             if space.stopped or space.work_done > end:
                 return Outcome.OPEN

@@ -19,11 +19,11 @@ from credalnet.inference.bounds.choices import (
     one_takes_all,
     spare_mass,
 )
+from credalnet.inference.bounds.meter import STOP, WORK
 from credalnet.inference.plan.buckets import Plan
 from credalnet.inference.plan.contraction import SMALL
 from credalnet.polytopes.intervals import ROUNDING
 
-WORK, STOP = 0, 1
 STEP_OVERHEAD = 30
 
 

@@ -18,7 +18,7 @@ import numpy as np
 
 from credalnet._arrays import Floats, Ints
 from credalnet._jit import inner_kernel, lean_kernel
-from credalnet.inference.bounds.linear.relaxation import STOP
+from credalnet.inference.bounds.meter import STOP
 from credalnet.inference.plan.buckets import Plan
 from credalnet.inference.plan.contraction import SMALL
 

@@ -23,7 +23,7 @@ from credalnet.inference.bounds.shared import elasticities
 from credalnet.inference.bounds.shared.boxes import OpenBoxes
 from credalnet.inference.bounds.shared.descent import descend
 from credalnet.inference.bounds.shared.domain import Box, Domain
-from credalnet.inference.bounds.strategy import Method
+from credalnet.inference.bounds.tasks import Method
 from credalnet.inference.bounds.workspace import Workspace
 from credalnet.inference.plan.parameters import Parameters
 from credalnet.inference.plan.pruning import Problem

@@ -11,7 +11,8 @@ from credalnet.inference.bounds.shared.descent import descend
 from credalnet.inference.bounds.shared.domain import Domain
 from credalnet.inference.bounds.shared.slopes import all_parameters, search_by_slopes
 from credalnet.inference.bounds.shared.untied import WholeUntied, search_untied
-from credalnet.inference.bounds.strategy import Method, Slices, Task, first_tasks
+from credalnet.inference.bounds.strategy import first_tasks
+from credalnet.inference.bounds.tasks import Method, Slices, Task
 
 _RESTARTS = 20
 _HEAD_START = 0.02

@@ -15,7 +15,8 @@ from credalnet.inference.bounds.context import Engine
 from credalnet.inference.bounds.shared.boxes import OpenBoxes
 from credalnet.inference.bounds.shared.descent import descend
 from credalnet.inference.bounds.shared.domain import Box, Domain
-from credalnet.inference.bounds.strategy import Method, first_tasks
+from credalnet.inference.bounds.strategy import first_tasks
+from credalnet.inference.bounds.tasks import Method
 from credalnet.inference.bounds.turns import Turns
 from credalnet.inference.bounds.workspace import Workspace
 

@@ -14,7 +14,7 @@ from credalnet._jit import kernel
 from credalnet.inference.bounds.choices import fill_cheapest
 from credalnet.inference.bounds.trees import messages
 from credalnet.inference.bounds.trees.messages import Message, TooLarge, check_size, log
-from credalnet.inference.plan.pruning import Factor, Problem
+from credalnet.inference.plan.pruning import Operand, Problem
 
 _MAX_ROW_VERTICES = 64
 _MAX_ORDERED_STATES = 5
@@ -32,17 +32,17 @@ class Senders:
         self._vertices: dict[int, Floats] = {}
         self._mixtures: dict[int, Floats] = {}
 
-    def box(self, factor: Factor) -> Message:
+    def box(self, factor: Operand) -> Message:
         """Return the ranges of a factor whose entries vary independently, as observed ones do."""
         span, shape = self._problem.span_of(factor), (1, *self._shape(factor.scope))
         lower, upper = self._problem.lower[span], self._problem.upper[span]
         return Message(log(lower).reshape(shape), log(upper).reshape(shape))
 
-    def write_corner(self, factor: Factor, at_high: Bools, leaves: Floats) -> None:
+    def write_corner(self, factor: Operand, at_high: Bools, leaves: Floats) -> None:
         span = self._problem.span_of(factor)
         leaves[span] = np.where(at_high, self._problem.upper[span], self._problem.lower[span])
 
-    def send(self, factor: Factor, addressee: int, incoming: Sequence[Floats]) -> Message:
+    def send(self, factor: Operand, addressee: int, incoming: Sequence[Floats]) -> Message:
         if addressee == factor.child:
             return self._to_child(factor, incoming)
         axes = [variable for variable in factor.scope if variable != factor.child]
@@ -59,7 +59,7 @@ class Senders:
 
     def write(
         self,
-        factor: Factor,
+        factor: Operand,
         addressee: int,
         incoming: Sequence[Floats],
         corner: tuple[int, Bools],
@@ -92,7 +92,7 @@ class Senders:
     def _shape(self, scope: Sequence[int]) -> list[int]:
         return [self._problem.sizes[variable] for variable in scope]
 
-    def _row_values(self, table: Factor, rays: Floats) -> Floats:
+    def _row_values(self, table: Operand, rays: Floats) -> Floats:
         """Sum the child out, giving shape (rays, rows, vertices). Rows vary independently."""
         vertices = self._row_vertices(table)
         rows, count, states = vertices.shape
@@ -100,7 +100,7 @@ class Senders:
         columns = np.ascontiguousarray(log(vertices).reshape(-1, states).T)
         return messages.log_dot(rays, columns).reshape(len(rays), rows, count)
 
-    def _to_child(self, table: Factor, parents: Sequence[Floats]) -> Message:
+    def _to_child(self, table: Operand, parents: Sequence[Floats]) -> Message:
         """Sum the parents out, for every combination of their rays."""
         tables = self._extreme_tables(table)
         count, rows, states = tables.shape
@@ -109,20 +109,20 @@ class Senders:
         columns = np.ascontiguousarray(log(tables).swapaxes(0, 1)).reshape(rows, -1)
         return Message.of_points(messages.log_dot(weights, columns).reshape(-1, states))
 
-    def _extreme_tables(self, table: Factor) -> Floats:
+    def _extreme_tables(self, table: Operand) -> Floats:
         """Return shape (tables, rows, states): those for the vertices of a mixture of rows."""
         vertices = self._row_vertices(table)
         if table.start not in self._mixtures:
             self._mixtures[table.start] = extreme_mixtures(vertices)
         return self._mixtures[table.start]
 
-    def _row_vertices(self, table: Factor) -> Floats:
+    def _row_vertices(self, table: Operand) -> Floats:
         """Return shape (rows, vertices, states). A row with fewer vertices repeats some."""
         if table.start not in self._vertices:
             self._vertices[table.start] = self._listed_vertices(table)
         return self._vertices[table.start]
 
-    def _listed_vertices(self, table: Factor) -> Floats:
+    def _listed_vertices(self, table: Operand) -> Floats:
         problem = self._problem
         span, states = problem.span_of(table), problem.sizes[table.child]
         lower, upper = (ends[span].reshape(-1, states) for ends in (problem.lower, problem.upper))

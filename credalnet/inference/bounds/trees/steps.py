@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
-from credalnet.inference.plan.pruning import Factor, Problem
+from credalnet.inference.plan.pruning import Operand, Problem
 
 _MAX_ENTRIES = 250_000
 """Nothing can interrupt a step, so a larger factor is left to the other methods."""
@@ -37,7 +37,7 @@ class Step(NamedTuple):
     kind: Kind
     variable: int
     inputs: tuple[int, ...]
-    factors: tuple[Factor, ...]
+    factors: tuple[Operand, ...]
     height: int
     most_states: int
 
@@ -60,8 +60,8 @@ class Tree:
         self.steps: list[Step] = []
         self.posterior: dict[int, int] = {}
         self._numbers: dict[tuple[object, ...], int] = {}
-        self._around: list[list[Factor]] = [[] for _ in problem.sizes]
-        self._findings: list[list[Factor]] = [[] for _ in problem.sizes]
+        self._around: list[list[Operand]] = [[] for _ in problem.sizes]
+        self._findings: list[list[Operand]] = [[] for _ in problem.sizes]
         for factor in problem.factors:
             is_finding = factor.child < 0 and len(factor.scope) == 1
             for variable in factor.scope:
@@ -73,9 +73,9 @@ class Tree:
         self.posterior = {v: step for v, step in self.posterior.items() if v in wanted}
         self._numbers.clear()
 
-    def _hang(self, root: int, seen: set[int]) -> dict[int, list[Factor]] | None:
+    def _hang(self, root: int, seen: set[int]) -> dict[int, list[Operand]] | None:
         """Return each variable's factors that lead away from the root, unless it is refused."""
-        reached_by: dict[int, Factor | None] = {root: None}
+        reached_by: dict[int, Operand | None] = {root: None}
         branches, frontier, is_refused = {}, [root], False
         for variable in frontier:
             branches[variable] = [
@@ -92,7 +92,7 @@ class Tree:
         seen.update(frontier)
         return None if is_refused else branches
 
-    def _connect(self, root: int, branches: dict[int, list[Factor]], outwards: bool) -> None:
+    def _connect(self, root: int, branches: dict[int, list[Operand]], outwards: bool) -> None:
         """Add the steps towards the root, and then those away from it. None stands for all ones."""
         inward: dict[int, int | None] = {}
         received: dict[int, list[int | None]] = {}
@@ -121,7 +121,7 @@ class Tree:
                         outward[other] = self._send(factor, other, incoming)
                 rest = self._multiply(received[variable][at], rest)
 
-    def _send(self, factor: Factor, addressee: int, incoming: dict[int, int | None]) -> int | None:
+    def _send(self, factor: Operand, addressee: int, incoming: dict[int, int | None]) -> int | None:
         inputs = []
         for other in factor.scope:
             if other != addressee:
@@ -141,7 +141,7 @@ class Tree:
         return self._add(Kind.MULTIPLY, variable, (first, second))
 
     def _add(
-        self, kind: Kind, variable: int, inputs: tuple[int, ...], factors: tuple[Factor, ...] = ()
+        self, kind: Kind, variable: int, inputs: tuple[int, ...], factors: tuple[Operand, ...] = ()
     ) -> int:
         key = (kind.name, variable, inputs, factors)
         number = self._numbers.setdefault(key, len(self.steps))

@@ -16,7 +16,7 @@ import numpy as np
 from credalnet._arrays import Floats, Ints, starts
 from credalnet.inference.bounds.trees.boxes import CENTRE, HIGH, Boxes
 from credalnet.inference.bounds.trees.steps import Tree
-from credalnet.inference.plan.pruning import Factor
+from credalnet.inference.plan.pruning import Operand
 from credalnet.model import Snapshot
 from credalnet.model.variables import Variable
 
@@ -74,12 +74,12 @@ class _Builder:
         self._values: list[Floats] = []
         self._leaves: list[Ints] = []
 
-    def entries_of(self, factor: Factor) -> tuple[Floats, Ints]:
+    def entries_of(self, factor: Operand) -> tuple[Floats, Ints]:
         problem, span = self._problem, self._problem.span_of(factor)
         values = np.array([problem.lower[span], problem.centre[span], problem.upper[span]])
         return values, np.arange(span.start, span.stop)
 
-    def add_variable(self, variable: int, table: Factor | None) -> None:
+    def add_variable(self, variable: int, table: Operand | None) -> None:
         """Add a variable. If its table is outside the window, it is uniform."""
         whole, name = self._problem.snapshot, str(variable)
         states = whole.variables[self._problem.names[variable]].states

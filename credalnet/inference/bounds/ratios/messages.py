@@ -1,0 +1,213 @@
+"""Tables that are known up to scale, and how to multiply and sum them.
+
+A posterior does not change when a likelihood is multiplied by a constant. With many findings the
+lower and the upper bound on a likelihood lie far apart, but mostly by such a constant. So a message
+also bounds the ratio of any two of its cells that differ in one variable, within one network.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from credalnet._arrays import Floats, Ints
+from credalnet._jit import clock
+from credalnet.inference.bounds.meter import STOP
+from credalnet.inference.bounds.ratios import products, sums
+from credalnet.inference.bounds.ratios.fibres import Range, Terms
+
+Scope: TypeAlias = tuple[int, ...]
+
+_NO_RATIOS = np.empty((0, 0, 0))
+_CACHED_CELLS = 4_096
+
+
+class Interrupted(Exception):
+    """The time is up, or the search was stopped."""
+
+
+class Message(NamedTuple):
+    """What holds in every network of a table M >= 0, whose cells run over `scope`.
+
+    Attributes
+    ----------
+    low, high : shape (cells,)
+        Bounds on a fixed multiple of M. Each is 0 or at least `TINY`, and at most 1.
+    ratios : mapping from variable to shape (cells, its states)
+        M(cell) <= ratio * M(cell with the variable in that state). An infinite ratio says nothing.
+        For a variable that is left out, `low` and `high` imply the ratios.
+    means : shape (cells, n), or None
+        If the targets were among the factors of M: upper bounds on the expectations of n gambles,
+        given a cell and the evidence in M. They hold wherever M is positive.
+    """
+
+    scope: Scope
+    low: Floats
+    high: Floats
+    ratios: Mapping[int, Floats]
+    means: Floats | None = None
+
+    @classmethod
+    def between(cls, scope: Scope, low: Floats, high: Floats) -> Message:
+        """Return the message of a table whose cells lie between two bounds."""
+        message = cls(scope, low.copy(), high.copy(), {})
+        products.rescale(message.low, message.high)
+        return message
+
+
+class Table(NamedTuple):
+    """A variable's rows of intervals, each of shape (rows, states), and its parents."""
+
+    parents: Scope
+    rows: Range
+
+
+class Algebra:
+    """The operations on the messages of one problem.
+
+    Parameters
+    ----------
+    sizes : the number of states of each variable
+    tracked : the variables along which ratios are kept
+    meter, deadline : an operation raises `Interrupted` at the meter's flag, or after the deadline
+    """
+
+    def __init__(
+        self, sizes: Sequence[int], tracked: Collection[int], meter: Ints, deadline: float
+    ) -> None:
+        self.sizes, self.tracked = sizes, tracked
+        self._meter, self._deadline = meter, deadline
+
+    def extended(self, size: int) -> Algebra:
+        """Return the algebra with one more variable, the last, along which no ratios are kept."""
+        return Algebra([*self.sizes, size], self.tracked, self._meter, self._deadline)
+
+    def cells_in(self, part: Scope, scope: Scope) -> Ints:
+        """For each cell over a scope, return the cell over some of its variables."""
+        strides, stride = {}, 1
+        for variable in reversed(part):
+            strides[variable], stride = stride, stride * self.sizes[variable]
+        axes = tuple([(self.sizes[variable], strides.get(variable, 0)) for variable in scope])
+        is_small = math.prod([size for size, _ in axes]) <= _CACHED_CELLS
+        return _cached_offsets(axes) if is_small else _offsets(axes)
+
+    def multiply(self, factors: Sequence[Message], scope: Scope | None = None) -> Message:
+        """Multiply messages, over their own variables or over `scope`, which holds them."""
+        product = _Product(self, factors, _joined(factors) if scope is None else scope)
+        ratios = {axis: product.ratios(axis) for axis in product.scope if axis in self.tracked}
+        return Message(product.scope, product.low, product.high, ratios, product.means)
+
+    def ratios_along(self, variable: int, message: Message) -> Floats:
+        """Return the message's ratios along a variable of its scope, kept or implied."""
+        if variable in message.ratios:
+            return message.ratios[variable]
+        ratios = np.full((len(message.high), self.sizes[variable]), np.inf)
+        products.cap_ratios(ratios, message.low, message.high, self.stride(variable, message.scope))
+        return ratios
+
+    def sum_out(
+        self,
+        variable: int,
+        factors: Sequence[Message],
+        table: Table | None = None,
+        wanted: Collection[int] | None = None,
+    ) -> Message:
+        """Sum the product of some messages over a variable, weighted by its table if one is given.
+
+        The result keeps ratios along the tracked variables, or along those of them `wanted`.
+        """
+        states = self.sizes[variable]
+        table = table or Table((), Range(*np.full((2, 1, states), 1 / states)))
+        others = tuple([each for each in _joined(factors) if each != variable])
+        scope = (*others, *[parent for parent in table.parents if parent not in others])
+        product = _Product(self, factors, (*others, variable))
+        job = self._prepare(product, table, scope)
+        cells, by_fibre = len(job.row_of), (*job.values.low.shape, -1)
+        low, high = np.empty((2, cells))
+        sums.bound_values(job, Range(low, high))
+        products.rescale(low, high)
+        means = None
+        if product.means is not None:
+            means = np.empty((cells, product.means.shape[1]))
+            sums.bound_means(job, product.means.reshape(by_fibre), means)
+        ratios = {}
+        for axis in scope:
+            if axis in self.tracked and (wanted is None or axis in wanted):
+                below = product.ratios(axis).reshape(by_fibre) if axis in others else _NO_RATIOS
+                ratios[axis], stride = np.empty((cells, self.sizes[axis])), self.stride(axis, scope)
+                sums.bound_ratios(job, below, stride, ratios[axis])
+                products.cap_ratios(ratios[axis], low, high, stride)
+        if self._meter[STOP] or clock() > self._deadline:
+            raise Interrupted
+        return Message(scope, low, high, ratios, means)
+
+    def _prepare(self, product: _Product, table: Table, scope: Scope) -> sums.Sum:
+        """Cut a product into fibres along its last variable, and enclose each in a box."""
+        *others, variable = product.scope
+        states = self.sizes[variable]
+        values = Range(product.low.reshape(-1, states), product.high.reshape(-1, states))
+        within, boxes = _NO_RATIOS, values
+        # Without kept ratios the bounds on the values say all that is known, and serve as boxes.
+        if any(variable in factor.ratios for factor in product.factors):
+            within = product.ratios(variable).reshape(-1, states, states)
+            boxes = Range(*np.empty((2, *values.low.shape)))
+        places = self.cells_in(tuple(others), scope), self.cells_in(table.parents, scope)
+        box, terms = Range(*np.empty((2, states))), Terms(*np.empty((6, states)))
+        job = sums.Sum(values, within, boxes, box, table.rows, *places, terms, self._meter)
+        sums.enclose_fibres(job)
+        return job
+
+    def marginal(self, factors: Sequence[Message], keep: Scope, with_ratios: bool) -> Message:
+        """Sum all other variables out of a product, with or without the ratios on those kept."""
+        factors, rest = list(factors), set(_joined(factors)).difference(keep)
+        for variable in sorted(rest, key=lambda each: (-self.sizes[each], -each)):
+            rest.remove(variable)
+            holding = [factor for factor in factors if variable in factor.scope]
+            factors = [factor for factor in factors if variable not in factor.scope]
+            factors.append(self.sum_out(variable, holding, None, None if with_ratios else rest))
+        return self.multiply(factors, keep)
+
+    def stride(self, variable: int, scope: Scope) -> int:
+        """Return the cells from one state of a variable to the next."""
+        return math.prod([self.sizes[later] for later in scope[scope.index(variable) + 1 :]])
+
+
+class _Product:
+    """Some messages multiplied over one scope. Its ratios are large, so each is made on demand."""
+
+    def __init__(self, algebra: Algebra, factors: Sequence[Message], scope: Scope) -> None:
+        self.factors, self.scope, self._algebra = factors, scope, algebra
+        self._cells = [algebra.cells_in(factor.scope, scope) for factor in factors]
+        self.low, self.high = np.ones((2, math.prod([algebra.sizes[each] for each in scope])))
+        self.means = None
+        for factor, cells in zip(factors, self._cells, strict=True):
+            products.multiply_bounds(self.low, self.high, factor.low, factor.high, cells)
+            if factor.means is not None:
+                self.means = factor.means[cells]
+
+    def ratios(self, variable: int) -> Floats:
+        ratios = np.ones((len(self.high), self._algebra.sizes[variable]))
+        for factor, cells in zip(self.factors, self._cells, strict=True):
+            if variable in factor.scope:
+                products.multiply_ratios(
+                    ratios, self._algebra.ratios_along(variable, factor), cells
+                )
+        return ratios
+
+
+def _joined(factors: Sequence[Message]) -> Scope:
+    return tuple(dict.fromkeys([variable for factor in factors for variable in factor.scope]))
+
+
+def _offsets(axes: tuple[tuple[int, int], ...]) -> Ints:
+    offsets = np.zeros(1, np.int64)
+    for size, stride in axes:
+        offsets = (offsets[:, None] + stride * np.arange(size)).ravel()
+    return offsets
+
+
+_cached_offsets = lru_cache(maxsize=2_048)(_offsets)

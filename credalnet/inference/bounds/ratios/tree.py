@@ -1,0 +1,152 @@
+"""The bucket tree on which ratio bounds travel, and the pass inwards that bounds a posterior."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from credalnet._arrays import Floats, Ints
+from credalnet.inference.bounds.choices import Sets, make_room
+from credalnet.inference.bounds.ratios.fibres import TINY, Range
+from credalnet.inference.bounds.ratios.messages import Algebra, Message, Scope, Table
+from credalnet.inference.plan.planner import run_buckets
+from credalnet.inference.plan.pruning import Operand, Problem
+
+_SECONDS_PER_BUCKET, _SECONDS_PER_CELL, _SECONDS_PER_RATIO = 1e-4, 3e-8, 4e-8
+_BYTES_PER_CELL, _BYTES_PER_RATIO = 64, 24
+
+
+@dataclass(eq=False)
+class Bucket:
+    """One step of the elimination.
+
+    Attributes
+    ----------
+    table : the variable's own table, unless a parent went first and took it entry by entry
+    inputs : the other operands that meet here
+    children : the buckets whose results meet here
+    scope : the variables of the result
+    """
+
+    variable: int
+    table: Operand | None
+    inputs: list[Operand]
+    children: list[Bucket] = field(repr=False)
+    scope: Scope
+    parent: Bucket | None = field(default=None, repr=False)
+
+
+class Inward(NamedTuple):
+    """A pass inwards: what met in each bucket, the rows that it summed with, and the result.
+
+    `least` has a lower bound on the expectation of each gamble.
+    """
+
+    algebra: Algebra
+    root: Bucket
+    factors: dict[Bucket, list[Message]]
+    tables: dict[Bucket, Table]
+    least: Floats
+
+
+class RatioTree:
+    """A problem's buckets in one order, and the variables along which ratios are kept.
+
+    Ratios along a variable cost its number of states in each cell that holds it. Those nearest to
+    the targets matter most, and are kept as far as the `seconds` and the `memory` of a pass allow.
+
+    Attributes
+    ----------
+    buckets : each one after its children
+    seconds : about how long a pass takes. It may be more than was allowed.
+    is_complete : whether ratios are kept along every variable
+    """
+
+    def __init__(self, problem: Problem, order: Sequence[int], seconds: float, memory: float):
+        self.problem = problem
+        self.buckets: list[Bucket] = []
+        operands: list[Operand | Bucket] = [*problem.factors, problem.gamble]
+        run_buckets(order, len(problem.sizes), operands, self._add_bucket)
+        cells = [problem.size_of((*each.scope, each.variable)) for each in self.buckets]
+        self.seconds = _SECONDS_PER_BUCKET * len(cells) + _SECONDS_PER_CELL * sum(cells)
+        self.fits = self.seconds <= seconds and _BYTES_PER_CELL * max(cells) <= memory
+        total, largest = np.zeros((2, len(problem.sizes)))
+        for bucket, count in zip(self.buckets, cells, strict=True):
+            held = [*bucket.scope, bucket.variable]
+            total[held] += count
+            largest[held] = np.maximum(largest[held], count)
+        self._tracked: set[int] = set()
+        for variable in self._nearest_first():
+            size = problem.sizes[variable]
+            cost, room = _SECONDS_PER_RATIO * size * total[variable], 4 * size * total[variable]
+            needed = largest[variable] * (_BYTES_PER_CELL + _BYTES_PER_RATIO * size) + room
+            if self.seconds + cost <= seconds and needed <= memory:
+                self._tracked.add(variable)
+                self.seconds, memory = self.seconds + cost, memory - room
+        self.is_complete = self._tracked.issuperset(np.flatnonzero(total).tolist())
+        self.fits &= bool(self._tracked)
+
+    def _add_bucket(self, variable: int, met: list[Operand | Bucket]) -> Bucket:
+        operands = [each for each in met if isinstance(each, Operand)]
+        table = next((each for each in operands if each.child == variable), None)
+        scope = dict.fromkeys(other for each in met for other in each.scope if other != variable)
+        inputs = [each for each in operands if each is not table]
+        children = [each for each in met if isinstance(each, Bucket)]
+        self.buckets.append(bucket := Bucket(variable, table, inputs, children, tuple(scope)))
+        for child in children:
+            child.parent = bucket
+        return bucket
+
+    def _nearest_first(self) -> list[int]:
+        """List the variables by the number of tables between them and the targets."""
+        around: dict[int, list[int]] = {}
+        for factor in self.problem.factors:
+            for variable in factor.scope:
+                around.setdefault(variable, []).extend(factor.scope)
+        listed = list(self.problem.gamble.scope)
+        seen = set(listed)
+        for variable in listed:
+            listed += (fresh := sorted(set(around[variable]) - seen))
+            seen.update(fresh)
+        return listed
+
+    @cached_property
+    def _rows(self) -> tuple[Ints, Ints]:
+        first, width = self.problem.rows
+        return first[width > 1], width[width > 1]
+
+    def inwards(self, sets: Sets, gambles: Floats, meter: Ints, deadline: float) -> Inward:
+        """Bound the least expectation of each gamble, shape (n, target states), over some sets.
+
+        A list of vertices counts as the intervals around it.
+        """
+        problem = self.problem
+        low, high = sets.lower[: problem.gamble.start], sets.upper[: problem.gamble.start]
+        low, high = low * (low >= TINY), np.maximum(high, TINY * (high > 0))
+        make_room(low, high, *self._rows)
+        algebra = Algebra(problem.sizes, self._tracked, meter, deadline)
+
+        def message_of(operand: Operand) -> Message:
+            if operand is problem.gamble:
+                ones = np.ones(gambles.shape[1])
+                return Message(operand.scope, ones, ones, {}, np.ascontiguousarray(-gambles.T))
+            span = problem.span_of(operand)
+            return Message.between(operand.scope, low[span], high[span])
+
+        factors: dict[Bucket, list[Message]] = {}
+        results: dict[Bucket, Message] = {}
+        tables = {}
+        for bucket in self.buckets:
+            factors[bucket] = [*map(message_of, bucket.inputs), *map(results.pop, bucket.children)]
+            if bucket.table:
+                span, states = problem.span_of(bucket.table), problem.sizes[bucket.variable]
+                rows = Range(low[span].reshape(-1, states), high[span].reshape(-1, states))
+                tables[bucket] = Table(bucket.table.scope[:-1], rows)
+            results[bucket] = algebra.sum_out(bucket.variable, factors[bucket], tables.get(bucket))
+        # Any other part is linked to the targets only by a constraint, and merely scales the sum.
+        ((root, means),) = ((b, m.means) for b, m in results.items() if m.means is not None)
+        return Inward(algebra, root, factors, tables, -means[0])
