@@ -5,6 +5,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from credalnet.inference.bounds.bracket import Bracket
 from credalnet.inference.bounds.linear.probing import probe_choices
 from credalnet.inference.bounds.trees.steps import Tree
 from credalnet.inference.bounds.trees.task import propagate
