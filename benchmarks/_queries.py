@@ -14,6 +14,7 @@ from benchmarks._support import DATA, PICTURES, ROOT, duration, table, timed
 from credalnet.learning import sample
 
 TOL, TIME_LIMIT = 1e-4, 10.0
+REFERENCE_ERROR = 1e-9
 
 
 class Run(NamedTuple):
@@ -23,10 +24,9 @@ class Run(NamedTuple):
     bounds: cn.Bounds
     seconds: float
 
-    @property
-    def is_tight(self) -> bool:
+    def is_within(self, factor: float) -> bool:
         found = self.bounds
-        return found.upper - found.lower <= 1.1 * (found.attained_upper - found.attained_lower)
+        return found.upper - found.lower <= factor * (found.attained_upper - found.attained_lower)
 
 
 def listed_queries(folder: str) -> list[dict]:
@@ -54,11 +54,29 @@ def warm_up() -> None:
         cn.probability(network, *draw_query(real_network("child"), 6, seed), time_limit=0.3)
 
 
-def run_query(group: str, network: cn.CredalNetwork, event: dict, evidence: dict) -> Run:
+def run_query(
+    group: str,
+    network: cn.CredalNetwork,
+    event: dict,
+    evidence: dict,
+    tol: float = TOL,
+    time_limit: float = TIME_LIMIT,
+) -> Run:
     return Run(
         group,
-        *timed(lambda: cn.probability(network, event, evidence, tol=TOL, time_limit=TIME_LIMIT)),
+        *timed(lambda: cn.probability(network, event, evidence, tol=tol, time_limit=time_limit)),
     )
+
+
+def is_inconsistent(case: dict, found: cn.Bounds) -> bool:
+    if not found.lower <= found.attained_lower <= found.attained_upper <= found.upper:
+        return True
+    if case["attained"] is None:
+        return False
+    (low, high), (least, most) = case["attained"], case["guaranteed"]
+    misses = [found.lower - low, high - found.upper]
+    misses += [least - found.attained_lower, found.attained_upper - most]
+    return max(misses) > REFERENCE_ERROR
 
 
 def summary(runs: Sequence[Run]) -> str:
@@ -66,13 +84,13 @@ def summary(runs: Sequence[Run]) -> str:
     groups: dict[str, Sequence[Run]] = {run.group: [] for run in runs}
     groups = {name: [run for run in runs if run.group == name] for name in groups}
     return table(
-        ["Network", "Queries", "Closed", "Within 1.1", "Median time", "Longest"],
+        ["Network", "Queries", "Closed", "Within 1.1", "Within 2", "Median time", "Longest"],
         (
             [
                 name,
                 len(group),
                 sum(run.bounds.exact for run in group),
-                sum(run.is_tight for run in group),
+                *(sum(run.is_within(factor) for run in group) for factor in (1.1, 2)),
                 duration(statistics.median(run.seconds for run in group)),
                 duration(max(run.seconds for run in group)),
             ]

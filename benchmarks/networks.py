@@ -3,9 +3,9 @@
 Twenty networks of the bnlearn repository, from 5 to 724 variables, with every row contaminated by
 0.01 or 0.05, zeros included, and up to six observations. Each query is `cn.probability` with
 `tol=1e-4` and `time_limit=10`. *Closed* means that both bounds are proved to that tolerance.
-*Within 1.1* means that the guaranteed width is at most 1.1 times the attained width. A bracket is
-inconsistent if it cuts into values that an independent solver attained, or attains values that
-the solver ruled out. These queries guided the engine's design, and
+*Within 1.1* means that the guaranteed width is at most 1.1 times the attained width, and so for 2.
+A bracket is inconsistent if it cuts into values that an independent solver attained, or attains
+values that the solver ruled out. These queries guided the engine's design, and
 [the new ones](new_queries.md) did not.
 """
 
@@ -13,6 +13,7 @@ import resource
 
 import credalnet as cn
 from benchmarks._queries import (
+    is_inconsistent,
     listed_queries,
     plot_proved,
     real_network,
@@ -20,19 +21,6 @@ from benchmarks._queries import (
     summary,
     warm_up,
 )
-
-REFERENCE_ERROR = 1e-9
-
-
-def _is_inconsistent(case: dict, found: cn.Bounds) -> bool:
-    if not found.lower <= found.attained_lower <= found.attained_upper <= found.upper:
-        return True
-    if case["attained"] is None:
-        return False
-    (low, high), (least, most) = case["attained"], case["guaranteed"]
-    misses = [found.lower - low, high - found.upper]
-    misses += [least - found.attained_lower, found.attained_upper - most]
-    return max(misses) > REFERENCE_ERROR
 
 
 def run() -> str:
@@ -42,7 +30,7 @@ def run() -> str:
         network = cn.contaminate(real_network(case["network"]), case["epsilon"])
         event = {case["target"]: case["state"]}
         runs.append(run_query(case["network"], network, event, case["evidence"]))
-        inconsistent += _is_inconsistent(case, runs[-1].bounds)
+        inconsistent += is_inconsistent(case, runs[-1].bounds)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     closed = [run.seconds for run in runs if run.bounds.exact]
     return (

@@ -132,6 +132,14 @@ def _set_rows(net, name, row, free, kind, draw, rng):
         lower, upper = point * rng.integers(0, 3, size) / 2, np.minimum(point + draw(size), 1)
         net.set_intervals(name, lower, upper, given)
         return [row], corners(np.vstack([np.eye(size), -np.eye(size)]), [*upper, *-lower], [size])
+    if kind == "tiny":
+        lower, upper = np.sort(rng.choice([0, 1e-70, 1e-25, 1e-14, 1e-9, 0.3], (2, size)), axis=0)
+        rest = rng.integers(size)
+        lower[rest] = upper[rest] = 0
+        points = np.unique(list(product(*zip(lower, upper, strict=True))), axis=0)
+        points[:, rest], upper[rest] = 1 - points.sum(axis=1), 1
+        net.set_intervals(name, lower, upper, given)
+        return [row], points
     if kind == "contaminated":
         net.set_intervals(name, 0.9 * point, 0.9 * point + 0.1, given)
         return [row], 0.9 * point + 0.1 * np.eye(size)

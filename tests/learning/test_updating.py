@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -36,6 +36,7 @@ def test_the_vector():
 
 
 @settings(max_examples=120)
+@example(3714, 0, 1)  # Here the relaxation loses, and blames no choice.
 @given(st.integers(0, 2**32), st.sampled_from([0, 0.5]), st.integers(0, 3))
 def test_it_equals_enumeration_of_states_and_vertices(seed, zeros, credal_rows):
     random = np.random.default_rng(seed)

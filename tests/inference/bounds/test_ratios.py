@@ -60,6 +60,21 @@ def test_narrowing_keeps_the_optimum(seed, kinds, one_level):
     assert bracket.attained == pytest.approx(least, abs=2e-7)
 
 
+@settings(max_examples=300)
+@given(seeds, st.sampled_from([["tiny"], ["tiny", "contaminated", "precise"]]))
+def test_rare_events_keep_their_digits(seed, kinds):
+    setting = Setting(seed, kinds, diagnostic=True)
+    targets, values, evidence = setting.question
+    indicator = (values == values.max()).astype(float)
+    setting.gamble, sets = indicator.ravel(), setting.engine.root.sets.copy()
+    low, high = setting.case.extremes(targets, indicator, evidence)
+    tree, inward = pass_over(setting)
+    for least, negated in [inward.least, *cuts.bounds_at_cuts(inward)]:
+        assert least <= low * (1 + 1e-9) and -negated >= high * (1 - 1e-9)
+    narrow(tree, inward, sets, (low, low * 1.001 + 1e-50))
+    assert pass_over(setting, sets=sets)[1].least[0] <= low * 1.001 + 1e-50
+
+
 @given(seeds)
 def test_a_precise_network_loses_nothing(seed):
     setting = Setting(seed, ["precise"])

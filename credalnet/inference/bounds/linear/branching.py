@@ -15,6 +15,7 @@ from credalnet.inference.bounds.choices import (
     Sets,
     cheapest_point,
     drop_point,
+    is_open,
     leaves_of,
     one_takes_all,
     settle,
@@ -140,6 +141,20 @@ def branch(work: Relaxation, sets: Sets, goal: Goal, stack: Floats, depth: int, 
 
 
 @lean_kernel
+def most_doubtful(sets: Sets, doubts: Floats) -> int:
+    """Return the open choice that is most in doubt, or -1 if none is open.
+
+    Where two factors can both vanish the relaxation loses with no choice to blame, so even one
+    that is in no doubt is worth splitting.
+    """
+    best = NONE
+    for choice in range(len(sets.choices.records)):
+        if (best < 0 or doubts[choice] > doubts[best]) and is_open(sets, choice):
+            best = choice
+    return best
+
+
+@lean_kernel
 def search(
     work: Relaxation,
     sets: Sets,
@@ -180,10 +195,7 @@ def search(
             if level < marks[LEVEL]:
                 marks[LEVEL] = level
                 continue
-        choice = NONE
-        for other in range(len(sets.choices.records)):
-            if work.regret[other] > (work.regret[choice] if choice >= 0 else 0.0):
-                choice = other
+        choice = most_doubtful(sets, work.regret)
         if choice < 0:
             return STUCK, depth
         if depth + MAX_CHILDREN > len(stack):

@@ -129,12 +129,11 @@ class Proof:
         elif node.cut_short:
             self._effort *= 4
         elif not (node.refuted or space.stopped):
-            if not node.doubt.any():
-                return False
             node.restore()
+            if (choice := branching.most_doubtful(node.sets, node.doubt)) < 0:
+                return False
             work.cost[:] = node.guide
             choose_all(node.sets, work.cost, work.point)
-            choice = int(node.doubt.argmax())
             self._depth = branching.branch(
                 work, node.sets, self._goal, self._stack, self._depth, choice
             )

@@ -27,8 +27,11 @@ TINY = 1e-60
 _MARGIN = 1e-13
 """Each trial lies this far beyond the last quotient, which covers rounding and ends the loop."""
 
+_CANCELLED = 1e-11
+"""The share of a price that is allowed for rounding, when it is added and taken away again."""
+
 _MAX_TRIALS = 20
-_CLOSE_ENOUGH = 1e-9
+_PRICINGS = 2
 
 
 class Range(NamedTuple):
@@ -178,26 +181,27 @@ def greatest_quotient(terms: Terms, row: Range, other: Range, box: Range) -> flo
     best = min(termwise, numerator / extreme_sum(other, box.low, -1.0, terms)[0])
     for x in range(len(terms.v)):
         terms.v[x] = (box.low[x] + box.high[x]) / 2
-    reached = 0.0
-    for attempt in range(2):
-        for x in range(len(terms.v)):
-            terms.n[x] = _term(terms, x, terms.v[x])
-        numerator, pivot = extreme_sum(row, terms.n, 1.0, terms)
-        denominator, other_pivot = extreme_sum(other, terms.v, -1.0, terms)
-        reached = max(reached, numerator / denominator if denominator else 0.0)
-        if best <= reached * (1 + _CLOSE_ENOUGH):
-            break
-        prices = (terms.n[pivot], terms.v[other_pivot]) if attempt < 2 else (0.0, 0.0)
-        bound = reached * (1 + _MARGIN)
-        for _ in range(_MAX_TRIALS):
-            numerator, denominator = _priced_sums(terms, row, other, box, prices, bound)
-            if numerator <= bound * denominator:
-                best = bound
-                break
-            bound = numerator / denominator * (1 + _MARGIN)
-            if not 0 < bound < best:
-                break
+    for _ in range(_PRICINGS):
+        best = _priced_bound(terms, row, other, box, best)
     return best * (1 + _MARGIN)
+
+
+@fused_kernel
+def _priced_bound(terms: Terms, row: Range, other: Range, box: Range, best: float) -> float:
+    """Try to beat a bound, at the prices that suit `terms.v`. This moves v to the worst found."""
+    for x in range(len(terms.v)):
+        terms.n[x] = _term(terms, x, terms.v[x])
+    numerator, pivot = extreme_sum(row, terms.n, 1.0, terms)
+    denominator, other_pivot = extreme_sum(other, terms.v, -1.0, terms)
+    prices = terms.n[pivot], terms.v[other_pivot]
+    for _ in range(_MAX_TRIALS):
+        bound = numerator / denominator * (1 + _MARGIN)
+        if not 0 <= bound < best:
+            break
+        numerator, denominator = _priced_sums(terms, row, other, box, prices, bound)
+        if numerator <= bound * denominator:
+            return bound
+    return best
 
 
 @fused_kernel
@@ -210,7 +214,7 @@ def _priced_sums(
     entry take either end of its interval then only raises the maximum, and parts it by state. What
     is left is convex in v[x] on each side of the knee, so three places need be tried.
     """
-    numerator, denominator = prices
+    numerator, denominator = prices[0] * (1 + _CANCELLED), prices[1] * (1 - _CANCELLED)
     for x in range(len(terms.v)):
         greatest, above, below = -math.inf, 0.0, 0.0
         for v in (box.low[x], _knee(terms, box, x), box.high[x]):
