@@ -236,16 +236,13 @@ class _Shape:
         """
         faces, needed = self.faces, self._dimension - 1
         outside = [(far, faces[far]) for far, amount in enumerate(excess) if amount > 0]
+        members: list[int] = []
         for near in (at for at, amount in enumerate(excess) if amount < 0):
             own = faces[near]
             neighbours = [far for far, its in outside if (own & its).bit_count() >= needed]
             if neighbours and own.bit_count() > self._dimension:
-                shared = [own & its for its in faces if (own & its).bit_count() >= needed]
-                neighbours = [
-                    far
-                    for far in neighbours
-                    if [own & faces[far] & ~each for each in shared].count(0) == 2
-                ]
+                members = members or _transposed(faces, self._face_count)
+                neighbours = [far for far in neighbours if _on_all(members, own & faces[far]) == 2]
             yield from ((near, far) for far in neighbours)
 
 
@@ -271,6 +268,22 @@ class _LoneHull(_Shape):
         self._allow(len(kept) + len(pairs))
         crossings = [self._crossing(near, far, excess) for near, far in pairs]
         self._start_from([self.points[at] for at in kept] + crossings)
+
+
+def _transposed(faces: list[int], count: int) -> list[int]:
+    """Return for each face a bit for each point on it, and last the bits of all the points."""
+    digits = [f"{each | 1 << count:b}"[::-1] for each in faces]
+    return [int("".join(column), 2) for column in zip(*digits, strict=True)]
+
+
+def _on_all(members: list[int], faces: int) -> int:
+    """Count the points that lie on all of some faces."""
+    common = members[-1]
+    while faces:
+        face = faces.bit_length() - 1
+        common &= members[face]
+        faces ^= 1 << face
+    return common.bit_count()
 
 
 def _integers(numbers: Sequence[Fraction]) -> Point:
