@@ -46,7 +46,9 @@ def bars(step: Step, patient: bool = False) -> Iterator[Message]:
         if _unsettled(step, targets):
             yield {"bars": _solve(step, targets, seconds)}
         yield from _rest(step, _unsettled(step, others), seconds)
-        if before and _unsettled(before, targets):
+        # An exact answer deserves an exact one to compare it with.
+        is_wanted = before and (step.target not in before.bars or not _unsettled(step, targets))
+        if before and is_wanted and _unsettled(before, targets):
             with suppress(CredalError):  # It may have lacked the target, or ruled the evidence out.
                 yield {"before": _solve(before, targets, seconds)}
         yield {"round": seconds}

@@ -12,11 +12,12 @@ from credalnet.app.documents import Document
 from credalnet.app.session import Session, Step
 from credalnet.elicitation import SCALES, JudgementError, check
 from credalnet.elicitation.language.documents import final_scale
+from credalnet.elicitation.language.rules import rule_line
 from credalnet.elicitation.language.scanner import quote
 from credalnet.errors import FormatError
 from credalnet.io.loading import example_names
 from credalnet.model import CredalNetwork, Findings
-from credalnet.model.constructs.gates import NoisyMax
+from credalnet.model.constructs.gates import NoisyMax, Rule
 
 _ENTRIES_SHOWN = 2_000
 _ROWS_LISTED = 50
@@ -29,7 +30,7 @@ def state(session: Session) -> dict[str, Any]:
     names = {name for each in network.variables for name in (each, *network.states(each))}
     return {
         "version": session.version,
-        "model": id(network),  # The history keeps it alive, so it tells the networks apart.
+        "model": id(network),  # With the text, it tells one model from another.
         "name": step.origin.name,
         "hasFile": step.origin.path is not None,
         "isSaved": session.is_saved,
@@ -56,25 +57,25 @@ def state(session: Session) -> dict[str, Any]:
 
 
 def table(step: Step, name: str) -> Iterator[dict[str, Any]]:
-    """Give the range that the model leaves each entry of a variable's table."""
-    variable = step.network.variable(name)
+    """Give the range of each entry of a table. A gate has a rule instead, and causes strengths."""
+    network = step.network
+    variable = network.variable(name)
+    rule = rule_line(variable) if isinstance(variable, Rule) else None
+    parents, rows, hidden = variable.parent_names, [], 0
     if isinstance(variable, NoisyMax):
-        stated = step.network.system().stated_rows()
-        rows = [
-            [heading.row_label(row), *ranges]
-            for heading, own in stated
-            if heading in variable.mechanisms.values()
-            for row, ranges in zip(own, row_ranges(step.network, heading.name, own), strict=True)
-        ]
-        yield {"parents": ["each cause alone"], "states": variable.states, "rows": rows}
-        return
-    count = min(variable.row_count, max(_ENTRIES_SHOWN // len(variable.states), 1))
-    ranges = row_ranges(step.network, name, range(count))
+        parents = ("each cause alone",)
+        for heading, row in variable.strength_rows():
+            rows.append([heading.row_label(row), *row_ranges(network, heading.name, [row])[0]])
+    elif not rule:
+        count = min(variable.row_count, max(_ENTRIES_SHOWN // len(variable.states), 1))
+        shown, hidden = row_ranges(network, name, range(count)), variable.row_count - count
+        rows = [[*variable.given(row).values(), *ranges] for row, ranges in enumerate(shown)]
     yield {
-        "parents": variable.parent_names,
+        "rule": rule,
+        "parents": parents,
         "states": variable.states,
-        "rows": [[*variable.given(row).values(), *each] for row, each in enumerate(ranges)],
-        "hidden": variable.row_count - count,
+        "rows": rows,
+        "hidden": hidden,
     }
 
 

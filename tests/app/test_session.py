@@ -172,6 +172,26 @@ def test_a_precise_network_can_be_widened_and_then_narrowed(serve, tmp_path):
     assert "asia.bif: " in client.act("download", format="bif")["error"]
 
 
+def test_gates_noisy_causes_and_parameters(serve):
+    client = serve()
+    text = """
+        variables pump, backup, flow, alarm: fail, ok
+        parameter rate: 0.1 to 0.2
+        flow=fail if all of pump=fail, backup=fail
+        alarm=fail is caused by flow=fail
+        P(pump=fail) = rate
+        P(backup=fail) = 1 - rate
+        strength(alarm=fail | flow=fail) is 70% to 90%
+    """
+    assert not client.act("write", text=text)["state"]["faults"]
+    assert ends(final(client.work("bars"))["flow"]) == pytest.approx((0.09, 0.16), abs=2e-4)
+    assert "all of" in client.work("table", "flow")[0]["rule"]
+    assert client.work("table", "alarm")[0]["rows"][0][1] == "0.7 – 0.9"
+    (row,) = client.work("questions")[0]["rows"]
+    client.act("answer", statement=row["questions"][0]["statement"], answer="impossible")
+    assert ends(final(client.work("bars"))["alarm"]) == pytest.approx((0.063, 0.144), abs=2e-4)
+
+
 def test_an_upload_that_cannot_be_read_goes_by_its_own_name(serve):
     client = serve("asia")
     assert client.post("upload", "junk", name="My net.bif")["error"].startswith("My net.bif")

@@ -51,17 +51,13 @@ function showProgress(isWorking) {
   $("key-before").hidden = !$("cards").querySelector(".before");
 }
 
-/** Return a state's bounds before the last change, if they were exact and have visibly moved. */
+/** Return a state's bounds before the last change, if they differ visibly. */
 export function earlier(name, bounds) {
   const old = answers.before.get(name)?.states.find((each) => each.state === bounds.state);
-  return old?.exact && bounds.exact && old.text !== bounds.text ? old : null;
+  return old && old.text !== bounds.text ? old : null;
 }
 
-export const stateParts = (label) => [
-  h("span.label", {}, label),
-  h("span.bar"),
-  h("span.figures"),
-];
+export const stateParts = (label) => [h("span.label", {}, label), h("span.bar"), h("span.figures")];
 
 /** Draw a variable's answer into its rows. Until there is one, the old bars are marked stale. */
 export function paint(holder, name, figures) {
@@ -73,7 +69,9 @@ export function paint(holder, name, figures) {
     row.classList.toggle("unsettled", bounds?.exact === false);
     fill(row.querySelector(".bar"), bounds && barParts(bounds, earlier(name, bounds)));
     fill(row.querySelector(".figures"), bounds?.[figures]);
-    row.title = bounds ? `${bounds.state}: ${bounds.text}${bounds.exact ? "" : " (not yet exact)"}` : "";
+    row.title = bounds
+      ? `${bounds.state}: ${bounds.text}${bounds.exact ? "" : " (not yet exact)"}`
+      : "";
   });
 }
 
@@ -83,8 +81,10 @@ function barParts(bounds, before) {
   return [
     part("certain", 0, bounds.lower),
     !bounds.exact && part("open", bounds.lower, bounds.upper),
-    isAttained && bounds.upper > 0 && part("attained", bounds.attained_lower, bounds.attained_upper),
-    before && part("before", before.lower, before.upper),
+    isAttained &&
+      bounds.upper > 0 &&
+      part("attained", bounds.attained_lower, bounds.attained_upper),
+    before?.exact && bounds.exact && part("before", before.lower, before.upper),
   ];
 }
 

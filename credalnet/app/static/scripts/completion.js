@@ -4,7 +4,8 @@ import { $, fill, h } from "./dom.js";
 import { caret, rangeOf } from "./editor.js";
 import { state } from "./server.js";
 
-const text = $("text"), list = $("completions");
+const text = $("text"),
+  list = $("completions");
 const MOST = 50;
 const NAME = String.raw`"(?:[^"]|"")*"|[^\s,|()=!"]+`;
 const BEGUN = String.raw`"[^"]*|[^\s,|()=!"]*`;
@@ -13,22 +14,28 @@ const NAME_NEXT = new RegExp(String.raw`(?:^|[\s,|(])(${BEGUN})$`);
 const VERBS = ["raises", "lowers", "has no effect on"];
 const PHRASES = ["at least", "at most", "between", "more likely than", "less likely than"];
 
-let offers = [], begun = "", selected = 0;
+let offers = [],
+  begun = "",
+  selected = 0;
 
 /** Return the word that has been begun, and pairs of what could stand there and a hint. */
 function candidates(before) {
-  const quoted = new Map(state.quoted), written = (name) => quoted.get(name) ?? name;
+  const quoted = new Map(state.quoted),
+    written = (name) => quoted.get(name) ?? name;
   const cardNamed = (name) => state.layout.cards.find((card) => written(card.name) === name);
   const names = state.layout.cards.map((card) => card.name);
   const outline = before.replace(/"[^"]*"/g, (name) => "_".repeat(name.length));
   if (/[#:]|^\s*(variable|parameter)s?\s/.test(outline)) return ["", []];
   const opening = /(?<=\b(?:P|strength|leak))\([^()]*$/i.exec(outline);
-  const stateNext = STATE_NEXT.exec(before), owner = stateNext && cardNamed(stateNext[1]);
+  const stateNext = STATE_NEXT.exec(before),
+    owner = stateNext && cardNamed(stateNext[1]);
   if (owner) return [stateNext[2], owner.states.map((each) => [written(each)])];
   if (opening) {
     const inside = before.slice(opening.index + 1);
     const child = opening[0].includes("|") && cardNamed(new RegExp(NAME).exec(inside)?.[0]);
-    const fitting = child ? child.parents.filter((name) => !inside.includes(` ${written(name)}=`)) : names;
+    const fitting = child
+      ? child.parents.filter((name) => !inside.includes(` ${written(name)}=`))
+      : names;
     if (!/[(|,]\s*("[^"]*|[^\s,|()]*)$/.test(before)) return ["", []];
     return [NAME_NEXT.exec(inside)?.[1] ?? "", fitting.map((name) => [`${written(name)}=`])];
   }
@@ -53,7 +60,12 @@ function offer(isAsked) {
   if (!offers.length) return close();
   const item = ([each, hint], at) => {
     const onpointerdown = (event) => (event.preventDefault(), accept(at));
-    return h("li", { role: "option", id: `offer-${at}`, onpointerdown }, h("span.label", {}, each), h("span.quiet", {}, hint));
+    return h(
+      "li",
+      { role: "option", id: `offer-${at}`, onpointerdown },
+      h("span.label", {}, each),
+      h("span.quiet", {}, hint),
+    );
   };
   fill(list, offers.map(item)).hidden = false;
   select(0);
@@ -94,12 +106,15 @@ const KEYS = {
 };
 
 text.addEventListener("keydown", (event) => {
-  const handler = event.ctrlKey && event.key === " " ? () => offer(true) : !list.hidden && KEYS[event.key];
+  const handler =
+    event.ctrlKey && event.key === " " ? () => offer(true) : !list.hidden && KEYS[event.key];
   if (event.isComposing || !handler) return close();
   event.preventDefault();
   handler();
 });
-text.addEventListener("input", ({ inputType }) => (inputType === "insertText" ? offer(false) : close()));
+text.addEventListener("input", ({ inputType }) =>
+  inputType === "insertText" ? offer(false) : close(),
+);
 text.addEventListener("blur", close);
 text.addEventListener("pointerdown", close);
 $("editor").addEventListener("wheel", close, { passive: true });

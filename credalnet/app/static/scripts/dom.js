@@ -28,14 +28,15 @@ export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "
 export const percent = (share) => Number((100 * share).toPrecision(12));
 
 /** Give one of the library's messages a capital and a full stop. */
-export const sentence = (text) => text.replace(/^[a-z]+ /, (s) => s[0].toUpperCase() + s.slice(1)).replace(/[^.?]$/, "$&.");
+export const sentence = (text) =>
+  text.replace(/^[a-z]+ /, (s) => s[0].toUpperCase() + s.slice(1)).replace(/[^.?]$/, "$&.");
 
 let toastTimer;
 
-export function toast(text) {
+export function toast(text, ms = 3000 + 50 * text.length) {
   clearTimeout(toastTimer);
   $("toast").textContent = text;
-  toastTimer = setTimeout(() => fill($("toast")), 3000 + 50 * text.length);
+  toastTimer = setTimeout(() => fill($("toast")), ms);
 }
 
 /** Show a dialog, and resolve to the label of the button pressed. The first is the safe one. */

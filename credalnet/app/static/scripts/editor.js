@@ -3,12 +3,18 @@
 import { $, choose, h } from "./dom.js";
 import { act, latest, onChange, state } from "./server.js";
 
-const text = $("text"), lines = $("lines");
+const text = $("text"),
+  lines = $("lines");
 const DRAFT = `draft of ${location.pathname}`;
-const PAUSE_MS = 25, NEW_THOUGHT_MS = 4000;
+const PAUSE_MS = 25,
+  NEW_THOUGHT_MS = 4000;
 const STYLED = /("[^"]*"|#.*|\b(?:P|strength|leak)\([^()#]*\))/;
 
-let shown = [], gesture = "", timer, typedAt = -Infinity, thoughtAt;
+let shown = [],
+  gesture = "",
+  timer,
+  typedAt = -Infinity,
+  thoughtAt;
 /** The server's text when the typing began, for as long as the server lacks some of it. */
 let typedOver = null;
 
@@ -22,7 +28,8 @@ export function caret() {
 
 /** Return the range of a line's characters from one column on, or up to another. */
 export function rangeOf(line, start, end = Infinity) {
-  const range = new Range(), walker = document.createTreeWalker(lines.children[line], NodeFilter.SHOW_TEXT);
+  const range = new Range(),
+    walker = document.createTreeWalker(lines.children[line], NodeFilter.SHOW_TEXT);
   range.selectNodeContents(lines.children[line]);
   for (let at = 0, node; (node = walker.nextNode()); at += node.length) {
     if (start >= at) range.setStart(node, Math.min(start - at, node.length));
@@ -41,13 +48,16 @@ function lineOf(line) {
 
 /** Redraw the lines that have changed, and return the last of them. */
 function mirror() {
-  const next = text.value.split("\n"), most = Math.min(shown.length, next.length);
-  let head = 0, tail = 0;
+  const next = text.value.split("\n"),
+    most = Math.min(shown.length, next.length);
+  let head = 0,
+    tail = 0;
   while (head < most && shown[head] === next[head]) head++;
   while (head + tail < most && shown.at(-1 - tail) === next.at(-1 - tail)) tail++;
   const following = lines.children[shown.length - tail] ?? null;
   for (const old of [...lines.children].slice(head, shown.length - tail)) old.remove();
-  for (const line of next.slice(head, next.length - tail)) lines.insertBefore(lineOf(line), following);
+  for (const line of next.slice(head, next.length - tail))
+    lines.insertBefore(lineOf(line), following);
   shown = next;
   return Math.max(next.length - tail - 1, 0);
 }
@@ -66,9 +76,12 @@ export function mark(places) {
   const known = places.filter(({ line }) => line && line <= shown.length);
   for (const old of lines.querySelectorAll(".faulty")) old.classList.remove("faulty");
   for (const { line } of known) lines.children[line - 1].classList.add("faulty");
-  const ranges = known.filter(({ column }) => column).map(({ line, column }) => rangeOf(line - 1, column - 1));
+  const ranges = known
+    .filter(({ column }) => column)
+    .map(({ line, column }) => rangeOf(line - 1, column - 1));
   // The list of problems has just taken room from the editor.
-  if (known.length && document.activeElement === text) lines.children[caret().line].scrollIntoView({ block: "nearest" });
+  if (known.length && document.activeElement === text)
+    lines.children[caret().line].scrollIntoView({ block: "nearest" });
   CSS.highlights?.set("fault", new Highlight(...ranges));
 }
 
@@ -88,11 +101,15 @@ export function flush() {
 text.addEventListener("input", (event) => {
   mirror();
   typedOver ??= state.text;
-  if (msSinceTyping() > NEW_THOUGHT_MS && !state.faults.length && !state.conflict) thoughtAt = Date.now();
+  if (msSinceTyping() > NEW_THOUGHT_MS && !state.faults.length && !state.conflict)
+    thoughtAt = Date.now();
   typedAt = performance.now();
   // Typing on one line is one step to undo, and the Enter that ends the line belongs to it.
-  const isKey = /^(insertText|insertCompositionText|deleteContent)/.test(event.inputType ?? "insertText");
-  if (event.inputType !== "insertLineBreak") gesture = isKey ? `line ${caret().line} at ${thoughtAt}` : "";
+  const isKey = /^(insertText|insertCompositionText|deleteContent)/.test(
+    event.inputType ?? "insertText",
+  );
+  if (event.inputType !== "insertLineBreak")
+    gesture = isKey ? `line ${caret().line} at ${thoughtAt}` : "";
   clearTimeout(timer);
   timer = setTimeout(flush, PAUSE_MS);
 });
@@ -110,7 +127,8 @@ onChange((previous) => {
 function show(value, previous) {
   if (text.value === value) return;
   text.value = value;
-  const last = mirror(), isSameModel = previous?.name === state.name;
+  const last = mirror(),
+    isSameModel = previous?.name === state.name;
   const offset = isSameModel ? shown.slice(0, last + 1).join("\n").length : 0;
   text.setSelectionRange(offset, offset);
   lines.children[isSameModel ? last : 0].scrollIntoView({ block: "nearest" });
@@ -142,8 +160,10 @@ function restoreDraft() {
 
 function example() {
   if (!state.isAllText) return "Add a sentence here.";
-  return "Or type a model here, such as:\n\nvariables smoke, lung: yes, no\nsmoke -> lung\n" +
-    "P(smoke=yes) is 20% to 30%\nP(lung=yes | smoke=no) is very unlikely\nsmoke raises lung";
+  return (
+    "Or type a model here, such as:\n\nvariables smoke, lung: yes, no\nsmoke -> lung\n" +
+    "P(smoke=yes) is 20% to 30%\nP(lung=yes | smoke=no) is very unlikely\nsmoke raises lung"
+  );
 }
 
 $("spell-out").onclick = () => act("spell_out");

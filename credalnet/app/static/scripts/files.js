@@ -4,12 +4,17 @@ import { $, choose, download, fill, h, toast } from "./dom.js";
 import { flush } from "./editor.js";
 import { act, onChange, state, upload, worker } from "./server.js";
 
-const complain = (title, error) => choose(title, error.message.split("\n").map((line) => h("p", {}, line)));
+const complain = (title, error) =>
+  choose(
+    title,
+    error.message.split("\n").map((line) => h("p", {}, line)),
+  );
 
 async function open(load) {
   if (!state.isSaved) {
     const body = h("p", {}, `${state.name} has changes that are not saved.`);
-    if ((await choose("Open another model?", body, ["Cancel", "Open it anyway"])) === "Cancel") return;
+    if ((await choose("Open another model?", body, ["Cancel", "Open it anyway"])) === "Cancel")
+      return;
   }
   await load().catch((error) => complain("The model was not opened", error));
 }
@@ -40,12 +45,16 @@ export async function save(overwrite = false) {
 
 async function askAboutChange(error) {
   const choices = {
-    "Cancel": () => {},
+    Cancel: () => {},
     "Download mine": () => downloadAs(ownFormat()),
     "Open the file's": () => act("reopen"),
     "Overwrite the file": () => save(true),
   };
-  const body = h("p", {}, `${error.message} Nothing has been overwritten. Which version do you want?`);
+  const body = h(
+    "p",
+    {},
+    `${error.message} Nothing has been overwritten. Which version do you want?`,
+  );
   await choices[await choose("The file has changed", body, Object.keys(choices))]();
 }
 
@@ -57,13 +66,18 @@ onChange((previous) => {
   if (previous) return;
   for (const holder of document.querySelectorAll("[data-examples]")) {
     const start = (example) => () => open(() => act("start", { example }));
-    fill(holder, state.examples.map((name) => h("button", { onclick: start(name) }, `The example “${name}”`)));
+    fill(
+      holder,
+      state.examples.map((name) => h("button", { onclick: start(name) }, `The example “${name}”`)),
+    );
   }
 });
 
+const report = worker("report");
+
 $("report").onclick = () => {
-  toast("Writing the report, which can take 20 seconds…");
-  worker("report")("", ({ error, name, text }) => {
+  toast("Writing the report, which can take 20 seconds…", 120_000);
+  report("", ({ error, name, text }) => {
     if (!error) download(name, text);
     toast(error ? `No report: ${error}.` : `Downloaded ${name}.`);
   });
@@ -76,6 +90,9 @@ $("file").onchange = () => {
 $("new").onclick = () => open(() => act("start"));
 $("save").onclick = () => save();
 $("rescue").onclick = () => download("sentences.credal", $("text").value);
-for (const button of document.querySelectorAll("[data-upload]")) button.onclick = () => $("file").click();
-for (const button of document.querySelectorAll("[data-format]")) button.onclick = () => downloadAs(button.dataset.format);
-for (const menu of document.querySelectorAll("menu")) menu.addEventListener("click", () => menu.hidePopover(), true);
+for (const button of document.querySelectorAll("[data-upload]"))
+  button.onclick = () => $("file").click();
+for (const button of document.querySelectorAll("[data-format]"))
+  button.onclick = () => downloadAs(button.dataset.format);
+for (const menu of document.querySelectorAll("menu"))
+  menu.addEventListener("click", () => menu.hidePopover(), true);

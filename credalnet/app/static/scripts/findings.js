@@ -14,7 +14,8 @@ export function observedStates(name) {
 /** Replace the finding on a variable by what `change` returns, or take it back if that is null. */
 function revise(name, change) {
   return act("observe", () => {
-    const evidence = new Map(state.evidence), finding = change();
+    const evidence = new Map(state.evidence),
+      finding = change();
     if (finding === null) evidence.delete(name);
     else evidence.set(name, finding);
     return { evidence: Object.fromEntries(evidence) };
@@ -33,7 +34,11 @@ export function toggle(name, clicked, keepsOthers) {
 
 onChange(() => {
   const chip = ([name, , text]) =>
-    h("button.tag", { title: "Take this finding back", onclick: () => revise(name, () => null) }, text);
+    h(
+      "button.tag",
+      { title: "Take this finding back", onclick: () => revise(name, () => null) },
+      text,
+    );
   const clear = () => act("observe", { evidence: {} });
   const narrow = () => act("widen", { epsilon: 0, keep_zeros: state.keepZeros });
   fill(
@@ -42,27 +47,39 @@ onChange(() => {
     !state.evidence.length && h("span.quiet", {}, "nothing yet. Click a state."),
     state.evidence.length > 1 && h("button.link", { onclick: clear }, "Clear"),
     h("button.link", { onclick: weigh }, "Uncertain finding…"),
-    state.epsilon && h("button.tag.widened", { title: "Return to the numbers as they are", onclick: narrow }, `widened by ε = ${percent(state.epsilon)}%`),
+    state.epsilon &&
+      h(
+        "button.tag.widened",
+        { title: "Return to the numbers as they are", onclick: narrow },
+        `widened by ε = ${percent(state.epsilon)}%`,
+      ),
   );
 });
 
 const form = $("weigh").querySelector("form");
-const statesChosen = () => state.layout.cards.find((card) => card.name === form.variable.value).states;
+const statesChosen = () =>
+  state.layout.cards.find((card) => card.name === form.variable.value).states;
 
 function weigh() {
-  fill(form.variable, state.layout.cards.map((card) => option(card.name)));
+  fill(
+    form.variable,
+    state.layout.cards.map((card) => option(card.name)),
+  );
   listStates();
   $("weigh").showModal();
 }
 
 function listStates() {
   const number = { type: "number", min: 0, step: "any" };
-  fill($("likelihoods"), statesChosen().map((each) => [
-    h("span.label", {}, each),
-    h("input", { ...number, required: "", value: 1, "aria-label": `${each}, from` }),
-    "to",
-    h("input", { ...number, placeholder: "the same", "aria-label": `${each}, to` }),
-  ]));
+  fill(
+    $("likelihoods"),
+    statesChosen().map((each) => [
+      h("span.label", {}, each),
+      h("input", { ...number, required: "", value: 1, "aria-label": `${each}, from` }),
+      "to",
+      h("input", { ...number, placeholder: "the same", "aria-label": `${each}, to` }),
+    ]),
+  );
 }
 
 form.variable.onchange = listStates;

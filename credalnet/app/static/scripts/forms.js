@@ -24,7 +24,8 @@ for (const button of document.querySelectorAll("[data-close]")) {
 const form = $("declare").querySelector("form");
 
 $("add").onclick = $("add-first").onclick = () => {
-  const cause = ({ name }) => h("label", {}, h("input", { type: "checkbox", name: "cause", value: name }), name);
+  const cause = ({ name }) =>
+    h("label", {}, h("input", { type: "checkbox", name: "cause", value: name }), name);
   form.reset();
   fill(form.querySelector(".error"));
   fill($("causes"), state.layout.cards.map(cause));
@@ -32,8 +33,13 @@ $("add").onclick = $("add-first").onclick = () => {
   $("declare").showModal();
 };
 
-onSubmit(form, () => act("declare", {
-  name: form.variable.value.trim(),
-  states: form.states.value.split(",").map((each) => each.trim()).filter(Boolean),
-  parents: new FormData(form).getAll("cause"),
-}));
+onSubmit(form, () =>
+  act("declare", {
+    name: form.variable.value.trim(),
+    states: form.states.value
+      .split(",")
+      .map((each) => each.trim())
+      .filter(Boolean),
+    parents: new FormData(form).getAll("cause"),
+  }),
+);

@@ -54,18 +54,24 @@ tabs.forEach((tab, at) => {
 const setSide = (pixels) => document.body.style.setProperty("--side", `${pixels}px`);
 const splitter = $("splitter");
 splitter.onpointerdown = (event) => splitter.setPointerCapture(event.pointerId);
-splitter.onpointermove = (event) => splitter.hasPointerCapture(event.pointerId) && setSide(innerWidth - event.clientX);
-splitter.onkeydown = (event) => sideways(event) && setSide(splitter.nextElementSibling.offsetWidth - 40 * sideways(event));
+splitter.onpointermove = (event) =>
+  splitter.hasPointerCapture(event.pointerId) && setSide(innerWidth - event.clientX);
+splitter.onkeydown = (event) =>
+  sideways(event) && setSide(splitter.nextElementSibling.offsetWidth - 40 * sideways(event));
 
 const root = document.documentElement;
 root.dataset.theme = sessionStorage.theme ?? "";
 $("theme").onclick = () => {
-  const current = root.dataset.theme || (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
+  const current =
+    root.dataset.theme || (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
   sessionStorage.theme = root.dataset.theme = current === "dark" ? "light" : "dark";
 };
 
 $("help").onclick = () => {
-  fill($("guide-words"), state.words.map(([words, range]) => [h("dt", {}, words), h("dd", {}, range)]));
+  fill(
+    $("guide-words"),
+    state.words.map(([words, range]) => [h("dt", {}, words), h("dd", {}, range)]),
+  );
   $("guide").showModal();
 };
 
@@ -77,15 +83,18 @@ const PLAIN_KEYS = {
   "+": () => zoomBy(1.3),
   "=": () => zoomBy(1.3),
   "-": () => zoomBy(1 / 1.3),
-  "0": () => fit(),
+  0: () => fit(),
   "?": () => $("help").click(),
 };
 
 function shortcut({ key, ctrlKey, metaKey, shiftKey, altKey, target }) {
   if (altKey || document.querySelector("dialog[open]")) return null;
-  if (!ctrlKey && !metaKey) return target.matches("input, textarea, select") ? null : PLAIN_KEYS[key];
+  if (!ctrlKey && !metaKey)
+    return target.matches("input, textarea, select") ? null : PLAIN_KEYS[key];
   // A small field keeps its own undo.
-  const history = target.matches("#find, #asked input") ? {} : { z: shiftKey ? redo : undo, y: redo };
+  const history = target.matches("#find, #asked input")
+    ? {}
+    : { z: shiftKey ? redo : undo, y: redo };
   return { s: () => save(), ...history }[key.toLowerCase()];
 }
 

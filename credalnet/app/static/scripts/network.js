@@ -25,16 +25,24 @@ onChange((previous) => {
   $("key").hidden = !cards.size;
 });
 
-onAnswers((names) => names.forEach((name) => {
-  if (cards.has(name)) paint(cards.get(name).element, name, "short");
-}));
+onAnswers((names) =>
+  names.forEach((name) => {
+    if (cards.has(name)) paint(cards.get(name).element, name, "short");
+  }),
+);
 
 function draw() {
   const { layout } = state;
   cards = new Map(layout.cards.map((card) => [card.name, { ...card, element: cardOf(card) }]));
-  fill($("cards"), [...cards.values()].map((card) => card.element));
+  fill(
+    $("cards"),
+    [...cards.values()].map((card) => card.element),
+  );
   fill($("arcs"), layout.arcs.map(arcOf));
-  fill($("names"), [...cards.keys()].sort().map((name) => option(name)));
+  fill(
+    $("names"),
+    [...cards.keys()].sort().map((name) => option(name)),
+  );
   $("cards").querySelector("button")?.removeAttribute("tabindex");
   fit(layout.size);
 }
@@ -56,7 +64,12 @@ function cardOf({ name, states, box }) {
     button("button.name", aim, { title: `Make ${name} the target` }, name),
     h("div.states", { tabindex: -1 }, states.map(row)),
   );
-  Object.assign(card.style, { left: `${left}px`, top: `${top}px`, width: `${width}px`, height: `${height}px` });
+  Object.assign(card.style, {
+    left: `${left}px`,
+    top: `${top}px`,
+    width: `${width}px`,
+    height: `${height}px`,
+  });
   card.onpointerenter = () => markArcs(name);
   card.onpointerleave = () => markArcs(null);
   card.onkeydown = (event) => move(event, box);
@@ -81,7 +94,11 @@ function arcOf({ curve }) {
   return fill(
     shape("g"),
     shape("path", { class: "curve", d: `M${curve[0]} C${curve.slice(1).join(" ")}` }),
-    shape("path", { class: "head", d: "M0,0 l-9,-4.5 v9 z", transform: `translate(${x} ${y}) rotate(${degrees})` }),
+    shape("path", {
+      class: "head",
+      d: "M0,0 l-9,-4.5 v9 z",
+      transform: `translate(${x} ${y}) rotate(${degrees})`,
+    }),
   );
 }
 
@@ -110,7 +127,8 @@ function move(event, [left, top]) {
 }
 
 function find() {
-  const typed = $("find").value.trim(), names = [...cards.keys()];
+  const typed = $("find").value.trim(),
+    names = [...cards.keys()];
   const holds = (name) => name.toLowerCase().includes(typed.toLowerCase());
   const [closest] = names.filter(holds).sort((a, b) => a.length - b.length);
   const card = cards.get(typed) ?? cards.get(closest);

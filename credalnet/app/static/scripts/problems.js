@@ -7,7 +7,8 @@ import { act, onChange, state, worker } from "./server.js";
 
 /** A line that is still being typed is not yet a mistake. */
 const PATIENCE_MS = 900;
-let timer, isLagging = false;
+let timer,
+  isLagging = false;
 
 onChange(showWhenIdle);
 onAnswers(showTrouble);
@@ -20,9 +21,15 @@ function showWhenIdle() {
 }
 
 function show() {
-  const { faults, conflict } = state, conflicts = conflict?.conflicts ?? [];
+  const { faults, conflict } = state,
+    conflicts = conflict?.conflicts ?? [];
   const hadFocus = $("problems").contains(document.activeElement);
-  fill($("problems"), faults.map(faultOf), conflicts.map(conflictOf), conflict && wholeRepair(conflict));
+  fill(
+    $("problems"),
+    faults.map(faultOf),
+    conflicts.map(conflictOf),
+    conflict && wholeRepair(conflict),
+  );
   mark([...faults, ...conflicts.flatMap((each) => each.sentences)]);
   if (hadFocus) document.querySelector("[role=tab][aria-selected=true]").focus();
   isLagging = faults.length > 0 || conflicts.length > 0;
@@ -39,11 +46,17 @@ function showTrouble() {
 }
 
 const lineLink = ({ line, column }) =>
-  line && h("button.link", { onclick: () => ($("choice").close(), goToLine(line, column)) }, `Line ${line}`);
+  line &&
+  h(
+    "button.link",
+    { onclick: () => ($("choice").close(), goToLine(line, column)) },
+    `Line ${line}`,
+  );
 
 const faultOf = (fault) => h("p", {}, lineLink(fault), " ", sentence(fault.reason));
 
-const proposed = (change) => (change.proposal ? ["would fit as ", h("code", {}, change.proposal)] : "could be withdrawn");
+const proposed = (change) =>
+  change.proposal ? ["would fit as ", h("code", {}, change.proposal)] : "could be withdrawn";
 
 function conflictOf({ sentences, stated_sets: stated, alternatives }, number) {
   const entry = (said) => {
@@ -52,14 +65,35 @@ function conflictOf({ sentences, stated_sets: stated, alternatives }, number) {
     return h(
       "div.sentence",
       {},
-      h("div", {}, lineLink(said), " ", h("code", {}, said.text), said.expert && h("span.quiet", {}, ` (${said.expert})`)),
-      at >= 0 && h("div.line", {}, h("span.quiet", {}, proposed(alternatives[at])), h("button", { onclick }, "Apply")),
+      h(
+        "div",
+        {},
+        lineLink(said),
+        " ",
+        h("code", {}, said.text),
+        said.expert && h("span.quiet", {}, ` (${said.expert})`),
+      ),
+      at >= 0 &&
+        h(
+          "div.line",
+          {},
+          h("span.quiet", {}, proposed(alternatives[at])),
+          h("button", { onclick }, "Apply"),
+        ),
     );
   };
   return [
-    h("h3", {}, alternatives.length > 1 ? "These cannot all hold. Any one change is enough." : "These cannot all hold."),
+    h(
+      "h3",
+      {},
+      alternatives.length > 1
+        ? "These cannot all hold. Any one change is enough."
+        : "These cannot all hold.",
+    ),
     sentences.map(entry),
-    stated.map((line) => h("div.sentence", {}, h("span.quiet", {}, "From the tables: "), h("code", {}, line))),
+    stated.map((line) =>
+      h("div.sentence", {}, h("span.quiet", {}, "From the tables: "), h("code", {}, line)),
+    ),
   ];
 }
 
@@ -67,7 +101,12 @@ function conflictOf({ sentences, stated_sets: stated, alternatives }, number) {
 function wholeRepair({ conflicts, repair }) {
   if (!repair.length || (repair.length === 1 && conflicts[0].alternatives.length)) return null;
   return [
-    h("div.line", {}, h("h3", {}, "The least change that mends it all"), h("button", { onclick: () => act("repair") }, "Apply all")),
+    h(
+      "div.line",
+      {},
+      h("h3", {}, "The least change that mends it all"),
+      h("button", { onclick: () => act("repair") }, "Apply all"),
+    ),
     repair.map((change) => h("div.sentence", {}, lineLink(change.sentence), " ", proposed(change))),
   ];
 }
@@ -78,11 +117,26 @@ $("review").onclick = async () => {
   const body = h("div", {}, h("p.quiet", {}, "Checking…"));
   review("", ({ error, redundant, vacuous, hidden }) => {
     if (error) return fill(body, h("p.error", {}, sentence(error)));
-    const listing = (title, items) => [h("h3", {}, title), items.length ? h("ul", {}, items.map((item) => h("li", {}, item))) : "None."];
+    const listing = (title, items) => [
+      h("h3", {}, title),
+      items.length
+        ? h(
+            "ul",
+            {},
+            items.map((item) => h("li", {}, item)),
+          )
+        : "None.",
+    ];
     fill(
       body,
-      listing("Sentences that add nothing to the others", redundant.map((said) => [lineLink(said), " ", h("code", {}, said.text)])),
-      listing("Rows that could still be anything", vacuous.map((row) => h("code", {}, row))),
+      listing(
+        "Sentences that add nothing to the others",
+        redundant.map((said) => [lineLink(said), " ", h("code", {}, said.text)]),
+      ),
+      listing(
+        "Rows that could still be anything",
+        vacuous.map((row) => h("code", {}, row)),
+      ),
       hidden && h("p.quiet", {}, `And ${count(hidden, "more row")}.`),
     );
   });

@@ -3,14 +3,22 @@
 import { $, fill, h, percent, sentence } from "./dom.js";
 import { act, latest, onChange, state, worker } from "./server.js";
 
-const work = worker("critical"), slider = $("epsilon"), mark = $("critical-mark");
-let epsilon = 0, unsent = false, found = null, foundFor = null;
+const work = worker("critical"),
+  slider = $("epsilon"),
+  mark = $("critical-mark");
+let epsilon = 0,
+  unsent = false,
+  found = null,
+  foundFor = null;
 
 // Small values matter most, so the slider's place is the square root of epsilon.
 const placeOf = Math.sqrt;
 const epsilonAt = (place) => Number((place ** 2).toPrecision(2));
 
-const send = latest("widen", () => ((unsent = false), { epsilon, keep_zeros: $("keep-zeros").checked }));
+const send = latest(
+  "widen",
+  () => ((unsent = false), { epsilon, keep_zeros: $("keep-zeros").checked }),
+);
 
 async function widen(value) {
   set(value);
@@ -22,7 +30,8 @@ async function widen(value) {
     throw error;
   }
 }
-const questionKey = () => JSON.stringify([state.model, state.target, state.evidence, state.keepZeros]);
+const questionKey = () =>
+  JSON.stringify([state.model, state.text, state.target, state.evidence, state.keepZeros]);
 
 function set(value) {
   epsilon = value;
@@ -35,7 +44,8 @@ onChange((previous) => {
   // While the slider is being dragged, the server is a step behind it.
   if (!unsent && previous?.epsilon !== state.epsilon) set(state.epsilon);
   if (!unsent) $("keep-zeros").checked = state.keepZeros;
-  for (const id of ["epsilon", "percent", "keep-zeros"]) $(id).disabled = !state.isPrecise && !state.epsilon;
+  for (const id of ["epsilon", "percent", "keep-zeros"])
+    $(id).disabled = !state.isPrecise && !state.epsilon;
   $("keep").hidden = !state.epsilon;
   if (foundFor !== questionKey()) found = null;
   describe();
@@ -48,12 +58,25 @@ function describe() {
     mark.classList.toggle("flipped", placeOf(found.upper) > 0.55);
     fill(mark, `can change ${found.exact ? "from" : "by"} ${found.upperPercent}%`);
   }
-  fill($("critical"), h("p", {}, lines().filter(Boolean).map((line) => [line, " "])));
+  fill(
+    $("critical"),
+    h(
+      "p",
+      {},
+      lines()
+        .filter(Boolean)
+        .map((line) => [line, " "]),
+    ),
+  );
 }
 
 function lines() {
-  if (!state.isPrecise) return ["This is for a precise network, in which every probability is one number. Where a model has ranges, its bars already show what is uncertain."];
-  if (state.target === null) return ["Choose a target to see how much its most probable state can bear."];
+  if (!state.isPrecise)
+    return [
+      "This is for a precise network, in which every probability is one number. Where a model has ranges, its bars already show what is uncertain.",
+    ];
+  if (state.target === null)
+    return ["Choose a target to see how much its most probable state can bear."];
   if (!found) return ["Looking for the critical value…"];
   if (found.error) return [sentence(found.error)];
   const holds = state.epsilon < found.lower || (!found.rival && found.exact);
@@ -78,9 +101,13 @@ function show() {
 }
 
 slider.oninput = () => widen(epsilonAt(slider.value / 100));
-$("percent").onchange = ({ target }) => target.reportValidity() && widen(Number(target.value) / 100);
+$("percent").onchange = ({ target }) =>
+  target.reportValidity() && widen(Number(target.value) / 100);
 $("keep-zeros").onchange = () => widen(epsilon);
 $("keep-widened").onclick = () => act("keep_widened");
-fill($("ticks"), [0, 1, 5, 10, 25, 50, 100].map((each) => h("span", { "--at": placeOf(each / 100) }, `${each}%`)));
+fill(
+  $("ticks"),
+  [0, 1, 5, 10, 25, 50, 100].map((each) => h("span", { "--at": placeOf(each / 100) }, `${each}%`)),
+);
 
 export default { show, cancel: work.cancel };

@@ -5,7 +5,8 @@ import { $, sentence, toast } from "./dom.js";
 /** The server's last description of the session, as app/views.py writes it. */
 export let state = null;
 
-const listeners = [], working = new Set();
+const listeners = [],
+  working = new Set();
 let turn = Promise.resolve();
 
 /** Call listener(previous state) whenever the session has changed. */
@@ -70,7 +71,7 @@ export function worker(kind) {
   async function start(about, onMessage) {
     start.cancel();
     const { signal } = (controller = new AbortController());
-    const timer = setInterval(checkCompiling, 1500);
+    const timer = setInterval(checkCompiling, 1000);
     working.add(timer);
     try {
       const response = await request(`work/${kind}?${new URLSearchParams({ about })}`, { signal });
@@ -92,7 +93,7 @@ export function worker(kind) {
 /** On a new installation some answers wait for the compiler, and the user should know why. */
 async function checkCompiling() {
   const { seconds } = await (await request("compiling")).json();
-  if (seconds > 0.5 && working.size) $("compiling").hidden = false;
+  if (seconds > 0.2 && working.size) $("compiling").hidden = false;
 }
 
 async function* linesOf(response) {

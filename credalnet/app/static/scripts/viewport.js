@@ -2,9 +2,20 @@
 
 import { $ } from "./dom.js";
 
-const MARGIN = 14, FAR = 0.62, LARGEST_FIT = 1.15, MOST = 2.5, LEAST = 0.02, DRAG_PIXELS = 5;
-const viewport = $("viewport"), sheet = $("sheet");
-let size = [0, 0], x = 0, y = 0, zoom = 1, isFitted = true;
+const MARGIN = 14,
+  NEAR = 0.72,
+  FAR = 0.46,
+  LARGEST_FIT = 1.15,
+  MOST = 2.5,
+  LEAST = 0.02,
+  DRAG_PIXELS = 5;
+const viewport = $("viewport"),
+  sheet = $("sheet");
+let size = [0, 0],
+  x = 0,
+  y = 0,
+  zoom = 1,
+  isFitted = true;
 
 /** Whether the cards are too small to show their states' names. */
 export const isFar = () => zoom < FAR;
@@ -14,6 +25,7 @@ function place(newX, newY, newZoom = zoom) {
   sheet.style.transform = `translate(${x}px, ${y}px) scale(${zoom})`;
   sheet.style.setProperty("--zoom", zoom);
   sheet.classList.toggle("far", isFar());
+  sheet.classList.toggle("middling", !isFar() && zoom < NEAR);
   $("key-far").hidden = !isFar();
 }
 
@@ -24,7 +36,10 @@ function centre(atX, atY, scale) {
 export function fit(newSize = size) {
   size = newSize;
   const room = [viewport.clientWidth, viewport.clientHeight];
-  const scale = Math.min(LARGEST_FIT, ...room.map((length, at) => (length - 2 * MARGIN) / size[at]));
+  const scale = Math.min(
+    LARGEST_FIT,
+    ...room.map((length, at) => (length - 2 * MARGIN) / size[at]),
+  );
   centre(size[0] / 2, size[1] / 2, Math.max(scale, LEAST));
   isFitted = true;
 }
@@ -50,14 +65,18 @@ export function zoomBy(factor, atX = viewport.clientWidth / 2, atY = viewport.cl
   place(atX - (atX - x) * ratio, atY - (atY - y) * ratio, zoom * ratio);
 }
 
-viewport.addEventListener("wheel", (event) => {
-  const states = event.target.closest(".states");
-  if (!isFar() && states?.scrollHeight > states?.clientHeight) return;
-  event.preventDefault();
-  const frame = viewport.getBoundingClientRect();
-  const rate = event.deltaMode ? 0.05 : event.ctrlKey ? 0.01 : 0.002; // Lines, a pinch, or pixels.
-  zoomBy(Math.exp(-event.deltaY * rate), event.clientX - frame.left, event.clientY - frame.top);
-}, { passive: false });
+viewport.addEventListener(
+  "wheel",
+  (event) => {
+    const states = event.target.closest(".states");
+    if (!isFar() && states?.scrollHeight > states?.clientHeight) return;
+    event.preventDefault();
+    const frame = viewport.getBoundingClientRect();
+    const rate = event.deltaMode ? 0.05 : event.ctrlKey ? 0.01 : 0.002; // Lines, a pinch, or pixels.
+    zoomBy(Math.exp(-event.deltaY * rate), event.clientX - frame.left, event.clientY - frame.top);
+  },
+  { passive: false },
+);
 
 viewport.onpointerdown = (down) => {
   if (down.button || down.target.closest("#welcome")) return;
