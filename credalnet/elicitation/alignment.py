@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from credalnet._arrays import Ints
 from credalnet.errors import ModelError, list_names
+from credalnet.model.constructs.gates import Rule
 from credalnet.model.expressions import Entry
 from credalnet.model.network import CredalNetwork
 from credalnet.model.variables import Variable
-
-
-def vacuous_on(network: CredalNetwork, names: Iterable[str]) -> CredalNetwork:
-    """Return the graph on some variables, which include their parents, with vacuous tables."""
-    states = {name: network.states(name) for name in names}
-    return CredalNetwork(states, {name: network.parents(name) for name in states})
 
 
 def shared_graph(experts: Mapping[str, CredalNetwork]) -> CredalNetwork:
@@ -31,35 +26,40 @@ def shared_graph(experts: Mapping[str, CredalNetwork]) -> CredalNetwork:
         for name in filter(network.__contains__, first.variables):
             pairs.append((f"states of {name!r}", first.states(name), network.states(name)))
             pairs.append((f"parents of {name!r}", first.parents(name), network.parents(name)))
+        pairs.append(("parameters", tuple(first.parameters), tuple(network.parameters)))
         for what, ours, theirs in pairs:
             if odd := sorted(set(ours) ^ set(theirs)):
                 raise ModelError(
                     f"{first_expert} and {expert} differ on the {what}: "
                     f"only one of them has {list_names(odd)}"
                 )
-    graph = vacuous_on(first, first.variables)
+        for name in first.variables:
+            if not _have_one_rule(first.variable(name), network.variable(name)):
+                raise ModelError(f"{first_expert} and {expert} differ on the rule of {name!r}")
+    graph = first.blank()
     graph.notes = tuple(dict.fromkeys(note for network in networks for note in network.notes))
     return graph
 
 
-def aligned(network: CredalNetwork, graph: CredalNetwork) -> CredalNetwork:
-    """Return the network with its parents and states in the order of the graph's.
+def _have_one_rule(first: Variable, second: Variable) -> bool:
+    if isinstance(first, Rule) and isinstance(second, Rule):
+        return first.is_like(second)
+    return not isinstance(first, Rule) and not isinstance(second, Rule)
 
-    The graph may leave out variables, if no constraint links them to the rest.
-    """
-    origins = {n: _origins(network.variable(n), graph.variable(n)) for n in graph.variables}
-    is_whole = len(origins) == len(network.variables)
-    if is_whole and all((np.diff(origin) > 0).all() for origin in origins.values()):
+
+def aligned(network: CredalNetwork, graph: CredalNetwork) -> CredalNetwork:
+    """Return the network with its parents and states in the order of the graph's."""
+    origins = {n: _origins(network.heading(n), graph.heading(n)) for n in graph.system().tables}
+    if all((np.diff(origin) > 0).all() for origin in origins.values()):
         return network
     result, tables = graph.copy(), network.system().tables
     for name, origin in origins.items():
-        table, old = tables[name], network.variable(name)
+        table, old = tables[name], network.heading(name)
         lower, upper = (
-            b.ravel()[origin].reshape(graph.variable(name).shape)
-            for b in (table.lower, table.upper)
+            b.ravel()[origin].reshape(graph.heading(name).shape) for b in (table.lower, table.upper)
         )
         result.set_intervals(name, lower, upper)
-        columns = [old.index(state) for state in graph.states(name)]
+        columns = [old.index(state) for state in graph.heading(name).states]
         for row, points in table.vertices.items():
             result.set_vertices(name, points[:, columns], old.given(row))
     moved = {name: origin.argsort().tolist() for name, origin in origins.items()}
@@ -69,7 +69,6 @@ def aligned(network: CredalNetwork, graph: CredalNetwork) -> CredalNetwork:
                 c, terms={Entry(n, moved[n][at]): weight for (n, at), weight in c.terms.items()}
             )
             for c in network.statements
-            if all(entry.variable in graph for entry in c.terms)
         )
     )
     return result

@@ -29,7 +29,9 @@ def answered(statement: str, answer: str) -> str:
     gap = GAP.search(outline)
     start, end = gap.span() if gap else (len(outline), len(outline))
     before, after = statement[:start].rstrip(), statement[end : len(outline)]
-    needs_verb = outline[:start].rstrip().endswith(")") and not _HAS_VERB.match(answer)
+    had_verb = gap is not None and gap[0] != "?"
+    is_subject = had_verb or outline[:start].rstrip().endswith(")")
+    needs_verb = is_subject and not _HAS_VERB.match(answer)
     return f"{before} {'is ' if needs_verb else ''}{answer}{after}"
 
 

@@ -60,7 +60,13 @@ def conjoined(experts: Mapping[str, CredalNetwork]) -> tuple[CredalNetwork, list
     for expert, network in experts.items():
         network = aligned(network, graph)
         system = network.system()
-        for constraint in worded(system, [*stated_constraints(system), *network.statements]):
+        ranges = [
+            each.value.between(*(bounds.item(0) for bounds in (table.lower, table.upper)))
+            for each in system.parameters()
+            if (table := system.tables[each.name]).lower.item(0) > 0 or table.upper.item(0) < 1
+        ]
+        stated = [*ranges, *stated_constraints(system), *network.statements]
+        for constraint in worded(system, stated):
             assert constraint.source is not None
             said_by = constraint.source.expert or str(expert)
             constraints.append(constraint.said(replace(constraint.source, expert=said_by)))

@@ -30,7 +30,7 @@ def convex_hull(graph: CredalNetwork, networks: Sequence[CredalNetwork]) -> Cred
         for constraint in network.statements
         if len(system.rows_of([constraint])) > 1
     ]
-    inexact = [row for name in graph.variables for row in _hull_rows(graph, networks, name)]
+    inexact = [row for name in system.tables for row in _hull_rows(graph, networks, name)]
     constraints = []
     for group in system.linked(linking):
         directions = [constraint for (constraint,) in group]
@@ -45,7 +45,7 @@ def convex_hull(graph: CredalNetwork, networks: Sequence[CredalNetwork]) -> Cred
         name, row = inexact[0]
         others = f" and {len(inexact) - 1} more" if len(inexact) > 1 else ""
         graph.notes += (
-            f"The experts' hull is too large to write at {graph.variable(name).row_label(row)}"
+            f"The experts' hull is too large to write at {graph.heading(name).row_label(row)}"
             f"{others}, so a set around it is used: bounds hold, but may be wider than need be.",
         )
     return graph
@@ -53,7 +53,7 @@ def convex_hull(graph: CredalNetwork, networks: Sequence[CredalNetwork]) -> Cred
 
 def _hull_rows(graph: CredalNetwork, networks: Sequence[CredalNetwork], name: str) -> list[Row]:
     """Set each row to its own hull, and return the rows that have to make do with intervals."""
-    variable, count = graph.variable(name), len(graph.states(name))
+    variable, count = graph.heading(name), graph.heading(name).row_length
     bounds = np.array([network.intervals(name) for network in networks])
     lower, upper = bounds[:, 0].min(axis=0), bounds[:, 1].max(axis=0)
     graph.set_intervals(name, lower, upper)
@@ -62,7 +62,9 @@ def _hull_rows(graph: CredalNetwork, networks: Sequence[CredalNetwork], name: st
     is_wide = (upper > lower).reshape(-1, count).sum(axis=1) > 2
     is_vacuous = (bounds[:, 1] == 1).all(axis=-1).any(axis=0).ravel()
     for row in np.flatnonzero(is_wide & ~is_vacuous).tolist():
-        corners = [n.snapshot().row_vertices((name, row), MAX_VERTICES) for n in networks]
+        corners = [
+            n.expanded().snapshot().row_vertices((name, row), MAX_VERTICES) for n in networks
+        ]
         listed = [points for points in corners if points is not None]
         if len(listed) < len(networks):
             inexact.append((name, row))

@@ -14,11 +14,14 @@ from credalnet._arrays import Floats, starts
 from credalnet._parallel import Progress
 from credalnet._results import Result, View, figure, plain
 from credalnet._rounding import interval_text, rounded_down
-from credalnet.elicitation.alignment import aligned, vacuous_on
 from credalnet.errors import ConflictError, EvidenceError, list_names
 from credalnet.inference.budget import Budget
 from credalnet.model import CredalNetwork, Event, Evidence, Findings
+from credalnet.model.constraints.sharing import driven_entries
 from credalnet.model.constraints.system import Row
+from credalnet.model.constructs.gates import table_names
+from credalnet.model.constructs.parameters import Parameter, is_parameter
+from credalnet.model.variables import HELPER
 from credalnet.polytopes.intervals import ROUNDING
 
 if TYPE_CHECKING:
@@ -90,8 +93,13 @@ class Ranking(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the priorities as ``ranking``, with the bounds and the other attributes."""
+        # The table of a strength or a parameter has no name of the user's.
+        named = [
+            p._replace(row=(p.label, p.row[1])) if p.row[0].startswith(HELPER) else p
+            for p in self.priorities
+        ]
         return {
-            "ranking": plain(self.priorities),
+            "ranking": plain(named),
             "lower": self.bounds.lower,
             "upper": self.bounds.upper,
             "unsettled": list(self.unsettled),
@@ -201,7 +209,7 @@ def what_to_ask(
         if priority:
             priorities.append(priority)
         elif not is_exact:
-            unsettled.append(network.variable(row[0]).row_label(row[1]))
+            unsettled.append(network.heading(row[0]).row_label(row[1]))
     priorities.sort(key=lambda priority: -priority.best_case)
     untried = len(candidates) - len(shortlist)
     return Ranking(bounds, tuple(priorities[:top]), tuple(unsettled), untried, exact)
@@ -235,25 +243,33 @@ def _resolved(
 
 def _relevant_part(network: CredalNetwork, names: list[str]) -> CredalNetwork:
     """Keep the variables' ancestors and all that is linked to those, as each trial copies it."""
+    stated = network.copy().system()
+    owner = {table: name for name, each in stated.variables.items() for table in table_names(each)}
     pending, kept = list(names), set()
     while pending:
         if (name := pending.pop()) not in kept:
             kept.add(name)
-            rows = ((name, row) for row in range(network.variable(name).row_count))
-            pending += network.parents(name)
-            pending += {entry.variable for c in network.statements_on(rows) for entry in c.terms}
-    return aligned(network, vacuous_on(network, filter(kept.__contains__, network.variables)))
+            own = [name] if is_parameter(name) else table_names(stated.variables[name])
+            rows = ((each, row) for each in own for row in range(network.heading(each).row_count))
+            linked = {table for c in network.statements_on(rows) for table, _ in c.terms}
+            pending += [*network.heading(name).parent_names, *(owner.get(t, t) for t in linked)]
+    tables = {name: each for name, each in stated.tables.items() if owner.get(name, name) in kept}
+    return CredalNetwork.assembled(
+        {name: variable for name, variable in stated.variables.items() if name in kept},
+        tables,
+        [c for c in network.statements if all(name in tables for name, _ in c.terms)],
+    )
 
 
 def _by_promise(network: CredalNetwork, event: Event, bounds: inference.Bounds) -> list[Row]:
     """Order the rows by the most that they move the query, to first order, at three networks."""
-    snapshot = network.snapshot()
+    snapshot = network.expanded().snapshot()
     width = snapshot.upper - snapshot.lower
     sizes = np.repeat(
         [len(v.states) for v in snapshot.variables.values()], np.diff(snapshot.row_start)
     )
     first = starts(sizes)[:-1]
-    centre = CredalNetwork.from_arrays(snapshot, snapshot.centre, snapshot.centre)
+    centre = network.with_entries(snapshot.centre)
     # Beside a very rare state, the width of the common one is lost in rounding.
     weight = width + ROUNDING * snapshot.centre
     promise = np.zeros(len(first))
@@ -274,6 +290,9 @@ def _by_promise(network: CredalNetwork, event: Event, bounds: inference.Bounds) 
     for block in snapshot.blocks:
         shared = max(promises[row] for row in block.rows) / len(block.rows)
         promises.update((row, max(promises[row], shared)) for row in block.rows)
+    # A row that follows parameters is settled by asking about those.
+    for name, position in driven_entries(network.system(), network.statements)[0]:
+        promises[name, position // network.heading(name).row_length] = 0.0
     is_open = np.logical_or.reduceat(width > _NO_EFFECT * snapshot.upper, first)
     least = _NO_EFFECT * _guaranteed_width(bounds)
     promising = (row for row in compress(rows, is_open) if promises[row] > least)
@@ -282,9 +301,11 @@ def _by_promise(network: CredalNetwork, event: Event, bounds: inference.Bounds) 
 
 def _answers(network: CredalNetwork, row: Row, bounds: inference.Bounds) -> list[Floats]:
     """List distinct distributions that a row could turn out to be, its centre first."""
-    snapshot, (name, index) = network.snapshot(), row
+    snapshot, (name, index) = network.expanded().snapshot(), row
     witnesses = (bounds.lower_witness, bounds.upper_witness)
-    extremes = [w.table(name).reshape(-1, len(network.states(name)))[index] for w in witnesses]
+    extremes = [
+        w.table(name).reshape(-1, network.heading(name).row_length)[index] for w in witnesses
+    ]
     if (vertices := snapshot.row_vertices(row, _MAX_VERTICES)) is None:
         points = [snapshot.centre[snapshot.row_entries(row)], *extremes]
     else:
@@ -313,15 +334,17 @@ class _Trial:
         gains = [self._narrowing(each) if each else 0.0 for each in after]
         if not any(gains):
             return None, is_exact
-        variable, best = network.variable(row[0]), int(np.argmax(gains))
+        variable, best = network.heading(row[0]), int(np.argmax(gains))
         answer = dict(zip(variable.states, answers[best].tolist(), strict=True))
+        if isinstance(variable, Parameter):
+            answer = {variable.title: answers[best].item(0)}
         return Priority(variable.row_label(row[1]), gains[best], gains[0], answer, row), is_exact
 
     def _solved(self, row: Row, answer: Floats, seconds: float) -> inference.Bounds | None:
-        pinned, variable = self.part.copy(), self.part.variable(row[0])
+        pinned, variable = self.part.copy(), self.part.heading(row[0])
         pinned.set_table(variable.name, answer, variable.given(row[1]))
         try:
-            if row in self.part.snapshot().block_of:
+            if row in self.part.expanded().snapshot().block_of:
                 pinned.constrain(*self.part.statements_on([row]))  # `set_table` dropped them.
             return inference.probability(
                 pinned, self.event, self.evidence, tol=self.tol, time_limit=seconds

@@ -12,9 +12,9 @@ from scipy import sparse
 from credalnet._arguments import check_choice
 from credalnet._arrays import Floats, Ints
 from credalnet.elicitation.alignment import aligned, shared_graph
-from credalnet.errors import CredalError
+from credalnet.errors import CredalError, ModelError
 from credalnet.model.constraints.system import batches
-from credalnet.model.network import CredalNetwork
+from credalnet.model.network import CredalNetwork, as_network
 from credalnet.polytopes import Polytope
 from credalnet.polytopes.intervals import ROUNDING
 
@@ -32,7 +32,7 @@ _LEAST_TARGET = 1e-12
 def maximum_entropy(network: CredalNetwork) -> CredalNetwork:
     """Return the compatible network whose tables have the most entropy, summed over their rows.
 
-    Tables that a constraint links are chosen together.
+    Tables that a constraint links are chosen together. A parameter p counts as a row (p, 1 - p).
 
     Examples
     --------
@@ -41,7 +41,7 @@ def maximum_entropy(network: CredalNetwork) -> CredalNetwork:
     >>> maximum_entropy(assess(net, "P(result=win) >= 50%")).table("result").round(6)
     array([0.5 , 0.25, 0.25])
     """
-    return _project(network, np.ones(len(network.snapshot().lower)), "kl")
+    return _project(network, np.ones(len(network.expanded().snapshot().lower)), "kl")
 
 
 def closest(
@@ -67,6 +67,12 @@ def closest(
     array([0.35, 0.35, 0.3 ])
     """
     check_choice(distance, "distance", ("euclidean", "kl"))
+    if isinstance(network, CredalNetwork) and not network.is_plain:
+        raise ModelError(
+            "the distance between networks is one of full tables, and this one has gates, noisy "
+            "causes or parameters; pass its tabulated()"
+        )
+    reference = as_network(reference).tabulated()
     graph = shared_graph({"the network": network, "the reference": reference})
     reference = aligned(reference, graph)
     tables = [reference.table(name).ravel() for name in network.snapshot().variables]
@@ -74,7 +80,7 @@ def closest(
 
 
 def _project(network: CredalNetwork, target: Floats, distance: Distance) -> CredalNetwork:
-    snapshot, system = network.snapshot(), network.system()
+    snapshot, system = network.expanded().snapshot(), network.system()
     if distance == "kl":
         target = np.where(target > 0, target, _LEAST_TARGET)
     chosen = np.empty(len(target))
@@ -94,7 +100,7 @@ def _project(network: CredalNetwork, target: Floats, distance: Distance) -> Cred
             width = snapshot.upper[at] - snapshot.lower[at] + ROUNDING * snapshot.upper[at]
             point = _solve(polytope, chosen[at], width, target[at], distance)
             chosen[at] = _nudged_inside(polytope, point, width)
-    return CredalNetwork.from_arrays(snapshot, chosen, chosen)
+    return network.with_entries(chosen)
 
 
 def _project_intervals(target: Floats, lower: Floats, upper: Floats, distance: Distance) -> Floats:

@@ -9,18 +9,18 @@ import numpy as np
 from credalnet._arrays import Floats
 from credalnet.errors import LimitError, ModelError
 from credalnet.inference.plan.contraction import differentiate
-from credalnet.inference.queries import snapshot_of
 from credalnet.inference.results import Question
 from credalnet.inference.solver import Options, Solver
 from credalnet.model import CredalNetwork, Event, Evidence, Findings, Rewrite
+from credalnet.model.network import as_network
 
 
 class Derivatives(NamedTuple):
     """A posterior, and the slopes of its numerator and denominator, each over P(evidence).
 
-    The slopes are flat arrays in the layout of ``network.snapshot()``. They hold for changes that
-    keep each row's sum, and up to a factor that the numerator and the denominator share: a table
-    that cannot move the posterior has slopes of 0.
+    The slopes are flat arrays in the layout of ``network.expanded().snapshot()``. They hold for
+    changes that keep each row's sum, and up to a factor that the numerator and the denominator
+    share: a table that cannot move the posterior has slopes of 0.
 
     Attributes
     ----------
@@ -38,11 +38,10 @@ def derivatives(
     network: CredalNetwork, event: Event, evidence: Evidence | None = None
 ) -> Derivatives:
     """Differentiate P(event | evidence) in a precise network, in one pass there and two back."""
-    snapshot, rewrite = snapshot_of(network), Rewrite(network, evidence)
+    snapshot, rewrite = as_network(network).expanded().snapshot(), Rewrite(network, evidence)
     if snapshot.imprecise:
-        raise ModelError(
-            f"derivatives need a precise network, and {min(snapshot.imprecise)!r} is not"
-        )
+        label = snapshot.variables[min(snapshot.imprecise)].label
+        raise ModelError(f"derivatives need a precise network, and {label} is not")
     for name, (lower, upper) in rewrite.findings.likelihoods.items():
         if (lower < upper).any():
             raise ModelError(f"derivatives need precise likelihoods, and those of {name!r} are not")

@@ -109,6 +109,7 @@ def to_pyagrum(network: CredalNetwork) -> Any:
 
     The ``CredalNet`` has the vertices of each row, so no constraint may link rows.
     """
+    network = network.tabulated()
     snapshot = network.snapshot()
     if network.is_precise:
         return _bayes_net(network, snapshot.lower)

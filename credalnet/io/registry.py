@@ -19,7 +19,7 @@ class Format:
     ----------
     reader : takes a path, and `parent_order` too if the format `has_parent_order`
     writer : takes a model, and returns the file's text
-    keeps : which of "names", "sentences" and "notes" are read back from a written file
+    keeps : which of "names", "sentences", "notes" and "rules" are read back from a written file
     caveats : takes a network, and lists what other tools will not read of the written file
     """
 
@@ -33,7 +33,10 @@ class Format:
 
 FORMATS = {
     "json": Format(
-        (".json",), "native.reader:read", "native.writer:dumps", ("names", "sentences", "notes")
+        (".json",),
+        "native.reader:read",
+        "native.writer:dumps",
+        ("names", "sentences", "notes", "rules"),
     ),
     "bif": Format(
         (".bif",), "bif.reader:read", "bif.writer:dumps", ("names",), "bif.portability:caveats"
@@ -41,13 +44,16 @@ FORMATS = {
     "xmlbif": Format((".xml", ".bifxml", ".xmlbif"), "xmlbif:read", "xmlbif:dumps", ("names",)),
     "open-psa": Format((".opsa",), "open_psa.reader:read_fault_tree"),
     "net": Format((".net",), "hugin:read"),
-    "xdsl": Format((".xdsl",), "xdsl:read", has_parent_order=True),
+    "xdsl": Format((".xdsl",), "genie.reader:read", has_parent_order=True),
     "uai": Format((".uai",), "uai.reader:read", "uai.writer:dumps", has_parent_order=True),
     "bayes": Format(writer="uai.writer:dumps_bayes"),
     "v-credal": Format(writer="uai.writer:dumps_vertices"),
     "h-credal": Format(writer="uai.writer:dumps_inequalities"),
     "credal": Format(
-        (".credal",), "judgements:read_text_file", "judgements:dumps", ("names", "sentences")
+        (".credal",),
+        "judgements:read_text_file",
+        "judgements:dumps",
+        ("names", "sentences", "rules"),
     ),
     "sheet": Format((".csv", ".tsv", ".xlsx", ".xlsm"), "judgements:read_sheet"),
     "judgements": Format(reader="judgements:read"),

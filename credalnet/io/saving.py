@@ -10,9 +10,10 @@ from pathlib import Path
 
 from credalnet._results import Result, View
 from credalnet.data.files import PathLike, located, write_texts
-from credalnet.errors import FormatError, FormatWarning, ModelError
+from credalnet.errors import FormatError, FormatWarning, LimitError, ModelError
 from credalnet.io.registry import FORMATS, Format, choose, function
 from credalnet.model import CredalNetwork, MarkovRandomField
+from credalnet.model.network import as_network
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,18 +79,28 @@ def save(
             raise FormatError("only JSON holds a Markov random field")
         if format != "json" and not model.variables:
             raise FormatError("the network has no variables")
+        held = model if "rules" in FORMATS[format].keeps else _in_tables(as_network(model))
         if upper is None:
-            texts = {path: function(FORMATS[format].writer)(model)}
+            texts = {path: function(FORMATS[format].writer)(held)}
         elif format != "bif" or Path(path).resolve() == Path(upper).resolve():
             raise FormatError("a min/max pair is two BIF files with different names")
         else:
-            texts = dict(zip((path, upper), function("bif.writer:dumps_pair")(model), strict=True))
+            texts = dict(zip((path, upper), function("bif.writer:dumps_pair")(held), strict=True))
         write_texts(texts)
     remarks = _losses(model, FORMATS[format]) if isinstance(model, CredalNetwork) else ()
     return Saved(tuple(os.fspath(each) for each in texts), format, tuple(remarks))
 
 
+def _in_tables(network: CredalNetwork) -> CredalNetwork:
+    try:
+        return network if network.is_plain else network.tabulated()
+    except (ModelError, LimitError) as error:
+        raise FormatError(f"{error}; JSON and .credal files hold the network as it is") from None
+
+
 def _losses(network: CredalNetwork, format: Format) -> Iterator[str]:
+    if "rules" not in format.keeps and not network.is_plain:
+        yield "The format has no gates, noisy causes or parameters; they became full tables."
     if "names" not in format.keeps and not _is_numbered(network):
         yield "The format does not keep names; variables and states are numbered from 0, in order."
     if "sentences" not in format.keeps and any(each.source for each in network.statements):

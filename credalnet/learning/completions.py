@@ -23,7 +23,7 @@ from credalnet.inference.budget import Budget
 from credalnet.inference.results import Bounds, Posterior
 from credalnet.inference.solver import TIME_LIMIT, TOL
 from credalnet.learning.estimators import Estimator
-from credalnet.learning.inputs import CodedCases, Structure, as_network
+from credalnet.learning.inputs import CodedCases, Structure, as_network, with_table
 from credalnet.learning.parameters import learnt_tables, narrowed
 from credalnet.model import CredalNetwork, Event, Evidence
 
@@ -108,9 +108,11 @@ class Completions(Result):
         """Return the bounds on each entry under each completion."""
         import pandas as pd
 
-        variables = self.networks[0].snapshot().variables.values()
+        variables = with_table(self.networks[0])
         labels = [v.entry_label(at) for v in variables for at in range(v.size)]
-        bounds = np.hstack([(n.snapshot().lower, n.snapshot().upper) for n in self.networks])
+        bounds = np.hstack(
+            [np.reshape(n.intervals(v.name), (2, -1)) for n in self.networks for v in variables]
+        )
         levels = [range(len(self.networks)), labels]
         index = pd.MultiIndex.from_product(levels, names=["completion", "entry"])
         return pd.DataFrame(bounds.T, index, ["lower", "upper"])
@@ -164,7 +166,7 @@ def learn_completions(
     known = as_network(structure, frame, letter_case)
     cases = CodedCases.checked(known, frame, weights, missing_at_random)
     gaps = cases.open_gaps()
-    variables = [known.variable(name) for name in known.variables]
+    variables = with_table(known)
     varying = [v for v in variables if not {v.name, *v.parent_names}.isdisjoint(gaps)]
     settled = {v.name: estimator.intervals(cases.count(v)) for v in variables if v not in varying}
     known = narrowed(known, settled)
@@ -201,7 +203,7 @@ def _fillings(
     is_open = is_open & (weights > 0)
     if (weights[is_open] % 1).any():
         raise DataError("completions need a whole weight for each case that has gaps")
-    most = min(MAX_COMPLETIONS, MAX_ENTRIES // len(network.snapshot().lower))
+    most = min(MAX_COMPLETIONS, MAX_ENTRIES // len(network.expanded().snapshot().lower))
     too_many = LimitError(
         f"the gaps have over {most:,} completions; learn() bounds them all at once"
     )

@@ -22,6 +22,7 @@ from credalnet.data.counts import EntryCounts, count_family
 from credalnet.data.weights import Weights, checked_weights
 from credalnet.errors import DataError, LimitError, ModelError, list_names
 from credalnet.model import CredalNetwork, Variable
+from credalnet.model.constructs.gates import Gate, NoisyMax
 from credalnet.model.variables import as_names
 
 if TYPE_CHECKING:
@@ -87,9 +88,10 @@ def as_network(structure: Structure, frame: pd.DataFrame, letter_case: str | Non
     """Return what is known before the data: a graph, and any expert's constraints on it."""
     check_letter_case(letter_case)
     if isinstance(structure, CredalNetwork):
+        _refuse_noisy(structure)
         if structure.statements or not _is_bayesian(structure):
             return structure
-        return graph_of(structure)
+        return structure.blank()
     import networkx as nx
 
     if not isinstance(structure, nx.DiGraph):
@@ -108,12 +110,18 @@ def as_network(structure: Structure, frame: pd.DataFrame, letter_case: str | Non
     return network
 
 
-def graph_of(network: CredalNetwork) -> CredalNetwork:
-    """Return a vacuous network with the same variables and arcs."""
-    return CredalNetwork(
-        {name: network.states(name) for name in network.variables},
-        {name: network.parents(name) for name in network.variables},
-    )
+def _refuse_noisy(network: CredalNetwork) -> None:
+    for name, variable in network.system().variables.items():
+        if isinstance(variable, NoisyMax):
+            raise ModelError(
+                f"the strengths of {name!r} cannot be counted, since cases do not show which cause "
+                "acted; to learn its full table, pass the network's graph()"
+            )
+
+
+def with_table(network: CredalNetwork) -> list[Variable]:
+    """List the variables that have a table to learn. A gate has none."""
+    return [each for each in network.system().variables.values() if not isinstance(each, Gate)]
 
 
 def states_in(

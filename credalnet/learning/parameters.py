@@ -11,7 +11,7 @@ from credalnet._arrays import Floats
 from credalnet.data.weights import Weights
 from credalnet.errors import list_names
 from credalnet.learning.estimators import Estimator
-from credalnet.learning.inputs import CodedCases, Structure, as_network
+from credalnet.learning.inputs import CodedCases, Structure, as_network, with_table
 from credalnet.model import Constraint, CredalNetwork, Entry, Source, Variable
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def learn(
     estimator = Estimator(s, confidence, likelihood)
     known = as_network(structure, frame, letter_case)
     cases = CodedCases.checked(known, frame, weights, missing_at_random)
-    variables = [known.variable(name) for name in known.variables]
+    variables = with_table(known)
     network = narrowed(known, {v.name: estimator.intervals(cases.count(v)) for v in variables})
     notes = [*known.notes, *cases.notes]
     if likelihood and any(len(variable.states) > 2 for variable in variables):
@@ -105,9 +105,9 @@ def learn(
 def learnt_tables(network: CredalNetwork) -> dict[str, dict[str, Any]]:
     """Return the states, the parents and the intervals of each variable."""
     tables = {}
-    for name in network.variables:
-        (lower, upper), family = network.intervals(name), network.variable(name)
-        tables[name] = {
+    for family in with_table(network):
+        lower, upper = network.intervals(family.name)
+        tables[family.name] = {
             "states": family.states,
             "parents": family.parent_names,
             "lower": lower,

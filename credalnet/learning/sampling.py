@@ -12,6 +12,7 @@ from credalnet._arrays import Floats, Ints
 from credalnet.data.cases import MISSING, Codes, code_type
 from credalnet.errors import DataError, LimitError
 from credalnet.model import CredalNetwork
+from credalnet.model.network import as_network
 
 MAX_CELLS = 2_000_000_000
 
@@ -51,9 +52,9 @@ def sample(
     size = as_count(size, "size")
     if not (isinstance(missing, Real) and 0 <= missing <= 1):
         raise DataError(f"`missing` must be between 0 and 1, not {missing!r}")
-    if int(size) * len(network.variables) > MAX_CELLS:
+    if int(size) * len(as_network(network).expanded().variables) > MAX_CELLS:
         raise LimitError(f"{size:,} cases would pass the limit of {MAX_CELLS:,} cells")
-    random, snapshot = np.random.default_rng(seed), network.snapshot()
+    random, snapshot = np.random.default_rng(seed), network.expanded().snapshot()
     codes: dict[str, Codes] = {}
     for name, variable in snapshot.variables.items():
         rows = np.zeros(size, np.int64)
@@ -61,6 +62,7 @@ def sample(
             rows = rows * len(parent.states) + codes[parent.name]
         table = snapshot.table(snapshot.centre, name).reshape(variable.row_count, -1)
         codes[name] = _draw(table, rows, random.random(size))
+    codes = {name: codes[name] for name in snapshot.variables if name in network}
     for column in codes.values() if missing else ():
         column[random.random(size) < missing] = MISSING
     columns = {n: pd.Categorical.from_codes(codes[n], network.states(n)) for n in network.variables}

@@ -21,11 +21,12 @@ from credalnet._arrays import Floats
 from credalnet._parallel import Progress
 from credalnet.errors import EvidenceError
 from credalnet.inference.plan.pruning import relevant_tables
-from credalnet.inference.queries import bound_event, bound_states, posterior_of, snapshot_of
+from credalnet.inference.queries import bound_event, bound_states, posterior_of
 from credalnet.inference.results import Bounds, Posterior, Question, Witness
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options, Solver
 from credalnet.model import CredalNetwork, Event, Evidence, Findings, Rewrite, Snapshot
 from credalnet.model.evidence import Observed
+from credalnet.model.network import as_network
 from credalnet.model.variables import as_names
 
 _SMALLEST_SCALE = 1e-6
@@ -86,7 +87,7 @@ def conservative_probability(
     (0.125, 0.75, {'test': 'neg'})
     """
     options = Options(tol, time_limit, memory_limit)
-    limits, wanted = options.start(), Findings.of_event(snapshot_of(network), event)
+    limits, wanted = options.start(), Findings.of_event(as_network(network), event)
     picks = _Picks(network, list(wanted.variables), evidence, missing)
     return picks.bounds(bound_event(picks, wanted, options, limits, progress), wanted)
 
@@ -104,7 +105,7 @@ def conservative_query(
 ) -> Posterior:
     """Do what `conservative_probability` does for each state of a variable."""
     options = Options(tol, time_limit, memory_limit)
-    limits, name = options.start(), snapshot_of(network).variable(target).name
+    limits, name = options.start(), as_network(network).variable(target).name
     picks = _Picks(network, [name], evidence, missing)
     question = Question.of(picks, [name])
     found = posterior_of(question, bound_states(Solver(question, options, limits), progress))
@@ -135,9 +136,10 @@ class _Picks(Rewrite[CredalNetwork]):
         bearing = {*kept, *(parent for name in kept for parent in self.model.parents(name))}
         picked = [name for name in self._missing if name in bearing]
         tied = {name for block in snapshot.blocks if block.crosses_tables for name in block.tables}
+        stated = network.system().tables
         # An idle table only decides which states are possible, so only its zeros need stay.
         for name in idle if picked else ():
-            if name in network and name not in tied:
+            if name in stated and name not in tied:
                 possible = snapshot.table(snapshot.centre, name) > 0
                 self.replace_table(name, possible / possible.sum(axis=-1, keepdims=True))
         marginals = _rough_marginals(self.model.snapshot(), self.observed)

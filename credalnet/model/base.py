@@ -8,7 +8,7 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from credalnet._arrays import Floats, Ints
+from credalnet._arrays import Bools, Floats, Ints
 from credalnet.errors import LimitError, ModelError
 from credalnet.model.constraints.conflicts import refuse_conflict
 from credalnet.model.constraints.resolution import unconstrained_bounds
@@ -201,6 +201,14 @@ class Model:
     def expanded(self: SomeModel) -> SomeModel:
         """Return a model of tables alone that stands for this one. It is for reading only."""
         return self
+
+    def stated_entries(self) -> Bools:
+        """Mark the entries of the expanded model that a user states, and that can be perturbed."""
+        return np.ones(len(self.snapshot().lower), bool)
+
+    def with_entries(self: SomeModel, flat: Floats) -> SomeModel:
+        """Return the precise model of the same form, given all the expanded model's entries."""
+        return self.from_arrays(self.snapshot(), flat, flat)
 
     def system(self) -> System:
         """Return a live view of the tables as they were stated. It is for reading only."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from credalnet import polytopes
-from credalnet._arrays import Floats, Ints
+from credalnet._arrays import Bools, Floats, Ints
 from credalnet.errors import LimitError, ModelError, suggest
 from credalnet.model import tables
 from credalnet.model.base import Model
@@ -150,6 +150,16 @@ class CredalNetwork(Model):
         network._entry_count = sum(table.heading.size for table in stated.values())
         network._state(statements)
         return network
+
+    def blank(self) -> CredalNetwork:
+        """Return the same graph, with its rules and parameters, of which nothing is known."""
+        stated = {each.name: each.between(0, 1) for each in self.system().parameters()}
+        for name, variable in self._variables.items():
+            if isinstance(variable, NoisyMax):
+                stated |= variable.blank_tables()
+            elif not isinstance(variable, Rule):
+                stated[name] = tables.StatedTable.vacuous(variable)
+        return self.assembled(self._variables, stated)
 
     def parents_first(self) -> list[Variable]:
         """Return the variables in an order in which each comes after its parents."""
@@ -552,8 +562,31 @@ class CredalNetwork(Model):
         """
         return self._plain_form("expanded", expansion.expanded)
 
-    def tabulated(self) -> CredalNetwork:
+    def stated_entries(self) -> Bools:
+        """Mark the entries of the expanded network that are a table's or a strength's own.
+
+        The others are logic, or parameters.
+        """
+        sets = self.expanded().snapshot()
+        marks = np.full(len(sets.lower), self.is_plain)
+        for heading, rows in () if self.is_plain else self.system().stated_rows():
+            own = marks[sets.entries(heading.name)].reshape(-1, heading.row_length)
+            own[rows] = not isinstance(heading, Parameter)
+        return marks
+
+    def with_entries(self, flat: Floats) -> CredalNetwork:
+        """Return the precise network with the same rules, given all the expanded one's entries."""
+        plain = self.from_arrays(self.expanded().snapshot(), flat, flat)
+        if self.is_plain:
+            return plain
+        return self.assembled(
+            self._variables, expansion.stated_tables(self._variables, plain._tables)
+        )
+
+    def tabulated(self, *, keep_gates: bool = False) -> CredalNetwork:
         """Return the same network with a full table for each variable, and no parameters.
+
+        With `keep_gates`, only noisy effects are written out.
 
         Raises
         ------
@@ -562,12 +595,13 @@ class CredalNetwork(Model):
         LimitError
             If a gate has too many inputs.
         """
-        return self._tabulated().copy()
+        return self._tabulated(keep_gates).copy()
 
-    def _tabulated(self) -> CredalNetwork:
-        return self._plain_form(
-            "tabulated", lambda *stated: expansion.tabulated(*stated, self.expanded().snapshot())
-        )
+    def _tabulated(self, keep_gates: bool = False) -> CredalNetwork:
+        def make(system: System, statements: Sequence[Constraint]) -> expansion.Parts:
+            return expansion.tabulated(system, statements, self.expanded().snapshot(), keep_gates)
+
+        return self._plain_form(f"tabulated {keep_gates}", make)
 
     def _plain_form(self, key: str, make: Callable[..., expansion.Parts]) -> CredalNetwork:
         if self.is_plain:

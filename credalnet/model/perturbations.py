@@ -19,11 +19,12 @@ from credalnet.model.base import SomeModel, check_model
 from credalnet.model.constraints.blocks import Block
 from credalnet.model.constraints.resolution import tighten_rows
 from credalnet.model.constraints.system import System
+from credalnet.model.constructs.gates import Gate, table_names
 from credalnet.model.expressions import Constraint, Entry
 from credalnet.model.network import CredalNetwork
 from credalnet.model.snapshot import Snapshot
 from credalnet.model.tables import StatedTable
-from credalnet.model.variables import as_names
+from credalnet.model.variables import Heading, Variable, as_names
 
 Perturbation: TypeAlias = Literal["multiplicative", "additive", "contamination"]
 
@@ -45,7 +46,8 @@ def perturb(
     ----------
     model : MarkovRandomField or CredalNetwork
         Precise, except that any network can be contaminated. A network's rows remain
-        distributions under every perturbation.
+        distributions under every perturbation. Its gates stay as they are, and of a noisy effect
+        the strengths and the leak are perturbed.
     epsilon : float in [0, 1]
     perturbation : {"multiplicative", "additive", "contamination"}
         Each entry f may lie within ``(1 ± epsilon) f``; or within ``f ± epsilon``, cut at 0; or
@@ -118,7 +120,7 @@ class Neighbourhood(Generic[SomeModel]):
     Attributes
     ----------
     nominal : Snapshot
-        The sets at epsilon 0.
+        The sets of the expanded model at epsilon 0.
     perturbed : shape (tables,)
     limit : float
         The end of epsilon's range.
@@ -141,12 +143,13 @@ class Neighbourhood(Generic[SomeModel]):
             raise ModelError(
                 f"there is no perturbation {perturbation!r}; {suggest(perturbation, kinds)}"
             )
-        nominal = model.snapshot()
+        nominal = model.expanded().snapshot()
         self.model = model.copy()
-        if nominal.is_precise and (nominal.blocks or nominal.vertices or nominal.imprecise):
+        is_pinned = nominal.blocks or nominal.vertices or nominal.imprecise
+        if nominal.is_precise and (is_pinned or model.expanded() is not model):
             # Constraints or vertices have pinned the entries, and must not hold them there.
-            self.model = model.from_arrays(nominal, nominal.centre, nominal.centre)
-            self.model.notes, nominal = model.notes, self.model.snapshot()
+            self.model = model.with_entries(nominal.centre)
+            self.model.notes, nominal = model.notes, self.model.expanded().snapshot()
         if nominal.imprecise and not (
             around_sets and perturbation == "contamination" and model.is_network
         ):
@@ -155,12 +158,15 @@ class Neighbourhood(Generic[SomeModel]):
                 "mode_stability and decide answer for a credal model as it stands"
             )
         self.perturbation, self.limit, self.notes = perturbation, 1.0, model.notes
-        self.perturbed = np.full(len(nominal.headings), factors is None)
-        for name in [] if factors is None else as_names(factors):
-            self.perturbed[nominal.number[model.heading(name).name]] = True
+        moves = self.model.stated_entries()
+        if factors is not None:
+            chosen = np.zeros(len(nominal.headings), bool)
+            for name in as_names(factors):
+                chosen[[nominal.number[table] for table in _tables_of(model.heading(name))]] = True
+            moves &= chosen.repeat(np.diff(nominal.entry_start))
+        self.perturbed = np.logical_or.reduceat(moves, nominal.entry_start[:-1])
         self.nominal = nominal
         fall, rise = self._rates(rescale)
-        moves = self.perturbed.repeat(np.diff(nominal.entry_start))
         moves &= (nominal.upper > 0) | (not keep_zeros)
         self._fall, self._rise = fall * moves, rise * moves
         self._constraints = self._by_table(constraints)
@@ -188,10 +194,10 @@ class Neighbourhood(Generic[SomeModel]):
         return rate, rate
 
     def extended_to(self, larger: SomeModel) -> Neighbourhood[SomeModel]:
-        """Carry the neighbourhood over to a copy of `model` with more tables, which stay fixed."""
+        """Carry the sets over to the expanded `model` with more tables, which stay fixed."""
         other, nominal = copy.copy(self), larger.snapshot()
         totals = np.concatenate([self.nominal.totals, nominal.totals[len(self.nominal.totals) :]])
-        other.model, other.nominal = larger, replace(nominal, totals=totals)
+        other.nominal = replace(nominal, totals=totals)
         other.perturbed = np.pad(self.perturbed, (0, len(nominal.headings) - len(self.perturbed)))
         added = (0, len(nominal.lower) - len(self._fall))
         other._fall, other._rise = np.pad(self._fall, added), np.pad(self._rise, added)
@@ -251,8 +257,8 @@ class Neighbourhood(Generic[SomeModel]):
         return self.model.with_tables((tables[name], self._totals(name)) for name in names)
 
     def member(self, values: Floats) -> SomeModel:
-        """Return the precise model that has the given flat entries."""
-        return self.model.from_arrays(self.nominal, values, values)
+        """Return the precise model that has the given flat entries, less those of any extension."""
+        return self.model.with_entries(values[: len(self.model.expanded().snapshot().lower)])
 
     def _refuse_links(self, names: set[str]) -> None:
         for block in self.nominal.blocks:
@@ -261,7 +267,8 @@ class Neighbourhood(Generic[SomeModel]):
                 name, row = linked[0]
                 raise ModelError(
                     f"cannot contaminate {self.nominal.headings[name].row_label(row)}, since a "
-                    "constraint links it to another row; leave that table out of those to widen"
+                    "constraint or a parameter links it to another row; leave that table out of "
+                    "those to widen"
                 )
 
     def _mix_vertices(self, network: CredalNetwork, table: StatedTable, epsilon: float) -> None:
@@ -270,7 +277,7 @@ class Neighbourhood(Generic[SomeModel]):
         Intervals do where the lower bounds alone describe the row: that set is a simplex, and
         mixing it with the whole simplex gives a simplex again.
         """
-        nominal, variable = self.nominal, network.variable(table.heading.name)
+        nominal, variable = self.nominal, network.heading(table.heading.name)
         name, count = variable.name, variable.row_length
         lower, upper, rise = (
             values[nominal.entries(name)].reshape(-1, count)
@@ -330,6 +337,12 @@ class Neighbourhood(Generic[SomeModel]):
                 raise ModelError(f"the model itself breaks a constraint given for {name!r}")
             by_table.setdefault(name, []).append(constraint)
         return {name: [*group, *self._totals(name)] for name, group in by_table.items()}
+
+
+def _tables_of(heading: Heading) -> list[str]:
+    if isinstance(heading, Gate):
+        raise ModelError(f"{heading.name!r} is a gate, whose logic cannot be perturbed")
+    return table_names(heading) if isinstance(heading, Variable) else [heading.name]
 
 
 def _table_of(sets: Snapshot, name: str) -> StatedTable:

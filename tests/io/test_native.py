@@ -60,7 +60,7 @@ def test_all_that_was_stated_comes_back_to_the_last_bit(tmp_path_factory, networ
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2, "new": 0', "version 2, .* upgrade credalnet"),
+        ('"version": 1', '"version": 3, "new": 0', "version 3, .* upgrade credalnet"),
         ('"credalnet"', '"other"', "not a model"),
         ('"kind": "network"', '"kind": "tree"', "'kind' must be"),
         ('"table"', '"tabel"', "variable 2: unknown key 'tabel'.*did you mean 'table'"),

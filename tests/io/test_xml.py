@@ -135,7 +135,7 @@ def test_noisy_max_keeps_a_rare_leak(tmp_path):
         (noisy("0 1 0 1 2", "0 1 " * 5), "10 numbers, not 6 rows of 2"),
         (
             noisy("0 1 0 1 2", "0 1 " * 5 + "1 1"),
-            r"parameters of 'c': P\(effect \| row=6\) sums to 2",
+            r"leak\(c\) sums to 2",
         ),
     ],
 )

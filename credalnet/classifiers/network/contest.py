@@ -51,8 +51,7 @@ class EngineContest(Contest):
 
     @cached_property
     def scores(self) -> Floats:
-        snapshot = self._network.snapshot()
-        centre = CredalNetwork.from_arrays(snapshot, snapshot.centre, snapshot.centre)
+        centre = self._network.with_entries(self._network.expanded().snapshot().centre)
 
         def posterior(evidence: Evidence) -> list[float]:
             return [bounds.attained_lower for bounds in self._query(centre, evidence)]

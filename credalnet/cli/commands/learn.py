@@ -69,7 +69,6 @@ def learn(
     """Learn a credal network from a table of cases, which may have gaps."""
     from credalnet.data.cases import find_columns
     from credalnet.io.saving import save
-    from credalnet.learning.inputs import graph_of
 
     if structure:
         refuse_idle("with --structure", "--target", "--ignore", "--letter-case")
@@ -95,7 +94,7 @@ def learn(
         frame = frame.drop(columns=list(find_columns(frame, ignore or []).values()))
         known = chow_liu(frame, target, weights=weights, letter_case=letter_case)
     network = cn.learn(
-        graph_of(known) if graph_only else known,
+        known.blank() if graph_only else known,
         frame,
         s,
         weights=weights,

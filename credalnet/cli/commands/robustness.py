@@ -63,7 +63,7 @@ def robustness(
     evidence = options.gather_evidence(loaded, given, evidence_file)
     options.refuse_overwriting([model, evidence_file, cases], [witness, output])
     answers.check_output(output)
-    is_credal = not loaded.snapshot().is_precise
+    is_credal = not loaded.expanded().snapshot().is_precise
     _refuse_idle(bool(target), is_credal, bool(cases))
     if loaded.is_network or perturbation != "additive":
         refuse_idle("except for an additive perturbation of a field", "--absolute")

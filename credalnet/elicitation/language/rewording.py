@@ -28,7 +28,8 @@ class Rewording:
         self, old: Sentence, new: Sentence, renaming: Renaming, is_whole: bool = True
     ) -> Sentence | None:
         source = old[0].source
-        self._before.mentions = mentions = []
+        mentions: list[Mention | Condition] = []
+        self._before.mentions = mentions
         if source is None or not recover_claims(old, self._before):
             return new if is_whole else None
         try:

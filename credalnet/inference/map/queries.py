@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -17,8 +17,8 @@ from credalnet.inference.map.marginal.explanations import Explanation, best_expl
 from credalnet.inference.map.search import ModeSearch, ModeSolver
 from credalnet.inference.solver import Options
 from credalnet.inference.targets import Targets
-from credalnet.model import Evidence, Findings, Model, Rewrite, Snapshot
-from credalnet.model.base import check_model
+from credalnet.model import CredalNetwork, Evidence, Findings, Model, Rewrite, Snapshot
+from credalnet.model.base import SomeModel, check_model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -177,6 +177,13 @@ def _impossible(findings: Findings) -> CredalError:
     return EvidenceError(f"the evidence is impossible: {findings}")
 
 
+def for_maximising(model: SomeModel) -> SomeModel:
+    """Return the same model with no helper that would have to be summed out. A gate has none."""
+    if not isinstance(model, CredalNetwork) or model.system().tables.keys() <= {*model.variables}:
+        return model
+    return cast(SomeModel, model.tabulated(keep_gates=True))
+
+
 def graph_of(sets: Snapshot) -> FactorGraph:
     """Number a model's variables as declared."""
     number = {name: at for at, name in enumerate(sets.declared)}
@@ -211,7 +218,7 @@ class ModeProblem:
         solver: ModeSolver,
         graph: FactorGraph | None = None,
     ) -> None:
-        self.rewrite: Rewrite[Any] = Rewrite(model, evidence)
+        self.rewrite: Rewrite[Any] = Rewrite(for_maximising(model), evidence)
         self.sets: Snapshot = self.rewrite.model.snapshot()
         sets, findings = self.sets, self.rewrite.findings
         if graph is None or findings.likelihoods:

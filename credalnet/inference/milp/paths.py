@@ -132,7 +132,7 @@ class Paths:
             self._columns += len(shares)
             if self._columns > MAX_COLUMNS:
                 raise LimitError(
-                    f"the integer program would pass {MAX_COLUMNS:,} columns at {name!r}; "
+                    f"the integer program would pass {MAX_COLUMNS:,} columns; "
                     "the network is too wide for it"
                 )
         self.layers.append(forks)

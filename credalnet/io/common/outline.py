@@ -10,6 +10,7 @@ from credalnet._arrays import Floats
 from credalnet.data.files import located
 from credalnet.errors import FormatError, list_names, suggest
 from credalnet.model import CredalNetwork, Variable
+from credalnet.model.constructs.gates import Recipe
 
 TableReader: TypeAlias = Callable[[Variable], Floats]
 """Reads one table, with the axes (parents..., states), once the graph is known."""
@@ -22,6 +23,7 @@ class Outline:
         self.states: dict[str, Sequence[str]] = {}
         self.parents: dict[str, Sequence[str]] = {}
         self._readers: dict[str, TableReader] = {}
+        self._rules: dict[str, Recipe] = {}
         self._lines: dict[str, int | None] = {}
 
     def add_variable(self, name: str, states: Sequence[str]) -> None:
@@ -35,6 +37,10 @@ class Outline:
         if name in self.parents:
             raise FormatError(f"{name!r} has two tables")
         self.parents[name], self._readers[name], self._lines[name] = parents, reader, line
+
+    def add_rule(self, name: str, recipe: Recipe) -> None:
+        """Declare a gate or a noisy effect. Its reader sets any strengths afterwards."""
+        self.parents[name], self._rules[name], self._lines[name] = list(recipe.inputs), recipe, None
 
     def graph(self) -> CredalNetwork:
         """Return the network with vacuous tables."""
@@ -52,7 +58,9 @@ class Outline:
             raise FormatError(
                 f"there is no table for {list_names(missing)}; is the file cut short?"
             )
-        return CredalNetwork(self.states, self.parents)
+        network = CredalNetwork()
+        network.add_graph(self.states, self.parents, self._rules)
+        return network
 
     def table(self, variable: Variable) -> Floats:
         """Return a table's numbers as they stand in the file."""

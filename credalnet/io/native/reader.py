@@ -8,13 +8,24 @@ from credalnet._arrays import Floats
 from credalnet.data.files import PathLike, located, read_text
 from credalnet.errors import FormatError
 from credalnet.io.native.records import Record, parse
-from credalnet.model import Constraint, CredalNetwork, Entry, MarkovRandomField, Source, Variable
+from credalnet.model import (
+    Constraint,
+    CredalNetwork,
+    Entry,
+    MarkovRandomField,
+    Model,
+    Source,
+    Variable,
+)
+from credalnet.model.constructs.gates import NOISY, NoisyMax, Recipe
+from credalnet.model.network import as_network
 
 FORMAT = "credalnet"
-VERSION = 1
+VERSION = 2
 
 _DOCUMENT_KEYS = ["format", "version", "kind", "notes", "variables", "constraints"]
 _BOUND_KEYS = ["table", "lower", "upper"]
+_SET_KEYS = [*_BOUND_KEYS, "vertices"]
 
 
 def read(path: PathLike) -> CredalNetwork | MarkovRandomField:
@@ -25,14 +36,14 @@ def read(path: PathLike) -> CredalNetwork | MarkovRandomField:
             raise FormatError(f'this JSON file lacks "format": "{FORMAT}", so it is not a model')
         # The version comes first, since a later one may have any keys.
         header = Record(document, document.keys())
-        if (version := header.get("version", int)) != VERSION:
+        if not 1 <= (version := header.get("version", int)) <= VERSION:
             raise FormatError(
-                f"the file has format version {version}, and this credalnet reads version "
-                f"{VERSION}; upgrade credalnet"
+                f"the file has format version {version}, and this credalnet reads versions "
+                f"up to {VERSION}; upgrade credalnet"
             )
         model: CredalNetwork | MarkovRandomField
         if (kind := header.get("kind", str, "network")) == "network":
-            model = _network(Record(document, _DOCUMENT_KEYS))
+            model = _network(Record(document, [*_DOCUMENT_KEYS, "parameters"]))
         elif kind == "field":
             model = _field(Record(document, [*_DOCUMENT_KEYS, "factors"]))
         else:
@@ -41,13 +52,13 @@ def read(path: PathLike) -> CredalNetwork | MarkovRandomField:
         constraints = []
         for number, item in enumerate(header.get("constraints", list, []), 1):
             with located(f"constraint {number}"):
-                constraints.append(_constraint(item))
+                constraints.append(_constraint(item, model))
         model.constrain(*constraints)
         return model
 
 
 def _named(document: Record, kind: str, keys: list[str]) -> dict[str, Record]:
-    """Return the document's variables or factors by name."""
+    """Return a record's variables, factors, parameters or inputs by name."""
     records = {}
     for number, item in enumerate(document.get(f"{kind}s", list), 1):
         with located(f"{kind} {number}"):
@@ -67,12 +78,50 @@ def _lists(records: dict[str, Record], key: str) -> dict[str, list[str]]:
 
 
 def _network(document: Record) -> CredalNetwork:
-    records = _named(document, "variable", ["states", "parents", "vertices", *_BOUND_KEYS])
-    network = CredalNetwork(_lists(records, "states"), _lists(records, "parents"))
+    keys = ["states", "parents", *_SET_KEYS, "rule", "inputs", "leak"]
+    network, records = CredalNetwork(), _named(document, "variable", keys)
+    parameters = (
+        _named(document, "parameter", ["lower", "upper"]) if "parameters" in document else {}
+    )
+    for name, record in parameters.items():
+        with located(f"parameter {name!r}"):
+            network.add_parameter(name, record.get("lower", float), record.get("upper", float))
+    rules = {}
     for name, record in records.items():
         with located(f"variable {name!r}"):
-            _set_rows(network, network.variable(name), record)
+            if recipe := _recipe(record):
+                rules[name] = recipe
+    network.add_graph(_lists(records, "states"), _lists(records, "parents"), rules)
+    for name, record in records.items():
+        with located(f"variable {name!r}"):
+            if isinstance(variable := network.variable(name), NoisyMax):
+                _set_strengths(network, variable, record)
+            else:
+                _set_rows(network, variable, record)
     return network
+
+
+def _recipe(record: Record) -> Recipe | None:
+    """Return a variable's rule if it has one, and refuse the keys that do not go with its kind."""
+    kind = record.get("rule", object, None)
+    foreign = ["inputs", "leak"] if kind is None else ["parents", *_SET_KEYS]
+    foreign += ["leak"] if kind != NOISY else []
+    for key in filter(record.__contains__, foreign):
+        raise FormatError(f"{key!r} does not go with {f'the rule {kind!r}' if kind else 'a table'}")
+    if kind is None:
+        return None
+    inputs = _named(record, "input", ["active", *(_SET_KEYS if kind == NOISY else ())])
+    return Recipe(kind, {name: each.texts("active") for name, each in inputs.items()})
+
+
+def _set_strengths(network: CredalNetwork, effect: NoisyMax, record: Record) -> None:
+    causes = _named(record, "input", ["active", *_SET_KEYS]).values()
+    leak = Record(record.get("leak", dict, {}), _SET_KEYS)
+    blank = effect.blank_tables()
+    for heading, sets in zip(effect.mechanisms.values(), [*causes, leak], strict=True):
+        _set_rows(network, heading, sets)
+        if (network.system().tables[heading.name].upper > blank[heading.name].upper).any():
+            raise FormatError(f"{heading.label} gives a strength to a state that is not active")
 
 
 def _set_rows(network: CredalNetwork, variable: Variable, record: Record) -> None:
@@ -118,13 +167,29 @@ def _table(record: Record, key: str, shape: tuple[int, ...]) -> Floats:
     return values.reshape(shape)
 
 
-def _constraint(item: object) -> Constraint:
+def _table_name(reference: str | dict[str, object], model: Model) -> str:
+    """Return the name of the table that a term refers to."""
+    if isinstance(reference, str):
+        return reference
+    network, record = as_network(model), Record(reference, ["parameter", "effect", "cause"])
+    if "parameter" in record:
+        ((name, _),) = network.parameter(record.get("parameter", str)).terms
+        return name
+    effect, cause = network.variable(record.get("effect", str)), record.get("cause", str, None)
+    if not (isinstance(effect, NoisyMax) and cause in effect.mechanisms):
+        raise FormatError(
+            f"{effect.name!r} has no {f'strengths of {cause!r}' if cause else 'leak'}"
+        )
+    return effect.mechanisms[cause].name
+
+
+def _constraint(item: object, model: Model) -> Constraint:
     record = Record(item, ["terms", "lower", "upper", "source"])
     terms: dict[Entry, float] = {}
     for term in record.get("terms", list):
         match term:
-            case [str(name), int(position), int(coefficient) | float(coefficient)]:
-                entry = Entry(name, position)
+            case [str() | dict() as table, int(position), int(coefficient) | float(coefficient)]:
+                entry = Entry(_table_name(table, model), position)
                 terms[entry] = terms.get(entry, 0.0) + coefficient
             case _:
                 raise FormatError("each term must be [name, position, coefficient]")

@@ -38,7 +38,7 @@ class Record:
         value = self._fields[key]
         if kind is float and type(value) is int:
             return float(value)
-        if type(value) is not kind:
+        if kind not in (type(value), object):
             expected = _TYPE_NAMES.get(kind, "a number")
             raise FormatError(f"{key!r} must be {expected}, not {_abridged(value)}")
         return value

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 
@@ -11,32 +12,53 @@ from credalnet._arrays import Floats
 from credalnet.io.native.reader import FORMAT, VERSION
 from credalnet.io.native.records import lay_out
 from credalnet.model import Constraint, CredalNetwork, MarkovRandomField, Variable
+from credalnet.model.constraints.system import System
+from credalnet.model.constructs.gates import NoisyMax, Rule, Strengths, table_names
+from credalnet.model.constructs.parameters import Parameter
 from credalnet.model.tables import StatedTable
+from credalnet.model.variables import Heading
 
 
 def dumps(model: CredalNetwork | MarkovRandomField) -> str:
     """Write a model as it was stated."""
     document = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": 1 if _fits_version_1(model) else VERSION,
         **(_network(model) if isinstance(model, CredalNetwork) else _field(model)),
-        "constraints": list(map(_constraint, model.statements)),
+        "constraints": [_constraint(each, model.system()) for each in model.statements],
     }
     return lay_out(document, depth=3) + "\n"
 
 
+def _fits_version_1(model: CredalNetwork | MarkovRandomField) -> bool:
+    return model.is_plain if isinstance(model, CredalNetwork) else not model.notes
+
+
 def _network(network: CredalNetwork) -> dict[str, object]:
     stated = network.system()
-    variables = [_variable(v, stated.tables[v.name]) for v in stated.variables.values()]
-    return {"kind": "network", "notes": list(network.notes), "variables": variables}
+    document: dict[str, object] = {"kind": "network", "notes": list(network.notes)}
+    if parameters := [(each.title, stated.tables[each.name]) for each in stated.parameters()]:
+        document["parameters"] = [
+            {"name": title, "lower": table.lower.item(0), "upper": table.upper.item(0)}
+            for title, table in parameters
+        ]
+    return document | {"variables": [_variable(v, stated) for v in stated.variables.values()]}
 
 
-def _variable(variable: Variable, table: StatedTable) -> dict[str, object]:
-    record: dict[str, object] = {
-        "name": variable.name,
-        "states": variable.states,
-        "parents": variable.parent_names,
-    }
+def _variable(variable: Variable, stated: System) -> dict[str, object]:
+    record: dict[str, object] = {"name": variable.name, "states": variable.states}
+    if not isinstance(variable, Rule):
+        return record | {"parents": variable.parent_names} | _sets(stated.tables[variable.name])
+    inputs = [{"name": name, "active": states} for name, states in variable.inputs.items()]
+    record |= {"rule": variable.kind, "inputs": inputs}
+    if isinstance(variable, NoisyMax):
+        *causes, record["leak"] = (_sets(stated.tables[name]) for name in table_names(variable))
+        record["inputs"] = [each | sets for each, sets in zip(inputs, causes, strict=True)]
+    return record
+
+
+def _sets(table: StatedTable) -> dict[str, Any]:
+    record: dict[str, object] = {}
     if table.lower.any() or (table.upper < 1).any():
         record |= _bounds(table.lower, table.upper)
     if table.vertices:
@@ -63,8 +85,20 @@ def _bounds(lower: Floats, upper: Floats) -> dict[str, object]:
     return {key: table.reshape(-1, row_length).tolist() for key, table in tables.items()}
 
 
-def _constraint(constraint: Constraint) -> dict[str, object]:
-    terms = [[name, int(at), float(value)] for (name, at), value in constraint.terms.items()]
+def _reference(heading: Heading) -> object:
+    """Name a table in a term."""
+    if isinstance(heading, Parameter):
+        return {"parameter": heading.title}
+    if isinstance(heading, Strengths):
+        return {"effect": heading.effect, "cause": next(iter(heading.parent_names), None)}
+    return heading.name
+
+
+def _constraint(constraint: Constraint, stated: System) -> dict[str, object]:
+    terms = [
+        [_reference(stated.tables[name].heading), int(at), float(value)]
+        for (name, at), value in constraint.terms.items()
+    ]
     limits = {"lower": float(constraint.lower), "upper": float(constraint.upper)}
     record: dict[str, object] = {"terms": terms}
     record |= {side: limit for side, limit in limits.items() if math.isfinite(limit)}

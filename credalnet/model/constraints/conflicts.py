@@ -8,6 +8,7 @@ import numpy as np
 
 from credalnet.errors import ConflictError
 from credalnet.model.constraints.system import System
+from credalnet.model.constructs.parameters import Parameter
 from credalnet.model.expressions import Constraint
 from credalnet.model.variables import Factor
 
@@ -78,5 +79,8 @@ def stated_sets(system: System, constraints: Sequence[Constraint]) -> list[str]:
             names = heading.axes[-1].states if heading.axes else ("its value",)
             states = zip(names, lower, upper, strict=True)
             ranges = ", ".join(f"{state} in [{low:.4g}, {high:.4g}]" for state, low, high in states)
+            if isinstance(heading, Parameter):
+                lines.append(f"the range of {heading.title}: [{lower[0]:.4g}, {upper[0]:.4g}]")
+                continue
             lines.append(f"the set of {heading.row_label(row)}: {ranges}")
     return lines

@@ -83,6 +83,15 @@ def driven_entries(
     return formulas, [constraint for constraint in constraints if id(constraint) not in used]
 
 
+def followed_parameters(system: System, constraints: Sequence[Constraint]) -> dict[str, list[str]]:
+    """List the names of the parameters that each table's driven rows follow."""
+    followed: dict[str, dict[str, None]] = {}
+    for (name, _), formula in driven_entries(system, constraints)[0].items():
+        titles = (system.tables[table].heading.label for table, _ in formula.terms)
+        followed.setdefault(name, {}).update(dict.fromkeys(titles))
+    return {name: list(titles) for name, titles in followed.items()}
+
+
 def _solved(equation: Constraint, entry: Entry) -> Expression:
     weight = equation.terms[entry]
     terms = {other: -value / weight for other, value in equation.terms.items() if other != entry}

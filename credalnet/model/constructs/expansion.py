@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import TypeAlias, cast
 
 import numpy as np
@@ -12,7 +11,7 @@ from credalnet._arrays import Floats, Ints
 from credalnet.errors import LimitError, ModelError
 from credalnet.model.constraints.system import System
 from credalnet.model.constructs.factoring import factored
-from credalnet.model.constructs.gates import NoisyMax, Numbers, Rule, Strengths
+from credalnet.model.constructs.gates import Gate, NoisyMax, Numbers, Rule, Strengths
 from credalnet.model.constructs.ordering import Merges, merge_orders
 from credalnet.model.constructs.parameters import Parameter, is_parameter
 from credalnet.model.expressions import Constraint, Entry, Expression, substituted
@@ -29,7 +28,7 @@ _Merge: TypeAlias = tuple[Numbers, tuple[str, ...], Floats]
 def parents_first(variables: Mapping[str, Variable]) -> list[Variable]:
     """Sort variables so that each comes after its parents, and otherwise as they were declared."""
     placed: dict[str, Variable] = {}
-    pending = list(reversed(variables))
+    pending = list(variables)[::-1]
     while pending:
         variable = variables[pending[-1]]
         if waiting := [name for name in variable.parent_names if name not in placed]:
@@ -71,25 +70,27 @@ def stated_tables(
     }
 
 
-def tabulated(system: System, statements: Sequence[Constraint], sets: Snapshot) -> Parts:
-    """Give each rule its full table, and put numbers in for the parameters and the strengths.
+def tabulated(
+    system: System, statements: Sequence[Constraint], sets: Snapshot, keep_gates: bool
+) -> Parts:
+    """Give rules their full tables, and put numbers in for the parameters and the strengths.
 
     `sets` is the snapshot of the expanded network.
     """
     tables = {
         name: full_table(variable, sets) if isinstance(variable, Rule) else system.tables[name]
         for name, variable in system.variables.items()
+        if not (keep_gates and isinstance(variable, Gate))
     }
-    values: dict[Entry, Expression] = {}
     kept = [c for c in statements if not tables.keys().isdisjoint(name for name, _ in c.terms)]
-    for name, position in (entry for constraint in kept for entry in constraint.terms):
-        if name not in tables:
-            value = _precise(sets, name).item(position)
-            values[Entry(name, position)] = Expression({}, value)
-    kept = [
-        replace(new, source=None) if (new := substituted(c, values)) is not c else c for c in kept
-    ]
-    return {name: cast(Variable, table.heading) for name, table in tables.items()}, tables, kept
+    values = {
+        entry: Expression({}, _precise(sets, entry.variable).item(entry.position))
+        for constraint in kept
+        for entry in map(Entry._make, constraint.terms)
+        if entry.variable not in tables
+    }
+    headings = {name: cast(Variable, table.heading) for name, table in tables.items()}
+    return {**system.variables, **headings}, tables, [substituted(each, values) for each in kept]
 
 
 def _precise(sets: Snapshot, name: str) -> Floats:
@@ -98,8 +99,8 @@ def _precise(sets: Snapshot, name: str) -> Floats:
     if not are_equal(lower, sets.table(sets.upper, name)):
         what = f"the parameter {heading.label!r}" if is_parameter(name) else heading.label
         raise ModelError(
-            f"this needs a full table for each variable, and no such tables can say that {what} "
-            "is one uncertain number wherever it enters"
+            f"this needs full tables, and they cannot say that {what} is one uncertain number "
+            "wherever it enters"
         )
     return lower
 
@@ -144,7 +145,7 @@ def full_table(rule: Rule, sets: Snapshot) -> StatedTable:
     """Write a rule out over all its parents. `sets` holds the strengths."""
     if rule.size > MAX_TABLE_ENTRIES or len(rule.parents) > MAX_PARENTS:
         raise LimitError(
-            f"this needs a full table for each variable, and {rule.name!r} is {rule.noun} with "
+            f"this needs full tables, and {rule.name!r} is {rule.noun} with "
             f"{len(rule.parents):,} inputs, whose table would pass {MAX_TABLE_ENTRIES:,} entries"
         )
     variable = Variable(rule.name, rule.states, rule.parents)

@@ -144,8 +144,8 @@ def stated_rows(variable: Variable, rows: Ints, cells: Sequence[Sequence[Uncerta
         filled = _filled(variable, row, stated)
         driven = {first + i: c for i, c in enumerate(filled) if isinstance(c, Expression)}
         for state, cell in enumerate(filled):
-            is_open = cell is None or isinstance(cell, Expression)
-            lower[at, state], upper[at, state] = (0, 1) if is_open else np.broadcast_to(cell, 2)
+            cell = (0.0, 1.0) if cell is None or isinstance(cell, Expression) else cell
+            lower[at, state], upper[at, state] = cell if isinstance(cell, tuple) else (cell, cell)
         if driven:
             must_hold += [cell.between(0, 1) for cell in driven.values()]
             low = sum(lower[at])

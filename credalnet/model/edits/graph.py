@@ -264,7 +264,7 @@ def _is_of_removed_table(
 
 
 def retract(network: CredalNetwork, wanted: Iterable[Constraint | str]) -> CredalNetwork:
-    stated, gone = network.system(), set()
+    stated, gone = network.system(), set[object]()
     known: dict[object, list[Constraint]] = {}
     for each in network.statements:
         for key in (key_of(each), stated.describe(each), each.source and each.source.text):

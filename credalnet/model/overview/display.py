@@ -7,6 +7,7 @@ from itertools import islice, product
 
 from credalnet._results import NO_MATH, View
 from credalnet.model.constraints.system import sentences_of
+from credalnet.model.constructs.gates import Strengths, table_names
 from credalnet.model.overview.summary import Viewable, summarise
 from credalnet.model.snapshot import Snapshot
 from credalnet.model.variables import Variable
@@ -25,7 +26,10 @@ def model_html(model: Viewable) -> str:
     rest = [*_left_off(len(names), _TABLES_SHOWN, "tables"), *view.remarks[:_TABLES_SHOWN]]
     rest += _left_off(len(view.remarks), _TABLES_SHOWN, "variables")
     parts = [view._replace(rows=view.rows[:_TABLES_SHOWN], remarks=rest).html()]
-    parts += [_folded(_table(model.snapshot(), name)) for name in names[:_TABLES_SHOWN]]
+    sets, stated = model.expanded().snapshot(), model.system()
+    if sets.is_network:
+        names = [table for name in names for table in table_names(stated.variables[name])]
+    parts += [_folded(_table(sets, name)) for name in names[:_TABLES_SHOWN]]
     if model.statements:
         parts.append(_folded(_constraints(model)))
     return f"<div>{''.join(parts)}</div>"
@@ -43,7 +47,8 @@ def _table(snapshot: Snapshot, name: str) -> View:
         [*label, *map(_range, low[:_STATES_SHOWN], high)]
         for label, low, high in zip(labels, lower, upper, strict=False)
     ]
-    states = [f"{last.name}={state}" if last.name else "" for state in last.states[:_STATES_SHOWN]]
+    subject = last.effect if isinstance(last, Strengths) else last.name
+    states = [f"{subject}={state}" if subject else "" for state in last.states[:_STATES_SHOWN]]
     remarks = [
         *_left_off(len(lower), _ROWS_SHOWN, "rows"),
         *_left_off(len(last.states), _STATES_SHOWN, "states"),

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from credalnet._results import Result, View
 from credalnet.model.constraints.system import System
+from credalnet.model.constructs.gates import Rule, table_names
 from credalnet.model.expressions import Constraint
 from credalnet.model.snapshot import Snapshot
 
@@ -28,6 +29,8 @@ class Viewable(Protocol):
 
     def snapshot(self) -> Snapshot: ...
 
+    def expanded(self) -> Viewable: ...
+
 
 @dataclass(frozen=True)
 class TableSummary:
@@ -35,8 +38,9 @@ class TableSummary:
 
     Attributes
     ----------
-    sets : {"precise", "vacuous", "intervals", "vertices", "constraints", "linked"}
-        The most general kind of set among its rows. "linked" rows share a constraint.
+    sets : {"precise", "vacuous", "intervals", "vertices", "constraints", "linked", "parameters"}
+        The most general kind of set among its rows. "linked" rows share a constraint. For a gate or
+        a noisy effect it is the rule, such as "at least 2" or "noisy-or".
     width : float
         The greatest difference between an entry's upper and lower probability.
     """
@@ -67,12 +71,17 @@ class Summary(Result):
     states: dict[str, tuple[str, ...]]
     tables: tuple[TableSummary | FactorSummary, ...]
     notes: tuple[str, ...] = ()
+    parameters: dict[str, tuple[float, ...]] = field(default_factory=dict)
 
     def view(self) -> View:
         counts = ", ".join(f"{name}: {count:,}" for name, count in self.counts.items())
         records = list(map(asdict, self.tables))
         rows = [[_cell(value) for value in record.values()] for record in records]
         remarks = list(self.notes)
+        remarks += [
+            f"Parameter {name}: {low:g} to {high:g}"
+            for name, (low, high) in self.parameters.items()
+        ]
         if self.kind == "Markov random field":
             remarks += [f"{name}: {_cell(states)}" for name, states in self.states.items()]
         return View(f"{self.kind} ({counts})", list(records[0]) if records else (), rows, remarks)
@@ -86,13 +95,17 @@ class Summary(Result):
 
 def summarise(model: Viewable) -> Summary:
     """Describe a model's size and the sets of each of its tables or factors."""
-    snapshot, stated, statements = model.snapshot(), model.system(), model.statements
+    snapshot, stated, statements = model.expanded().snapshot(), model.system(), model.statements
     kinds = {name: "vertices" for name, table in stated.tables.items() if table.vertices}
     kinds |= {name: "constraints" for name, _ in stated.rows_of(statements)}
     kinds |= {name: "linked" for b in snapshot.blocks if len(b.rows) > 1 for name, _ in b.rows}
+    kinds |= {name: "parameters" for block in snapshot.shared for name in block.tables}
     widths = snapshot.upper - snapshot.lower
 
     def sets_and_width(name: str) -> tuple[str, float]:
+        if isinstance(rule := stated.variables.get(name), Rule) and snapshot.is_network:
+            own = [widths[snapshot.entries(table)].max() for table in table_names(rule)]
+            return rule.wording, float(max(own, default=0.0))
         width = widths[snapshot.entries(name)]
         plain = "vacuous" if snapshot.is_network and width.min() == 1 else "intervals"
         return kinds.get(name, plain) if width.any() else "precise", float(width.max())
@@ -112,10 +125,19 @@ def summarise(model: Viewable) -> Summary:
             FactorSummary(name, tuple(axis.name for axis in factor.axes), *sets_and_width(name))
             for name, factor in snapshot.headings.items()
         ]
-    sizes = {"entries": len(widths), "constraints": len(statements)}
+    ranges = {
+        each.title: tuple(
+            bounds.item(snapshot.entries(each.name).start)
+            for bounds in (snapshot.lower, snapshot.upper)
+        )
+        for each in stated.parameters()
+    }
+    links |= {"parameters": len(ranges)} if ranges else {}
+    entries = sum(table.heading.size for table in stated.tables.values()) - 2 * len(ranges)
+    sizes = {"entries": entries, "constraints": len(statements)}
     counts = {"variables": len(variables), **links, **sizes}
     states = {name: variable.states for name, variable in variables.items()}
-    return Summary(kind, counts, states, tuple(tables), model.notes)
+    return Summary(kind, counts, states, tuple(tables), model.notes, ranges)
 
 
 def _cell(value: object) -> object:

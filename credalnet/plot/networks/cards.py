@@ -30,12 +30,14 @@ class Card:
     ----------
     bounds : mapping from state to its bounds; empty for a box with the name alone
     finding : a state, a list of states, likelihoods by state, or None if the evidence is silent
+    caption : a line under the name, such as the kind of a gate
     """
 
     name: str
     bounds: Mapping[str, Bounds]
     finding: Any
     is_target: bool
+    caption: str = ""
 
     @cached_property
     def title(self) -> str:
@@ -70,12 +72,14 @@ class Card:
 
     @cached_property
     def size(self) -> tuple[float, float]:
-        title = text_width(self.title, "bold")
+        title = max(text_width(self.title, "bold"), text_width(self.caption))
         if not self.rows:
-            return title + 2 * _PAD, _HEADER
+            return title + 2 * _PAD, self._header
         body = self._columns[0] + _TRACK + self._columns[1] + 2 * _PAD
         lines = len(self.rows) + bool(self.footnote)
-        return max(title, body, text_width(self.footnote)) + 2 * _PAD, _HEADER + lines * _ROW + _PAD
+        return max(
+            title, body, text_width(self.footnote)
+        ) + 2 * _PAD, self._header + lines * _ROW + _PAD
 
     def draw(self, canvas: Canvas, x: float, y: float) -> None:
         """Draw the card with its top left corner at (x, y)."""
@@ -86,10 +90,12 @@ class Card:
         if self.is_target:
             fill, edge, ink = (INK, INK, "white") if self.finding is None else (fill, INK, INK)
         canvas.box(x, y, width, height, "white")
-        canvas.box(x, y, width, _HEADER, fill)
+        canvas.box(x, y, width, self._header, fill)
         canvas.box(x, y, width, height, "none", edge, 1.3 if edge != GREY else 0.7)
         canvas.text(x + width / 2, y + _HEADER / 2, self.title, ink, ha="center", weight="bold")
-        track, middle = x + 2 * _PAD + self._columns[0], y + _HEADER + (_PAD + _ROW) / 2
+        if self.caption:
+            canvas.text(x + width / 2, y + _HEADER + _ROW / 4, self.caption, ink, ha="center")
+        track, middle = x + 2 * _PAD + self._columns[0], y + self._header + (_PAD + _ROW) / 2
         for state, bounds, numbers in self.rows:
             canvas.text(x + _PAD, middle, state)
             self._draw_bar(canvas, track, middle - _BAR / 2, bounds)
@@ -97,6 +103,10 @@ class Card:
             middle += _ROW
         if self.footnote:
             canvas.text(x + _PAD, middle, self.footnote, GREY)
+
+    @property
+    def _header(self) -> float:
+        return _HEADER + _ROW * bool(self.caption)
 
     @cached_property
     def _columns(self) -> tuple[float, float]:

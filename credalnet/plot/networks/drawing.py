@@ -12,8 +12,10 @@ from credalnet import inference
 from credalnet._parallel import Progress
 from credalnet.errors import LimitError, ModelError
 from credalnet.inference.budget import Budget
-from credalnet.inference.queries import snapshot_of
 from credalnet.model import CredalNetwork, Evidence, Findings
+from credalnet.model.constraints.sharing import followed_parameters
+from credalnet.model.constructs.gates import Rule, table_names
+from credalnet.model.network import as_network
 from credalnet.plot import style
 from credalnet.plot.networks.canvas import Canvas, text_width
 from credalnet.plot.networks.cards import OBSERVED_FILL, WEIGHED_FILL, Card
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MARGIN, _KEY_LINE, _SWATCH = 6.0, 14.0, 14.0
+_LONGEST_LIST = 24
 _LEAST_WIDTH = 220.0
 _GREATEST_INCHES = 80.0
 _SHARE_OF_TARGET = 0.75
@@ -56,10 +59,10 @@ def network(
     ax : Axes, optional
         The drawing is scaled to fit, text included. By default it gets a figure of its own size.
     """
-    snapshot = snapshot_of(network)
+    as_network(network)
     listed = [variables] if isinstance(variables, str) else variables
-    asked = snapshot.declared if listed is None else listed
-    names = list(dict.fromkeys(snapshot.variable(name).name for name in asked))
+    asked = network.variables if listed is None else listed
+    names = list(dict.fromkeys(network.variable(name).name for name in asked))
     if not names:
         raise ModelError("there is no variable to draw")
     if len(names) > MAX_VARIABLES:
@@ -67,7 +70,7 @@ def network(
             f"a picture holds at most {MAX_VARIABLES:,} variables, not {len(names):,}; "
             "choose some with `variables`"
         )
-    highlighted = None if target is None else snapshot.variable(target).name
+    highlighted = None if target is None else network.variable(target).name
     if highlighted is not None and highlighted not in names:
         raise ModelError(f"the target {highlighted!r} is not among the `variables` to draw")
     findings, budget = Findings.of(network, evidence), Budget(time_limit)
@@ -97,7 +100,11 @@ class Drawing:
     ) -> None:
         findings = Findings.of(network, evidence)
         named = findings.by_name()
-        cards = [Card(n, posteriors.get(n, {}), named.get(n), n in targets) for n in names]
+        captions = _captions(network)
+        cards = [
+            Card(n, posteriors.get(n, {}), named.get(n), n in targets, captions.get(n, ""))
+            for n in names
+        ]
         number = {name: at for at, name in enumerate(names)}
         arcs = [(number[p], number[n]) for n in names for p in network.parents(n) if p in number]
         layout = lay_out(np.array([card.size for card in cards]), arcs)
@@ -136,6 +143,22 @@ class Drawing:
             self._canvas.text(x + indent, middle, label, style.GREY)
             self._width = max(self._width, x + width)
             x += width + _SWATCH
+
+
+def _captions(network: CredalNetwork) -> dict[str, str]:
+    """Name the rule of each gate and noisy effect, and the parameters that each table follows."""
+    stated, captions = network.system(), {}
+    followed = followed_parameters(stated, network.statements)
+    for name, variable in stated.variables.items():
+        shared = dict.fromkeys(
+            p for table in table_names(variable) for p in followed.get(table, ())
+        )
+        parts = [variable.wording.upper()] if isinstance(variable, Rule) else []
+        if shared:
+            listed = ", ".join(shared)
+            parts.append(f"follows {listed if len(listed) <= _LONGEST_LIST else 'parameters'}")
+        captions[name] = ", ".join(parts)
+    return captions
 
 
 def _key(

@@ -13,7 +13,7 @@ from credalnet.errors import EvidenceError, LimitError
 from credalnet.inference.batch_results import CaseResults
 from credalnet.inference.budget import Budget
 from credalnet.inference.map.graph import FactorGraph
-from credalnet.inference.map.queries import graph_of
+from credalnet.inference.map.queries import for_maximising, graph_of
 from credalnet.inference.map.search import ModeSolver, check_solver
 from credalnet.model import Findings, Model
 from credalnet.model.expressions import Constraint
@@ -85,10 +85,12 @@ def map_robustness_cases(
     >>> [round(result.epsilon, 3) for result in results]
     [0.636, 0.6]
     """
-    neighbourhood = Neighbourhood(model, perturbation, factors, keep_zeros, rescale, constraints)
+    neighbourhood = Neighbourhood(
+        for_maximising(model), perturbation, factors, keep_zeros, rescale, constraints
+    )
     check_solver(solver)
     Budget(time_limit)  # A bad limit is refused even if there is no case.
-    distinct = distinct_cases(neighbourhood.nominal.variables, cases)
+    distinct = distinct_cases(model.system().variables, cases)
     solve = partial(_one_case, neighbourhood, graph_of(neighbourhood.nominal), solver, time_limit)
     return RobustnessCases(
         "The least epsilon that changes each case's mode, and how many variables change",

@@ -12,7 +12,12 @@ from credalnet._parallel import Progress
 from credalnet._results import View
 from credalnet.inference.budget import Budget
 from credalnet.inference.map.graph import FactorGraph
-from credalnet.inference.map.queries import ModeProblem, graph_of, require_precise_likelihoods
+from credalnet.inference.map.queries import (
+    ModeProblem,
+    for_maximising,
+    graph_of,
+    require_precise_likelihoods,
+)
 from credalnet.inference.map.search import ModeSolver
 from credalnet.model import Findings, Model
 from credalnet.model.expressions import Constraint
@@ -192,7 +197,9 @@ def map_robustness(
     B         on    off
     """
     deadline = Budget(time_limit).deadline
-    neighbourhood = Neighbourhood(model, perturbation, factors, keep_zeros, rescale, constraints)
+    neighbourhood = Neighbourhood(
+        for_maximising(model), perturbation, factors, keep_zeros, rescale, constraints
+    )
     graph, findings = graph_of(neighbourhood.nominal), Findings.of(model, evidence)
     return robustness_within(neighbourhood, graph, findings, solver, deadline, progress)
 

@@ -93,7 +93,8 @@ def variable_scores(
     )
     scores = np.where(degrees > 0, np.tanh(regrets / (2 * np.maximum(degrees, 1))), regrets > 0)
     states = problem.states(mode)
-    hidden = {name: at for at, name in enumerate(states) if name not in problem.observed}
+    number = {name: at for at, name in enumerate(problem.sets.declared)}
+    hidden = {name: number[name] for name in states if name not in problem.observed}
     return VariableScores(
         {name: float(scores[at]) for name, at in hidden.items()},
         {name: states[name] for name in hidden},

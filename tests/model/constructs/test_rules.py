@@ -1,0 +1,146 @@
+"""Gates and noisy causes."""
+
+import math
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import credalnet as cn
+from tests.model.constructs.support import bounds, sketch
+
+
+def roots(count, lower=0.1, upper=0.2):
+    net = cn.CredalNetwork({f"e{at}": ["fail", "ok"] for at in range(count)})
+    for name in net.variables:
+        net.set_intervals(name, lower, upper)
+    return net
+
+
+@settings(max_examples=30)
+@given(st.integers(0, 10**6), st.booleans())
+def test_bounds_and_witnesses_agree_with_enumeration(seed, shared):
+    made = sketch(seed, shared)
+    *others, last = made.nodes
+    event, evidence = {last: made.nodes[last][0][0]}, {}
+    if seed % 2:
+        event, evidence = {others[seed % 5]: made.nodes[others[seed % 5]][0][0]}, event
+    values = [made.probability(point, event, evidence) for point in made.points()]
+    if not (values := [value for value in values if value is not None]):
+        with pytest.raises(cn.EvidenceError):
+            cn.probability(made.network, event, evidence)
+        return
+    found = cn.probability(made.network, event, evidence, time_limit=0.2 if shared else None)
+    assert found.lower - 1e-9 <= min(values) <= max(values) <= found.upper + 1e-9
+    if not shared:
+        assert (found.lower, found.upper) == pytest.approx((min(values), max(values)), abs=1e-5)
+    for side in ("lower", "upper"):
+        witness = getattr(found, f"{side}_witness")
+        numbers = made.numbers_of(witness)
+        assert all(a - 1e-12 <= numbers[name] <= b + 1e-12 for name, (a, b) in made.ranges.items())
+        attained = pytest.approx(getattr(found, f"attained_{side}"), rel=1e-6, abs=1e-12)
+        assert made.probability(numbers, event, evidence) == attained
+        assert witness.is_precise and witness.variables == made.network.variables
+
+
+@given(st.integers(0, 10**6))
+def test_full_tables_agree_with_enumeration(seed):
+    made = sketch(seed, shared=False, uncertain=False)
+    plain = made.network.tabulated()
+    assert plain.is_plain
+    for name, (_, _, distribution) in made.nodes.items():
+        variable = plain.variable(name)
+        rows = [distribution(list(variable.given(at).values()), {}) for at in range(variable.row_count)]
+        np.testing.assert_allclose(plain.table(name).reshape(len(rows), -1), rows, rtol=1e-12)
+
+
+def test_a_strength_is_one_number_in_every_row():
+    net = cn.CredalNetwork({"a": ["yes", "no"], "b": ["yes", "no"]})
+    net.set_intervals("a", 0.2, 0.3)
+    net.set_table("b", {"yes": 0.1})
+    net.add_noisy_or("e", {"a": {"yes": (0.6, 0.8)}, "b": {"yes": (0.3, 0.5)}}, leak=(0.01, 0.05))
+    assert bounds(net, {"e": "yes"}) == pytest.approx((0.154936, 0.3141))
+    net.constrain(net.strength("e", "yes", {"a": "yes"}) <= 1.5 * net.strength("e", "yes", {"b": "yes"}))
+    net.set_strength("e", 0.0)
+    assert net.strengths("e") == {
+        "strength(e=yes | a=yes)": pytest.approx((0.6, 0.75)),
+        "strength(e=yes | b=yes)": pytest.approx((0.4, 0.5)),
+        "leak(e=yes)": (0, 0),
+    }
+
+
+@pytest.mark.parametrize(
+    ("kind", "chance"),
+    [
+        ("or", lambda p: 1 - (1 - p) ** 1000),
+        ("xor", lambda p: (1 - (1 - 2 * p) ** 1000) / 2),
+        (3, lambda p: 1 - sum(math.comb(1000, k) * p**k * (1 - p) ** (1000 - k) for k in range(3))),
+    ],
+)
+def test_a_gate_of_a_thousand_inputs(kind, chance):
+    net = roots(1000, 1e-4, 2e-4)
+    net.add_gate("top", kind, dict.fromkeys(net.variables, "fail"))
+    assert len(net.expanded().snapshot().lower) < 40 * 1000
+    assert bounds(net, {"top": "yes"}) == pytest.approx((chance(1e-4), chance(2e-4)), rel=1e-3)
+
+
+def test_a_thousand_noisy_causes():
+    net = roots(1000, 0.001, 0.002)
+    net.add_noisy_or("top", {name: {"fail": (0.2, 0.4)} for name in net.variables})
+    expected = [1 - (1 - p) ** 1000 for p in (0.0002, 0.0008)]
+    assert bounds(pickle.loads(pickle.dumps(net)), {"top": "yes"}) == pytest.approx(expected)
+
+
+def test_a_result_and_a_copy_do_not_see_later_edits():
+    net = roots(2)
+    net.add_gate("top", "and", {"e0": "fail", "e1": "fail"})
+    found, twin = cn.probability(net, {"top": "yes"}), net.copy()
+    net.set_table("e0", [1, 0])
+    net.add_gate("safe", "not", {"top": "yes"})
+    assert bounds(net, {"safe": "no"}) == pytest.approx((0.1, 0.2))
+    assert bounds(twin, {"top": "yes"}) == pytest.approx((0.01, 0.04))
+    assert bounds(found.upper_witness, {"top": "yes"}) == pytest.approx((0.04, 0.04))
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda n: n.add_gate("g", "nand", {"e0": "fail"}), "no kind of gate 'nand'"),
+        (lambda n: n.add_gate("g", True, {"e0": "fail"}), "no kind of gate True"),
+        (lambda n: n.add_gate("g", "noisy", {"e0": "fail"}), "no kind of gate"),
+        (lambda n: n.add_gate("g", 2, {"e0": "fail"}), "at least 2 of 1"),
+        (lambda n: n.add_gate("g", "not", {"e0": "fail", "e1": "ok"}), "needs one input"),
+        (lambda n: n.add_gate("g", "or", {}), "at least one input"),
+        (lambda n: n.add_gate("g", "or", ["e0"]), "must map variables"),
+        (lambda n: n.add_gate("g", "or", {"e0": "broken"}), "no state 'broken'"),
+        (lambda n: n.add_gate("g", "or", {"e0": []}), "names no state"),
+        (lambda n: n.add_gate("g", "or", {"e0": "fail"}, ["a", "b", "c"]), "two states"),
+        (lambda n: n.add_gate("e1", "or", {"e0": "fail"}), "already a variable"),
+        (lambda n: n.add_noisy_or("g", {"e0": 0.5}), "a strength for each state"),
+        (lambda n: n.add_noisy_or("g", {"e0": {"fail": 1.5}}), r"strength\(g=yes \| e0=fail\) must"),
+        (lambda n: n.add_noisy_or("g", {"e0": {"fail": 0.5}}, (0.2, 0.1)), r"leak\(g=yes\) has the"),
+        (lambda n: n.add_noisy_or("g", {"e0": {"fail": "high"}}), "must be a number"),
+        (lambda n: n.add_noisy_max("g", {"e0": {"fail": [0.5]}}, states=[2, 1, 0]), "an entry for"),
+        (lambda n: n.set_table("top", [1, 0]), "'top' is a gate"),
+        (lambda n: n.p("top", "yes", {"e0": "fail"}), "'top' is a gate"),
+        (lambda n: n.strengths("top"), "has no strengths"),
+    ],
+)
+def test_a_faulty_rule_is_refused_and_changes_nothing(edit, message):
+    net = roots(2)
+    net.add_gate("top", "or", {"e0": "fail"})
+    before = repr(net)
+    with pytest.raises(cn.ModelError, match=message):
+        edit(net)
+    assert repr(net) == before
+
+
+def test_limits():
+    net = roots(1000)
+    with pytest.raises(cn.LimitError, match="counting to 500"):
+        net.add_gate("top", 500, dict.fromkeys(net.variables, "fail"))
+    net.add_gate("top", 999, dict.fromkeys(net.variables, "fail"))
+    with pytest.raises(cn.LimitError, match="'top' is a gate with 1,000 inputs"):
+        net.table("top")
