@@ -282,11 +282,6 @@ def rewrite_of(
     return Rewrite(as_network(network), evidence)
 
 
-def snapshot_of(network: CredalNetwork) -> Snapshot:
-    """Return a network's full tables. Queries need only a `Rewrite`, which serves every network."""
-    return as_network(network).snapshot()
-
-
 def subject_of(operator: str, what: str, snapshot: Snapshot, observed: Observed) -> str:
     return (
         f"{operator}({what} | {describe(snapshot, observed)})"

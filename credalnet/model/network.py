@@ -508,12 +508,10 @@ class CredalNetwork(Model):
             uncertain.completed(variable, lower, 0),
             uncertain.completed(variable, upper, 1),
         )
-        bounds = tables.checked_intervals(
-            variable,
-            rows.ravel(),
-            tables.as_rows(variable, given, lower, "lower bounds"),
-            tables.as_rows(variable, given, upper, "upper bounds"),
-        )
+        least = tables.as_rows(variable, given, lower, "lower bounds")
+        most = tables.as_rows(variable, given, upper, "upper bounds")
+        uncertain.settle_complements(least, most)
+        bounds = tables.checked_intervals(variable, rows.ravel(), least, most)
         self._clear(variable.name, rows).set_intervals(rows.ravel(), *bounds)
 
     def set_vertices(self, name: str, vertices: Numbers, given: Given = None) -> None:

@@ -28,6 +28,50 @@ def test_a_network_of_version_1():
     assert [constraint.source for constraint in network.statements] == [said, None]
 
 
+@pytest.mark.parametrize("name", ["network_v2.json", "constructs.credal"])
+def test_a_network_with_rules_and_parameters(name):
+    network = cn.read(SAMPLES / name)
+    assert network.variables == ("alarm", "top", "pump", "spare", "wear")
+    assert network.parameters == {"rate": (0.125, 0.25)}
+    assert network.variable("top").wording == "at least 2"
+    assert network.variable("top").inputs["wear"] == ["some", "heavy"]
+    assert network.intervals("spare")[1].tolist() == [0.5, 0.75]
+    assert network.strengths("alarm") == {
+        "strength(alarm=on | top=fail)": (0.75, 0.875),
+        "leak(alarm=on)": (0, 0.125),
+    }
+
+
+def test_a_field_of_version_2():
+    assert cn.read(SAMPLES / "field_v2.json").notes == ("Read from a file with zero rows.",)
+
+
+@pytest.mark.parametrize("name", ["network_v1", "field_v1", "network_v2", "field_v2"])
+def test_the_earliest_version_that_holds_a_model_is_written(tmp_path, name):
+    cn.write(cn.read(SAMPLES / f"{name}.json"), tmp_path / "again.json")
+    text = (tmp_path / "again.json").read_text("utf-8")
+    assert json.loads(text)["version"] == int(name[-1])
+    assert name.endswith("1") or text == (SAMPLES / f"{name}.json").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"rule": 2', '"rule": "nor"', "no kind of gate 'nor'"),
+        ('"rule": 2', '"rule": [2]', "no kind of gate"),
+        ('"rule": 2', '"rule": 2, "table": [[1, 0]]', "'table' does not go with the rule 2"),
+        ('"rule": 2,', "", "'inputs' does not go with a table"),
+        ('"active": ["fail"]', '"active": ["ok"]', "a state that is not active"),
+        ('{"parameter": "rate"}', '{"parameter": "rat"}', "no parameter 'rat'"),
+        ('"cause": null', '"cause": "pump"', "'alarm' has no strengths of 'pump'"),
+    ],
+)
+def test_a_faulty_rule(tmp_path, old, new, message):
+    text = (SAMPLES / "network_v2.json").read_text("utf-8")
+    with pytest.raises(cn.CredalError, match=message):
+        cn.read(saved(tmp_path, "faulty.json", text.replace(old, new, 1)))
+
+
 def test_a_field_of_version_1():
     field = cn.read(SAMPLES / "field_v1.json")
     assert (field.factors, field.scope("agree")) == (("f0", "agree", "scale"), ("B", "A"))

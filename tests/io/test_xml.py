@@ -142,3 +142,62 @@ def test_noisy_max_keeps_a_rare_leak(tmp_path):
 def test_faulty_xdsl(tmp_path, text, message):
     with pytest.raises(cn.CredalError, match=message):
         cn.read(saved(tmp_path, "toy.xdsl", xdsl(text)))
+
+
+def test_noisy_max_keeps_its_strengths(tmp_path):
+    content = xdsl(noisy("1 0 0 1 2", "0.5 0.5 0 1 0.25 0.75 0 1 0 1 0.125 0.875"))
+    network = cn.read(saved(tmp_path, "toy.xdsl", content))
+    assert list(network.variable("c").inputs.values()) == [
+        [network.states("a")[1]],
+        [network.states("b")[0]],
+    ]
+    assert [low for low, _ in network.strengths("c").values()] == [0.5, 0.25, 0.125]
+
+
+def cpt(name, numbers, parents="", attributes=""):
+    states = "" if "order" in attributes else '<state id="y"/><state id="n"/>'
+    body = f"{states}<parents>{parents}</parents><probabilities>{numbers}</probabilities>"
+    return f'<cpt id="{name}" {attributes}>{body}</cpt>'
+
+
+DYNAMIC = f"""<smile><nodes>
+{cpt("coast", "0.5 0.5")}{cpt("start", "0.25 0.75", "", 'dynamic="anchor"')}
+{cpt("rain", "0.1 0.9 0.2 0.8 0.3 0.7 0.4 0.6", "start coast", 'dynamic="plate"')}
+{cpt("wet", "0.9 0.1 0 1", "rain", 'dynamic="plate"')}
+{cpt("flood", "0.5 0.5 0 1", "wet", 'dynamic="terminal"')}
+</nodes><dynamic numslices="3">
+{cpt("rain", "0.8 0.2 0.7 0.3 0.6 0.4 0.5 0.5", "rain", 'order="1"')}
+{cpt("wet", "1 0 0.9 0.1 0.2 0.8 0 1", "rain", 'order="2"')}
+</dynamic></smile>"""
+
+
+def test_a_dynamic_network_is_unrolled(tmp_path):
+    network = cn.read(saved(tmp_path, "days.xdsl", DYNAMIC))
+    assert {name: network.parents(name) for name in network.variables[2:]} == {
+        "rain[0]": ("start", "coast"),
+        "rain[1]": ("coast", "rain[0]"),
+        "rain[2]": ("coast", "rain[1]"),
+        "wet[0]": ("rain[0]",),
+        "wet[1]": ("rain[1]",),
+        "wet[2]": ("rain[2]", "rain[0]"),
+        "flood": ("wet[2]",),
+    }
+    found = cn.probability(network, {"rain[2]": "y"}, {"coast": "y", "rain[1]": "n"})
+    assert found.lower == pytest.approx(0.7)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('numslices="3"', 'numslices="many"', "positive whole number as numslices"),
+        ('numslices="3"', 'numslices="900000"', "over 1,000,000 variables"),
+        ('"wet" order', '"rain" order', "'rain' has temporal arcs of several orders"),
+        ('"wet" order', '"coast" order', "'coast' at one end"),
+        ('order="1"', 'order="2"', "'rain' has an anchor for a parent"),
+        ('dynamic="terminal"', "", "'flood' has a parent on the plate"),
+        ('"terminal"', '"final"', "unknown temporal type"),
+    ],
+)
+def test_a_faulty_dynamic_network(tmp_path, old, new, message):
+    with pytest.raises(cn.CredalError, match=message):
+        cn.read(saved(tmp_path, "days.xdsl", DYNAMIC.replace(old, new)))

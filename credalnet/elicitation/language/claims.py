@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from credalnet.elicitation.language.scanner import Number
+from credalnet.model.constructs.parameters import is_parameter
 from credalnet.model.expressions import Constraint, Entry, Expression, Source
 from credalnet.model.variables import Variable
 from credalnet.polytopes.intervals import ROUNDING
@@ -102,6 +103,12 @@ class Claim(NamedTuple):
         cases = math.prod(len(parent.states) for parent in self.wildcards)
         return cases * (len(self.subject) + len(self.unit or ()))
 
+    @property
+    def _has_parameter(self) -> bool:
+        return any(
+            slot and is_parameter(slot.variable) for slot in [*self.subject, *(self.unit or ())]
+        )
+
     def cases(self, *forms: Form) -> Iterator[list[Expression]]:
         """Yield the forms with the wildcards filled in, for each of their joint states."""
         wildcards = self.wildcards
@@ -113,6 +120,12 @@ class Claim(NamedTuple):
         """Write the claim as linear constraints that remember their sentence."""
         if self.unit is None:
             forms, ranges = [self.subject], [(self.low, self.high)]
+        elif self.low == self.high and self._has_parameter:
+            # As one equation, it can make its entry follow the parameters.
+            forms, ranges = (
+                [weighted_sum((1.0, self.subject), (-self.low, self.unit))],
+                [(0.0, 0.0)],
+            )
         else:
             sides = [(self.low, (0.0, math.inf)), (self.high, (-math.inf, 0.0))]
             sides = [side for side in sides if math.isfinite(side[0])]

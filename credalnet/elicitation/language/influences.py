@@ -16,6 +16,7 @@ from credalnet.elicitation.language.entries import Vocabulary, read_condition, s
 from credalnet.elicitation.language.orders import evident_order
 from credalnet.elicitation.language.scanner import EQUALS, Scanner, quote, token
 from credalnet.errors import list_names
+from credalnet.model.constructs.gates import Rule
 from credalnet.model.variables import Variable
 
 _AND = token(r"and\b")
@@ -99,6 +100,8 @@ def _read_margin(scanner: Scanner) -> tuple[float, Dial | None]:
 
 
 def _check_parents(scanner: Scanner, child: Variable, named: list[tuple[Variable, int]]) -> None:
+    if isinstance(child, Rule):
+        scanner.fail(f"{child.name!r} is {child.noun}, whose rule says how its parents act", 0)
     for count, (variable, at) in enumerate(named):
         if variable not in child.parents:
             known = f"its parents are {list_names(child.parent_names)}"

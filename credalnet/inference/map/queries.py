@@ -19,11 +19,14 @@ from credalnet.inference.solver import Options
 from credalnet.inference.targets import Targets
 from credalnet.model import CredalNetwork, Evidence, Findings, Model, Rewrite, Snapshot
 from credalnet.model.base import SomeModel, check_model
+from credalnet.model.constructs.gates import NoisyMax
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MAX_EXPLANATIONS = 100_000
+
+_WIDE_EFFECT = 2**18
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -147,7 +150,7 @@ def mode(
         raise ModelError(f"the mode needs a precise model, and this one stands for many; {advice}")
     findings = Findings.of(model, evidence)
     require_precise_likelihoods(findings, "the mode needs", advice)
-    if not is_marginal:
+    if not is_marginal and (solver != "auto" or not _has_wide_effect(model)):
         problem = ModeProblem(model, findings, solver)
         assignment, proved = problem.solve(limits.deadline)
         return Mode(problem.states(assignment), problem.log_value(assignment), proved, model.notes)
@@ -158,7 +161,14 @@ def mode(
     found, proved = best_explanations(Rewrite(model, findings), targets, count, limits)
     if not found:
         raise _impossible(findings)
-    return Mode(found[0].states, found[0].log_value, proved, model.notes, tuple(found))
+    listed = tuple(found) if is_marginal else ()
+    return Mode(found[0].states, found[0].log_value, proved, model.notes, listed)
+
+
+def _has_wide_effect(model: Model) -> bool:
+    """Whether a noisy effect is better summed over its causes' helpers than written out."""
+    variables = model.system().variables.values()
+    return any(isinstance(each, NoisyMax) and each.size > _WIDE_EFFECT for each in variables)
 
 
 def require_precise_likelihoods(findings: Findings, subject: str, advice: str) -> None:

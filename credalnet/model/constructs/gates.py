@@ -238,6 +238,11 @@ class Recipe(NamedTuple):
         return Gate.of(name, self.kind, inputs, states)
 
 
+def owner_of(heading: Variable) -> str:
+    """Name the variable that a table belongs to."""
+    return heading.effect if isinstance(heading, Strengths) else heading.name
+
+
 def table_names(variable: Variable) -> list[str]:
     """List the tables that hold a variable's numbers: its own, its strengths, or none."""
     if isinstance(variable, NoisyMax):

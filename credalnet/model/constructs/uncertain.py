@@ -107,6 +107,13 @@ def completed(variable: Variable, bounds: Any, other: float) -> Any:
     return {**bounds, lacking.pop(): other} if len(lacking) == len(bounds) == 1 else bounds
 
 
+def settle_complements(lower: Floats, upper: Floats) -> None:
+    """Make a row of two precise, in place, if one entry is and nothing is said of the other."""
+    if lower.shape[1] == 2 and (is_open := upper - lower == 1).any():
+        is_open &= (lower == upper)[:, ::-1]
+        lower[is_open] = upper[is_open] = 1 - lower[:, ::-1][is_open]
+
+
 def by_state(cause: Variable, distributions: Mapping[str, Any]) -> list[Any]:
     """List what a cause does in each of its states, with None for nothing."""
     by_position = {cause.index(state): each for state, each in distributions.items()}

@@ -7,7 +7,7 @@ from itertools import islice, product
 
 from credalnet._results import NO_MATH, View
 from credalnet.model.constraints.system import sentences_of
-from credalnet.model.constructs.gates import Strengths, table_names
+from credalnet.model.constructs.gates import owner_of, table_names
 from credalnet.model.overview.summary import Viewable, summarise
 from credalnet.model.snapshot import Snapshot
 from credalnet.model.variables import Variable
@@ -47,7 +47,7 @@ def _table(snapshot: Snapshot, name: str) -> View:
         [*label, *map(_range, low[:_STATES_SHOWN], high)]
         for label, low, high in zip(labels, lower, upper, strict=False)
     ]
-    subject = last.effect if isinstance(last, Strengths) else last.name
+    subject = owner_of(last)
     states = [f"{subject}={state}" if subject else "" for state in last.states[:_STATES_SHOWN]]
     remarks = [
         *_left_off(len(lower), _ROWS_SHOWN, "rows"),

@@ -12,6 +12,7 @@ from credalnet.inference import Bounds
 from credalnet.inference.results import State, state_text
 from credalnet.model import Constraint
 from credalnet.model.constraints.system import sentences_of
+from credalnet.model.constructs.gates import table_names
 from credalnet.model.evidence import likelihood_text
 from credalnet.plot.reports.analysis import Analysis, ancestry
 from credalnet.sensitivity import DiagnosisRobustness, FindingSensitivity
@@ -148,9 +149,9 @@ def rows_table(found: Analysis) -> View:
     for priority, (label, best, _, central) in zip(
         ranking.priorities, ranking.view().rows, strict=True
     ):
-        snapshot, states = network.snapshot(), network.states(priority.row[0])
+        snapshot, states = network.expanded().snapshot(), priority.best_answer
         entries = snapshot.row_entries(priority.row)
-        ranges = zip(states, snapshot.lower[entries], snapshot.upper[entries], strict=True)
+        ranges = zip(states, snapshot.lower[entries], snapshot.upper[entries], strict=False)
         known = "\n".join(f"{state}: {range_text(low, high)}" for state, low, high in ranges)
         rows.append([label, known, best, central])
     header = ["row", "what is known", "by the best answer found", "by a central answer"]
@@ -162,6 +163,7 @@ def statements(found: Analysis) -> tuple[list[Statement], list[Statement]]:
     """Return the sentences that may bear on the query, and those that cannot."""
     system = found.stated.system()
     relevant = ancestry(found.stated, [*found.targets.names, *found.evidence])
+    relevant = {table for name in relevant for table in table_names(system.variables[name])}
     sentences = sentences_of(found.stated.statements)
     bearing = {
         id(sentence)

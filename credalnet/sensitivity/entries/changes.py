@@ -21,6 +21,7 @@ from credalnet._arrays import Floats
 from credalnet._results import Result, View, figure, plain
 from credalnet.errors import ModelError, suggest
 from credalnet.model import CredalNetwork
+from credalnet.model.constructs.gates import owner_of
 from credalnet.model.perturbations import Neighbourhood
 from credalnet.sensitivity.entries.slopes import IMPOSSIBLE, Slopes, covary
 from credalnet.sensitivity.roots import first_root
@@ -40,6 +41,7 @@ class TableChange:
     ----------
     variable : str
     table : shape (parents..., states)
+        For a noisy effect, it holds the strengths of the cause that `sentence` names, or the leak.
     size : float
         The largest absolute change of any entry.
     sentence : str
@@ -50,12 +52,13 @@ class TableChange:
     size: float
     sentence: str
     _original: CredalNetwork = field(repr=False)
+    _heading: str = field(repr=False)
 
     @cached_property
     def network(self) -> CredalNetwork:
         """The network with this change made."""
         network = self._original.copy()
-        network.set_table(self.variable, self.table)
+        network.set_table(self._heading, self.table)
         return network
 
 
@@ -152,9 +155,8 @@ def _to_entries(slopes: Slopes, aim: float, lower: Floats, upper: Floats) -> Ite
         rows[row] = covary(rows[row], state, after)
         verb, label = "Raise" if after > before else "Lower", variable.entry_label(position)
         sentence = f"{verb} {label} from {figure(before)} to {figure(after)}"
-        yield TableChange(
-            variable.name, table, float(abs(after - before)), sentence, slopes.network
-        )
+        size = float(abs(after - before))
+        yield TableChange(owner_of(variable), table, size, sentence, slopes.network, variable.name)
 
 
 def _to_tables(slopes: Slopes, aim: float, lower: Floats, upper: Floats) -> Iterator[TableChange]:
@@ -171,9 +173,13 @@ def _to_tables(slopes: Slopes, aim: float, lower: Floats, upper: Floats) -> Iter
         if new is not None and 1 + np.vdot(evidence, new - old) > IMPOSSIBLE:
             moved = np.abs(new - old)
             count = np.count_nonzero(moved > 1e-9 * moved.max())
-            sentence = f"Move {count:,} entries of the table of {name} by up to {moved.max():.6g}"
-            table = new.reshape(snapshot.variables[name].shape)
-            changes.append(TableChange(name, table, float(moved.max()), sentence, slopes.network))
+            heading, size = snapshot.variables[name], float(moved.max())
+            what = f"the table of {name}" if owner_of(heading) == name else heading.label
+            sentence = f"Move {count:,} entries of {what} by up to {size:.6g}"
+            table = new.reshape(heading.shape)
+            changes.append(
+                TableChange(owner_of(heading), table, size, sentence, slopes.network, name)
+            )
     return iter(sorted(changes, key=lambda change: change.size))
 
 

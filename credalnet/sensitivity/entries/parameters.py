@@ -11,8 +11,9 @@ import numpy as np
 from credalnet._arrays import Floats
 from credalnet._results import Result, View, plain
 from credalnet.errors import ModelError
-from credalnet.inference.queries import snapshot_of
 from credalnet.model import CredalNetwork, Event, Findings, Rewrite
+from credalnet.model.constructs.gates import owner_of
+from credalnet.model.network import as_network
 from credalnet.model.perturbations import Perturbation
 from credalnet.model.variables import Evidence
 from credalnet.sensitivity.entries.changes import Changes, smallest_changes
@@ -42,13 +43,14 @@ class ParameterSensitivity(Result):
 
     def derivative(self, name: str) -> Floats:
         """Return the posterior's derivative by each entry of a table, in the table's shape."""
-        return self._slopes.snapshot.table(self._slopes.derivative, name).copy()
+        slopes = self._slopes
+        return slopes.snapshot.table(slopes.derivative, slopes.table_of(name).name).copy()
 
     def function(
         self, name: str, state: str, given: Mapping[str, str] | None = None
     ) -> SensitivityFunction:
         """Return the posterior as a function ``(a x + b) / (c x + d)`` of one entry."""
-        variable = self._slopes.snapshot.variable(name)
+        variable = self._slopes.table_of(name)
         row = self._slopes.snapshot.row_entries((variable.name, variable.row(given)))
         return SensitivityFunction(
             *map(float, self._slopes.coefficients(row.start + variable.index(state)))
@@ -134,13 +136,15 @@ class ParameterSensitivity(Result):
         slopes = self._slopes
         variables, values = slopes.snapshot.variables.values(), slopes.snapshot.centre
         columns = {
-            "variable": np.repeat([v.name for v in variables], [v.size for v in variables]),
+            "variable": np.repeat(list(map(owner_of, variables)), [v.size for v in variables]),
             "value": values,
             "derivative": slopes.derivative,
             **dict(zip("abcd", slopes.coefficients(slice(None)), strict=True)),
         }
         labels = [variable.entry_label(at) for variable in variables for at in range(variable.size)]
-        return pd.DataFrame(columns, index=pd.Index(labels, name="entry"))
+        return pd.DataFrame(columns, index=pd.Index(labels, name="entry"))[
+            slopes.network.stated_entries()
+        ]
 
 
 def parameter_sensitivity(
@@ -167,14 +171,14 @@ def parameter_sensitivity(
     >>> result.smallest_changes(at_least=0.9)[0].sentence
     'Lower P(test=+ | ill=no) from 0.1 to 0.025'
     """
-    if not snapshot_of(network).imprecise:
+    if as_network(network).is_precise:
         return ParameterSensitivity(Slopes.of(network, event, evidence))
     rewrite = Rewrite(network, evidence)
     back, centre = rewrite.way_back(), rewrite.model.snapshot().centre
-    central = back.network(centre).tabulated()
+    central = back.network(centre)
     central.notes = (*network.notes, "The derivatives are those of a central network.")
     slopes = Slopes.of(central, event, back.evidence(centre))
     named = Findings.of_event(network, event)
     label = f"P({rewrite.findings.given(str(named))})"
-    credal = network.tabulated(), named.by_name(), rewrite.findings.by_name()
+    credal = network.copy(), named.by_name(), rewrite.findings.by_name()
     return ParameterSensitivity(replace(slopes, label=label), credal)

@@ -18,6 +18,9 @@ from credalnet._arrays import Floats
 from credalnet._rounding import interval_text
 from credalnet.errors import EvidenceError
 from credalnet.model import Block, CredalNetwork, Event, Snapshot
+from credalnet.model.constraints.blocks import SharedBlock
+from credalnet.model.constructs.gates import table_names
+from credalnet.model.constructs.parameters import is_parameter
 from credalnet.model.variables import Evidence, as_names
 from credalnet.sensitivity.entries.slopes import Slopes
 from credalnet.sensitivity.entries.tornado import Bar, Tornado
@@ -37,7 +40,7 @@ def credal_tornado(
     time_limit: float | None,
 ) -> Tornado:
     """Shortlist entries by their derivatives, and then evaluate each at both ends of its range."""
-    sets, top = network.snapshot(), as_count(top, "top", 1)
+    sets, top = network.expanded().snapshot(), as_count(top, "top", 1)
     bounds = inference.probability(network, event, evidence, tol=1e-4, time_limit=time_limit)
     bases = [
         central,
@@ -46,19 +49,22 @@ def credal_tornado(
     ]
     widths = np.zeros(len(sets.centre))
     for name in network.variables if factors is None else as_names(factors):
-        entries = sets.entries(network.variable(name).name)
-        widths[entries] = sets.upper[entries] - sets.lower[entries]
-    promise = np.abs([base.derivative for base in bases]) * widths
+        for entries in map(sets.entries, table_names(network.variable(name))):
+            widths[entries] = sets.upper[entries] - sets.lower[entries]
+    derivatives = np.array([base.derivative for base in bases])
+    for block in sets.shared:
+        _credit_parameters(sets, block, bases, derivatives, widths)
+    promise = np.abs(derivatives) * widths
     listed = central.distinct(np.flatnonzero(promise.any(axis=0)))
     bars = []
     for entry in listed[np.argsort(-promise.max(axis=0)[listed])[: _SHORTLIST_FACTOR * top]]:
-        base = bases[promise[:, entry].argmax()]
+        base = bases[best := promise[:, entry].argmax()]
         ends = [_moved(sets, base, int(entry), direction) for direction in (-1.0, 1.0)]
         at_low, at_high = (_posterior(base, end, event) for end in ends)
         variable, position = base.locate(entry)
         value, low, high = (float(flat[entry]) for flat in (base.snapshot.centre, *ends))
         if at_low != at_high:
-            numbers = value, low, high, at_low, at_high, float(base.derivative[entry])
+            numbers = value, low, high, at_low, at_high, float(derivatives[best, entry])
             bars.append(Bar(variable.entry_label(position), *numbers))
     bars.sort(key=lambda bar: -abs(bar.at_high - bar.at_low))
     remark = (
@@ -70,9 +76,23 @@ def credal_tornado(
     )
 
 
+def _credit_parameters(
+    sets: Snapshot, block: SharedBlock, bases: list[Slopes], derivatives: Floats, widths: Floats
+) -> None:
+    """Let named parameters stand for the entries that follow them, in both arrays."""
+    slopes = np.array([(b.joint - b.value * b.evidence)[block.entries] for b in bases])
+    is_chosen = widths[block.entries] @ abs(block.matrix) > 0
+    is_named = np.array([is_parameter(bases[0].locate(at)[0].name) for at in block.parameters])
+    widths[block.entries[abs(block.matrix) @ (1.0 * ~is_named) == 0]] = 0.0
+    for state, sign in enumerate((1.0, -1.0)):
+        own = block.parameters[is_named] + state
+        derivatives[:, own] = sign * (slopes @ block.matrix)[:, is_named]
+        widths[own] = (sets.upper[own] - sets.lower[own]) * is_chosen[is_named]
+
+
 def _posterior(base: Slopes, flat: Floats, event: Event) -> float:
     """Evaluate a network. If it rules the evidence out, the posterior stays what it was."""
-    network = CredalNetwork.from_arrays(base.snapshot, flat, flat)
+    network = base.network.with_entries(flat)
     try:
         return inference.probability(network, event, base.findings.by_name()).attained_lower
     except EvidenceError:

@@ -8,7 +8,6 @@ entry.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -19,8 +18,8 @@ from credalnet._arrays import Floats, Ints
 from credalnet._jit import kernel
 from credalnet._rounding import RARE
 from credalnet.errors import ModelError
-from credalnet.inference.queries import snapshot_of
 from credalnet.model import CredalNetwork, Event, Findings, Snapshot, Variable
+from credalnet.model.constructs.gates import Rule
 from credalnet.model.variables import Evidence
 
 IMPOSSIBLE = 1e-11
@@ -54,12 +53,15 @@ class Slopes:
 
     Attributes
     ----------
+    network : the network as it was when analysed
+    snapshot : that of its expanded form. Entries that only write out a rule have no derivative.
     joint, evidence : shape (entries,)
         The gradients of P(event, evidence) and P(evidence), up to a constant in each row.
     derivative, growth : shape (entries,)
         The derivatives of the posterior and of P(evidence), as an entry's row covaries with it.
     """
 
+    network: CredalNetwork
     snapshot: Snapshot
     findings: Findings
     label: str
@@ -78,7 +80,10 @@ class Slopes:
                 "the sensitivity to single entries needs one posterior, and interval likelihoods "
                 "give a range of them; give each likelihood as a number"
             )
-        snapshot, found = snapshot_of(network), inference.derivatives(network, event, evidence)
+        found = inference.derivatives(network, event, evidence)
+        snapshot, stated = network.expanded().snapshot(), network.stated_entries()
+        frozen = network.with_entries(snapshot.centre)
+        frozen.notes = network.notes
         derivative, growth = _covaried(
             snapshot.centre,
             snapshot.entry_start,
@@ -89,25 +94,26 @@ class Slopes:
         )
         label = f"P({findings.given(str(Findings.of_event(network, event)))})"
         return Slopes(
+            frozen,
             snapshot,
             findings,
             label,
             found.value,
             found.joint,
             found.evidence,
-            derivative,
+            derivative * stated,
             growth,
             network.notes,
         )
 
-    @cached_property
-    def network(self) -> CredalNetwork:
-        """The network as it was when analysed."""
-        network = CredalNetwork.from_arrays(
-            self.snapshot, self.snapshot.centre, self.snapshot.centre
-        )
-        network.notes = self.notes
-        return network
+    def table_of(self, name: str) -> Variable:
+        """Return a variable that has a table of its own."""
+        if isinstance(variable := self.network.variable(name), Rule):
+            raise ModelError(
+                f"{variable.name!r} is {variable.noun}, so it has no table entries; to_frame lists "
+                "the derivatives by all entries and strengths"
+            )
+        return variable
 
     def locate(self, entry: int) -> tuple[Variable, int]:
         """Return the variable whose table holds an entry, and the position in that table."""

@@ -96,7 +96,9 @@ def sketch(seed, shared=True, uncertain=True):
     for step in range(3):
         parents = random.permutation(list(made.nodes))[: random.integers(1, 5)].tolist()
         inputs = {
-            p: random.permutation(made.nodes[p][0])[: random.integers(1, len(made.nodes[p][0]))].tolist()
+            p: random.permutation(made.nodes[p][0])[
+                : random.integers(1, len(made.nodes[p][0]))
+            ].tolist()
             for p in parents
         }
         if random.random() < 0.5:
@@ -107,7 +109,9 @@ def sketch(seed, shared=True, uncertain=True):
             continue
         name, levels = f"n{step}", ["high", "low", "none"][random.integers(2) :]
         cells = {
-            (cause, state): [number(f"strength({name}={to} | {cause}={state})") for to in levels[:-1]]
+            (cause, state): [
+                number(f"strength({name}={to} | {cause}={state})") for to in levels[:-1]
+            ]
             for cause, states in inputs.items()
             for state in states
         }

@@ -1,7 +1,4 @@
-"""Every public function honours gates, noisy causes and parameters, or refuses with the reason.
-
-The reference is the same network in full tables where there is one, and else a set of witnesses.
-"""
+"""Every public function honours gates, noisy causes and parameters, or refuses with the reason."""
 
 import inspect
 import json
@@ -46,11 +43,17 @@ def drawn(axes):
     return repr(axes.findobj())
 
 
+FORMS = ["precise", "table", "strength", "parameter"]
 TABLES = "full tables"
 PRECISE = "precise"
 UNCERTAIN = {"table": PRECISE, "strength": PRECISE, "parameter": PRECISE}
 UNTABLED = {"strength": TABLES, "parameter": TABLES}
 LINKED = {"parameter": "a parameter links it"}
+
+
+def always(reason):
+    return dict.fromkeys(FORMS, reason)
+
 
 # Each call, whether full tables must give the same result, and the forms that it refuses.
 CALLS = {
@@ -63,44 +66,119 @@ CALLS = {
     "query_cases": (lambda n: cn.query_cases(n, "top", [SEEN, {}]), True, {}),
     "decide_cases": (lambda n: [d.options for d in cn.decide_cases(n, "top", [SEEN])], True, {}),
     "mode": (lambda n: (cn.mode(n, SEEN), cn.mode(n, SEEN, variables=["top"])), True, UNCERTAIN),
-    "QueryProgram": (lambda n: inference.QueryProgram(n, EVENT, SEEN).solve().value, True, {"parameter": "link"}),
+    "QueryProgram": (
+        lambda n: inference.QueryProgram(n, EVENT, SEEN).solve().value,
+        True,
+        {"parameter": "link"},
+    ),
     "derivatives": (lambda n: inference.derivatives(n, EVENT, SEEN).value, True, UNCERTAIN),
-    "conservative_probability": (lambda n: learning.conservative_probability(n, EVENT, SEEN, missing=["valve", "top"]), True, {}),
-    "conservative_query": (lambda n: learning.conservative_query(n, "spare", missing="alarm"), True, {}),
+    "conservative_probability": (
+        lambda n: learning.conservative_probability(n, EVENT, SEEN, missing=["valve", "top"]),
+        True,
+        {},
+    ),
+    "conservative_query": (
+        lambda n: learning.conservative_query(n, "spare", missing="alarm"),
+        True,
+        {},
+    ),
     "sample": (lambda n: list(learning.sample(n, 5, seed=0)), True, {}),
-    "learn": (lambda n: cn.learn(n, cases()), False, dict.fromkeys([*UNCERTAIN, PRECISE], "cannot be counted")),
-    "learn_completions": (lambda n: learning.learn_completions(n, cases()), False, dict.fromkeys([*UNCERTAIN, PRECISE], "cannot be counted")),
-    "classifier": (lambda n: CredalNetworkClassifier(network=n).fit(cases()[["alarm"]], cases()["pump"]).predict(cases()[["alarm"]]).tolist(), True, {}),
+    "learn": (lambda n: cn.learn(n, cases()), False, always("cannot be counted")),
+    "learn_completions": (
+        lambda n: learning.learn_completions(n, cases()),
+        False,
+        always("cannot be counted"),
+    ),
+    "classifier": (
+        lambda n: (
+            CredalNetworkClassifier(network=n)
+            .fit(cases()[["alarm"]], cases()["pump"])
+            .predict(cases()[["alarm"]])
+            .tolist()
+        ),
+        True,
+        {},
+    ),
     "contaminate": (lambda n: cn.query(cn.contaminate(n, 0.01), "top"), False, LINKED),
     "perturb": (lambda n: cn.query(cn.perturb(n, 0.01), "alarm"), False, UNCERTAIN),
-    "intervene": (lambda n: cn.query(cn.intervene(n, {"top": "ok", "pump": "ok"}), "spare", SEEN), True, {}),
+    "intervene": (
+        lambda n: cn.query(cn.intervene(n, {"top": "ok", "pump": "ok"}), "spare", SEEN),
+        True,
+        {},
+    ),
     "unroll": (lambda n: cn.query(cn.unroll(n, 2, {}, stationary=False), "alarm[2]"), True, {}),
-    "posterior_curve": (lambda n: sensitivity.posterior_curve(n, "top", SEEN, epsilons=[0.1]), False, UNCERTAIN),
-    "diagnosis_robustness": (lambda n: sensitivity.diagnosis_robustness(n, "top", SEEN), False, UNCERTAIN),
-    "parameter_sensitivity": (lambda n: sensitivity.parameter_sensitivity(n, EVENT, SEEN), False, UNCERTAIN),
-    "map_robustness": (lambda n: ((r := sensitivity.map_robustness(n, SEEN)), r.scores()), False, UNCERTAIN | UNTABLED),
-    "map_robustness_cases": (lambda n: sensitivity.map_robustness_cases(n, [SEEN]), False, UNCERTAIN | UNTABLED),
+    "posterior_curve": (
+        lambda n: sensitivity.posterior_curve(n, "top", SEEN, epsilons=[0.1]),
+        False,
+        UNCERTAIN,
+    ),
+    "diagnosis_robustness": (
+        lambda n: sensitivity.diagnosis_robustness(n, "top", SEEN),
+        False,
+        UNCERTAIN,
+    ),
+    "parameter_sensitivity": (
+        lambda n: sensitivity.parameter_sensitivity(n, EVENT, SEEN),
+        False,
+        {},
+    ),
+    "smallest_changes": (
+        lambda n: [
+            sensitivity.parameter_sensitivity(n, EVENT, SEEN).smallest_changes(
+                at_least=0.6, within=w
+            )
+            for w in ("entry", "table")
+        ],
+        False,
+        UNCERTAIN,
+    ),
+    "finding_sensitivity": (lambda n: sensitivity.finding_sensitivity(n, "top", SEEN), True, {}),
+    "map_robustness": (
+        lambda n: ((r := sensitivity.map_robustness(n, SEEN)), r.scores()),
+        False,
+        UNCERTAIN | UNTABLED,
+    ),
+    "map_robustness_cases": (
+        lambda n: sensitivity.map_robustness_cases(n, [SEEN]),
+        False,
+        UNCERTAIN | UNTABLED,
+    ),
     "mode_stability": (lambda n: sensitivity.mode_stability(n, SEEN).mode, True, UNTABLED),
     "assess": (lambda n: cn.query(cn.assess(n, "P(valve=fail) <= 0.12"), "top"), True, {}),
     "check": (lambda n: elicitation.check(n), False, {}),
-    "combine": (lambda n: [cn.query(elicitation.combine({"a": n, "b": n}, how), "alarm") for how in ("conjunction", "hull")], True, {}),
+    "combine": (
+        lambda n: [
+            cn.query(elicitation.combine({"a": n, "b": n}, how), "alarm")
+            for how in ("conjunction", "hull")
+        ],
+        True,
+        {},
+    ),
     "maximum_entropy": (lambda n: cn.query(elicitation.maximum_entropy(n), "alarm"), True, {}),
-    "closest": (lambda n: elicitation.closest(n, plant("precise")), False, dict.fromkeys([*UNCERTAIN, PRECISE], TABLES)),
+    "closest": (lambda n: elicitation.closest(n, plant("precise")), False, always(TABLES)),
     "what_to_ask": (lambda n: elicitation.what_to_ask(n, {"alarm": "on"}), False, {}),
-    "write_questions": (lambda n: (io.write_questions(n, "ask.credal"), cn.read("ask.credal")), False, {}),
+    "write_questions": (
+        lambda n: (io.write_questions(n, "ask.credal"), cn.read("ask.credal")),
+        False,
+        {},
+    ),
     "write": (saved("json"), True, {}),
     "write .credal": (saved("credal"), True, {}),
     "write .bif": (saved("bif"), True, UNCERTAIN | UNTABLED),
     "write .xml": (saved("xml"), True, UNCERTAIN | UNTABLED),
     "write .uai": (lambda n: cn.write(n, "plant.uai", format="h-credal"), False, UNTABLED),
-    "to_pgmpy": (lambda n: io.to_pgmpy(n).get_cpds("alarm").values.tolist(), True, UNCERTAIN | UNTABLED),
+    "to_pgmpy": (
+        lambda n: io.to_pgmpy(n).get_cpds("alarm").values.tolist(),
+        True,
+        UNCERTAIN | UNTABLED,
+    ),
     "to_pyagrum": (lambda n: type(io.to_pyagrum(n)).__name__, True, UNTABLED),
     "constraints": (lambda n: n.constraints().labels, True, UNTABLED),
     "display": (lambda n: n._repr_html_(), False, {}),
     "network": (lambda n: drawn(plot.network(n, SEEN)), False, {}),
-    "credal_set": (lambda n: plot.credal_set(n, "alarm"), False, dict.fromkeys([*UNCERTAIN, PRECISE], "three states")),
+    "credal_set": (lambda n: plot.credal_set(n, "alarm"), False, always("needs 3 states")),
     "report": (lambda n: plot.report(n, "top", SEEN).html, False, {}),
-}  # fmt: skip
+}
 
 SLOW = {"report", "network"}
 """These are tried on two forms only."""
@@ -118,7 +196,7 @@ def leaves(result):
 
 
 @pytest.mark.filterwarnings("ignore::credalnet.FormatWarning")
-@pytest.mark.parametrize("form", ["precise", "table", "strength", "parameter"])
+@pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("name", CALLS)
 def test_a_function_honours_the_constructs_or_refuses(name, form, tmp_path, monkeypatch):
     if name in SLOW and form in ("table", "strength"):
@@ -147,7 +225,7 @@ def test_the_table_has_every_function_that_takes_a_network():
         if inspect.isfunction(function := getattr(package, name))
         and {"network", "model"} & {*list(inspect.signature(function).parameters)[:1]}
     }
-    assert takers <= CALLS.keys()
+    assert takers - {"from_pgmpy", "from_pyagrum"} <= CALLS.keys()
 
 
 def test_perturbations_move_strengths_and_leave_logic():
@@ -169,6 +247,19 @@ def test_the_ranking_asks_for_parameters_and_strengths(form, label):
     bounds = cn.probability(plant(form), {"alarm": "on"})
     assert priority.label == label
     assert priority.best_case == pytest.approx(bounds.upper - bounds.lower, rel=1e-2)
+
+
+def test_the_tornado_and_the_changes_speak_of_parameters_and_strengths():
+    bounds = cn.probability(plant("parameter"), SEEN)
+    (bar,) = sensitivity.parameter_sensitivity(plant("parameter"), SEEN).tornado()
+    assert bar.entry == "rate"
+    assert (bar.at_low, bar.at_high) == pytest.approx((bounds.lower, bounds.upper), abs=1e-5)
+    slopes = sensitivity.parameter_sensitivity(plant("precise"), SEEN)
+    change = slopes.smallest_changes(at_least=0.2, factors=["alarm"])[0]
+    assert change.variable == "alarm" and change.sentence.startswith("Raise leak(alarm=on)")
+    assert cn.probability(change.network, SEEN).lower == pytest.approx(0.2)
+    with pytest.raises(cn.ModelError, match="'top' is a gate"):
+        slopes.derivative("top")
 
 
 def test_samples_obey_the_rules():

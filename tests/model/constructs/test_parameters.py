@@ -134,7 +134,10 @@ def test_stationary_steps_share_three_numbers():
     assert list(chain.parameters.values()) == [(0.01, 0.04), (0.02, 0.06), (0.04, 0.1)]
     assert all(not len(block.limits[0]) for block in chain.expanded().snapshot().shared)
     short = cn.unroll(wear(), 3, {"wear": "before"}, stationary=True)
-    worn = [a * ((1 - a) ** 2 + (1 - a) * (1 - b) + (1 - b) ** 2) for a, b in [(0.01, 0.06), (0.04, 0.02)]]
+    worn = [
+        a * ((1 - a) ** 2 + (1 - a) * (1 - b) + (1 - b) ** 2)
+        for a, b in [(0.01, 0.06), (0.04, 0.02)]
+    ]
     assert bounds(short, {"wear[3]": "worn"}) == pytest.approx(worn, rel=1e-4)
 
 
@@ -148,7 +151,7 @@ def test_every_step_has_the_sets_rules_and_statements_of_the_first(stationary):
     chain = cn.unroll(step, 3, {"is": "was", "maker": "maker"}, stationary=stationary)
     step.set_table("is", [1, 0, 0], {"was": "x"})
     assert chain.parents("alarm[3]") == ("is[3]", "maker")
-    assert list(chain.strengths("alarm[2]").values()) == [(0.5, 0.9), (0.1, 0.1), (0, 0)]
+    assert np.allclose(list(chain.strengths("alarm[2]").values()), [(0.5, 0.9), (0.1, 0.1), (0, 0)])
     assert sorted(chain.vertices("is[3]", {"is[2]": "x"})[:, 2].round(9)) == [0.25, 0.5, 0.8]
     assert chain.intervals("is[2]")[1][2, 0] == pytest.approx(0.5)
     texts = {statement.source.text for statement in chain.statements if statement.source}

@@ -52,7 +52,9 @@ def test_full_tables_agree_with_enumeration(seed):
     assert plain.is_plain
     for name, (_, _, distribution) in made.nodes.items():
         variable = plain.variable(name)
-        rows = [distribution(list(variable.given(at).values()), {}) for at in range(variable.row_count)]
+        rows = [
+            distribution(list(variable.given(at).values()), {}) for at in range(variable.row_count)
+        ]
         np.testing.assert_allclose(plain.table(name).reshape(len(rows), -1), rows, rtol=1e-12)
 
 
@@ -62,7 +64,9 @@ def test_a_strength_is_one_number_in_every_row():
     net.set_table("b", {"yes": 0.1})
     net.add_noisy_or("e", {"a": {"yes": (0.6, 0.8)}, "b": {"yes": (0.3, 0.5)}}, leak=(0.01, 0.05))
     assert bounds(net, {"e": "yes"}) == pytest.approx((0.154936, 0.3141))
-    net.constrain(net.strength("e", "yes", {"a": "yes"}) <= 1.5 * net.strength("e", "yes", {"b": "yes"}))
+    net.constrain(
+        net.strength("e", "yes", {"a": "yes"}) <= 1.5 * net.strength("e", "yes", {"b": "yes"})
+    )
     net.set_strength("e", 0.0)
     assert net.strengths("e") == {
         "strength(e=yes | a=yes)": pytest.approx((0.6, 0.75)),
@@ -93,6 +97,15 @@ def test_a_thousand_noisy_causes():
     assert bounds(pickle.loads(pickle.dumps(net)), {"top": "yes"}) == pytest.approx(expected)
 
 
+def test_the_mode_of_many_noisy_causes():
+    net = roots(40, 0.01, 0.01)
+    strengths = {name: {"fail": 0.9 if name == "e7" else 0.5} for name in net.variables}
+    net.add_noisy_or("top", strengths)
+    found = cn.mode(net, {"top": "yes"})
+    assert [name for name in net.variables if found[name] == "fail"] == ["e7"]
+    assert found.log_value == pytest.approx(math.log(0.9 * 0.01 * 0.99**39))
+
+
 def test_a_result_and_a_copy_do_not_see_later_edits():
     net = roots(2)
     net.add_gate("top", "and", {"e0": "fail", "e1": "fail"})
@@ -119,8 +132,14 @@ def test_a_result_and_a_copy_do_not_see_later_edits():
         (lambda n: n.add_gate("g", "or", {"e0": "fail"}, ["a", "b", "c"]), "two states"),
         (lambda n: n.add_gate("e1", "or", {"e0": "fail"}), "already a variable"),
         (lambda n: n.add_noisy_or("g", {"e0": 0.5}), "a strength for each state"),
-        (lambda n: n.add_noisy_or("g", {"e0": {"fail": 1.5}}), r"strength\(g=yes \| e0=fail\) must"),
-        (lambda n: n.add_noisy_or("g", {"e0": {"fail": 0.5}}, (0.2, 0.1)), r"leak\(g=yes\) has the"),
+        (
+            lambda n: n.add_noisy_or("g", {"e0": {"fail": 1.5}}),
+            r"strength\(g=yes \| e0=fail\) must",
+        ),
+        (
+            lambda n: n.add_noisy_or("g", {"e0": {"fail": 0.5}}, (0.2, 0.1)),
+            r"leak\(g=yes\) has the",
+        ),
         (lambda n: n.add_noisy_or("g", {"e0": {"fail": "high"}}), "must be a number"),
         (lambda n: n.add_noisy_max("g", {"e0": {"fail": [0.5]}}, states=[2, 1, 0]), "an entry for"),
         (lambda n: n.set_table("top", [1, 0]), "'top' is a gate"),
