@@ -129,7 +129,7 @@ def test_any_network_is_read_back(tmp_path_factory, seed, form):
         again = cn.read(path)
     ours, theirs = net.expanded().snapshot(), again.expanded().snapshot()
     np.testing.assert_allclose([theirs.lower, theirs.upper], [ours.lower, ours.upper], atol=1e-15)
-    assert [len(b.entries) for b in theirs.shared] == [len(b.entries) for b in ours.shared]
+    assert {frozenset(b.rows) for b in theirs.shared} == {frozenset(b.rows) for b in ours.shared}
 
 
 def test_a_conflict_through_a_parameter_is_repaired():

@@ -99,7 +99,7 @@ def _recipe(node: Node, strengths: Sequence[Floats], states: Mapping[str, Sequen
     """Take the states that can cause anything as active. A parent with none keeps its first."""
     inputs = {}
     for parent, rows in zip(node.parents, strengths, strict=False):
-        active = list(compress(states[parent], rows[:, :-1].any(axis=1)))
+        active = list(compress(states[parent], rows[:, :-1].sum(axis=1) > 0))
         inputs[parent] = active or states[parent][:1]
     return Recipe(NOISY, inputs)
 
