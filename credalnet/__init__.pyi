@@ -31,3 +31,7 @@ from .model import contaminate as contaminate
 from .model import intervene as intervene
 from .model import perturb as perturb
 from .model import unroll as unroll
+from .inference import effect as effect
+from .inference import expected_total as expected_total
+from .inference import timeline as timeline
+from .sensitivity import importance as importance

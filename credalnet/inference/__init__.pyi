@@ -21,3 +21,7 @@ from .results import Bounds as Bounds
 from .results import JointPosterior as JointPosterior
 from .results import LowerBound as LowerBound
 from .results import Posterior as Posterior
+from .effects import effect as effect
+from .over_time import Timeline as Timeline
+from .over_time import expected_total as expected_total
+from .over_time import timeline as timeline

@@ -88,12 +88,26 @@ def bound_event(
 ) -> Bounds:
     """Do the work of `probability`, on a network that may have been rewritten further."""
     targets, indicator = rewrite.indicator(event.observed)
+    subject = f"P({rewrite.findings.given(str(event))})"
+    return bound_gamble(rewrite, targets, indicator, subject, options, limits, progress)
+
+
+def bound_gamble(
+    rewrite: Rewrite[CredalNetwork],
+    targets: Sequence[str],
+    gamble: Floats,
+    subject: str,
+    options: Options,
+    limits: Limits,
+    progress: Progress | None = None,
+) -> Bounds:
+    """Bound the expectation of a flat function of some variables of a rewritten network."""
     solver = Solver(Question.of(rewrite, targets), options, limits)
-    sides = solver.search([indicator, -indicator], progress=progress)
-    return _bounds(f"P({rewrite.findings.given(str(event))})", sides, solver.question)
+    return bounds_of(subject, solver.search([gamble, -gamble], progress=progress), solver.question)
 
 
-def _bounds(subject: str, sides: Sequence[Found], question: Question) -> Bounds:
+def bounds_of(subject: str, sides: Sequence[Found], question: Question) -> Bounds:
+    """Name what was found of a gamble and of its negative."""
     low, negated = (LowerBound.of(found, question) for found in sides)
     return Bounds.of(subject, low, negated, question.back.notes)
 
@@ -204,7 +218,7 @@ def posterior_of(
     states = targets.states()
     condition = question.back.findings.given("") if condition is None else condition
     bounds = {
-        state: _bounds(
+        state: bounds_of(
             f"P({targets.written(state)}{condition})", sides[at :: len(states)], question
         )
         for at, state in enumerate(states)
@@ -243,10 +257,8 @@ def expectation(
     options = Options(tol, time_limit, memory_limit)
     limits, rewrite = options.start(), rewrite_of(network, evidence)
     targets, gamble = gamble_of(network, variables, values)
-    solver = Solver(Question.of(rewrite, targets), options, limits)
     subject = rewrite.findings.given(f"f({', '.join(targets)})")
-    sides = solver.search([gamble, -gamble], progress=progress)
-    return _bounds(f"E({subject})", sides, solver.question)
+    return bound_gamble(rewrite, targets, gamble, f"E({subject})", options, limits, progress)
 
 
 def lower_expectation(

@@ -9,7 +9,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from dataclasses import replace
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from credalnet.model.evidence import Findings, Observed
 from credalnet.model.field import MarkovRandomField
 from credalnet.model.network import CredalNetwork
 from credalnet.model.snapshot import Snapshot
+from credalnet.model.tables import StatedTable
 from credalnet.model.variables import HELPER, Evidence, Variable
 
 AnyModel = TypeVar("AnyModel", CredalNetwork, MarkovRandomField)
@@ -54,7 +56,7 @@ class Rewrite(Generic[AnyModel]):
 
     def __init__(self, model: AnyModel, evidence: Evidence | Findings | None = None) -> None:
         self.model: AnyModel = model.expanded()
-        self._is_copy = False
+        self._is_copy = self._is_reordered = False
         self._replaced: list[str] = []
         # A witness is built on demand, by when the user may have edited the network.
         self._stated = self.model.snapshot()
@@ -130,6 +132,49 @@ class Rewrite(Generic[AnyModel]):
             previous = [self._add_binary([*previous, name], true, true)]
         return previous, np.array([0.0, 1.0])
 
+    def add_mean(self: Rewrite[CredalNetwork], names: Sequence[str], shares: Floats) -> str:
+        """Add a helper that is true with the mean of a share for each variable's state.
+
+        It ends a chain, whose kth link takes its own variable's share with probability 1/k and else
+        copies the link before. So the cost is linear in the variables.
+        """
+        link = self._add_binary(names[:1], shares, shares)
+        for count, name in enumerate(names[1:], 2):
+            true = (np.array([[0.0], [count - 1.0]]) + shares) / count
+            link = self._add_binary([link, name], true, true)
+        return link
+
+    def add_switch(self: Rewrite[CredalNetwork], interventions: Sequence[Observed]) -> str:
+        """Add a helper that picks one of some interventions, each with the same probability.
+
+        A variable that one of them sets keeps its table, and its children read a helper in its
+        place: the state that the picked intervention gives it, or else its own.
+        """
+        stated, count = self.model.system(), len(interventions)
+        switch = Variable(f"{HELPER}{len(stated.variables)}", tuple(map(str, range(count))))
+        tables = {switch: np.full((1, count), 1 / count)}
+        stand_ins = {}
+        for name in dict.fromkeys(name for settings in interventions for name in settings):
+            own, same = stated.variables[name], np.eye(len(stated.variables[name].states))
+            is_read = any(name not in settings for settings in interventions)
+            parents = (switch, own) if is_read else (switch,)
+            stand_ins[name] = Variable(f"{switch.name} {name}", own.states, parents)
+            rows = [
+                same[[settings[name][0]] * (len(same) if is_read else 1)] if name in settings else same
+                for settings in interventions
+            ]
+            tables[stand_ins[name]] = np.concatenate(rows)
+        plain = dict(stated.tables)
+        for name, child in stated.variables.items():
+            if not stand_ins.keys().isdisjoint(child.parent_names):
+                parents = tuple(stand_ins.get(parent.name, parent) for parent in child.parents)
+                plain[name] = replace(plain[name].copy(), heading=replace(child, parents=parents))
+        plain |= {each.name: StatedTable(each, table, table) for each, table in tables.items()}
+        variables = {name: cast(Variable, table.heading) for name, table in plain.items()}
+        self.model = self.model.assembled(variables, plain, self.model.statements, self.model.notes)
+        self._is_copy = self._is_reordered = True
+        return switch.name
+
     def _add_binary(
         self: Rewrite[CredalNetwork], parents: Sequence[str], lower: Floats, upper: Floats
     ) -> str:
@@ -148,8 +193,9 @@ class Rewrite(Generic[AnyModel]):
         """Return what turns a witness of the plain network into the user's own."""
         plain = self.model.snapshot()
         chosen = {name: plain.entries(child) for name, child in self._likelihood_tables.items()}
+        moved = plain if self._is_reordered else None
         return WayBack(
-            self._stated, self.findings, self.model.notes, self._replaced, chosen, self._own
+            self._stated, self.findings, self.model.notes, self._replaced, chosen, self._own, moved
         )
 
 
@@ -166,9 +212,13 @@ class WayBack(NamedTuple):
     likelihood_entries: Mapping[str, slice]
     own: Mapping[str, Variable] | None = None
     """The user's variables, if `stated` is the expansion of a network that is not plain."""
+    reordered: Snapshot | None = None
+    """The plain network, if some of its helpers come before tables of `stated`."""
 
     def network(self, flat: Floats) -> CredalNetwork:
         """Return a flat witness as a network on the user's graph."""
+        if self.reordered:
+            flat = np.concatenate([flat[self.reordered.entries(name)] for name in self.stated.number])
         entries = flat[: len(self.stated.centre)].clip(0, 1)
         for table in map(self.stated.entries, self.replaced):
             entries[table] = self.stated.centre[table]

@@ -7,3 +7,5 @@ from .charts.triangle import credal_set as credal_set
 from .networks.drawing import network as network
 from .reports.page import Report as Report
 from .reports.page import report as report
+from .charts.importance import importance as importance
+from .charts.timeline import timeline as timeline

@@ -16,3 +16,5 @@ from .modes.robustness import map_robustness as map_robustness
 from .modes.scores import VariableScores as VariableScores
 from .modes.stability import ModeStability as ModeStability
 from .modes.stability import mode_stability as mode_stability
+from .importance_measures import Importance as Importance
+from .importance_measures import importance as importance

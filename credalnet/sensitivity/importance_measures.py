@@ -1,0 +1,323 @@
+"""How much each basic event of a fault tree matters to its top event.
+
+Write F for the top event's probability, p for that of a basic event, and F1 and F0 for the top
+event's if the basic event is made to happen and not to happen. Each measure compares two of these
+within one network, so it is bounded as one query: a *switch* picks one of two interventions at
+random, and the odds of its positions given the top event are the ratio of the two probabilities.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from credalnet._arrays import Floats
+from credalnet._parallel import Progress
+from credalnet._results import Result, View
+from credalnet._rounding import range_text
+from credalnet.errors import ModelError, list_names, suggest
+from credalnet.inference.budget import Budget
+from credalnet.inference.plan.contraction import differentiate
+from credalnet.inference.queries import bounds_of, rewrite_of
+from credalnet.inference.results import (
+    EXACT_REMARK,
+    Bounds,
+    Found,
+    Question,
+    UnknownName,
+    Witness,
+    frame_of,
+)
+from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, Options, Solver
+from credalnet.model import CredalNetwork, Rewrite
+from credalnet.model.variables import as_names
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Formula = Callable[[Any, Any, Any], Any]
+"""A measure as a function of p, and of two probabilities that are known up to a common factor."""
+
+
+class _Measure(NamedTuple):
+    """A formula in p, F1 and F0, and the values that it can have in any tree."""
+
+    formula: Formula
+    least: float
+    most: float
+
+
+_MEASURES = {
+    "birnbaum": _Measure(lambda p, f1, f0: f1 - f0, -1.0, 1.0),
+    "criticality": _Measure(lambda p, f1, f0: p * (f1 - f0) / _top(p, f1, f0), -math.inf, 1.0),
+    "diagnostic": _Measure(lambda p, f1, f0: p * f1 / _top(p, f1, f0), 0.0, 1.0),
+    "achievement": _Measure(lambda p, f1, f0: f1 / _top(p, f1, f0), 0.0, math.inf),
+    "reduction": _Measure(lambda p, f1, f0: _top(p, f1, f0) / f0, 0.0, math.inf),
+}
+MEASURES = tuple(_MEASURES)
+
+_HAPPENS, _NEVER, _AS_IT_IS = [0], [1], None
+_FIRST, _SECOND = np.eye(2)
+
+_FINER = 2e-3
+"""A probability is sought to this share of `tol`, so that its odds keep their digits."""
+
+
+def _top(p: Any, f1: Any, f0: Any) -> Any:
+    return p * f1 + (1 - p) * f0
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Importance(Result, Mapping[str, Mapping[str, Bounds]]):
+    """A mapping from each basic event to the `Bounds` of each measure, by the measure's name.
+
+    The measures are "birnbaum", "criticality", "diagnostic", "achievement" and "reduction". The
+    events are sorted by the greatest criticality that was attained.
+
+    Attributes
+    ----------
+    top : Bounds
+        The probability of the top event.
+    """
+
+    top: Bounds
+    _measures: Mapping[str, Mapping[str, Bounds]]
+
+    def __getitem__(self, event: str) -> Mapping[str, Bounds]:
+        if str(event) not in self._measures:
+            raise UnknownName(f"there is no basic event {event!r}; {suggest(event, self)}")
+        return self._measures[str(event)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._measures)
+
+    def __len__(self) -> int:
+        return len(self._measures)
+
+    @property
+    def exact(self) -> bool:
+        return self.top.exact and all(b.exact for each in self.values() for b in each.values())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain data. An infinite bound is None."""
+        events = {e: {name: b.to_dict() for name, b in each.items()} for e, each in self.items()}
+        notes = list(self.top.notes)
+        return {"top": self.top.to_dict(), "events": events, "exact": self.exact, "notes": notes}
+
+    def to_frame(self) -> pd.DataFrame:
+        import pandas as pd
+
+        index = pd.MultiIndex.from_product([list(self), MEASURES], names=["event", "measure"])
+        return frame_of(index, [self[event][name] for event, name in index])
+
+    def view(self) -> View:
+        rows = [[event, *map(_cell, each.values())] for event, each in self.items()]
+        remark = "A range with * holds the true one, and more time may narrow it."
+        remarks = [EXACT_REMARK if self.exact else remark, *self.top.notes]
+        title = f"Importance for {self.top.subject}: {_cell(self.top)}"
+        return View(title, ["event", *MEASURES], rows, remarks)
+
+
+def _cell(bounds: Bounds) -> str:
+    return range_text(bounds.lower, bounds.upper, bounds.exact) + "*" * (not bounds.exact)
+
+
+def importance(
+    tree: CredalNetwork,
+    top: str | None = None,
+    *,
+    events: str | Iterable[str] | None = None,
+    tol: float = 1e-3,
+    time_limit: float | None = TIME_LIMIT,
+    memory_limit: float = MEMORY_LIMIT,
+    progress: Progress | None = None,
+) -> Importance:
+    """Bound five importance measures of each basic event of a fault tree.
+
+    An event *happens* when its variable has its first state.
+
+    Parameters
+    ----------
+    tree : CredalNetwork
+    top : name, optional
+        By default the only variable that has parents and no children.
+    events : names, optional
+        By default all binary variables without parents that lead to `top` and are not certain.
+    tol : float
+        The gap at which a bound counts as exact, as a share of any value over 1.
+    time_limit : float or None
+        Seconds for the whole call. The events that matter most come first.
+
+    Examples
+    --------
+    >>> tree = CredalNetwork({"pump": ["fail", "ok"], "spare": ["fail", "ok"]})
+    >>> tree.set_intervals("pump", 0.1, 0.2)
+    >>> tree.set_intervals("spare", 0.25, 0.5)
+    >>> tree.add_gate("dry", "and", {"pump": "fail", "spare": "fail"})
+    >>> bounds = importance(tree)["pump"]["achievement"]
+    >>> round(bounds.lower, 3), round(bounds.upper, 3)
+    (5.0, 10.0)
+    """
+    options = Options(tol, time_limit, memory_limit)
+    limits, rewrite = options.start(), rewrite_of(tree, None)
+    study = _Study(tree, _top_event(tree, top), options)
+    budget = Budget.until(limits.deadline, progress)
+    first_part = replace(options, time_limit=budget.left / 4).start()
+    solver = Solver(Question.of(rewrite, [study.top]), options, first_part)
+    measures = study.at_centre(solver, study.basic_events(solver, events))
+    subject = f"P({study.top}={tree.states(study.top)[0]})"
+    top_bounds = bounds_of(subject, solver.search([_FIRST, -_FIRST]), solver.question)
+    waiting = [] if solver.engine.problem.is_precise else list(_ranked(measures))
+    for event, seconds in budget.split(waiting, at_most=8):
+        if seconds > 0:
+            measures[event] = study.bounded(event, seconds)
+    return Importance(top_bounds, _ranked(measures))
+
+
+def _ranked(measures: Mapping[str, dict[str, Bounds]]) -> dict[str, dict[str, Bounds]]:
+    return dict(sorted(measures.items(), key=lambda each: -each[1]["criticality"].attained_upper))
+
+
+def _top_event(tree: CredalNetwork, top: str | None) -> str:
+    if top is None:
+        inputs = {parent for name in tree.variables for parent in tree.parents(name)}
+        tops = [name for name in tree.variables if name not in inputs and tree.parents(name)]
+        if len(tops) != 1:
+            among = f", such as one of {list_names(tops)}" if tops else ""
+            raise ModelError(f"the model has no single top event; give `top`{among}")
+        (top,) = tops
+    if len((variable := tree.variable(top)).states) != 2:
+        raise ModelError(f"the top event {top!r} needs two states, of which the first is failure")
+    return variable.name
+
+
+class _Study:
+    """The queries on one top event."""
+
+    def __init__(self, tree: CredalNetwork, top: str, options: Options) -> None:
+        self._tree, self.top, self._options = tree, top, options
+        self._sets = tree.expanded().snapshot()
+
+    def basic_events(self, solver: Solver, events: str | Iterable[str] | None) -> list[str]:
+        tree, ancestors = self._tree, set(solver.engine.problem.names) - {self.top}
+        roots = [name for name in tree.variables if name in ancestors and not tree.parents(name)]
+        basic = dict.fromkeys(name for name in roots if len(tree.states(name)) == 2)
+        if events is None:
+            chosen = [name for name in basic if set(self._chances(name)) not in ({0}, {1})]
+        else:
+            chosen = list(dict.fromkeys(as_names(events)))
+        for name in chosen:
+            if name not in basic:
+                raise ModelError(
+                    f"{name!r} is not a basic event of {self.top!r}; {suggest(name, basic)}"
+                )
+        if not chosen:
+            raise ModelError(f"there is no basic event under {self.top!r} to measure")
+        if solver.centre[0] == 0:
+            raise ModelError(f"the top event {self.top!r} cannot happen, so nothing matters to it")
+        return chosen
+
+    def _chances(self, event: str) -> list[float]:
+        first = self._sets.entries(event).start
+        return [self._sets.lower[first], self._sets.upper[first]]
+
+    def at_centre(self, solver: Solver, events: Sequence[str]) -> dict[str, dict[str, Bounds]]:
+        """Measure all events in one network. F1 and F0 are the slopes of F in an event's entries."""
+        problem, space = solver.engine.problem, solver.space
+        differentiate(space.tape, _FIRST, space.gradient)
+        at = np.searchsorted(problem.source, [self._sets.entries(name).start for name in events])
+        measures: dict[str, dict[str, Bounds]] = {event: {} for event in events}
+        for name, (formula, least, most) in _MEASURES.items():
+            with np.errstate(divide="ignore"):
+                values = formula(problem.centre[at], space.gradient[at], space.gradient[at + 1])
+            for event, value in zip(events, values.tolist(), strict=True):
+                sides = [
+                    Found(sign * (value if problem.is_precise else end), sign * value, problem.is_precise, None)
+                    for sign, end in ((1, least), (-1, most))
+                ]
+                measures[event][name] = bounds_of(f"{name} of {event}", sides, solver.question)
+        return measures
+
+    def bounded(self, event: str, seconds: float) -> dict[str, Bounds]:
+        """Bound the measures of one event."""
+        is_linked = event in self._sets.linked
+        turns = (each for _, each in Budget(seconds).split(range(4 if is_linked else 2)))
+        rewrite, switch = self._switched(event, _HAPPENS, _NEVER)
+        difference = np.array([2.0, 0.0, -2.0, 0.0])  # Each position has probability 1/2.
+        found = self._search(rewrite, [switch, self.top], difference, next(turns), 0.5)
+        measures = {"birnbaum": bounds_of(f"birnbaum of {event}", *found)}
+        if not is_linked:
+            # Then p moves on its own, and the other measures are monotone in p and in F0 / F1.
+            ratio = self._given_top(rewrite, switch, next(turns))
+            for name in MEASURES[1:]:
+                chances = self._chances(event)
+                measures[name] = self._measured(event, name, _MEASURES[name].formula, ratio, chances)
+            return measures
+        removal = self._given_top(*self._switched(event, _AS_IT_IS, _NEVER), next(turns))
+        certainty = self._given_top(*self._switched(event, _HAPPENS, _AS_IT_IS), next(turns))
+        posterior = self._given_top(Rewrite(self._tree), event, next(turns), _FIRST)
+        for name, formula, ratio in (
+            ("criticality", lambda _, f, f0: (f - f0) / f, removal),
+            ("diagnostic", lambda _, rest, share: share, posterior),
+            ("achievement", lambda _, f1, f: f1 / f, certainty),
+            ("reduction", lambda _, f, f0: f / f0, removal),
+        ):
+            measures[name] = self._measured(event, name, formula, ratio, [None])
+        return measures
+
+    def _switched(self, event: str, *states: list[int] | None) -> tuple[Rewrite[Any], str]:
+        rewrite = Rewrite(self._tree)
+        return rewrite, rewrite.add_switch([{event: each} if each else {} for each in states])
+
+    def _given_top(
+        self, rewrite: Rewrite[Any], target: str, seconds: float, state: Floats = _SECOND
+    ) -> tuple[list[Found], Question]:
+        rewrite.observed = {self.top: _HAPPENS}
+        return self._search(rewrite, [target], state, seconds, _FINER)
+
+    def _search(
+        self, rewrite: Rewrite[Any], targets: list[str], gamble: Floats, seconds: float, share: float
+    ) -> tuple[list[Found], Question]:
+        options = replace(self._options, tol=share * self._options.tol, time_limit=seconds)
+        solver = Solver(Question.of(rewrite, targets), options, options.start())
+        return solver.search([gamble, -gamble]), solver.question
+
+    def _measured(
+        self,
+        event: str,
+        name: str,
+        formula: Formula,
+        ratio: tuple[list[Found], Question],
+        chances: Sequence[float | None],
+    ) -> Bounds:
+        """Bound a formula in p, 1 - q and q, given the range of q and the ends of p, if it is free."""
+        (low, negated), question = ratio
+        p = np.array(chances, float)
+        ends = np.abs([[low.guaranteed, low.attained], [negated.guaranteed, negated.attained]])
+        q = ends.T[:, :, None]  # Guaranteed or attained; either end of q; either end of p.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            values = np.broadcast_to(formula(p, 1 - q, q), (2, 2, len(p)))
+        sides = []
+        for sign in (1, -1):
+            # At a corner that is 0 / 0, the limits along the edges are the neighbouring corners'.
+            guaranteed, attained = np.where(np.isnan(values), np.inf, sign * values)
+            end, chance = np.unravel_index(attained.argmin(), attained.shape)
+            best = float(attained.min())
+            bound = min(float(guaranteed.min()), best)
+            is_exact = bound == best or best - bound <= self._options.tol * max(abs(best), 1.0) < math.inf
+            witness = Witness(question, (low, negated)[end].entries)
+            sides.append(Found(bound, best, is_exact, partial(_with, witness, event, chances[chance])))
+        return bounds_of(f"{name} of {event}", sides, question)
+
+
+def _with(witness: Witness, event: str, chance: float | None) -> Floats:
+    """Return a witness's entries, with an event's probability set if one is given."""
+    flat = witness.flat.copy()
+    if chance is not None:
+        flat[witness.question.snapshot.entries(event)] = chance, 1 - chance
+    return flat
