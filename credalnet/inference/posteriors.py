@@ -23,7 +23,7 @@ from credalnet.inference.results import (
     frame_of,
     view_of,
 )
-from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options, Solver
+from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, ModularSolver, Options, Solver
 from credalnet.inference.tree_posteriors import TreePosteriors
 from credalnet.model import CredalNetwork, Evidence
 from credalnet.model.variables import as_names
@@ -254,7 +254,7 @@ class _Survey:
         return clock() < until
 
     def _solver(self, name: str, options: Options, limits: Limits) -> Solver:
-        return Solver(self._question._replace(targets=[name]), options, limits)
+        return ModularSolver(self._question._replace(targets=[name]), options, limits)
 
     def _keep(self, name: str, findings: list[Found] | None) -> None:
         if findings is None:

@@ -18,7 +18,7 @@ from credalnet.inference.bounds.bracket import exact_gap
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.budget import Budget
 from credalnet.inference.results import Bounds, Found, LowerBound, Posterior, Question, State
-from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options, Solver, describe
+from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, ModularSolver, Options, Solver, describe
 from credalnet.inference.targets import Target, Targets
 from credalnet.model import CredalNetwork, Event, Evidence, Findings, Rewrite, Snapshot
 from credalnet.model.evidence import HasVariables, Observed
@@ -102,7 +102,7 @@ def bound_gamble(
     progress: Progress | None = None,
 ) -> Bounds:
     """Bound the expectation of a flat function of some variables of a rewritten network."""
-    solver = Solver(Question.of(rewrite, targets), options, limits)
+    solver = ModularSolver(Question.of(rewrite, targets), options, limits)
     return bounds_of(subject, solver.search([gamble, -gamble], progress=progress), solver.question)
 
 
@@ -147,7 +147,7 @@ def query(
     if states is None:
         question = Question.of(rewrite, targets.names)
         targets.check_size(is_precise=not question.snapshot.imprecise)
-        sides = bound_states(Solver(question, options, limits), progress)
+        sides = bound_states(ModularSolver(question, options, limits), progress)
         return posterior_of(question, sides, targets)
     bounds = {}
     for state, seconds in Budget.until(limits.deadline, progress).split(targets.checked(states)):

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from textwrap import shorten
+from typing import Any
 
 import numpy as np
 
@@ -17,11 +18,12 @@ from credalnet._parallel import Progress
 from credalnet.errors import EvidenceError
 from credalnet.inference.bounds.bracket import Bracket, exact_gap
 from credalnet.inference.bounds.context import Engine, Limits
+from credalnet.inference.bounds.modules import Collapsed
 from credalnet.inference.bounds.scheduling import settle
 from credalnet.inference.bounds.workspace import Workspace
 from credalnet.inference.plan.contraction import contract
 from credalnet.inference.plan.pruning import Observed
-from credalnet.inference.results import Found, Question
+from credalnet.inference.results import Found, Question, Witness
 from credalnet.model import Snapshot
 
 TOL = 1e-6
@@ -146,3 +148,28 @@ class Solver:
             )
             for bracket, scale in zip(brackets, scales, strict=True)
         ]
+
+
+class ModularSolver(Solver):
+    """A solver that first collapses the modules of a fault tree, where there are any.
+
+    It serves callers that want only findings, since its engine may work on another network.
+    """
+
+    def __init__(self, question: Question, options: Options, limits: Limits) -> None:
+        self._collapsed = Collapsed.of(question.snapshot, question.targets, question.observed, limits)
+        snapshot = self._collapsed.snapshot if self._collapsed else question.snapshot
+        self._reduced = question._replace(snapshot=snapshot)
+        super().__init__(self._reduced, options, limits)
+        self.question = question
+
+    def search(self, gambles: Sequence[Floats], **settings: Any) -> list[Found]:
+        findings = super().search(gambles, **settings)
+        if not self._collapsed:
+            return findings
+        lifted = partial(partial, _lifted, self._collapsed, self._reduced)
+        return [found._replace(entries=lifted(found.entries)) for found in findings]
+
+
+def _lifted(collapsed: Collapsed, question: Question, leaves: Floats) -> Floats:
+    return collapsed.lift(Witness(question, leaves).flat)

@@ -138,6 +138,13 @@ class Snapshot:
         return frozenset(compress(self.headings, flags))
 
     @cached_property
+    def gates(self) -> frozenset[str]:
+        """The tables of binary variables that are functions of their parents."""
+        is_certain = (self.lower == 1) | (self.upper == 0)
+        flags = np.logical_and.reduceat(is_certain, self.entry_start[:-1]) & (self.row_length == 2)
+        return frozenset(compress(self.headings, flags & (np.diff(self.row_start) > 1)))
+
+    @cached_property
     def linked(self) -> frozenset[str]:
         """The tables with a row in some block."""
         return frozenset(name for block in self.blocks for name in block.tables)

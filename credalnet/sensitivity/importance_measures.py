@@ -33,7 +33,7 @@ from credalnet.inference.results import (
     Witness,
     frame_of,
 )
-from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, Options, Solver
+from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, ModularSolver, Options, Solver
 from credalnet.model import CredalNetwork, Rewrite
 from credalnet.model.variables import as_names
 
@@ -284,7 +284,7 @@ class _Study:
         self, rewrite: Rewrite[Any], targets: list[str], gamble: Floats, seconds: float, share: float
     ) -> tuple[list[Found], Question]:
         options = replace(self._options, tol=share * self._options.tol, time_limit=seconds)
-        solver = Solver(Question.of(rewrite, targets), options, options.start())
+        solver = ModularSolver(Question.of(rewrite, targets), options, options.start())
         return solver.search([gamble, -gamble]), solver.question
 
     def _measured(

@@ -18,6 +18,7 @@ from credalnet._arrays import Floats
 from credalnet.inference.bounds.bracket import Bracket
 from credalnet.inference.bounds.workspace import Workspace
 from credalnet.inference.plan.pruning import Problem
+from credalnet.model.snapshot import are_equal
 
 # The directions in which one thing can move another, as a set of bits.
 _RAISES, _LOWERS = 1, 2
@@ -32,28 +33,46 @@ _LARGEST_TABLE = 1024
 def settle_at_corners(space: Workspace, brackets: Sequence[Bracket]) -> None:
     """Prove what the corners prove. Without shared parameters, that closes a bracket."""
     problem = space.engine.problem
-    if problem.is_precise or (corners := _corners(problem)) is None:
+    if problem.is_precise or len(problem.names) < _FEWEST_TABLES:
+        return
+    if (corners := _corners(problem)) is None:
         return
     for bracket in brackets:
         steps = np.diff(bracket.gamble)
         if bracket.is_settled or ((steps < 0).any() and (steps > 0).any()):
             continue
         best, worst = corners if (steps > 0).any() else corners[::-1]
-        if (parameters := problem.parameters) is None:
+        if problem.parameters is None:
             bracket.offer(space, best)
             bracket.prove(bracket.attained)
         elif (posterior := space.tape.distribution(best)) is not None:
-            if not len(parameters.constraints):
-                falls = parameters.slopes(best - worst) < 0
-                theta = np.where(falls, parameters.lower, parameters.upper)
-                bracket.offer(space, problem.with_theta(best, theta))
+            bracket.offer(space, _tied(problem, best, worst))
             bracket.prove(float(posterior @ bracket.gamble))
+
+
+def compatible_corners(problem: Problem) -> tuple[Floats, Floats] | None:
+    """Return the networks with the target's earliest and latest state, if the ties allow them."""
+    if (corners := _corners(problem)) is None or problem.parameters is None:
+        return corners
+    tied, at = (_tied(problem, *corners), _tied(problem, *corners[::-1])), problem.parameters.leaves
+    are_reached = (are_equal(a[at], b[at]) for a, b in zip(corners, tied, strict=True))
+    return tied if all(are_reached) else None
+
+
+def _tied(problem: Problem, corner: Floats, opposite: Floats) -> Floats:
+    """Return a compatible network that comes near a corner."""
+    parameters = problem.parameters
+    assert parameters is not None
+    if len(parameters.constraints):
+        return problem.with_theta(corner, problem.centre[problem.theta])
+    falls = parameters.slopes(corner - opposite) < 0
+    return problem.with_theta(corner, np.where(falls, parameters.lower, parameters.upper))
 
 
 def _corners(problem: Problem) -> tuple[Floats, Floats] | None:
     """Return the leaves that make the target's state earliest and latest, if there are such."""
     tables, targets = problem.tables, problem.gamble.scope
-    if len(tables) < _FEWEST_TABLES or len(targets) > 1 or problem.has_evidence or problem.ties:
+    if len(targets) > 1 or problem.has_evidence or problem.ties:
         return None
     is_first = np.zeros(problem.leaf_count, bool)
     is_first[problem.rows[0]] = True
