@@ -13,12 +13,15 @@ from .inference import Marginals as Marginals
 from .inference import Posterior as Posterior
 from .inference import decide as decide
 from .inference import decide_cases as decide_cases
+from .inference import effect as effect
 from .inference import expectation as expectation
+from .inference import expected_total as expected_total
 from .inference import marginals as marginals
 from .inference import mode as mode
 from .inference import probability as probability
 from .inference import query as query
 from .inference import query_cases as query_cases
+from .inference import timeline as timeline
 from .io import example as example
 from .io import read as read
 from .io import read_fault_tree as read_fault_tree
@@ -31,7 +34,4 @@ from .model import contaminate as contaminate
 from .model import intervene as intervene
 from .model import perturb as perturb
 from .model import unroll as unroll
-from .inference import effect as effect
-from .inference import expected_total as expected_total
-from .inference import timeline as timeline
 from .sensitivity import importance as importance

@@ -25,17 +25,42 @@ Output = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Write the answers to a .csv, .tsv or .xlsx file."),
 ]
+Plot = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Draw a picture in a .svg, .png or .pdf file.")
+]
 
 
 def check_output(
-    output: Path | None, suffixes: tuple[str, ...] = (".csv", ".tsv", ".xlsx")
+    output: Path | None,
+    suffixes: tuple[str, ...] = (".csv", ".tsv", ".xlsx"),
+    flag: str = "--output",
 ) -> None:
     """Refuse a file that cannot be written, before the work rather than after it."""
     if output and output.suffix.lower() not in suffixes:
         listed = f"{', '.join(suffixes[:-1])} or {suffixes[-1]}"
-        raise cn.CredalError(f"{output}: --output must end in {listed}")
+        raise cn.CredalError(f"{output}: {flag} must end in {listed}")
     if output and not output.parent.is_dir():
         raise cn.CredalError(f"{output}: there is no folder {output.parent}")
+
+
+def check_plot(plot: Path | None) -> None:
+    check_output(plot, (".svg", ".png", ".pdf"), "--plot")
+
+
+def draw(picture: str, path: Path, result: Result, **settings: Any) -> None:
+    """Save one of the pictures of `credalnet.plot`."""
+    import matplotlib
+
+    from credalnet import plot
+    from credalnet.data.files import replacing
+
+    matplotlib.use("agg")
+    from matplotlib import pyplot
+
+    figure = getattr(plot, picture)(result, **settings).figure
+    with replacing(path) as draft:
+        figure.savefig(draft, format=path.suffix[1:].lower(), dpi=150)
+    pyplot.close(figure)
 
 
 def read_cases(

@@ -40,7 +40,9 @@ def load_tree(
         try:
             lower, upper = map(float, ends.split(".."))
         except ValueError:
-            raise cn.CredalError(f"--range takes LOW..HIGH or NAME=LOW..HIGH, not {text!r}") from None
+            raise cn.CredalError(
+                f"--range takes LOW..HIGH or NAME=LOW..HIGH, not {text!r}"
+            ) from None
         named[name] = lower, upper
     return cn.read_fault_tree(
         model, error_factor=error_factor, ranges=named.get("", named), mission_time=mission_time

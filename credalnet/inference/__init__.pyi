@@ -5,12 +5,16 @@ from .batches import query_cases as query_cases
 from .decisions.deciding import decide as decide
 from .decisions.results import Decision as Decision
 from .decisions.results import JointDecision as JointDecision
+from .effects import effect as effect
 from .gradients import Derivatives as Derivatives
 from .gradients import derivatives as derivatives
 from .map.marginal.explanations import Explanation as Explanation
 from .map.queries import Mode as Mode
 from .map.queries import mode as mode
 from .milp.program import QueryProgram as QueryProgram
+from .over_time import Timeline as Timeline
+from .over_time import expected_total as expected_total
+from .over_time import timeline as timeline
 from .posteriors import Marginals as Marginals
 from .posteriors import marginals as marginals
 from .queries import expectation as expectation
@@ -21,7 +25,3 @@ from .results import Bounds as Bounds
 from .results import JointPosterior as JointPosterior
 from .results import LowerBound as LowerBound
 from .results import Posterior as Posterior
-from .effects import effect as effect
-from .over_time import Timeline as Timeline
-from .over_time import expected_total as expected_total
-from .over_time import timeline as timeline

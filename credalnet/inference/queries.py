@@ -18,7 +18,15 @@ from credalnet.inference.bounds.bracket import exact_gap
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.budget import Budget
 from credalnet.inference.results import Bounds, Found, LowerBound, Posterior, Question, State
-from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, ModularSolver, Options, Solver, describe
+from credalnet.inference.solver import (
+    MEMORY_LIMIT,
+    TIME_LIMIT,
+    TOL,
+    ModularSolver,
+    Options,
+    Solver,
+    describe,
+)
 from credalnet.inference.targets import Target, Targets
 from credalnet.model import CredalNetwork, Event, Evidence, Findings, Rewrite, Snapshot
 from credalnet.model.evidence import HasVariables, Observed

@@ -157,7 +157,9 @@ class ModularSolver(Solver):
     """
 
     def __init__(self, question: Question, options: Options, limits: Limits) -> None:
-        self._collapsed = Collapsed.of(question.snapshot, question.targets, question.observed, limits)
+        self._collapsed = Collapsed.of(
+            question.snapshot, question.targets, question.observed, limits
+        )
         snapshot = self._collapsed.snapshot if self._collapsed else question.snapshot
         self._reduced = question._replace(snapshot=snapshot)
         super().__init__(self._reduced, options, limits)

@@ -160,7 +160,9 @@ class Rewrite(Generic[AnyModel]):
             parents = (switch, own) if is_read else (switch,)
             stand_ins[name] = Variable(f"{switch.name} {name}", own.states, parents)
             rows = [
-                same[[settings[name][0]] * (len(same) if is_read else 1)] if name in settings else same
+                same[[settings[name][0]] * (len(same) if is_read else 1)]
+                if name in settings
+                else same
                 for settings in interventions
             ]
             tables[stand_ins[name]] = np.concatenate(rows)
@@ -218,7 +220,9 @@ class WayBack(NamedTuple):
     def network(self, flat: Floats) -> CredalNetwork:
         """Return a flat witness as a network on the user's graph."""
         if self.reordered:
-            flat = np.concatenate([flat[self.reordered.entries(name)] for name in self.stated.number])
+            flat = np.concatenate(
+                [flat[self.reordered.entries(name)] for name in self.stated.number]
+            )
         entries = flat[: len(self.stated.centre)].clip(0, 1)
         for table in map(self.stated.entries, self.replaced):
             entries[table] = self.stated.centre[table]

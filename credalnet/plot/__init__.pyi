@@ -1,11 +1,11 @@
 from .charts.classifiers import classifiers as classifiers
+from .charts.importance import importance as importance
 from .charts.posteriors import epsilon_curve as epsilon_curve
 from .charts.posteriors import posterior as posterior
 from .charts.survival import survival as survival
+from .charts.timeline import timeline as timeline
 from .charts.tornado import tornado as tornado
 from .charts.triangle import credal_set as credal_set
 from .networks.drawing import network as network
 from .reports.page import Report as Report
 from .reports.page import report as report
-from .charts.importance import importance as importance
-from .charts.timeline import timeline as timeline

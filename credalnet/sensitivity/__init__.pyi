@@ -9,6 +9,8 @@ from .entries.tornado import Tornado as Tornado
 from .findings import FindingSensitivity as FindingSensitivity
 from .findings import Variation as Variation
 from .findings import finding_sensitivity as finding_sensitivity
+from .importance_measures import Importance as Importance
+from .importance_measures import importance as importance
 from .modes.cases import RobustnessCases as RobustnessCases
 from .modes.cases import map_robustness_cases as map_robustness_cases
 from .modes.robustness import MapRobustness as MapRobustness
@@ -16,5 +18,3 @@ from .modes.robustness import map_robustness as map_robustness
 from .modes.scores import VariableScores as VariableScores
 from .modes.stability import ModeStability as ModeStability
 from .modes.stability import mode_stability as mode_stability
-from .importance_measures import Importance as Importance
-from .importance_measures import importance as importance

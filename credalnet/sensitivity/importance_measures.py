@@ -19,7 +19,7 @@ import numpy as np
 from credalnet._arrays import Floats
 from credalnet._parallel import Progress
 from credalnet._results import Result, View
-from credalnet._rounding import range_text
+from credalnet._rounding import bounds_text, rounded_down, rounded_up
 from credalnet.errors import ModelError, list_names, suggest
 from credalnet.inference.budget import Budget
 from credalnet.inference.plan.contraction import differentiate
@@ -116,15 +116,22 @@ class Importance(Result, Mapping[str, Mapping[str, Bounds]]):
         return frame_of(index, [self[event][name] for event, name in index])
 
     def view(self) -> View:
-        rows = [[event, *map(_cell, each.values())] for event, each in self.items()]
+        rows = [[event, *map(cell_text, each.values())] for event, each in self.items()]
         remark = "A range with * holds the true one, and more time may narrow it."
         remarks = [EXACT_REMARK if self.exact else remark, *self.top.notes]
-        title = f"Importance for {self.top.subject}: {_cell(self.top)}"
+        title = f"Importance for {self.top.subject}: {cell_text(self.top)}"
         return View(title, ["event", *MEASURES], rows, remarks)
 
 
-def _cell(bounds: Bounds) -> str:
-    return range_text(bounds.lower, bounds.upper, bounds.exact) + "*" * (not bounds.exact)
+def cell_text(bounds: Bounds) -> str:
+    """Write a measure's range, which may be unbounded, with a star unless it is exact."""
+    if math.isfinite(bounds.lower) and math.isfinite(bounds.upper):
+        text = bounds_text(bounds)
+    else:
+        lower = rounded_down(bounds.lower) if math.isfinite(bounds.lower) else str(bounds.lower)
+        upper = rounded_up(bounds.upper) if math.isfinite(bounds.upper) else str(bounds.upper)
+        text = lower if lower == upper else f"{lower} to {upper}"
+    return text + "*" * (not bounds.exact)
 
 
 def importance(
@@ -237,7 +244,12 @@ class _Study:
                 values = formula(problem.centre[at], space.gradient[at], space.gradient[at + 1])
             for event, value in zip(events, values.tolist(), strict=True):
                 sides = [
-                    Found(sign * (value if problem.is_precise else end), sign * value, problem.is_precise, None)
+                    Found(
+                        sign * (value if problem.is_precise else end),
+                        sign * value,
+                        problem.is_precise,
+                        None,
+                    )
                     for sign, end in ((1, least), (-1, most))
                 ]
                 measures[event][name] = bounds_of(f"{name} of {event}", sides, solver.question)
@@ -256,7 +268,9 @@ class _Study:
             ratio = self._given_top(rewrite, switch, next(turns))
             for name in MEASURES[1:]:
                 chances = self._chances(event)
-                measures[name] = self._measured(event, name, _MEASURES[name].formula, ratio, chances)
+                measures[name] = self._measured(
+                    event, name, _MEASURES[name].formula, ratio, chances
+                )
             return measures
         removal = self._given_top(*self._switched(event, _AS_IT_IS, _NEVER), next(turns))
         certainty = self._given_top(*self._switched(event, _HAPPENS, _AS_IT_IS), next(turns))
@@ -281,7 +295,12 @@ class _Study:
         return self._search(rewrite, [target], state, seconds, _FINER)
 
     def _search(
-        self, rewrite: Rewrite[Any], targets: list[str], gamble: Floats, seconds: float, share: float
+        self,
+        rewrite: Rewrite[Any],
+        targets: list[str],
+        gamble: Floats,
+        seconds: float,
+        share: float,
     ) -> tuple[list[Found], Question]:
         options = replace(self._options, tol=share * self._options.tol, time_limit=seconds)
         solver = ModularSolver(Question.of(rewrite, targets), options, options.start())
@@ -309,9 +328,13 @@ class _Study:
             end, chance = np.unravel_index(attained.argmin(), attained.shape)
             best = float(attained.min())
             bound = min(float(guaranteed.min()), best)
-            is_exact = bound == best or best - bound <= self._options.tol * max(abs(best), 1.0) < math.inf
+            is_exact = (
+                bound == best or best - bound <= self._options.tol * max(abs(best), 1.0) < math.inf
+            )
             witness = Witness(question, (low, negated)[end].entries)
-            sides.append(Found(bound, best, is_exact, partial(_with, witness, event, chances[chance])))
+            sides.append(
+                Found(bound, best, is_exact, partial(_with, witness, event, chances[chance]))
+            )
         return bounds_of(f"{name} of {event}", sides, question)
 
 

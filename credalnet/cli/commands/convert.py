@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import credalnet as cn
-from credalnet.cli import options
+from credalnet.cli import options, tree_options
 from credalnet.cli.output import print_json
 from credalnet.cli.usage import refuse_idle
 from credalnet.errors import CredalError
@@ -19,7 +19,9 @@ Output = Annotated[
 From = Annotated[
     str | None,
     typer.Option(
-        "--from", metavar="FORMAT", help="json, bif, xmlbif, net, xdsl, uai or judgements."
+        "--from",
+        metavar="FORMAT",
+        help="json, bif, xmlbif, net, xdsl, uai, open-psa or judgements.",
     ),
 ]
 To = Annotated[
@@ -48,6 +50,9 @@ def convert(
     upper: Upper = None,
     output_upper: OutputUpper = None,
     parent_order: ParentOrder = None,
+    error_factor: tree_options.ErrorFactor = None,
+    ranges: tree_options.Ranges = None,
+    mission_time: tree_options.MissionTime = None,
     epsilon: options.Epsilon = 0.0,
     keep_zeros: options.KeepZeros = False,
     as_json: options.Json = False,
@@ -63,7 +68,11 @@ def convert(
         refuse_idle("without --epsilon", "--keep-zeros")
     if model.startswith(options.EXAMPLE_PREFIX):
         refuse_idle("on an example", "--from", "--upper", "--parent-order")
-    loaded = options.load_model(model, format=from_, upper=upper, parent_order=parent_order)
+    loaded: cn.CredalNetwork | cn.MarkovRandomField | None
+    if (loaded := tree_options.load_tree(model, error_factor, ranges, mission_time)) is None:
+        loaded = options.load_model(model, format=from_, upper=upper, parent_order=parent_order)
+    else:
+        refuse_idle("on a fault tree with ranges", "--from", "--upper", "--parent-order")
     if epsilon:
         if not isinstance(loaded, cn.CredalNetwork):
             raise CredalError(f"{model} holds a Markov random field; --epsilon needs a network")

@@ -13,15 +13,15 @@ from credalnet.cli.output import progress_bar
 
 def effect(
     model: options.Model,
-    target: Annotated[
-        list[str], typer.Option(metavar="NAME=STATE", help="The event. Repeatable.")
-    ],
+    target: Annotated[list[str], typer.Option(metavar="NAME=STATE", help="The event. Repeatable.")],
     do: Annotated[
         list[str], typer.Option(metavar="NAME=STATE", help="What is made to hold. Repeatable.")
     ],
     versus: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=STATE", help="The intervention to compare with; by default none."),
+        typer.Option(
+            metavar="NAME=STATE", help="The intervention to compare with; by default none."
+        ),
     ] = None,
     given: options.Given = None,
     evidence_file: options.EvidenceFile = None,
@@ -37,7 +37,9 @@ def effect(
     options.refuse_overwriting([model, evidence_file], [output])
     answers.check_output(output)
     evidence = options.gather_evidence(network, given, evidence_file)
-    parsed: list[Any] = [options.parse_event(each, network.variables) for each in (target, do, versus)]
+    parsed: list[Any] = [
+        options.parse_event(each, network.variables) for each in (target, do, versus)
+    ]
     event, first, second = parsed
     with progress_bar("Bounding") as progress:
         limits: dict[str, Any] = {"tol": tol, "time_limit": time_limit, "progress": progress}

@@ -26,7 +26,10 @@ def importance(
     mission_time: tree_options.MissionTime = None,
     plot: answers.Plot = None,
     measure: Annotated[
-        str, typer.Option(help="What to draw: birnbaum, criticality, diagnostic, achievement or reduction.")
+        str,
+        typer.Option(
+            help="What to draw: birnbaum, criticality, diagnostic, achievement or reduction."
+        ),
     ] = "criticality",
     output: answers.Output = None,
     tol: options.Tolerance = 1e-3,

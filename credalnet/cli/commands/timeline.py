@@ -18,11 +18,15 @@ def timeline(
     target: Annotated[str, typer.Option(metavar="NAME", help="A variable, without its step.")],
     total: Annotated[
         str | None,
-        typer.Option(metavar="STATE", help="Bound the expected number of steps in a state instead."),
+        typer.Option(
+            metavar="STATE", help="Bound the expected number of steps in a state instead."
+        ),
     ] = None,
     steps: Annotated[
         str | None,
-        typer.Option(metavar="FIRST..LAST[/EVERY]", help="The steps, as in 0..200/10; by default all."),
+        typer.Option(
+            metavar="FIRST..LAST[/EVERY]", help="The steps, as in 0..200/10; by default all."
+        ),
     ] = None,
     given: options.Given = None,
     evidence_file: options.EvidenceFile = None,

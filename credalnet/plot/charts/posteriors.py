@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING
 
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
     from credalnet.sensitivity import DiagnosisRobustness, PosteriorCurve
 
+_MOST_DOTS = 40
+
 
 def posterior(result: Posterior | Bounds, *, ax: Axes | None = None) -> Axes:
     """Draw the bounds on each state, with what is attained apart from what is guaranteed.
@@ -39,7 +41,7 @@ def posterior(result: Posterior | Bounds, *, ax: Axes | None = None) -> Axes:
     if not isinstance(result, Bounds):
         style.expect(result, Posterior, "credalnet.query or credalnet.probability")
     rows = {"": result} if isinstance(result, Bounds) else dict(result)
-    lower, upper, low, high = _numbers(rows.values())
+    lower, upper, low, high = numbers_of(rows.values())
     ax = style.axes_or_new(ax, *inches_for(rows.values()))
     y = np.arange(len(rows))
     ax.barh(y, upper - lower, 0.4, lower, color=style.PALE_BLUE)
@@ -66,11 +68,12 @@ def posterior(result: Posterior | Bounds, *, ax: Axes | None = None) -> Axes:
     if np.allclose(lower, upper, rtol=1e-12, atol=0):
         ax.plot(ends[: len(y)], y, "o", color=style.BLUE, clip_on=False)
     else:
-        style.add_legend(ax, _bar_key(result.exact))
+        style.add_legend(ax, bar_key(result.exact))
     return ax
 
 
-def _bar_key(exact: bool) -> list[tuple[Artist, str]]:
+def bar_key(exact: bool) -> list[tuple[Artist, str]]:
+    """Return the legend's entries for bars with whiskers."""
     whisker = Line2D([], [], color=style.INK, marker="|", markersize=11, linestyle="none")
     attained = (Patch(color=style.BLUE), style.ATTAINED)
     if exact:
@@ -110,34 +113,49 @@ def epsilon_curve(
 
     style.expect(curve, PosteriorCurve, "credalnet.sensitivity.posterior_curve")
     epsilons, first = list(curve), next(iter(curve.values()))
-    names = [states] if isinstance(states, str) else list(first if states is None else states)
-    if not names:
-        raise CredalError("states must name at least one state")
-    numbers = {name: _nested(_numbers(each[name] for each in curve.values())) for name in names}
+    names = chosen_states(states, first)
+    numbers = {name: _nested(numbers_of(each[name] for each in curve.values())) for name in names}
     if robustness is not None:
         _check_same_question(curve, robustness)
-    entries: list[tuple[Artist, str]] = []
     ax = style.axes_or_new(ax, 6.4, 4.0)
-    style.scale_probabilities(ax, "y", *np.array(list(numbers.values())).swapaxes(0, 1)[:2])
-    for (name, values), colour in zip(numbers.items(), cycle(style.SERIES)):
-        lower, upper, low, high = values.clip(min=ax.get_ylim()[0])
-        band = ax.fill_between(epsilons, low, high, color=colour, alpha=0.25, linewidth=0)
-        entries.append((band, style.shortened(state_text(name))))
-        for guaranteed, attained in ((lower, low), (upper, high)):
-            ax.plot(epsilons, attained, ".-", color=colour, linewidth=1.2, clip_on=False)
-            if not curve.exact:
-                ax.plot(epsilons, guaranteed, ".:", color=colour, linewidth=1.2, clip_on=False)
-    if not curve.exact:
-        entries.append((Line2D([], [], color=style.INK), "attained"))
-        entries.append((Line2D([], [], color=style.INK, linestyle=":"), "guaranteed"))
+    entries = draw_bands(ax, epsilons, numbers, curve.exact)
     if robustness is not None:
         entries += _mark_failure(ax, robustness, epsilons[-1])
-    ax.margins(x=0)
     ax.set_xlabel(f"epsilon of the {kind_of(curve.perturbation)}")
-    ax.spines[["top", "right"]].set_visible(False)
     style.add_title(ax, first.subject)
     style.add_legend(ax, entries, columns=3)
     return ax
+
+
+def chosen_states(states: Iterable[str] | None, first: Iterable[str]) -> list[str]:
+    """Return the states that were asked for, or else all those of a posterior."""
+    names = [states] if isinstance(states, str) else list(first if states is None else states)
+    if not names:
+        raise CredalError("states must name at least one state")
+    return names
+
+
+def draw_bands(
+    ax: Axes, x: Sequence[float], numbers: Mapping[str, Floats], exact: bool
+) -> list[tuple[Artist, str]]:
+    """Draw each state's bounds, as `numbers_of` gives them, and return the legend's entries."""
+    entries: list[tuple[Artist, str]] = []
+    dot = "." if len(x) <= _MOST_DOTS else ""
+    style.scale_probabilities(ax, "y", *np.array(list(numbers.values())).swapaxes(0, 1)[:2])
+    for (name, values), colour in zip(numbers.items(), cycle(style.SERIES)):
+        lower, upper, low, high = values.clip(min=ax.get_ylim()[0])
+        band = ax.fill_between(x, low, high, color=colour, alpha=0.25, linewidth=0)
+        entries.append((band, style.shortened(state_text(name))))
+        for guaranteed, attained in ((lower, low), (upper, high)):
+            ax.plot(x, attained, dot + "-", color=colour, linewidth=1.2, clip_on=False)
+            if not exact:
+                ax.plot(x, guaranteed, dot + ":", color=colour, linewidth=1.2, clip_on=False)
+    if not exact:
+        entries.append((Line2D([], [], color=style.INK), "attained"))
+        entries.append((Line2D([], [], color=style.INK, linestyle=":"), "guaranteed"))
+    ax.margins(x=0)
+    ax.spines[["top", "right"]].set_visible(False)
+    return entries
 
 
 def _check_same_question(curve: PosteriorCurve, robustness: DiagnosisRobustness) -> None:
@@ -163,7 +181,7 @@ def _mark_failure(ax: Axes, found: DiagnosisRobustness, end: float) -> list[tupl
     return [(line, f"the diagnosis is proved up to {rounded_down(found.lower)}")]
 
 
-def _numbers(bounds: Iterable[Bounds]) -> Floats:
+def numbers_of(bounds: Iterable[Bounds]) -> Floats:
     """Return the guaranteed and then the attained bounds, shape (4, n)."""
     return np.array([(b.lower, b.upper, b.attained_lower, b.attained_upper) for b in bounds]).T
 
