@@ -68,6 +68,8 @@ nav:
   - Guides:
       - Build a model:
           - networks.md
+          - fault-trees.md
+          - over-time.md
           - workbench.md
           - elicitation.md
           - judgements.md

@@ -88,3 +88,18 @@ def bow_tie(seed: int, repeats: bool = False) -> cn.CredalNetwork:
     for number, barrier in enumerate(group("barrier", 3)):
         reached = gate(f"consequence {number}", "and", reached, barrier)
     return net
+
+
+def open_psa_tree(events: int) -> str:
+    """Return the file of a random tree of AND and OR gates, in which each event stands once."""
+    rng, unused = np.random.default_rng(events), [f"e{number}" for number in range(events)]
+    lines = [
+        f'<define-basic-event name="{name}"><float value="{rng.uniform(0.001, 0.05)}"/>'
+        "</define-basic-event>"
+        for name in unused
+    ]
+    while len(unused) > 1:
+        kind, inputs = rng.choice(["and", "or", "or"]), (f'<event name="{n}"/>' for n in unused[:3])
+        unused = [*unused[3:], name := f"g{len(lines)}"]
+        lines.append(f'<define-gate name="{name}"><{kind}>{"".join(inputs)}</{kind}></define-gate>')
+    return "\n".join(["<opsa-mef>", *lines, "</opsa-mef>"])

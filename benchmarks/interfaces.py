@@ -31,6 +31,7 @@ import matplotlib.pyplot as plt
 
 import credalnet as cn
 from benchmarks._inputs import Inputs
+from benchmarks._risk_models import wear
 from benchmarks._support import duration, median_seconds, table, timed
 from credalnet import classifiers, elicitation, inference, io, learning, plot, sensitivity, stats
 
@@ -111,6 +112,13 @@ CALLS: dict[Any, Call] = {
     cn.expectation: on_values,
     inference.lower_expectation: on_values,
     cn.marginals: lambda f, i: f(i.network, **LIMIT),
+    cn.effect: lambda f, i: f(i.network, i.event, {"v0": "a"}, **LIMIT),
+    cn.timeline: lambda f, i: f(wear(i.size), "wear", **LIMIT),
+    cn.expected_total: lambda f, i: f(wear(i.size), "wear", "failed", **LIMIT),
+    cn.importance: lambda f, i: f(
+        cn.read_fault_tree(i.folder / "tree.xml", error_factor=3), **LIMIT
+    ),
+    cn.read_fault_tree: lambda f, i: f(i.folder / "tree.xml", error_factor=3),
     cn.query_cases: on_cases,
     cn.decide_cases: on_cases,
     cn.mode: lambda f, i: f(i.precise, i.evidence, **LIMIT),
@@ -191,6 +199,8 @@ CALLS: dict[Any, Call] = {
     ),
     plot.tornado: rendered(lambda i: (i.tornado,)),
     plot.epsilon_curve: rendered(lambda i: (i.curve,)),
+    plot.timeline: rendered(lambda i: (cn.timeline(wear(i.size, False), "wear", **LIMIT),)),
+    plot.importance: rendered(lambda i: (cn.importance(cn.read(i.folder / "tree.xml")),)),
     plot.survival: rendered(lambda i: (i.curves,)),
     plot.classifiers: rendered(lambda i: ({"naive": i.evaluation},)),
     plot.report: lambda f, i: on_target(f, i).html,
@@ -205,6 +215,9 @@ COMMANDS = {
     "robustness": f"precise.bif {QUERY}",
     "sensitivity": f"precise.bif --target {{target}}=a {QUERY}",
     "report": f"network.json --target {{target}} {QUERY} --output report.html",
+    "importance": "tree.xml --error-factor 3 --time-limit 1",
+    "effect": "network.json --target {target}=a --do v0=a --time-limit 1",
+    "timeline": "wear.json --target wear --time-limit 1",
     "check": "expert.credal",
     "questions": "network.json",
     "learn": "cases.csv --output learnt.json",

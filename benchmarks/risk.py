@@ -122,20 +122,33 @@ def bow_ties() -> str:
 
 
 def chains() -> str:
-    cases = [("Wear, 200 steps, 3 parameters", [wear(200, s) for s in (True, False)], {}, {"wear[200]": "worn"})]
+    cases = [
+        (
+            "Wear, 200 steps, 3 parameters",
+            [wear(200, s) for s in (True, False)],
+            {},
+            {"wear[200]": "worn"},
+        )
+    ]
     for parameters in (2, 6):
         for seed in SEEDS:
-            (tied, readings), (loose, _) = (hidden_chain(parameters, seed, s) for s in (True, False))
+            (tied, readings), (loose, _) = (
+                hidden_chain(parameters, seed, s) for s in (True, False)
+            )
             for step in (50, 100):
                 name = f"Hidden chain, {parameters} parameters, step {step}"
                 cases.append((name, [tied, loose], readings, {f"x[{step}]": "a"}))
     rows = []
     for name, (tied, loose), readings, event in [cases[1], cases[-1], *cases]:
-        bounds, seconds = timed(lambda n=tied, e=event, r=readings: cn.probability(n, e, r, tol=1e-4))
+        bounds, seconds = timed(
+            lambda n=tied, e=event, r=readings: cn.probability(n, e, r, tol=1e-4)
+        )
         untied = cn.probability(loose, event, readings, tol=1e-4)
         excess = (bounds.upper - bounds.lower) / (bounds.attained_upper - bounds.attained_lower)
         ranges = (f"{each.lower:.4g} to {each.upper:.4g}" for each in (bounds, untied))
-        rows.append([name, *ranges, "yes" if bounds.exact else "no", f"{excess:.3f}", duration(seconds)])
+        rows.append(
+            [name, *ranges, "yes" if bounds.exact else "no", f"{excess:.3f}", duration(seconds)]
+        )
     return table(["Model", "Tied", "Untied", "Proved", "Excess", "Time"], rows[2:])
 
 
@@ -148,7 +161,9 @@ def others() -> str:
     }
     for stationary in (True, False):
         name = f"Every one of 200 {'stationary' if stationary else 'drifting'} steps"
-        calls[name] = lambda s=stationary: cn.timeline(wear(200, s), "wear", tol=1e-3, time_limit=20)
+        calls[name] = lambda s=stationary: cn.timeline(
+            wear(200, s), "wear", tol=1e-3, time_limit=20
+        )
     calls["Importance in a bow-tie"] = lambda: cn.importance(bow_tie(SEEDS[0]), "top")
     for name in ("chinese", "das9201"):
         path = DATA / "fault-trees" / f"{name}.xml.gz"

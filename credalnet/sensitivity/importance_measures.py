@@ -174,8 +174,8 @@ def importance(
     limits, rewrite = options.start(), rewrite_of(tree, None)
     study = _Study(tree, _top_event(tree, top), options)
     budget = Budget.until(limits.deadline, progress)
-    first_part = replace(options, time_limit=budget.left / 4).start()
-    solver = Solver(Question.of(rewrite, [study.top]), options, first_part)
+    for_top = replace(options, tol=_FINER * tol, time_limit=budget.left / 4)
+    solver = Solver(Question.of(rewrite, [study.top]), for_top, for_top.start())
     measures = study.at_centre(solver, study.basic_events(solver, events))
     subject = f"P({study.top}={tree.states(study.top)[0]})"
     top_bounds = bounds_of(subject, solver.search([_FIRST, -_FIRST]), solver.question)
@@ -234,7 +234,7 @@ class _Study:
         return [self._sets.lower[first], self._sets.upper[first]]
 
     def at_centre(self, solver: Solver, events: Sequence[str]) -> dict[str, dict[str, Bounds]]:
-        """Measure all events in one network. F1 and F0 are the slopes of F in an event's entries."""
+        """Measure all events in one network, where F1 and F0 are slopes of F."""
         problem, space = solver.engine.problem, solver.space
         differentiate(space.tape, _FIRST, space.gradient)
         at = np.searchsorted(problem.source, [self._sets.entries(name).start for name in events])
@@ -314,7 +314,7 @@ class _Study:
         ratio: tuple[list[Found], Question],
         chances: Sequence[float | None],
     ) -> Bounds:
-        """Bound a formula in p, 1 - q and q, given the range of q and the ends of p, if it is free."""
+        """Bound a formula in p, 1 - q and q, given the range of q, and that of p if it is free."""
         (low, negated), question = ratio
         p = np.array(chances, float)
         ends = np.abs([[low.guaranteed, low.attained], [negated.guaranteed, negated.attained]])

@@ -74,7 +74,7 @@ def test_a_rate_that_enters_in_two_ways_is_noted(tmp_path):
 def test_the_mission_time_is_never_guessed(tmp_path):
     text = PLANT.replace('<int value="100"/>', "<system-mission-time/>")
     assert top_of(tmp_path, text, mission_time=100)[0] == pytest.approx(plant(1e-3))
-    with pytest.raises(cn.FormatError, match="line 13: .*mission time"):
+    with pytest.raises(cn.FormatError, match=r"line 13: .*mission time"):
         top_of(tmp_path, text)
 
 

@@ -1,4 +1,4 @@
-"""``credalnet timeline``: a variable at every step of a model over time, or a sum over the steps."""
+"""``credalnet timeline``: a variable at every step of time, or a sum over the steps."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def timeline(
     time_limit: options.TimeLimit = 10.0,
     as_json: options.Json = False,
 ) -> None:
-    """Bound a variable at every step of an unrolled model, or the time that it spends in a state."""
+    """Bound a variable at every step of an unrolled model, or its time in one state."""
     if total is not None:
         refuse_idle("with --total", "--plot")
     network = options.load_network(model)
