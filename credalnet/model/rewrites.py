@@ -157,7 +157,7 @@ class Rewrite(Generic[AnyModel]):
         for name in dict.fromkeys(name for settings in interventions for name in settings):
             own, same = stated.variables[name], np.eye(len(stated.variables[name].states))
             is_read = any(name not in settings for settings in interventions)
-            parents = (switch, own) if is_read else (switch,)
+            parents: tuple[Variable, ...] = (switch, own) if is_read else (switch,)
             stand_ins[name] = Variable(f"{switch.name} {name}", own.states, parents)
             rows = [
                 same[[settings[name][0]] * (len(same) if is_read else 1)]
