@@ -125,7 +125,7 @@ class EpsilonBracket:
         for turn in count(1):
             if self.is_tight or not (left := budget.left):
                 return
-            closing = 0.0 if self.witness is None else 0.9 * self._tol
+            closing = 0.0 if self.witness is None and is_easy else 0.9 * self._tol
             proved, hard = 1 - self.lower / self.upper, 1 - too_hard / self.upper
             if is_easy:
                 gap, share = closing if turn % _TURNS_TO_HALVE else proved / 2, _FIRST_SHARE

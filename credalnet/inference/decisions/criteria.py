@@ -68,7 +68,7 @@ class Ruling(NamedTuple):
 
 def maximality(option: int, utilities: Utilities, tests: DominanceTests) -> Ruling:
     """Reject an option if one rival is better in every compatible network."""
-    rival = tests.first_positive(utilities.worse - utilities.better[option])
+    rival = tests.first_dominator(option, *utilities)
     return Ruling(True, {}) if rival is None else Ruling(False, {rival: 1.0})
 
 

@@ -37,6 +37,8 @@ _GRACE_SECONDS = 0.25
 """For so long past the time limit, options are still settled from what is known already."""
 
 _SHARE_TO_SCREEN = 0.5
+_MOST_TURNS = 60
+"""Hundreds of joint states would get turns too short for any proof, so each may take this part."""
 
 
 def decide(
@@ -174,12 +176,13 @@ class DecisionRule(NamedTuple):
         progress: Progress | None,
     ) -> dict[int, Ruling]:
         rulings: dict[int, Ruling] = {}
+        least_turn = 0.0 if self.utilities else Budget.until(deadline).left / _MOST_TURNS
         give_up = max(deadline, clock()) + _GRACE_SECONDS
 
         def attempt(option: int, seconds: float) -> bool:
             if clock() > give_up:
                 return False
-            tests.work_until(clock() + seconds)
+            tests.work_until(min(clock() + max(seconds, least_turn * (seconds > 0)), deadline))
             try:
                 rulings[option] = CRITERIA[self.criterion](option, utilities, tests)
             except Unsettled:
@@ -188,6 +191,8 @@ class DecisionRule(NamedTuple):
 
         # The strong options go first, since their witnesses and proofs serve the weak ones too.
         order = np.argsort(-tests.attained(utilities.worse), kind="stable").tolist()
+        if self.criterion == "maximality" and not self.utilities:
+            order.reverse()  # Weak joint states are many and quick, and need no one's witnesses.
         Budget.until(deadline, progress).take_turns(order, attempt)
         for option in set(order) - set(rulings):
             attempt(option, -math.inf)  # What was found since its last turn may settle it.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from credalnet.inference.decisions.signs import PatternSigns
 from credalnet.inference.map.marginal.weighing import Pattern
 from credalnet.inference.results import Question, Witness
 from credalnet.inference.solver import Options, Solver
+
+_TINY = np.finfo(float).tiny
+_CERTAIN_LEAD = 1 - 1e-9
 
 
 class Unsettled(Exception):
@@ -81,13 +84,22 @@ class DominanceTests(ABC):
 
         The likeliest go first, except that one which used up an earlier turn waits for the rest.
         """
-        attained = self.attained(gambles)
-        candidates = np.flatnonzero(attained > 0).tolist()
-        candidates.sort(key=lambda at: (self._stalls[gambles[at].tobytes()], -attained[at]))
+        return self._first_of(self.attained(gambles), gambles.__getitem__)
+
+    def first_dominator(self, option: int, worse: Floats, better: Floats) -> int | None:
+        """Find a rival whose `worse` utilities beat an option's `better` ones in every network."""
+        return self.first_positive(worse - better[option])
+
+    def _first_of(self, promise: Floats, gamble_of: Callable[[int], Floats]) -> int | None:
+        """Test the gambles whose promise is positive. The witnesses have refuted the others."""
+        candidates = np.flatnonzero(promise > 0).tolist()
+        candidates.sort(key=lambda at: -promise[at])
+        if self._stalls:
+            candidates.sort(key=lambda at: self._stalls[gamble_of(at).tobytes()])
         is_unsettled = False
         for at in candidates:
             try:
-                if self.is_positive(gambles[at]):
+                if self.is_positive(gamble_of(at)):
                     return at
             except Unsettled:
                 is_unsettled = True
@@ -137,8 +149,20 @@ class ContenderTests(DominanceTests):
 
     def __init__(self, signs: PatternSigns, contenders: Sequence[Pattern]) -> None:
         self._signs, self._contenders = signs, contenders
+        self._states = np.array(contenders)
         super().__init__(signs.question, self._posterior(signs.question.snapshot.centre))
         self._proved = np.empty((0, len(contenders) + 1))
+
+    def first_dominator(self, option: int, worse: Floats, better: Floats) -> int | None:
+        """Try first the rivals with the greatest lead for each variable in which they differ.
+
+        The more two states share, the more cancels, and the cheaper and tighter is their test.
+        """
+        shares = self.posteriors[:, :-1]
+        leads = (shares - shares[:, [option]]) / (shares + shares[:, [option]]).clip(min=_TINY)
+        distances = (self._states != self._states[option]).sum(axis=1).clip(min=1)
+        promise = np.arctanh(leads.min(axis=0).clip(0, _CERTAIN_LEAD)) / distances
+        return self._first_of(promise, lambda rival: worse[rival] - better[option])
 
     def _posterior(self, flat: Floats) -> Floats:
         shares = self._signs.posteriors(flat, self._contenders)

@@ -18,8 +18,8 @@ from credalnet.inference.map.marginal.frontier import MAX_OPEN, Frontier
 from credalnet.inference.map.marginal.weighing import FREE, Pattern, Weigher
 from credalnet.inference.targets import MAX_TARGET_STATES
 
-_TURNS = 50
-"""A branch may take one part in so many of the time left. If that fails it is split."""
+_TURNS = 25
+"""A branch may take one part in so many of the time. If that fails it is split."""
 
 _LEVELS = (0.9, 0.6, 0.3, 0.1)
 
@@ -51,16 +51,18 @@ def screen(
     central, frontier = Weigher(plan, snapshot.centre), Frontier(plan, snapshot.upper)
     floor, usual = (each.logs([bar])[0] + log_weight for each in (signs.lowest, central))
     found = Screening([leader], [], [])
+    for_proofs, seconds = Budget(budget.left / 2), budget.left / _TURNS
     while frontier and frontier.bound >= floor:
         if len(found.contenders) >= MAX_TARGET_STATES or len(frontier) > MAX_OPEN:
             break
-        if not (seconds := budget.left / _TURNS):
+        if not budget.left:
             break
         pattern, _ = frontier.pop()
         if FREE not in pattern:
             found.contenders.extend([] if pattern == leader else [pattern])
         elif (
-            central.logs([pattern])[0] < usual
+            for_proofs.left
+            and central.logs([pattern])[0] < usual
             and signs.search({bar: weight, pattern: -1.0}, clock() + seconds).guaranteed > 0
         ):
             found.beaten.append(pattern)
