@@ -31,7 +31,7 @@ from credalnet.sensitivity import diagnosis_robustness
 
 NETWORKS = ["alarm", "hepar2", "insurance", "hailfinder", "win95pts"]
 PERTURBATIONS = ["contamination", "multiplicative", "additive"]
-PRECISE_CASES, CREDAL_CASES, CASES_FOR_EACH_PERTURBATION = 20, 8, 2
+PRECISE_CASES, CREDAL_CASES, CASES_FOR_EACH_PERTURBATION = 20, 6, 1
 
 
 def draw_case(name: str, targets: int, seed: int) -> tuple[list[str], dict[str, str]]:
@@ -141,9 +141,9 @@ def _mastermind() -> str:
         field.add_factor(scope, np.reshape(counted(float, 2)[1::2], [sizes[at] for at in scope]))
     found, seconds = cn.mode(field), median_seconds(partial(cn.mode, field))
     return (
-        f"The mode of all {len(sizes):,} variables of `interval_mastermind3`, at its upper entries, "
-        f"is {'proved' if found.exact else 'not proved'} in {duration(seconds)}. Its log value is "
-        f"{found.log_value:.1f}."
+        f"The mode of all {len(sizes):,} variables of `interval_mastermind3`, at its upper "
+        f"entries, is {'proved' if found.exact else 'not proved'} in {duration(seconds)}. Its log "
+        f"value is {found.log_value:.1f}."
     )
 
 
