@@ -25,11 +25,10 @@ from credalnet.inference.solver import (
     ModularSolver,
     Options,
     Solver,
-    describe,
 )
 from credalnet.inference.targets import Target, Targets
-from credalnet.model import CredalNetwork, Event, Evidence, Findings, Rewrite, Snapshot
-from credalnet.model.evidence import HasVariables, Observed
+from credalnet.model import CredalNetwork, Event, Evidence, Findings, Rewrite
+from credalnet.model.evidence import HasVariables
 from credalnet.model.labels import as_numbers, by_label
 from credalnet.model.network import as_network
 
@@ -300,14 +299,6 @@ def rewrite_of(
 ) -> Rewrite[CredalNetwork]:
     """Check that a model is a network, and write its evidence plainly."""
     return Rewrite(as_network(network), evidence)
-
-
-def subject_of(operator: str, what: str, snapshot: Snapshot, observed: Observed) -> str:
-    return (
-        f"{operator}({what} | {describe(snapshot, observed)})"
-        if observed
-        else f"{operator}({what})"
-    )
 
 
 def gamble_of(model: HasVariables, variables: Any, values: Any) -> tuple[list[str], Floats]:

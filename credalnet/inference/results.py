@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from credalnet._arrays import Floats
-from credalnet._results import Result, View, figure, plain
+from credalnet._results import Result, View, plain
+from credalnet._rounding import rounded_down, rounded_up
 from credalnet.errors import ModelError, suggest
 from credalnet.inference.plan.pruning import Problem, relevant_tables
 from credalnet.model import CredalNetwork, Rewrite, Snapshot
@@ -125,7 +125,7 @@ class LowerBound(Result):
         return pd.DataFrame([self.to_dict()])
 
     def view(self) -> View:
-        guaranteed = self.guaranteed if self.exact else _rounded(self.guaranteed, ROUND_FLOOR)
+        guaranteed = self.guaranteed if self.exact else float(rounded_down(self.guaranteed, 6))
         return View("Lower expectation", _ONE_SIDED, [[guaranteed, self.attained, self.exact]])
 
 
@@ -315,10 +315,4 @@ def shown_range(bounds: Bounds) -> tuple[float, float]:
     """Return the guaranteed bounds for a view, rounded outwards unless they are exact."""
     if bounds.exact:
         return bounds.lower, bounds.upper
-    return _rounded(bounds.lower, ROUND_FLOOR), _rounded(bounds.upper, ROUND_CEILING)
-
-
-def _rounded(value: float, direction: str) -> float:
-    """Round to the digits that a view shows, so that a guarantee holds as it is printed."""
-    digits = max(len(figure(value).removeprefix("0.")), 6) if 0.9 < value < 1 else 6
-    return float(Context(digits, direction).create_decimal(repr(float(value))))
+    return float(rounded_down(bounds.lower, 6)), float(rounded_up(bounds.upper, 6))

@@ -22,9 +22,7 @@ from credalnet.inference.bounds.modules import Collapsed
 from credalnet.inference.bounds.scheduling import settle
 from credalnet.inference.bounds.workspace import Workspace
 from credalnet.inference.plan.contraction import contract
-from credalnet.inference.plan.pruning import Observed
 from credalnet.inference.results import Found, Question, Witness
-from credalnet.model import Snapshot
 
 TOL = 1e-6
 TIME_LIMIT = 10.0
@@ -57,17 +55,6 @@ class Options:
     def start(self) -> Limits:
         """Start the clock."""
         return Limits(clock() + self.seconds, self.memory_limit)
-
-
-def describe(snapshot: Snapshot, positions: Observed) -> str:
-    """Write an event, as in ``smoke=yes, age in {young, old}``."""
-    parts = []
-    for name, states in positions.items():
-        names = [snapshot.variables[name].states[state] for state in states]
-        parts.append(
-            f"{name}={names[0]}" if len(names) == 1 else f"{name} in {{{', '.join(names)}}}"
-        )
-    return ", ".join(parts)
 
 
 class Solver:

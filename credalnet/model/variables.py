@@ -12,7 +12,7 @@ from typing import Any, ClassVar, SupportsIndex, TypeAlias, TypeGuard
 import numpy as np
 
 from credalnet._arrays import Ints
-from credalnet.errors import EvidenceError, LimitError, ModelError, list_names, suggest
+from credalnet.errors import LimitError, ModelError, list_names, suggest
 
 States: TypeAlias = str | Collection[str]
 """One state, or several that stand for "any of these"."""
@@ -287,25 +287,3 @@ def look_up(variables: Mapping[str, Variable], name: object) -> Variable:
     if variable is None:
         raise ModelError(f"there is no variable {name!r}; {suggest(name, variables)}")
     return variable
-
-
-def states_by_position(
-    variables: Mapping[str, Variable], named: Evidence | None, what: str = "evidence"
-) -> dict[str, list[int]]:
-    """Check a mapping from variables to states, and return the states' positions."""
-    if named is not None and not isinstance(named, Mapping):
-        raise ModelError(f"the {what} must map variables to states, not be {named!r}")
-    positions = {}
-    for name, states in (named or {}).items():
-        variable = look_up(variables, name)
-        positions[variable.name] = variable.indices(states)
-        if not positions[variable.name]:
-            raise EvidenceError(f"the {what} allows no state of {name!r}")
-    return positions
-
-
-def states_by_name(
-    variables: Mapping[str, Variable], positions: Mapping[str, Sequence[int]]
-) -> dict[str, list[str]]:
-    """Undo `states_by_position`."""
-    return {name: [variables[name].states[at] for at in kept] for name, kept in positions.items()}

@@ -120,7 +120,10 @@ class Bracket:
             self.guaranteed = max(self.guaranteed, min(level, self.attained))
 
     def prove_from(self, space: Workspace, level: float, bound: float) -> None:
-        """Use a lower bound on P(evidence) * (expectation - level) that holds in every network."""
+        """Use a lower bound on P(evidence) * (expectation - level) that holds in every network.
+
+        Dividing it by the P(evidence) that makes it least bounds the expectation less the level.
+        """
         least, most = space.evidence_range
         if bound >= 0:
             self.prove(level + bound / most)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from credalnet._arrays import Floats, Ints, runs, starts
-from credalnet._jit import inlined, inner_kernel, lean_kernel
+from credalnet._jit import fused_kernel, inlined, inner_kernel, lean_kernel
 from credalnet.inference.bounds.regions import Region
 from credalnet.inference.plan.pruning import Problem
 from credalnet.polytopes.intervals import NARROW, ROUNDING
@@ -126,7 +126,7 @@ def leaves_of(choices: Choices, choice: int) -> Ints:
     return choices.leaves[record.first : record.first + record.width]
 
 
-@inner_kernel
+@fused_kernel
 def spare_mass(lower: Floats, first: int, width: int) -> float:
     spare = 1.0
     for leaf in range(first, first + width):
@@ -134,7 +134,7 @@ def spare_mass(lower: Floats, first: int, width: int) -> float:
     return spare
 
 
-@inner_kernel
+@fused_kernel
 def fill_cheapest(
     lower: Floats, upper: Floats, first: int, width: int, cost: Floats, point: Floats
 ) -> int:
@@ -155,7 +155,7 @@ def fill_cheapest(
     return last
 
 
-@inner_kernel
+@fused_kernel
 def cheapest_point(points: Floats, at: int, leaves: Ints, cost: Floats) -> int:
     """Return where the cheapest point of the list at `at` begins."""
     best, least = at + 1, math.inf
@@ -168,7 +168,7 @@ def cheapest_point(points: Floats, at: int, leaves: Ints, cost: Floats) -> int:
     return best
 
 
-@inner_kernel
+@fused_kernel
 def choose(sets: Sets, choice: int, cost: Floats, point: Floats) -> float:
     """Write a choice's cheapest vertex into `point`, and return its cost."""
     leaves, at = leaves_of(sets.choices, choice), sets.choices.records[choice].points
@@ -191,7 +191,7 @@ def choose_all(sets: Sets, cost: Floats, point: Floats) -> None:
         choose(sets, choice, cost, point)
 
 
-@inner_kernel
+@fused_kernel
 def is_open(sets: Sets, choice: int) -> bool:
     for leaf in leaves_of(sets.choices, choice):
         if sets.lower[leaf] < sets.upper[leaf]:
@@ -241,7 +241,7 @@ def drop_point(points: Floats, at: int, width: int, start: int) -> None:
         points[start + column] = points[last + column]
 
 
-@inner_kernel
+@fused_kernel
 def one_takes_all(lower: Floats, upper: Floats, first: int, width: int) -> bool:
     """Whether each vertex of a row gives all the spare mass to one leaf, as under contamination."""
     spare = spare_mass(lower, first, width)

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import credalnet as cn
 from credalnet.inference.bounds.ratios import cuts
 from credalnet.inference.bounds.ratios.dominance import narrow
-from credalnet.inference.bounds.ratios.fibres import Range
-from credalnet.inference.bounds.ratios.messages import Algebra, Interrupted, Message, Table
+from credalnet.inference.bounds.ratios.fibres import Ends
+from credalnet.inference.bounds.ratios.messages import Algebra, CutShort, RatioMessage, Table
 from credalnet.inference.bounds.ratios.tree import RatioTree
 from credalnet.inference.results import Question
 from credalnet.inference.solver import Options, Solver
@@ -89,11 +89,11 @@ def test_sums_hold_for_every_table_within_the_bounds(seed, tiny):
     rng, sizes = np.random.default_rng(seed), [2, 3, 2]
     low, high = np.sort(rng.choice([0, tiny, 0.2, 0.5, 1], (2, 3, 2)), axis=0)
     point = rng.dirichlet(np.ones(3), 2)
-    rows = Range(point * rng.integers(0, 3, (2, 3)) / 2, np.minimum(point + rng.random(3) / 4, 1))
+    rows = Ends(point * rng.integers(0, 3, (2, 3)) / 2, np.minimum(point + rng.random(3) / 4, 1))
     last = rng.choice([0, tiny, 0.3], (2, 1)) * [1, -1] + [0, 1]
     algebra = Algebra(sizes, {0, 1, 2}, METER, np.inf)
-    message = Message.between((1, 2), low.ravel(), high.ravel())
-    message = algebra.sum_out(2, [message], Table((0,), Range(last, last)))
+    message = RatioMessage.between((1, 2), low.ravel(), high.ravel())
+    message = algebra.sum_out(2, [message], Table((0,), Ends(last, last)))
     ratios = algebra.sum_out(1, [message], Table((0,), rows)).ratios[0]
     tables = np.array(list(product(*zip(low.ravel(), high.ravel(), strict=True))), np.longdouble)
     box = np.vstack([np.eye(3), -np.eye(3)])
@@ -141,5 +141,5 @@ def test_impossible_evidence_is_still_refused():
 def test_a_pass_stops_when_the_time_is_up(seed):
     setting = Setting(seed, ["contaminated"])
     tree, _ = pass_over(setting)
-    with pytest.raises(Interrupted):
+    with pytest.raises(CutShort):
         tree.inwards(setting.engine.root.sets, setting.gamble[None], METER, -np.inf)

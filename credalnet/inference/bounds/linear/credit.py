@@ -1,8 +1,21 @@
 """Take back part of what the relaxation gains.
 
-A sweep outwards gives each of the relaxation's picks a weight that it has at least in every
-network. Forcing a choice's picks to agree then costs at least its *credit*, which raises the
-bound.
+Take any one network, and write d for the distance of a step's true result from the bound that the
+relaxation gave it. The final sum is its lower bound plus its own d. In a sum along a row, with
+theta the network's distribution, A the true operand and L its lower bound,
+
+    d(result) = sum of theta * d(operand)  +  (sum of theta * L  -  the context's own cheapest sum).
+
+Neither part is negative. The first is at least the sum of (least theta) * d(operand), so a weight
+on the result's d passes to the operand's, times the entries' lower bounds. `_weigh_product` has the
+like identity for a product. The second part is the *regret* of theta in that context.
+
+Unrolling this from the last step to the first gives every context a weight that does not depend on
+the network. The final d is then at least the weighted sum of all the regrets. A real network has
+one theta for all the contexts of a row, and the weighted regret is linear in it, so its least value
+over the choice is found by one linear step. These least values add up to the *credit*, and
+
+    sum of gamble * joint  >=  the relaxation's bound + the credit,  in every network.
 """
 
 from __future__ import annotations
@@ -10,7 +23,7 @@ from __future__ import annotations
 import math
 
 from credalnet._arrays import Floats
-from credalnet._jit import FALSE, NONE, TRUE, inner_kernel, lean_kernel
+from credalnet._jit import FALSE, NONE, TRUE, fused_kernel, lean_kernel
 from credalnet.inference.bounds.choices import (
     Sets,
     choose,
@@ -28,7 +41,7 @@ from credalnet.inference.bounds.meter import STOP, WORK
 from credalnet.polytopes.intervals import ROUNDING
 
 
-@inner_kernel
+@fused_kernel
 def _any_positive(weights: Floats, first: int, count: int) -> bool:
     for cell in range(first, first + count):
         if weights[cell] > 0:
@@ -36,7 +49,7 @@ def _any_positive(weights: Floats, first: int, count: int) -> bool:
     return False
 
 
-@inner_kernel
+@fused_kernel
 def _weigh_rows(work: Relaxation, sets: Sets, number: int, a: int, side: int, proved: bool) -> None:
     """Pass the weights on one side of a sum along rows to its operand, and charge the rows."""
     step, scale, offsets = work.plan.steps[number], work.scales[number], work.plan.offsets
@@ -68,7 +81,7 @@ def _weigh_rows(work: Relaxation, sets: Sets, number: int, a: int, side: int, pr
                 weights[in_a + term * stride] += weight * scale * shares[first + term]
 
 
-@inner_kernel
+@fused_kernel
 def _weigh_product(
     work: Relaxation, sets: Sets, number: int, a: int, b: int, side: int, proved: bool
 ) -> None:
@@ -113,7 +126,7 @@ def _weigh_product(
                     high_weight[y] -= weight * x_end
 
 
-@inner_kernel
+@fused_kernel
 def _cancel(work: Relaxation, sets: Sets, first: int, size: int) -> tuple[float, bool]:
     """Cash the weight that values have on both sides: the two distances sum to the known range.
 

@@ -5,6 +5,10 @@ The result bounds the slope in that direction over all the networks that are lef
 no negative slope can go. Otherwise the slope bounds the *debt*: the most that fixing the choice
 can hide. Few choices are in doubt and those hide little, so the sum of the debts is far smaller
 than what the relaxation loses.
+
+This holds because the sum F of gamble * joint is linear in each table. For the best point b and any
+point p of a choice, F(p) = F(b) + the slope, which is F with p - b in place of the whole table.
+So F(p) >= F(b) - debt, whatever the other choices are.
 """
 
 from __future__ import annotations

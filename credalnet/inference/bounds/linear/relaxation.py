@@ -2,6 +2,10 @@
 
 Each step's result gets a lower and an upper table. Where a step sums along a table's rows, every
 context picks its own distribution, which no real network can do: that is the whole relaxation.
+
+It holds by induction over the steps. If L <= A <= U, then for the network's own distribution theta,
+which is not negative, sum(theta * A) >= sum(theta * L) >= the least such sum over the row's set,
+and likewise above. In any other step, a product lies between the products of its factors' ends.
 """
 
 from __future__ import annotations
@@ -12,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from credalnet._arrays import Floats, Ints
-from credalnet._jit import inner_kernel, lean_kernel
+from credalnet._jit import fused_kernel, inner_kernel, lean_kernel
 from credalnet.inference.bounds.choices import (
     Sets,
     fill_cheapest,
@@ -63,7 +67,7 @@ class Relaxation(NamedTuple):
     penalty: Floats
 
 
-@inner_kernel
+@fused_kernel
 def _pick_from_list(sets: Sets, first: int, width: int, cost: Floats) -> tuple[float, int]:
     """Return the least cost of a row over its choice's points, and where that row begins."""
     record = sets.choices.records[sets.choices.owner[first]]
@@ -79,7 +83,7 @@ def _pick_from_list(sets: Sets, first: int, width: int, cost: Floats) -> tuple[f
     return least, best
 
 
-@inner_kernel
+@fused_kernel
 def pick_cheapest(sets: Sets, first: int, width: int, cost: Floats, pick: Floats) -> float:
     """Write the cheapest distribution of an open row into `pick`, and return its cost."""
     if sets.choices.records[sets.choices.owner[first]].points >= 0:
@@ -94,7 +98,7 @@ def pick_cheapest(sets: Sets, first: int, width: int, cost: Floats, pick: Floats
     return least
 
 
-@inner_kernel
+@fused_kernel
 def is_fixed(lower: Floats, upper: Floats, first: int, width: int) -> bool:
     for leaf in range(first, first + width):
         if lower[leaf] < upper[leaf]:
@@ -102,7 +106,7 @@ def is_fixed(lower: Floats, upper: Floats, first: int, width: int) -> bool:
     return True
 
 
-@inner_kernel
+@fused_kernel
 def _sum_rows(
     work: Relaxation, sets: Sets, step: Any, a: Floats, result: Floats, sign: float
 ) -> None:
@@ -143,7 +147,7 @@ def _sum_rows(
             out[context] = sign * pick_cheapest(sets, first, terms, cost, work.pick)
 
 
-@inner_kernel
+@fused_kernel
 def _multiply(
     work: Relaxation,
     sets: Sets,

@@ -14,7 +14,7 @@ import numpy as np
 
 from credalnet import polytopes
 from credalnet._arrays import Floats
-from credalnet.inference.bounds.ratios.messages import Algebra, Message, Scope
+from credalnet.inference.bounds.ratios.messages import Algebra, RatioMessage, Scope
 from credalnet.inference.bounds.ratios.tree import Bucket, Inward
 
 _MAX_CELLS = 8
@@ -41,7 +41,7 @@ def bounds_at_cuts(inward: Inward) -> Iterator[Floats]:
                     yield _bound_above(inward, child, message.scope, rays)
 
 
-def _extreme_rays(algebra: Algebra, message: Message, limit: int) -> Floats | None:
+def _extreme_rays(algebra: Algebra, message: RatioMessage, limit: int) -> Floats | None:
     """List the vertices of the message's tables, scaled to sum to 1, unless they are too many."""
     from scipy import sparse
 
@@ -63,7 +63,7 @@ def _extreme_rays(algebra: Algebra, message: Message, limit: int) -> Floats | No
 def _bound_above(inward: Inward, cut: Bucket, scope: Scope, rays: Floats) -> Floats:
     """Run the pass from a cut to the root for all rays at once, as the states of a new variable."""
     algebra, bucket = inward.algebra.extended(len(rays)), cut
-    message = Message.between((len(algebra.sizes) - 1, *scope), rays.ravel(), rays.ravel())
+    message = RatioMessage.between((len(algebra.sizes) - 1, *scope), rays.ravel(), rays.ravel())
     while parent := bucket.parent:
         factors = list(inward.factors[parent])
         factors[len(parent.inputs) + parent.children.index(bucket)] = message

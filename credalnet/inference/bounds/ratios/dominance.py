@@ -19,7 +19,7 @@ from credalnet._arrays import Bools, Floats, Ints
 from credalnet._jit import inner_kernel, lean_kernel
 from credalnet.inference.bounds.choices import Sets, settle, spare_mass
 from credalnet.inference.bounds.ratios.fibres import TINY
-from credalnet.inference.bounds.ratios.messages import Algebra, Message
+from credalnet.inference.bounds.ratios.messages import Algebra, RatioMessage
 from credalnet.inference.bounds.ratios.tree import Bucket, Inward, RatioTree
 from credalnet.polytopes.intervals import ROUNDING
 
@@ -37,17 +37,17 @@ def narrow(tree: RatioTree, inward: Inward, sets: Sets, levels: tuple[float, flo
         has_work[bucket] = any(map(has_work.__getitem__, bucket.children)) or any(
             is_open[problem.span_of(operand)].any() for operand in own
         )
-    from_above: dict[Bucket, list[Message]] = {inward.root: []}
+    from_above: dict[Bucket, list[RatioMessage]] = {inward.root: []}
     for bucket in reversed(tree.buckets):
         if (above := from_above.pop(bucket, None)) is None:
             continue
         factors, around = inward.factors[bucket], above
         if bucket.table:
             low, high = (ends.ravel() for ends in inward.tables[bucket].rows)
-            around = [*above, Message.between(bucket.table.scope, low, high)]
+            around = [*above, RatioMessage.between(bucket.table.scope, low, high)]
             if is_open[problem.span_of(bucket.table)].any() and bucket.variable in algebra.tracked:
                 _narrow_rows(algebra, bucket, above, factors, sets, levels)
-        means: dict[tuple[int, ...], Message] = {}
+        means: dict[tuple[int, ...], RatioMessage] = {}
         for operand in bucket.inputs:
             if operand.child < 0 and is_open[span := problem.span_of(operand)].any():
                 if operand.scope not in means:
@@ -61,8 +61,8 @@ def narrow(tree: RatioTree, inward: Inward, sets: Sets, levels: tuple[float, flo
 
 
 def _all_but_one(
-    algebra: Algebra, shared: list[Message], messages: Sequence[Message]
-) -> Iterator[list[Message]]:
+    algebra: Algebra, shared: list[RatioMessage], messages: Sequence[RatioMessage]
+) -> Iterator[list[RatioMessage]]:
     """Yield the shared messages with all the others but each in turn, in about n log n products."""
     if len(messages) <= 4:
         for at in range(len(messages)):
@@ -73,7 +73,9 @@ def _all_but_one(
         yield from _all_but_one(algebra, [algebra.multiply([*shared, *other])], half)
 
 
-def _narrow_entries(given: Message, first: int, sets: Sets, levels: tuple[float, float]) -> None:
+def _narrow_entries(
+    given: RatioMessage, first: int, sets: Sets, levels: tuple[float, float]
+) -> None:
     """Fix an observed entry low if its cell is never below the level, and high if never above."""
     assert given.means is not None
     goes_low = (given.high == 0) | (-given.means[:, 0] >= levels[1])
@@ -89,8 +91,8 @@ def _narrow_entries(given: Message, first: int, sets: Sets, levels: tuple[float,
 def _narrow_rows(
     algebra: Algebra,
     bucket: Bucket,
-    above: list[Message],
-    factors: list[Message],
+    above: list[RatioMessage],
+    factors: list[RatioMessage],
     sets: Sets,
     levels: tuple[float, float],
 ) -> None:

@@ -34,7 +34,7 @@ _MAX_TRIALS = 20
 _PRICINGS = 2
 
 
-class Range(NamedTuple):
+class Ends(NamedTuple):
     """A lower and an upper bound for each state: a row, or a box."""
 
     low: Floats
@@ -53,7 +53,7 @@ class Terms(NamedTuple):
 
 
 @fused_kernel
-def enclose(ratios: Floats, size: Floats, gains: Floats, box: Range) -> bool:
+def enclose(ratios: Floats, size: Floats, gains: Floats, box: Ends) -> bool:
     """Write a box that holds a multiple of each fibre with ``v[x] <= ratios[x, y] * v[y]``.
 
     Any box with ``high[x] >= ratios[x, y] * low[y]`` for all x and y will do: then every
@@ -93,7 +93,7 @@ def enclose(ratios: Floats, size: Floats, gains: Floats, box: Range) -> bool:
 
 
 @fused_kernel
-def extreme_sum(row: Range, values: Floats, sign: float, work: Terms) -> tuple[float, int]:
+def extreme_sum(row: Ends, values: Floats, sign: float, work: Terms) -> tuple[float, int]:
     """Find the theta with the greatest sign * sum(theta * values). Return the sum and its pivot."""
     for x in range(len(values)):
         work.cost[x] = -sign * values[x]
@@ -116,7 +116,7 @@ def _term(terms: Terms, x: int, v: float) -> float:
 
 
 @fused_kernel
-def _knee(terms: Terms, box: Range, x: int) -> float:
+def _knee(terms: Terms, box: Ends, x: int) -> float:
     """Return the v[x] in the box past which the term no longer grows."""
     if not 0 < terms.caps[x] < math.inf:
         return box.high[x]
@@ -124,7 +124,7 @@ def _knee(terms: Terms, box: Range, x: int) -> float:
 
 
 @fused_kernel
-def greatest_mean(terms: Terms, row: Range, box: Range) -> float:
+def greatest_mean(terms: Terms, row: Ends, box: Ends) -> float:
     """Bound sum(theta * n) / sum(theta * v) from above. Slopes without caps may be negative.
 
     In N - bound * D each v[x] has its own best place, whatever theta is, and then theta is greedy.
@@ -162,7 +162,7 @@ def greatest_mean(terms: Terms, row: Range, box: Range) -> float:
 
 
 @fused_kernel
-def greatest_quotient(terms: Terms, row: Range, other: Range, box: Range) -> float:
+def greatest_quotient(terms: Terms, row: Ends, other: Ends, box: Ends) -> float:
     """Bound sum(theta * n) / sum(sigma * v) from above, for theta and sigma from two rows.
 
     The least of three bounds is returned: the greatest N over the least D; the greatest quotient
@@ -187,7 +187,7 @@ def greatest_quotient(terms: Terms, row: Range, other: Range, box: Range) -> flo
 
 
 @fused_kernel
-def _priced_bound(terms: Terms, row: Range, other: Range, box: Range, best: float) -> float:
+def _priced_bound(terms: Terms, row: Ends, other: Ends, box: Ends, best: float) -> float:
     """Try to beat a bound, at the prices that suit `terms.v`. This moves v to the worst found."""
     for x in range(len(terms.v)):
         terms.n[x] = _term(terms, x, terms.v[x])
@@ -206,7 +206,7 @@ def _priced_bound(terms: Terms, row: Range, other: Range, box: Range, best: floa
 
 @fused_kernel
 def _priced_sums(
-    terms: Terms, row: Range, other: Range, box: Range, prices: tuple[float, float], bound: float
+    terms: Terms, row: Ends, other: Ends, box: Ends, prices: tuple[float, float], bound: float
 ) -> tuple[float, float]:
     """Return the N and D that maximise N - bound * D once the rows' sums are replaced by prices.
 

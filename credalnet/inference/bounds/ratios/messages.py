@@ -18,7 +18,7 @@ from credalnet._arrays import Floats, Ints
 from credalnet._jit import clock
 from credalnet.inference.bounds.meter import STOP
 from credalnet.inference.bounds.ratios import products, sums
-from credalnet.inference.bounds.ratios.fibres import Range, Terms
+from credalnet.inference.bounds.ratios.fibres import Ends, Terms
 
 Scope: TypeAlias = tuple[int, ...]
 
@@ -26,11 +26,11 @@ _NO_RATIOS = np.empty((0, 0, 0))
 _CACHED_CELLS = 4_096
 
 
-class Interrupted(Exception):
+class CutShort(Exception):
     """The time is up, or the search was stopped."""
 
 
-class Message(NamedTuple):
+class RatioMessage(NamedTuple):
     """What holds in every network of a table M >= 0, whose cells run over `scope`.
 
     Attributes
@@ -52,7 +52,7 @@ class Message(NamedTuple):
     means: Floats | None = None
 
     @classmethod
-    def between(cls, scope: Scope, low: Floats, high: Floats) -> Message:
+    def between(cls, scope: Scope, low: Floats, high: Floats) -> RatioMessage:
         """Return the message of a table whose cells lie between two bounds."""
         message = cls(scope, low.copy(), high.copy(), {})
         products.rescale(message.low, message.high)
@@ -63,7 +63,7 @@ class Table(NamedTuple):
     """A variable's rows of intervals, each of shape (rows, states), and its parents."""
 
     parents: Scope
-    rows: Range
+    rows: Ends
 
 
 class Algebra:
@@ -73,7 +73,7 @@ class Algebra:
     ----------
     sizes : the number of states of each variable
     tracked : the variables along which ratios are kept
-    meter, deadline : an operation raises `Interrupted` at the meter's flag, or after the deadline
+    meter, deadline : an operation raises `CutShort` at the meter's flag, or after the deadline
     """
 
     def __init__(
@@ -95,13 +95,13 @@ class Algebra:
         is_small = math.prod([size for size, _ in axes]) <= _CACHED_CELLS
         return _cached_offsets(axes) if is_small else _offsets(axes)
 
-    def multiply(self, factors: Sequence[Message], scope: Scope | None = None) -> Message:
+    def multiply(self, factors: Sequence[RatioMessage], scope: Scope | None = None) -> RatioMessage:
         """Multiply messages, over their own variables or over `scope`, which holds them."""
         product = _Product(self, factors, _joined(factors) if scope is None else scope)
         ratios = {axis: product.ratios(axis) for axis in product.scope if axis in self.tracked}
-        return Message(product.scope, product.low, product.high, ratios, product.means)
+        return RatioMessage(product.scope, product.low, product.high, ratios, product.means)
 
-    def ratios_along(self, variable: int, message: Message) -> Floats:
+    def ratios_along(self, variable: int, message: RatioMessage) -> Floats:
         """Return the message's ratios along a variable of its scope, kept or implied."""
         if variable in message.ratios:
             return message.ratios[variable]
@@ -112,23 +112,23 @@ class Algebra:
     def sum_out(
         self,
         variable: int,
-        factors: Sequence[Message],
+        factors: Sequence[RatioMessage],
         table: Table | None = None,
         wanted: Collection[int] | None = None,
-    ) -> Message:
+    ) -> RatioMessage:
         """Sum the product of some messages over a variable, weighted by its table if one is given.
 
         The result keeps ratios along the tracked variables, or along those of them `wanted`.
         """
         states = self.sizes[variable]
-        table = table or Table((), Range(*np.full((2, 1, states), 1 / states)))
+        table = table or Table((), Ends(*np.full((2, 1, states), 1 / states)))
         others = tuple([each for each in _joined(factors) if each != variable])
         scope = (*others, *[parent for parent in table.parents if parent not in others])
         product = _Product(self, factors, (*others, variable))
         job = self._prepare(product, table, scope)
         cells, by_fibre = len(job.row_of), (*job.values.low.shape, -1)
         low, high = np.empty((2, cells))
-        sums.bound_values(job, Range(low, high))
+        sums.bound_values(job, Ends(low, high))
         products.rescale(low, high)
         means = None
         if product.means is not None:
@@ -142,26 +142,28 @@ class Algebra:
                 sums.bound_ratios(job, below, stride, ratios[axis])
                 products.cap_ratios(ratios[axis], low, high, stride)
         if self._meter[STOP] or clock() > self._deadline:
-            raise Interrupted
-        return Message(scope, low, high, ratios, means)
+            raise CutShort
+        return RatioMessage(scope, low, high, ratios, means)
 
     def _prepare(self, product: _Product, table: Table, scope: Scope) -> sums.Sum:
         """Cut a product into fibres along its last variable, and enclose each in a box."""
         *others, variable = product.scope
         states = self.sizes[variable]
-        values = Range(product.low.reshape(-1, states), product.high.reshape(-1, states))
+        values = Ends(product.low.reshape(-1, states), product.high.reshape(-1, states))
         within, boxes = _NO_RATIOS, values
         # Without kept ratios the bounds on the values say all that is known, and serve as boxes.
         if any(variable in factor.ratios for factor in product.factors):
             within = product.ratios(variable).reshape(-1, states, states)
-            boxes = Range(*np.empty((2, *values.low.shape)))
+            boxes = Ends(*np.empty((2, *values.low.shape)))
         places = self.cells_in(tuple(others), scope), self.cells_in(table.parents, scope)
-        box, terms = Range(*np.empty((2, states))), Terms(*np.empty((6, states)))
+        box, terms = Ends(*np.empty((2, states))), Terms(*np.empty((6, states)))
         job = sums.Sum(values, within, boxes, box, table.rows, *places, terms, self._meter)
         sums.enclose_fibres(job)
         return job
 
-    def marginal(self, factors: Sequence[Message], keep: Scope, with_ratios: bool) -> Message:
+    def marginal(
+        self, factors: Sequence[RatioMessage], keep: Scope, with_ratios: bool
+    ) -> RatioMessage:
         """Sum all other variables out of a product, with or without the ratios on those kept."""
         factors, rest = list(factors), set(_joined(factors)).difference(keep)
         for variable in sorted(rest, key=lambda each: (-self.sizes[each], -each)):
@@ -179,7 +181,7 @@ class Algebra:
 class _Product:
     """Some messages multiplied over one scope. Its ratios are large, so each is made on demand."""
 
-    def __init__(self, algebra: Algebra, factors: Sequence[Message], scope: Scope) -> None:
+    def __init__(self, algebra: Algebra, factors: Sequence[RatioMessage], scope: Scope) -> None:
         self.factors, self.scope, self._algebra = factors, scope, algebra
         self._cells = [algebra.cells_in(factor.scope, scope) for factor in factors]
         self.low, self.high = np.ones((2, math.prod([algebra.sizes[each] for each in scope])))
@@ -199,7 +201,7 @@ class _Product:
         return ratios
 
 
-def _joined(factors: Sequence[Message]) -> Scope:
+def _joined(factors: Sequence[RatioMessage]) -> Scope:
     return tuple(dict.fromkeys([variable for factor in factors for variable in factor.scope]))
 
 

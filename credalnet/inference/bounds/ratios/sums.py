@@ -17,7 +17,7 @@ from credalnet._jit import fused_kernel, inlined, lean_kernel
 from credalnet.inference.bounds.meter import STOP
 from credalnet.inference.bounds.ratios.fibres import (
     TINY,
-    Range,
+    Ends,
     Terms,
     enclose,
     extreme_sum,
@@ -41,11 +41,11 @@ class Sum(NamedTuple):
     meter : has at `STOP` a flag that another thread may raise
     """
 
-    values: Range
+    values: Ends
     ratios: Floats
-    boxes: Range
-    box: Range
-    rows: Range
+    boxes: Ends
+    box: Ends
+    rows: Ends
     fibre_of: Ints
     row_of: Ints
     terms: Terms
@@ -53,8 +53,8 @@ class Sum(NamedTuple):
 
 
 @inlined
-def _at(ranges: Range, index: int) -> Range:
-    return Range(ranges.low[index], ranges.high[index])
+def _at(ranges: Ends, index: int) -> Ends:
+    return Ends(ranges.low[index], ranges.high[index])
 
 
 @lean_kernel
@@ -67,7 +67,7 @@ def enclose_fibres(job: Sum) -> None:
 
 
 @fused_kernel
-def _fit_box(job: Sum, fibre: int, row: Range, other: Range) -> None:
+def _fit_box(job: Sum, fibre: int, row: Ends, other: Ends) -> None:
     """Write into `job.box` a box for the fibre that suits the quotient to come.
 
     `terms.n` has about the size of each term. With two states, all boxes are the same.
@@ -89,7 +89,7 @@ def _fit_box(job: Sum, fibre: int, row: Range, other: Range) -> None:
 
 
 @lean_kernel
-def bound_values(job: Sum, result: Range) -> None:
+def bound_values(job: Sum, result: Ends) -> None:
     """Bound M itself: each cell picks the row that suits its lower or its upper fibre."""
     for cell in range(len(job.fibre_of)):
         row, fibre = _at(job.rows, job.row_of[cell]), _at(job.values, job.fibre_of[cell])

@@ -11,8 +11,8 @@ import numpy as np
 
 from credalnet._arrays import Floats, Ints
 from credalnet.inference.bounds.choices import Sets, make_room
-from credalnet.inference.bounds.ratios.fibres import TINY, Range
-from credalnet.inference.bounds.ratios.messages import Algebra, Message, Scope, Table
+from credalnet.inference.bounds.ratios.fibres import TINY, Ends
+from credalnet.inference.bounds.ratios.messages import Algebra, RatioMessage, Scope, Table
 from credalnet.inference.plan.planner import run_buckets
 from credalnet.inference.plan.pruning import Operand, Problem
 
@@ -48,7 +48,7 @@ class Inward(NamedTuple):
 
     algebra: Algebra
     root: Bucket
-    factors: dict[Bucket, list[Message]]
+    factors: dict[Bucket, list[RatioMessage]]
     tables: dict[Bucket, Table]
     least: Floats
 
@@ -62,8 +62,8 @@ class RatioTree:
     Attributes
     ----------
     buckets : each one after its children
-    seconds : about how long a pass takes. It may be more than was allowed.
-    is_complete : whether ratios are kept along every variable
+    seconds : about how long a pass takes
+    fits : whether a pass that keeps some ratios is within the limits
     """
 
     def __init__(self, problem: Problem, order: Sequence[int], seconds: float, memory: float):
@@ -87,7 +87,6 @@ class RatioTree:
             if self.seconds + cost <= seconds and needed <= memory:
                 self._tracked.add(variable)
                 self.seconds, memory = self.seconds + cost, memory - room
-        self.is_complete = self._tracked.issuperset(np.flatnonzero(total).tolist())
         self.fits &= bool(self._tracked)
 
     def _add_bucket(self, variable: int, met: list[Operand | Bucket]) -> Bucket:
@@ -130,21 +129,21 @@ class RatioTree:
         make_room(low, high, *self._rows)
         algebra = Algebra(problem.sizes, self._tracked, meter, deadline)
 
-        def message_of(operand: Operand) -> Message:
+        def message_of(operand: Operand) -> RatioMessage:
             if operand is problem.gamble:
                 ones = np.ones(gambles.shape[1])
-                return Message(operand.scope, ones, ones, {}, np.ascontiguousarray(-gambles.T))
+                return RatioMessage(operand.scope, ones, ones, {}, np.ascontiguousarray(-gambles.T))
             span = problem.span_of(operand)
-            return Message.between(operand.scope, low[span], high[span])
+            return RatioMessage.between(operand.scope, low[span], high[span])
 
-        factors: dict[Bucket, list[Message]] = {}
-        results: dict[Bucket, Message] = {}
+        factors: dict[Bucket, list[RatioMessage]] = {}
+        results: dict[Bucket, RatioMessage] = {}
         tables = {}
         for bucket in self.buckets:
             factors[bucket] = [*map(message_of, bucket.inputs), *map(results.pop, bucket.children)]
             if bucket.table:
                 span, states = problem.span_of(bucket.table), problem.sizes[bucket.variable]
-                rows = Range(low[span].reshape(-1, states), high[span].reshape(-1, states))
+                rows = Ends(low[span].reshape(-1, states), high[span].reshape(-1, states))
                 tables[bucket] = Table(bucket.table.scope[:-1], rows)
             results[bucket] = algebra.sum_out(bucket.variable, factors[bucket], tables.get(bucket))
         # Any other part is linked to the targets only by a constraint, and merely scales the sum.
