@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -72,7 +73,8 @@ def effect(
     # Each position of the switch has probability 1/2, whatever the evidence.
     gamble = np.concatenate([2 * indicator, -2 * indicator])
     subject = " - ".join(_written(asked, each, rewrite.findings) for each in (first, second))
-    return bound_gamble(rewrite, [switch, *targets], gamble, subject, options, limits, progress)
+    bounds = bound_gamble(rewrite, [switch, *targets], gamble, subject, options, limits, progress)
+    return replace(bounds, lower=max(bounds.lower, -1.0), upper=min(bounds.upper, 1.0))
 
 
 def _downstream(network: CredalNetwork, sources: Collection[str]) -> set[str]:

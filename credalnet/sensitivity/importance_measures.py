@@ -261,8 +261,9 @@ class _Study:
         turns = (each for _, each in Budget(seconds).split(range(4 if is_linked else 2)))
         rewrite, switch = self._switched(event, _HAPPENS, _NEVER)
         difference = np.array([2.0, 0.0, -2.0, 0.0])  # Each position has probability 1/2.
-        found = self._search(rewrite, [switch, self.top], difference, next(turns), 0.5)
-        measures = {"birnbaum": bounds_of(f"birnbaum of {event}", *found)}
+        sides, question = self._search(rewrite, [switch, self.top], difference, next(turns), 0.5)
+        sides = [side._replace(guaranteed=max(side.guaranteed, -1.0)) for side in sides]
+        measures = {"birnbaum": bounds_of(f"birnbaum of {event}", sides, question)}
         if not is_linked:
             # Then p moves on its own, and the other measures are monotone in p and in F0 / F1.
             ratio = self._given_top(rewrite, switch, next(turns))

@@ -7,6 +7,8 @@ from collections.abc import Hashable, Mapping
 from typing import Any, TypeAlias
 from xml.etree.ElementTree import Element
 
+import numpy as np
+
 from credalnet._arguments import as_amount
 from credalnet.data.files import PathLike, located
 from credalnet.errors import CredalError, FormatError, list_names, suggest
@@ -24,6 +26,8 @@ from credalnet.io.open_psa.definitions import (
 from credalnet.io.open_psa.gates import FAIL, STATES, add_constant, add_gates
 from credalnet.io.open_psa.quantities import Evaluator, Quantity
 from credalnet.model import CredalNetwork
+from credalnet.model.tables import StatedTable
+from credalnet.model.variables import Variable
 
 ROOT_TAG = "opsa-mef"
 
@@ -121,7 +125,6 @@ class _Events:
     def __init__(
         self, defined: Definitions, evaluator: Evaluator, ranges: dict[str, Range], factor: float
     ) -> None:
-        self.network = CredalNetwork()
         self._evaluator, self._ranges, self._factor = evaluator, ranges, factor
         self._taken: set[str] = set()
         self._sharing: dict[Hashable, Any] = {}
@@ -131,9 +134,11 @@ class _Events:
             name: self._probability(name, _child(group, "distribution"))
             for name, group in defined.groups.items()
         }
+        self.network = _roots(chances)
         self._plan_sharing([*chances.values(), *totals.values()])
         for name, chance in chances.items():
-            self._add_event(name, self._stated(name, chance))
+            if not isinstance(shared := self._stated(name, chance), tuple):
+                self.network.set_table(name, [shared, 1 - shared])
         for name, element in defined.events.items():
             if element.tag == HOUSE_EVENT:
                 is_true = bool(parts_of(element)) and truth_of(only_part(element, "constant"))
@@ -190,12 +195,7 @@ class _Events:
 
     def _add_event(self, name: str, chance: Any) -> None:
         self.network.add_variable(name, STATES)
-        if isinstance(chance, tuple):
-            self.network.set_intervals(name, *chance)
-        elif isinstance(chance, float):
-            self.network.set_intervals(name, chance, chance)
-        else:
-            self.network.set_table(name, [chance, 1 - chance])
+        self.network.set_table(name, [chance, 1 - chance])
 
     def _add_group(self, name: str, group: Element, total: Quantity) -> None:
         """Split each member's probability: a share beta of it is a failure of the whole group."""
@@ -221,6 +221,16 @@ class _Events:
         for member in map(name_of, _child(group, "members")):
             self._add_event(own := f"{member}/alone", alone)
             self.network.add_gate(member, "or", {own: FAIL, common: FAIL}, states=STATES)
+
+
+def _roots(chances: Mapping[str, Quantity]) -> CredalNetwork:
+    """Make a network of basic events at once, which is much quicker than one edit for each."""
+    variables = {name: Variable.checked(name, STATES) for name in chances}
+    tables = {
+        name: StatedTable(variables[name], *np.array([[[low, 1 - high]], [[high, 1 - low]]]))
+        for name, (low, high, *_) in chances.items()
+    }
+    return CredalNetwork.assembled(variables, tables)
 
 
 def _child(group: Element, tag: str) -> Element:

@@ -16,7 +16,7 @@ import math
 
 import numpy as np
 
-from credalnet._arrays import Floats
+from credalnet._arrays import Floats, Ints
 from credalnet._jit import clock
 from credalnet.inference.bounds.bracket import Bracket
 from credalnet.inference.bounds.shared import elasticities
@@ -55,7 +55,7 @@ def all_parameters(problem: Problem) -> Parameters | None:
     return Parameters.joined(parts)
 
 
-def _short_rows(problem: Problem, single: np.ndarray, pairs: np.ndarray) -> Parameters:
+def _short_rows(problem: Problem, single: Ints, pairs: Ints) -> Parameters:
     """Make a parameter of each observed entry, and of the smaller entry of each row of two."""
     is_second = problem.upper[pairs + 1] < problem.upper[pairs]
     own = np.concatenate([single, pairs + is_second])
