@@ -68,6 +68,7 @@ nav:
   - Guides:
       - Build a model:
           - networks.md
+          - modelling.md
           - fault-trees.md
           - over-time.md
           - workbench.md

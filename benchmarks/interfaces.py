@@ -106,6 +106,8 @@ CALLS: dict[Any, Call] = {
     cn.MarkovRandomField: build_field,
     cn.contaminate: lambda f, i: f(i.precise, 0.1),
     cn.perturb: lambda f, i: f(i.precise, 0.1),
+    cn.intervene: lambda f, i: f(i.network, {"v1": "a"}),
+    cn.unroll: lambda f, i: f(i.network, 10, {}, stationary=False),
     cn.probability: on_event,
     cn.query: on_target,
     cn.decide: on_target,

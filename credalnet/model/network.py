@@ -13,7 +13,7 @@ from credalnet import polytopes
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet.errors import LimitError, ModelError, suggest
 from credalnet.model import tables
-from credalnet.model.base import Model
+from credalnet.model.base import MAX_ENTRIES, Model
 from credalnet.model.constraints.conflicts import refuse_conflict
 from credalnet.model.constraints.sharing import is_implied
 from credalnet.model.constraints.statements import from_inequalities
@@ -606,7 +606,10 @@ class CredalNetwork(Model):
             return self
         if key not in self._derived:
             self._unshared = set()
-            self._derived[key] = self.assembled(*make(self.system(), self.statements))
+            made = self.assembled(*make(self.system(), self.statements))
+            if made._entry_count > MAX_ENTRIES:
+                raise LimitError(f"the gates need tables of over {MAX_ENTRIES:,} entries in all")
+            self._derived[key] = made
         plain: CredalNetwork = self._derived[key]
         plain.notes = self.notes
         return plain

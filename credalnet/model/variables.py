@@ -191,7 +191,7 @@ class Variable(Heading):
     def _parent_states(self, given: Mapping[str, str] | None) -> dict[str, str]:
         if given is None:
             return {}
-        if not _is_labelled(given):
+        if not is_labelled(given):
             raise ModelError(f"`given` must map parents of {self.name!r} to states, not {given!r}")
         states = {str(name): state for name, state in given.items()}
         for name in states:
@@ -234,7 +234,7 @@ class Factor(Heading):
         """Return where the flattened table holds an entry. The last variable is fastest."""
         names = [variable.name for variable in self.scope]
         ordered: list[Any] | None
-        if _is_labelled(states):
+        if is_labelled(states):
             by_name = {str(name): state for name, state in states.items()}
             ordered = [by_name[name] for name in names] if set(by_name) == set(names) else None
         else:
@@ -263,7 +263,7 @@ class Factor(Heading):
         return f"{self.name}({', '.join(fixed + free)})"
 
 
-def _is_labelled(values: object) -> TypeGuard[Mapping[Any, Any]]:
+def is_labelled(values: object) -> TypeGuard[Mapping[Any, Any]]:
     """Whether something is a mapping, or a Series whose index is more than its positions."""
     index = getattr(values, "index", None)
     return hasattr(values, "items") and type(index).__name__ != "RangeIndex"

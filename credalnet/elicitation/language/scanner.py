@@ -59,7 +59,8 @@ class JudgementError(FormatError):
     def __init__(self, message: str, faults: Sequence[Fault] = ()) -> None:
         super().__init__(message)
         self.faults = tuple(faults)
-        self.line, self.column = faults[0][:2] if faults else (None, None)
+        self.line = faults[0][0] if faults else None
+        self.column = faults[0][1] if faults else None
 
 
 class Number(NamedTuple):

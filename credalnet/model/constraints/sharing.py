@@ -7,7 +7,7 @@ small system on the parameters and the other rows, which is resolved like any ot
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from scipy import sparse
 
 _ROUNDING = 1e-15
+_UNSEEN = 1e-13
 
 
 def resolve_shared(
@@ -134,25 +135,12 @@ def _block(
     """Write every entry of some linked rows in terms of as few of them as can move freely."""
     free_rows = [row for row in rows if system.entries_of([row])[0] not in formulas]
     written: dict[Entry, Expression] = {}
-    free: list[Entry] = []
     limits: list[Constraint] = []
     for row in free_rows:
-        at, entries = snapshot.row_entries(row), system.entries_of([row])
-        bounds = dict(
-            zip(entries, np.c_[snapshot.lower[at], snapshot.upper[at]].tolist(), strict=True)
-        )
-        moving = [entry for entry, (low, high) in bounds.items() if low < high]
-        cells = {
-            e: Expression({e: 1.0}) if e in moving else Expression({}, bounds[e][0])
-            for e in entries
-        }
-        if len(moving) > 1:
-            last = moving[-1] if is_parameter(row[0]) else max(moving, key=bounds.__getitem__)
-            moving.remove(last)
-            cells[last] = total_of([1.0, *(-cells[entry] for entry in entries if entry != last)])
-            limits += [cells[last].between(*bounds[last])] if len(moving) > 1 else []
-        written |= cells
-        free += moving
+        cells, limit = free_cells(snapshot, row, lambda entry: Expression({entry: 1.0}))
+        written |= zip(system.entries_of([row]), cells, strict=True)
+        limits += limit
+    free = [entry for entry, cell in written.items() if entry in cell.terms]
     core = tuple(dict.fromkeys(filter(None, map(snapshot.block_of.get, free_rows))))
     limits += [constraint for block in core for constraint in block.constraints]
     limits += system.hull_constraints(free_rows)
@@ -183,6 +171,32 @@ def _block(
         ),
         core=core,
     )
+
+
+def free_cells(
+    snapshot: Snapshot, row: Row, number_for: Callable[[Entry], Expression]
+) -> tuple[list[Expression], list[Constraint]]:
+    """Write a row with a free number for each entry that moves, except one that takes the rest.
+
+    That one is the largest, lest a tiny entry be a difference, or in a parameter's row the second.
+    Its bounds come back as a constraint, unless those of the other entry say the same.
+    """
+    at, (name, index) = snapshot.row_entries(row), row
+    lower, upper = snapshot.lower[at].tolist(), snapshot.upper[at].tolist()
+    cells = [Expression({}, value) for value in lower]
+    moving = [state for state, low in enumerate(lower) if low < upper[state]]
+    if not moving:
+        return cells, []
+    if is_parameter(name):
+        moving = [0, 1]
+    elif max(upper[state] - lower[state] for state in moving) < _UNSEEN:
+        # The largest entry makes up for the others, although its own bounds cannot show it.
+        moving = sorted({*moving, upper.index(max(upper))})
+    last = 1 if is_parameter(name) else max(moving, key=snapshot.centre[at].item)
+    for state in (state for state in moving if state != last):
+        cells[state] = number_for(Entry(name, index * len(cells) + state))
+    cells[last] = total_of([1.0, *(-cell for state, cell in enumerate(cells) if state != last)])
+    return cells, [cells[last].between(lower[last], upper[last])] if len(moving) > 2 else []
 
 
 def _is_within(system: System, constraint: Constraint, row: Row) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from credalnet._arrays import Floats, Ints
 from credalnet.errors import LimitError, ModelError
+from credalnet.model.base import MAX_ENTRIES
 from credalnet.model.constraints.system import System
 from credalnet.model.constructs.factoring import factored
 from credalnet.model.constructs.gates import Gate, NoisyMax, Numbers, Rule, Strengths
@@ -77,10 +78,12 @@ def tabulated(
 
     `sets` is the snapshot of the expanded network.
     """
+    listed = [v for v in system.variables.values() if not (keep_gates and isinstance(v, Gate))]
+    if sum(min(variable.size, MAX_TABLE_ENTRIES) for variable in listed) > MAX_ENTRIES:
+        raise LimitError(f"this needs full tables, which would pass {MAX_ENTRIES:,} entries in all")
     tables = {
-        name: full_table(variable, sets) if isinstance(variable, Rule) else system.tables[name]
-        for name, variable in system.variables.items()
-        if not (keep_gates and isinstance(variable, Gate))
+        v.name: full_table(v, sets) if isinstance(v, Rule) else system.tables[v.name]
+        for v in listed
     }
     kept = [c for c in statements if not tables.keys().isdisjoint(name for name, _ in c.terms)]
     values = {

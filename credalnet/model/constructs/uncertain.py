@@ -16,7 +16,7 @@ from credalnet.model.constructs.gates import Strengths
 from credalnet.model.constructs.parameters import is_parameter
 from credalnet.model.expressions import Constraint, Entry, Expression, total_of
 from credalnet.model.labels import by_label
-from credalnet.model.variables import Variable
+from credalnet.model.variables import Variable, is_labelled
 
 Uncertain: TypeAlias = float | tuple[float, float] | Expression | None
 """A number, a pair (lower, upper), an expression in parameters, or None for whatever is left."""
@@ -42,7 +42,8 @@ class StatedRows(NamedTuple):
 def is_uncertain(variable: Variable, given: Mapping[str, str] | None, values: Any) -> bool:
     """Whether `values` has pairs, expressions or gaps, and cannot be read as plain numbers."""
     if not isinstance(values, list | tuple | Mapping):
-        return getattr(values, "dtype", None) == np.dtype(object)
+        holds_objects = getattr(values, "dtype", None) == np.dtype(object)
+        return holds_objects and _has_uncertain(values, variable)
     axes = variable.free_axes(given)
     try:
         array = np.array(by_label(values, axes), float)
@@ -64,8 +65,8 @@ def _is_pair(value: Any) -> bool:
 
 def _numbered(values: Any, variable: Variable, cells: list[Any], is_whole: bool = False) -> Any:
     """Move each cell to `cells`, and leave its position there in its place."""
-    if isinstance(values, np.ndarray):
-        values = values.tolist()
+    if hasattr(values, "dtype"):
+        values = dict(values.items()) if is_labelled(values) else values.tolist()
     if isinstance(values, Mapping):
         before = len(cells)
         numbered = {key: _numbered(item, variable, cells) for key, item in values.items()}

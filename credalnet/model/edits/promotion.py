@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from credalnet.model.constraints.sharing import driven_entries, is_implied
-from credalnet.model.constraints.system import Row, System
+from credalnet.model.constraints.sharing import driven_entries, free_cells, is_implied
+from credalnet.model.constraints.system import System
 from credalnet.model.constructs.parameters import Parameter
 from credalnet.model.constructs.uncertain import stated_rows
-from credalnet.model.expressions import Constraint, Entry, Expression, substituted, total_of
+from credalnet.model.expressions import Constraint, Entry, Expression, substituted
 from credalnet.model.network import CredalNetwork
 from credalnet.model.snapshot import Snapshot
 from credalnet.model.tables import StatedTable
@@ -33,8 +34,12 @@ def with_parameters(network: CredalNetwork, names: Iterable[str]) -> CredalNetwo
         rows, cells = [(name, row) for row in range(heading.row_count)], []
         for row in rows:
             entries = stated.entries_of([row])
-            is_driven = entries[0] in driven
-            cells.append([driven[e] for e in entries] if is_driven else _new(snapshot, row, tables))
+            if entries[0] in driven:
+                cells.append([driven[entry] for entry in entries])
+            else:
+                cells.append(
+                    free_cells(snapshot, row, partial(_new_parameter, snapshot, tables))[0]
+                )
             formulas |= zip(entries, cells[-1], strict=True)
             limits += [
                 Constraint({entry: 1.0}, old.lower.item(entry[1]), old.upper.item(entry[1]))
@@ -53,20 +58,11 @@ def with_parameters(network: CredalNetwork, names: Iterable[str]) -> CredalNetwo
     return CredalNetwork.assembled(stated.variables, tables, [*kept, *equations], network.notes)
 
 
-def _new(snapshot: Snapshot, row: Row, tables: dict[str, StatedTable]) -> list[Expression]:
-    """Write a row in terms of new parameters, whose tables are added to `tables`."""
-    at, heading = snapshot.row_entries(row), snapshot.variables[row[0]]
-    lower, upper = snapshot.lower[at], snapshot.upper[at]
-    cells = [Expression({}, value) for value in lower.tolist()]
-    if not len(moving := np.flatnonzero(lower < upper)):
-        return cells
-    largest = moving[snapshot.centre[at][moving].argmax()]
-    for state in moving[moving != largest].tolist():
-        title = heading.entry_label(row[1] * heading.row_length + state)
-        while Parameter.key(title) in tables:
-            title += "'"
-        parameter = Parameter.named(title)
-        tables[parameter.name] = parameter.between(lower[state], upper[state])
-        cells[state] = parameter.value
-    cells[largest] = total_of([1.0, *(-cell for i, cell in enumerate(cells) if i != largest)])
-    return cells
+def _new_parameter(snapshot: Snapshot, tables: dict[str, StatedTable], entry: Entry) -> Expression:
+    """Add a parameter with an entry's label and range to `tables`."""
+    title = snapshot.variables[entry.variable].entry_label(entry.position)
+    while Parameter.key(title) in tables:
+        title += "'"
+    parameter, at = Parameter.named(title), snapshot.entries(entry.variable).start + entry.position
+    tables[parameter.name] = parameter.between(snapshot.lower[at], snapshot.upper[at])
+    return parameter.value

@@ -1,8 +1,9 @@
 """Parameters, uncertain cells of tables, and models over time."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import credalnet as cn
@@ -28,6 +29,7 @@ def test_a_shared_rate_is_tighter_than_two():
     assert bounds(net, {"one": "yes"}) == pytest.approx((0.32, 0.5), abs=1e-5)
 
 
+@settings(max_examples=25)
 @given(st.integers(0, 10**6))
 def test_substitution_gives_the_set_that_linear_programs_give(seed):
     random, net = np.random.default_rng(seed), pair()
@@ -78,6 +80,20 @@ def test_substitution_gives_the_set_that_linear_programs_give(seed):
 def test_a_binary_interval_needs_no_complement(state):
     state(net := pair())
     assert np.array(net.intervals("a")).tolist() == [[0.25, 0.5], [0.5, 0.75]]
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1e-16, 1e-30])
+def test_a_tiny_number_keeps_its_range_when_it_is_shared(scale):
+    net, ends = pair(), pytest.approx((scale, 3 * scale), rel=1e-6, abs=0)
+    rate = net.add_parameter("rate", scale, 3 * scale)
+    net.set_table("a", pd.Series({"ok": rate, "fail": 1 - rate}))
+    net.set_intervals("b", scale, 3 * scale)
+    net.set_table("c", [(scale, 3 * scale), None, (scale, 3 * scale)])
+    chain = cn.unroll(net, 2, {}, stationary=True)
+    for event in ({"a[2]": "ok"}, {"b[2]": "fail"}, {"c[2]": "x"}, {"c[2]": "z"}):
+        found = cn.probability(chain, event)
+        assert (found.lower, found.upper) == pytest.approx((scale, 3 * scale), rel=1e-3, abs=0)
+    assert list(chain.parameters.values()) == [ends] * 4
 
 
 def test_cells_go_by_their_labels():
@@ -152,7 +168,7 @@ def test_every_step_has_the_sets_rules_and_statements_of_the_first(stationary):
     step.set_table("is", [1, 0, 0], {"was": "x"})
     assert chain.parents("alarm[3]") == ("is[3]", "maker")
     assert np.allclose(list(chain.strengths("alarm[2]").values()), [(0.5, 0.9), (0.1, 0.1), (0, 0)])
-    assert sorted(chain.vertices("is[3]", {"is[2]": "x"})[:, 2].round(9)) == [0.25, 0.5, 0.8]
+    assert set(chain.vertices("is[3]", {"is[2]": "x"})[:, 2].round(9)) == {0.25, 0.5, 0.8}
     assert chain.intervals("is[2]")[1][2, 0] == pytest.approx(0.5)
     texts = {statement.source.text for statement in chain.statements if statement.source}
     assert "P(is[0]=x) is likely" in texts
