@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from credalnet.cli import main
 
@@ -18,6 +19,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+# Hypothesis also draws the constants of whichever of our modules are loaded, and that depends on
+# how the tests were shared among workers. Without them, every run draws the same examples.
+providers.is_local_module_file = lambda _: False
 
 DATA = Path(os.environ.get("CREDALNET_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
