@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from credalnet.model.network import CredalNetwork
 
 _MAX_HULL_POINTS = 5_000
+_EXACT = 1e-11
 
 
 @dataclass(frozen=True)
@@ -127,10 +128,10 @@ class Reshaping(NamedTuple):
         """Carry the stated sets over."""
         lower, upper = (self._added(bounds) for bounds in (old.lower, old.upper))
         upper[:, [not sources for sources in self.states]] = 1.0
-        hulls = {row: self._points(old, row, heading) for row in old.vertices}
-        for row in np.unique(self.rows[self.rows >= 0]).tolist():
-            if row not in hulls and (lower[row].sum() > 1 + 1e-12 or upper[row].sum() < 1 - 1e-12):
-                self._refuse(old, row)
+        hulls = {row: self._points(old, row) for row in old.vertices}
+        is_short = old.lower[:, self._gone(old)].any(axis=1) | (upper.sum(axis=1) < 1 - _EXACT)
+        for row in np.intersect1d(np.flatnonzero(is_short), self.rows)[:1].tolist():
+            self._refuse(old, row)
         is_vacuous, first = self.rows[:, :1] < 0, self.rows[:, 0]
         new = StatedTable(
             heading, np.where(is_vacuous, 0.0, lower[first]), np.where(is_vacuous, 1, upper[first])
@@ -150,7 +151,7 @@ class Reshaping(NamedTuple):
         sums = [values[:, list(sources)].sum(axis=1) for sources in self.states]
         return np.stack(sums, axis=1).clip(max=1.0)
 
-    def _points(self, old: StatedTable, row: int, heading: Variable) -> Floats:
+    def _points(self, old: StatedTable, row: int) -> Floats:
         """Return the vertices of an old row that give no probability to a state that is gone."""
         points = old.vertices[row]
         points = points[~points[:, self._gone(old)].any(axis=1)]
