@@ -9,6 +9,7 @@ above the cut is therefore run again for each ray, with the ray as a precise tab
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from credalnet._arrays import Floats
 from credalnet.inference.bounds.ratios.messages import Algebra, RatioMessage, Scope
 from credalnet.inference.bounds.ratios.tree import Bucket, Inward
 
+_MAX_CUTS = 8
 _MAX_CELLS = 8
 _MAX_RAYS = 600
 _MAX_WORK = 300_000
@@ -24,21 +26,24 @@ _MAX_WORK = 300_000
 
 
 def bounds_at_cuts(inward: Inward) -> Iterator[Floats]:
-    """Yield a lower bound on the expectation of each gamble, for each cut that is worth trying."""
-    sizes = np.array(inward.algebra.sizes, float)
-    pending = [(inward.root, 0.0)]
-    while pending:
-        bucket, above = pending.pop()
-        above += sizes[[*bucket.scope, bucket.variable]].prod()
+    """Yield a lower bound on the expectation of each gamble, for the cuts nearest to the root."""
+    for cut, message, cells in islice(_cuts(inward), _MAX_CUTS):
+        rays = _extreme_rays(inward.algebra, message, min(int(_MAX_WORK / cells), _MAX_RAYS))
+        if rays is not None and len(rays) > 1:
+            yield _bound_above(inward, cut, message.scope, rays)
+
+
+def _cuts(inward: Inward) -> Iterator[tuple[Bucket, RatioMessage, float]]:
+    """Yield each bucket that sends a small likelihood, with that and the cells above it."""
+    sizes, pending = np.array(inward.algebra.sizes, float), [(inward.root, 0.0)]
+    for bucket, above in pending:
+        cells = above + sizes[[*bucket.scope, bucket.variable]].prod()
         sent = inward.factors[bucket][len(bucket.inputs) :]
         for child, message in zip(bucket.children, sent, strict=True):
-            pending.append((child, above))
+            pending.append((child, cells))
             is_small = 1 < len(message.low) <= _MAX_CELLS and message.means is None
             if is_small and (child.children or child.inputs):
-                limit = min(int(_MAX_WORK / above), _MAX_RAYS)
-                rays = _extreme_rays(inward.algebra, message, limit)
-                if rays is not None and len(rays) > 1:
-                    yield _bound_above(inward, child, message.scope, rays)
+                yield child, message, cells
 
 
 def _extreme_rays(algebra: Algebra, message: RatioMessage, limit: int) -> Floats | None:

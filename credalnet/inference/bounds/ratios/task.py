@@ -7,9 +7,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from credalnet._arrays import Floats
+from credalnet._arrays import Floats, Ints
 from credalnet._jit import clock
 from credalnet.inference.bounds.bracket import Bracket
+from credalnet.inference.bounds.choices import Sets
 from credalnet.inference.bounds.ratios.cuts import bounds_at_cuts
 from credalnet.inference.bounds.ratios.dominance import narrow
 from credalnet.inference.bounds.ratios.messages import CutShort
@@ -20,15 +21,20 @@ SHARE = 8.0
 """These tasks come to an end and speed up the others, so they get most of the time."""
 
 _TIME_SHARE, _MEMORY_SHARE = 0.4, 0.3
-_LONGEST_PASS, _WAIT = 20.0, 0.25
+_LONGEST_PASS = 20.0
+
+_WAIT, _WAIT_WITHOUT_LOOPS = 0.25, 5.0
+"""A task starts behind by this share of its first step, in case a cheaper method is about to end."""
+
 _PASSES_TO_NARROW = 6
 """A pass outwards and the next one inwards cost about as much as so many passes."""
 
 _WORTH_REPEATING = 0.02
+"""Narrowing goes on while each round removes this share of the sets' width."""
 
 
 def bound_ratios(brackets: Sequence[Bracket]) -> Slices:
-    """Plan a pass. It waits until the linear relaxation has had a fair part of as much time."""
+    """Plan a pass, and leave the task that runs it."""
     engine = (yield).engine
     # Without evidence no scale is unknown, and the pass would only repeat the linear relaxation.
     if engine.relaxation_draft is None or not engine.problem.has_evidence:
@@ -38,7 +44,10 @@ def bound_ratios(brackets: Sequence[Bracket]) -> Slices:
     tree = RatioTree(engine.problem, engine.relaxation_draft.order, seconds, _MEMORY_SHARE * memory)
     if not tree.fits:
         return None
-    return [Task(brackets, _bound(brackets, tree), SHARE, _WAIT * tree.seconds)]
+    problem = engine.problem
+    has_loops = sum(len(factor.scope) - 1 for factor in problem.factors) >= len(problem.sizes)
+    wait = (_WAIT if has_loops else _WAIT_WITHOUT_LOOPS) * tree.seconds
+    return [Task(brackets, _bound(brackets, tree), SHARE, wait)]
 
 
 def _bound(brackets: Sequence[Bracket], tree: RatioTree) -> Slices:
@@ -52,9 +61,9 @@ def _bound(brackets: Sequence[Bracket], tree: RatioTree) -> Slices:
         _prove(brackets, [inward.least])
         _prove(brackets, bounds_at_cuts(inward))
     # The prices on constraints that were left out would not hold for narrowed sets.
-    if engine.root.relaxed or _PASSES_TO_NARROW * tree.seconds > deadline - clock():
+    if engine.root.relaxed or (seconds := _PASSES_TO_NARROW * tree.seconds) > deadline - clock():
         return None
-    return [Task([bracket], _narrow(bracket, tree), SHARE) for bracket in brackets]
+    return [Task([each], _narrow(each, tree), SHARE, _WAIT * seconds) for each in brackets]
 
 
 def _prove(brackets: Sequence[Bracket], bounds: Iterable[Floats]) -> None:
@@ -67,20 +76,28 @@ def _prove(brackets: Sequence[Bracket], bounds: Iterable[Floats]) -> None:
 
 def _narrow(bracket: Bracket, tree: RatioTree) -> Method:
     """Fix choices and bound again, for as long as that pays. The searches then start from there."""
-    root, gambles = bracket.engine.root, np.array([bracket.gamble, -bracket.gamble])
+    root = bracket.engine.root
     sets = root.sets.copy()
-    first = width = float((sets.upper - sets.lower).sum())
-    before = np.inf
     with suppress(CutShort):
-        while width < (1 - _WORTH_REPEATING) * before:
-            space = yield
-            inward = tree.inwards(sets, gambles, space.meter, bracket.engine.limits.deadline)
-            _prove([bracket], [inward.least])
-            if bracket.is_settled:
-                return
-            narrow(tree, inward, sets, (bracket.guaranteed, bracket.attained))
-            before, width = width, float((sets.upper - sets.lower).sum())
-        if before < first:
-            _prove([bracket], bounds_at_cuts(inward))
-    if width < first:
+        while _one_round(bracket, tree, sets, (yield).meter):
+            pass
+    if _width(sets) < _width(root.sets):
         bracket.cell = root._replace(sets=sets)
+
+
+def _one_round(bracket: Bracket, tree: RatioTree, sets: Sets, meter: Ints) -> bool:
+    """Bound over the sets, narrow them in place, and return whether to go on."""
+    gambles, before = np.array([bracket.gamble, -bracket.gamble]), _width(sets)
+    inward = tree.inwards(sets, gambles, meter, bracket.engine.limits.deadline)
+    _prove([bracket], [inward.least])
+    if bracket.is_settled:
+        return False
+    narrow(tree, inward, sets, (bracket.guaranteed, bracket.attained))
+    if _width(sets) < (1 - _WORTH_REPEATING) * before:
+        return True
+    _prove([bracket], bounds_at_cuts(inward))
+    return False
+
+
+def _width(sets: Sets) -> float:
+    return float((sets.upper - sets.lower).sum())

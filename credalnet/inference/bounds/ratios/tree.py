@@ -16,7 +16,7 @@ from credalnet.inference.bounds.ratios.messages import Algebra, RatioMessage, Sc
 from credalnet.inference.plan.planner import run_buckets
 from credalnet.inference.plan.pruning import Operand, Problem
 
-_SECONDS_PER_BUCKET, _SECONDS_PER_CELL, _SECONDS_PER_RATIO = 1e-4, 3e-8, 4e-8
+_SECONDS_PER_BUCKET, _SECONDS_PER_CELL, _SECONDS_PER_RATIO = 2e-4, 3e-8, 4e-8
 _BYTES_PER_CELL, _BYTES_PER_RATIO = 64, 24
 
 
