@@ -12,7 +12,7 @@ from credalnet.app.documents import Document
 from credalnet.app.session import Session, Step
 from credalnet.elicitation import SCALES, JudgementError, check
 from credalnet.elicitation.language.documents import final_scale
-from credalnet.elicitation.language.rules import rule_line
+from credalnet.elicitation.language.phrases.rules import rule_line
 from credalnet.elicitation.language.scanner import quote
 from credalnet.errors import FormatError
 from credalnet.io.loading import example_names

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from credalnet._results import Result, View
 from credalnet.elicitation.language.declarations import declare
-from credalnet.elicitation.language.entries import label
-from credalnet.elicitation.language.orders import evident_order
+from credalnet.elicitation.language.phrases.entries import label
+from credalnet.elicitation.language.phrases.orders import evident_order
 from credalnet.elicitation.language.scales import SCALES
 from credalnet.elicitation.language.scanner import quote
 from credalnet.elicitation.language.wording import sentence_for

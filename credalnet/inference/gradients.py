@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
-from credalnet._arrays import Floats
+from credalnet._arrays import Bools, Floats
+from credalnet._results import Result, View, figure
 from credalnet.errors import LimitError, ModelError
 from credalnet.inference.plan.contraction import differentiate
 from credalnet.inference.results import Question
 from credalnet.inference.solver import Options, Solver
-from credalnet.model import CredalNetwork, Event, Evidence, Findings, Rewrite
+from credalnet.model import CredalNetwork, Event, Evidence, Findings, Rewrite, Snapshot
 from credalnet.model.network import as_network
 
 
-class Derivatives(NamedTuple):
+@dataclass(frozen=True, eq=False, repr=False)
+class Derivatives(Result):
     """A posterior, and the slopes of its numerator and denominator, each over P(evidence).
 
     The slopes are flat arrays in the layout of ``network.expanded().snapshot()``. They hold for
@@ -32,6 +35,16 @@ class Derivatives(NamedTuple):
     value: float
     joint: Floats
     evidence: Floats
+    _snapshot: Snapshot
+    _is_stated: Bools
+
+    def view(self) -> View:
+        variables = self._snapshot.variables.values()
+        labels = [variable.entry_label(at) for variable in variables for at in range(variable.size)]
+        entries = zip(labels, self.joint.tolist(), self.evidence.tolist(), strict=True)
+        rows = list(compress(entries, self._is_stated))
+        title = f"The slopes of a posterior of {figure(self.value)}"
+        return View(title, ("entry", "joint", "evidence"), rows)
 
 
 def derivatives(
@@ -58,4 +71,5 @@ def derivatives(
         slope[source] = space.gradient[: len(source)]
     if not np.isfinite(slopes).all():
         raise LimitError("the derivatives lie beyond the range of floating-point numbers")
-    return Derivatives(value, *slopes[:, : len(snapshot.centre)])
+    of_joint, of_evidence = slopes[:, : len(snapshot.centre)]
+    return Derivatives(value, of_joint, of_evidence, snapshot, network.stated_entries())

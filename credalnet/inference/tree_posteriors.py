@@ -16,7 +16,7 @@ from credalnet._jit import clock
 from credalnet.inference.bounds.bracket import SIGNIFICANT, exact_gap
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.bounds.trees.boxes import Boxes
-from credalnet.inference.bounds.trees.forecasts import Lines, forecast
+from credalnet.inference.bounds.trees.forecasts import Ancestry, forecast
 from credalnet.inference.bounds.trees.messages import Gambles, TooLarge
 from credalnet.inference.bounds.trees.propagation import Origins, Propagation, accuracies
 from credalnet.inference.bounds.trees.steps import Tree
@@ -68,8 +68,8 @@ class TreePosteriors:
         return cls(question, tables, options)
 
     @cached_property
-    def _lines(self) -> tuple[Lines, set[int]]:
-        return Lines.of(self._tree)
+    def _lines(self) -> tuple[Ancestry, set[int]]:
+        return Ancestry.of(self._tree)
 
     def has_few_states(self, name: str) -> bool:
         """Whether the sets that reach a variable are small enough for `propagated`."""
@@ -197,7 +197,7 @@ def _indicators(states: int) -> Gambles:
 
 
 def _walked(
-    lines: Lines, variable: int, gamble: Floats, tol: float, leaves: Floats
+    lines: Ancestry, variable: int, gamble: Floats, tol: float, leaves: Floats
 ) -> tuple[float, float]:
     return forecast(lines, variable, gamble, tol / 2, SIGNIFICANT / 2, leaves)
 

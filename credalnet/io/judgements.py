@@ -12,7 +12,7 @@ from credalnet.data.files import PathLike, extension, located, read_text, write_
 from credalnet.elicitation.assessment import assess
 from credalnet.elicitation.editing import GAP, answered
 from credalnet.elicitation.language.documents import as_lines
-from credalnet.elicitation.language.entries import OPERATOR
+from credalnet.elicitation.language.phrases.entries import OPERATOR
 from credalnet.elicitation.language.scanner import masked
 from credalnet.elicitation.language.wording import as_text
 from credalnet.elicitation.questionnaire import blank_form

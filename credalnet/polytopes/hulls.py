@@ -30,6 +30,7 @@ _FLAT = 1e-13
 _THIN = 1e-6
 """The facets of a hull that is thinner than this meet at angles that rounding blurs."""
 
+_MAX_DIMENSION = 6
 _MAX_FACETS = 2_000_000
 _PAIRS_AT_ONCE = 200_000
 
@@ -87,17 +88,17 @@ def without_repeats(points: Floats) -> Ints:
     return np.array(list(first.values()), np.int64)
 
 
-def extreme_points(points: Floats, max_dimension: int = 6) -> Ints:
+def extreme_points(points: Floats) -> Ints:
     """Return the indices of some points whose convex hull holds them all.
 
     A point is dropped only if it is shown to lie in the hull of those kept, to ten digits of each
     coordinate, however tiny. As a rule that leaves just the vertices, if the points span at most
-    `max_dimension` dimensions. Beyond that, where hulls cost too much, only repeats are dropped.
+    six dimensions. Beyond that, where hulls cost too much, only repeats are dropped.
     """
     points = np.asfortranarray(points)  # Several times faster for sums over many short rows.
     size = np.abs(points).max(axis=0)
     coordinates, axes, _ = _span(points / np.where(size > 0, size, 1.0))
-    if not 0 < len(axes) <= min(max_dimension, len(points) - 2):
+    if not 0 < len(axes) <= min(_MAX_DIMENSION, len(points) - 2):
         return without_repeats(points)
     if len(axes) == 1:
         facets = np.array([[coordinates.argmin()], [coordinates.argmax()]])

@@ -29,7 +29,7 @@ def ranges_of(polytope: Polytope) -> tuple[Floats, Floats, Floats]:
 
     A range is wider than the truth only in a component too large for exact arithmetic.
     """
-    search, units = _Search(polytope), polytope.units
+    search, units = _ExtremeSearch(polytope), polytope.units
     # In a row of two entries, the points that bound the smaller bound the larger.
     pairs = starts(polytope.sizes)[:-1][(polytope.sizes == 2) & ~np.isnan(polytope.totals)]
     larger = pairs + (units[pairs] <= units[pairs + 1])
@@ -43,7 +43,7 @@ def ranges_of(polytope: Polytope) -> tuple[Floats, Floats, Floats]:
     return least, greatest, np.clip(search.total / search.count, least, greatest)
 
 
-class _Search:
+class _ExtremeSearch:
     """Solves for extremes, and keeps the box and the sum of all the points that it has met."""
 
     def __init__(self, polytope: Polytope) -> None:

@@ -32,7 +32,7 @@ _SUM_MISS = 4e-12
 """A model accepts a row whose stated bounds miss its total by less than this share."""
 
 
-class Number(NamedTuple):
+class StatedNumber(NamedTuple):
     value: Fraction
     is_rounded: bool = False
 
@@ -41,26 +41,26 @@ class Number(NamedTuple):
         size = abs(float(self.value))
         return play * min(size, abs(1 - size)) + math.copysign(LAST_BITS * size, play)
 
-    def moved(self, play: float, everywhere: bool = False) -> Number:
+    def moved(self, play: float, everywhere: bool = False) -> StatedNumber:
         """Add the error if the number was rounded, or in any case. A negative play subtracts it."""
         if self.is_rounded or everywhere:
-            return Number(self.value + Fraction(self.error(play)))
+            return StatedNumber(self.value + Fraction(self.error(play)))
         return self
 
 
 @lru_cache(maxsize=4096)
-def read(number: float) -> Number:
+def read(number: float) -> StatedNumber:
     """Return the decimal that a finite float stands for.
 
     >>> read(0.1 + 0.2), read(1 / 3).is_rounded
-    (Number(value=Fraction(3, 10), is_rounded=False), True)
+    (StatedNumber(value=Fraction(3, 10), is_rounded=False), True)
     """
     short = f"{number:.{_SHORT_DIGITS}g}"
     if abs(float(short) - number) <= LAST_BITS * abs(number):
-        return Number(Fraction(Decimal(short)))
+        return StatedNumber(Fraction(Decimal(short)))
     # A near certainty, such as 0.999999999999, is the complement of a short decimal.
     is_typed = 0 < 1 - abs(number) < 1e-7 and float(f"{number:.15g}") == number
-    return Number(Fraction(Decimal(repr(number))), not is_typed)
+    return StatedNumber(Fraction(Decimal(repr(number))), not is_typed)
 
 
 class Inequality(NamedTuple):
@@ -69,8 +69,8 @@ class Inequality(NamedTuple):
     For a bound on an entry, `constraint` is -1.
     """
 
-    terms: Mapping[int, Number]
-    limit: Number
+    terms: Mapping[int, StatedNumber]
+    limit: StatedNumber
     constraint: int = -1
     sign: int = 1
 
@@ -98,8 +98,8 @@ class Row(NamedTuple):
     """
 
     entries: range
-    lower: Sequence[Number]
-    upper: Sequence[Number | None]
+    lower: Sequence[StatedNumber]
+    upper: Sequence[StatedNumber | None]
     total: Fraction | None
     vertices: Sequence[Sequence[Fraction]] = ()
 
@@ -107,7 +107,7 @@ class Row(NamedTuple):
         """Yield the bounds as inequalities."""
         for entry, low, high in zip(self.entries, self.lower, self.upper, strict=True):
             if low.value:
-                yield Inequality({entry: _MINUS_ONE}, Number(-low.value, low.is_rounded))
+                yield Inequality({entry: _MINUS_ONE}, StatedNumber(-low.value, low.is_rounded))
             if high is not None:
                 yield Inequality({entry: _ONE}, high)
 
@@ -118,7 +118,7 @@ class Row(NamedTuple):
         )
 
 
-_ZERO, _ONE, _MINUS_ONE = (Number(Fraction(value)) for value in (0, 1, -1))
+_ZERO, _ONE, _MINUS_ONE = (StatedNumber(Fraction(value)) for value in (0, 1, -1))
 
 
 class RationalSet(NamedTuple):
@@ -158,7 +158,9 @@ def _inequalities(polytope: Polytope, blurred: set[int]) -> Iterator[Inequality]
         for sign, limit in zip((1, -1), limits, strict=True):
             if math.isfinite(limit):
                 terms = {columns[k]: read(sign * weights[k]) for k in range(*span) if weights[k]}
-                terms |= {j: Number(terms[j].value, True) for j in blurred.intersection(terms)}
+                terms |= {
+                    j: StatedNumber(terms[j].value, True) for j in blurred.intersection(terms)
+                }
                 yield Inequality(terms, read(sign * limit), constraint, sign)
 
 
@@ -170,15 +172,15 @@ def _interval_row(entries: range, lower: list[float], upper: list[float], total:
     exactly if it does so up to rounding.
     """
     lows = [read(low) for low in lower]
-    highs: list[Number | None] = [read(high) if high < math.inf else None for high in upper]
+    highs: list[StatedNumber | None] = [read(high) if high < math.inf else None for high in upper]
     if math.isnan(total):
         return Row(entries, lows, highs, None)
     whole, large, miss = read(total), FINE * total, _SUM_MISS * total
 
-    def most(at: int, bound: Number) -> tuple[Number, float]:
+    def most(at: int, bound: StatedNumber) -> tuple[StatedNumber, float]:
         return _remainder(whole, lows[:at] + lows[at + 1 :], bound)
 
-    def least(at: int, bound: Number) -> tuple[Number, float]:
+    def least(at: int, bound: StatedNumber) -> tuple[StatedNumber, float]:
         return _remainder(whole, [high or whole for high in highs[:at] + highs[at + 1 :]], bound)
 
     # Floats are enough to see that a bound is far from what the others leave.
@@ -208,12 +210,14 @@ def _interval_row(entries: range, lower: list[float], upper: list[float], total:
     return Row(entries, lows, highs, whole.value)
 
 
-def _remainder(total: Number, parts: list[Number], beside: Number) -> tuple[Number, float]:
+def _remainder(
+    total: StatedNumber, parts: list[StatedNumber], beside: StatedNumber
+) -> tuple[StatedNumber, float]:
     """Return what some parts leave of a total, and the rounding in comparing it with a number."""
     rounded = [number for number in (total, *parts, beside) if number.is_rounded]
     error = LAST_BITS * float(total.value)
     error += sum(number.error(PLAYS[0]) - number.error(0.0) for number in rounded)
-    return Number(total.value - sum(part.value for part in parts), bool(rounded)), error
+    return StatedNumber(total.value - sum(part.value for part in parts), bool(rounded)), error
 
 
 def _hull_row(entries: range, lower: list[float], upper: list[float], vertices: Floats) -> Row:

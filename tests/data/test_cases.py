@@ -24,8 +24,8 @@ def test_cells_find_their_states(column, states, codes):
 
 
 def test_an_unknown_state_names_its_column_and_row():
-    frame = pd.DataFrame({"smoke": ["yes", "yse"]}, index=["Ann", "Bo"])
-    with pytest.raises(cn.DataError, match=r"column 'smoke', row Bo: 'yse'.*did you mean 'yes'"):
+    frame = pd.DataFrame({"smoke": ["yes", "yse"]}, index=["p1", "p2"])
+    with pytest.raises(cn.DataError, match=r"column 'smoke', row p2: 'yse'.*did you mean 'yes'"):
         code_cases(frame, {"smoke": ["yes", "no"]})
 
 

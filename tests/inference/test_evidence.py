@@ -28,6 +28,13 @@ def rain():
     return net
 
 
+def test_derivatives_are_a_result_with_labelled_entries(rain):
+    found = derivatives(rain, {"rain": "yes"}, {"wet": "yes"})
+    slopes = found.to_frame().set_index("entry").loc["P(rain=yes)"]
+    assert slopes.tolist() == pytest.approx([0.9 / 0.42] * 2)
+    assert list(found.to_dict()) == ["value", "joint", "evidence"]
+
+
 def test_every_query_takes_likelihoods(rain):
     event = {"rain": "yes"}
     values = [

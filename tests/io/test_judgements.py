@@ -10,7 +10,7 @@ from credalnet.io import read_judgements, write_questions, write_table
 
 GRAPH = 'variable smoke: yes, no\nvariable "lung, left": yes, no\nsmoke -> "lung, left"\n'
 ANSWERS = {
-    "expert: ?": "Dr Ann",
+    "expert: ?": "the oncologist",
     "P(smoke=yes) is ?": "40-60%",
     'smoke=yes ? "lung, left"=yes': "raises",
     'P("lung, left"=yes | smoke=yes) is ?': "very unlikely",
@@ -44,7 +44,7 @@ def test_a_questionnaire_is_vacuous_until_it_is_filled_in(graph, tmp_path, suffi
     network = cn.read(path)
     assert network.intervals("smoke")[0] == pytest.approx([0.4, 0.4])
     assert network.intervals("lung, left")[1][:, 0] == pytest.approx([0.1, 0.1])
-    assert {constraint.source.expert for constraint in network.statements} == {"Dr Ann"}
+    assert {constraint.source.expert for constraint in network.statements} == {"the oncologist"}
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_sheets_as_people_lay_them_out(graph, tmp_path, text):
     [
         ("smoke,lung\nyes,no\n", "column 'statement'"),
         ("statement,lower,uper\nP(smoke=yes),0.1,0.2\n", "call the column 'uper' 'upper'"),
-        ("statement,answer,Ann\nP(smoke=yes) is ?,,0.2\n", "not in 'Ann'"),
+        ("statement,answer,oncologist\nP(smoke=yes) is ?,,0.2\n", "not in 'oncologist'"),
         ("statement,guess\nP(smoke=yes),0.2\n", "not in 'guess'"),
         ("statement,answer\nP(smoke=yes),2027-10-20\n", "line 2: .* a date"),
         ("statement,answer\nP(smoke=yes),0.5\n,0.2\n", "line 3: .* beside no statement"),
@@ -83,15 +83,21 @@ def test_an_answer_is_never_lost_in_silence(graph, tmp_path, text, message):
 
 
 def test_a_sheet_names_its_experts_and_rows(graph, tmp_path):
-    rows = {"statement": ["P(smoke=yes)"] * 2, "answer": [0.2, 0.3], "expert": ["Ann", "Bo"]}
+    rows = {
+        "statement": ["P(smoke=yes)"] * 2,
+        "answer": [0.2, 0.3],
+        "expert": ["oncologist", "nurse"],
+    }
     write_table(pd.DataFrame(rows), path := tmp_path / "panel.xlsx")
     (conflict,) = check(graph, read_judgements(path)).conflicts
-    assert [(s.expert, s.line) for s in conflict.sentences] == [("Ann", 2), ("Bo", 3)]
+    assert [(s.expert, s.line) for s in conflict.sentences] == [("oncologist", 2), ("nurse", 3)]
 
 
 def test_settings_end_with_their_file(graph, tmp_path):
-    (first := tmp_path / "a.credal").write_text("expert: Ann\nscale: ipcc\n")
-    (second := tmp_path / "b.credal").write_bytes(b"\xef\xbb\xbf# Bo\r\nP(smoke=yes) is likely\r\n")
+    (first := tmp_path / "a.credal").write_text("expert: oncologist\nscale: ipcc\n")
+    (second := tmp_path / "b.credal").write_bytes(
+        b"\xef\xbb\xbf# nurse\r\nP(smoke=yes) is likely\r\n"
+    )
     (said,) = cn.assess(graph, read_judgements(first) + read_judgements(second)).statements
     assert (said.upper, said.source.expert, said.source.line) == (0.9, None, 2)
 
@@ -114,11 +120,11 @@ def test_any_network_can_be_written_as_judgements(tmp_path):
     net.constrain(net.p("x", "a") >= 0.7 * net.p("smoke", "no"), net.p("x", "a") <= 7)
     net.constrain((net.p("x", ["a", "b"]).between(-1, 2)).said("no\nnews"))
     net.constrain(1e12 * net.p("x", "b") <= 6e11)
-    net = cn.assess(net, "P(x=c) is unlikely", scale="ipcc", expert='Bo "#1"')
+    net = cn.assess(net, "P(x=c) is unlikely", scale="ipcc", expert='nurse "#1"')
     cn.write(net, path := tmp_path / "all.credal")
     assert_same_sets(loaded := cn.read(path), net)
     assert "smoke raises bronc by at least 10%\n" in path.read_text()
-    assert loaded.statements[-1].source.expert == 'Bo "#1"'
+    assert loaded.statements[-1].source.expert == 'nurse "#1"'
     assert loaded.intervals("z")[0][1] == 1e-20
     with pytest.raises(cn.FormatError, match="cannot be written"):
         cn.write(net, tmp_path / "all.csv")

@@ -7,9 +7,15 @@ import math
 import re
 from typing import NamedTuple
 
-from credalnet.elicitation.language.entries import folded, spellings
-from credalnet.elicitation.language.ranges import read_range
-from credalnet.elicitation.language.rules import Placed, RuleLine, is_rule, read_rule, rule_line
+from credalnet.elicitation.language.phrases.entries import folded, spellings
+from credalnet.elicitation.language.phrases.ranges import read_range
+from credalnet.elicitation.language.phrases.rules import (
+    Placed,
+    RuleLine,
+    is_rule,
+    read_rule,
+    rule_line,
+)
 from credalnet.elicitation.language.scanner import (
     COMMA,
     QUOTE_HINT,

@@ -10,8 +10,8 @@ from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from credalnet.elicitation.language.declarations import Declarations, Unrolling, is_declaration
-from credalnet.elicitation.language.entries import Vocabulary
-from credalnet.elicitation.language.ranges import read_range
+from credalnet.elicitation.language.phrases.entries import Vocabulary
+from credalnet.elicitation.language.phrases.ranges import read_range
 from credalnet.elicitation.language.scales import Scale, as_scale, plain
 from credalnet.elicitation.language.scanner import JudgementError, Scanner, token
 from credalnet.elicitation.language.sentences import read_sentence

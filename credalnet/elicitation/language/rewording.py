@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from credalnet.elicitation.language.entries import Condition, Mention, Vocabulary
+from credalnet.elicitation.language.phrases.entries import Condition, Mention, Vocabulary
 from credalnet.elicitation.language.scanner import quote, quote_parameter
 from credalnet.elicitation.language.sentences import recover_claims
 from credalnet.elicitation.language.wording import sentence_for

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable, Sequence
 
 from credalnet.elicitation.language.claims import Claim
-from credalnet.elicitation.language.comparisons import read_comparison
-from credalnet.elicitation.language.entries import OPEN_PROBABILITY, Vocabulary
-from credalnet.elicitation.language.influences import read_influence
+from credalnet.elicitation.language.phrases.comparisons import read_comparison
+from credalnet.elicitation.language.phrases.entries import OPEN_PROBABILITY, Vocabulary
+from credalnet.elicitation.language.phrases.influences import read_influence
 from credalnet.elicitation.language.scales import Scale
 from credalnet.elicitation.language.scanner import JudgementError, Scanner, token
 from credalnet.model.expressions import Constraint, Source, key_of

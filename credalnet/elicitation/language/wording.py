@@ -12,7 +12,7 @@ import numpy as np
 
 from credalnet.elicitation.language.declarations import declare
 from credalnet.elicitation.language.documents import MAX_TERMS
-from credalnet.elicitation.language.entries import Vocabulary, label
+from credalnet.elicitation.language.phrases.entries import Vocabulary, label
 from credalnet.elicitation.language.scales import SCALES
 from credalnet.elicitation.language.scanner import MAX_LINE_LENGTH, MAX_NUMBER, quote
 from credalnet.elicitation.language.sentences import recover_claims

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from credalnet.elicitation.language.entries import Vocabulary
+from credalnet.elicitation.language.phrases.entries import Vocabulary
 from credalnet.elicitation.language.wording import worded
 from credalnet.elicitation.review.repair import Change, least_change
 from credalnet.model.constraints.conflicts import find_conflict, stated_sets

@@ -27,11 +27,13 @@ def redundant_sentences(network: CredalNetwork) -> list[Sentence]:
     system = network.system()
     sentences = sentences_of(worded(system, network.statements))
     groups = system.linked([sentence for sentence in sentences if system.rows_of(sentence)])
-    needed = {id(s) for batch in batches(groups, len) for s in _Trial(network, batch).needed()}
+    needed = {
+        id(s) for batch in batches(groups, len) for s in _RedundancyTest(network, batch).needed()
+    }
     return [sentence for sentence in sentences if id(sentence) not in needed]
 
 
-class _Trial:
+class _RedundancyTest:
     """Switches each sentence off, and seeks a point that breaks it and keeps the rest.
 
     The groups share no row, so each solve of the program tries one sentence of every group.

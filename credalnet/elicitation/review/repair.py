@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 
 from credalnet.elicitation.language.claims import Claim, Dial, numeral
-from credalnet.elicitation.language.entries import Vocabulary
+from credalnet.elicitation.language.phrases.entries import Vocabulary
 from credalnet.elicitation.language.sentences import recover_claims
 from credalnet.errors import CredalError
 from credalnet.model.constraints.conflicts import find_conflict

@@ -34,7 +34,7 @@ class Renaming:
     states: Mapping[tuple[str, str], str] = field(default_factory=dict)
 
 
-class Rewording(Protocol):
+class Reworder(Protocol):
     """Gives the constraints of one statement, which an edit has moved, a sentence that fits."""
 
     def __call__(
@@ -47,7 +47,7 @@ class Rewording(Protocol):
         """
 
 
-def rewording(before: CredalNetwork, after: CredalNetwork) -> Rewording:
+def rewording(before: CredalNetwork, after: CredalNetwork) -> Reworder:
     """Return what rewrites sentences. Only their language can, so it is loaded when needed."""
     if any(statement.source for statement in before.statements):
         return resolve_name("credalnet.elicitation.language.rewording:Rewording")(before, after)

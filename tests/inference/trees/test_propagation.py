@@ -109,7 +109,7 @@ def test_a_thinned_set_is_close_and_a_widened_one_holds_every_ray(seed, accuracy
     rays[rng.random(rays.shape) < rng.choice([0, 0.2])] = -np.inf
     kept, error = messages.thinned(rays, accuracy)
     assert error <= accuracy * (1 + 1e-6)
-    widened = messages.enclosing_rays(messages.Message.of_points(rays), accuracy)
+    widened = messages.enclosing_rays(messages.MessageSet.of_points(rays), accuracy)
     for cone, allowed in (
         (rays[kept], error),
         (widened, 0),

@@ -14,8 +14,8 @@ import numpy as np
 
 from credalnet._arrays import Floats, Ints
 from credalnet._jit import kernel
-from credalnet.inference.bounds.trees.messages import Message, log
-from credalnet.inference.bounds.trees.steps import Kind, Step, Tree
+from credalnet.inference.bounds.trees.messages import MessageSet, log
+from credalnet.inference.bounds.trees.steps import MessageStep, Operation, Tree
 from credalnet.polytopes.intervals import ROUNDING
 
 LOW, CENTRE, HIGH = range(3)
@@ -40,11 +40,11 @@ class Boxes(dict[int, Floats]):
             if count % _STEPS_AT_ONCE == 0:
                 yield
 
-    def outer(self, number: int) -> Message:
-        return Message(self[number][LOW, None], self[number][HIGH, None])
+    def outer(self, number: int) -> MessageSet:
+        return MessageSet(self[number][LOW, None], self[number][HIGH, None])
 
-    def centre(self, number: int) -> Message:
-        return Message.of_points(self[number][CENTRE, None])
+    def centre(self, number: int) -> MessageSet:
+        return MessageSet.of_points(self[number][CENTRE, None])
 
     def width(self, number: int) -> float:
         """Return the greatest logarithm of an entry's upper end over its lower end."""
@@ -53,9 +53,9 @@ class Boxes(dict[int, Floats]):
             most - least if most > least else 0.0 for least, most in zip(low, high, strict=True)
         )
 
-    def _box(self, step: Step) -> Floats:
+    def _box(self, step: MessageStep) -> Floats:
         inputs, problem = [self[number] for number in step.inputs], self._tree.problem
-        if step.kind is not Kind.SEND:
+        if step.kind is not Operation.SEND:
             return reduce(
                 np.add, inputs or [self._logs[:, problem.span_of(f)] for f in step.factors]
             )

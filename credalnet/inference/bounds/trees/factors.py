@@ -13,7 +13,7 @@ from credalnet._arrays import Bools, Floats
 from credalnet._jit import kernel
 from credalnet.inference.bounds.choices import fill_cheapest
 from credalnet.inference.bounds.trees import messages
-from credalnet.inference.bounds.trees.messages import Message, TooLarge, check_size, log
+from credalnet.inference.bounds.trees.messages import MessageSet, TooLarge, check_size, log
 from credalnet.inference.plan.pruning import Operand, Problem
 
 _MAX_ROW_VERTICES = 64
@@ -32,17 +32,17 @@ class Senders:
         self._vertices: dict[int, Floats] = {}
         self._mixtures: dict[int, Floats] = {}
 
-    def box(self, factor: Operand) -> Message:
+    def box(self, factor: Operand) -> MessageSet:
         """Return the ranges of a factor whose entries vary independently, as observed ones do."""
         span, shape = self._problem.span_of(factor), (1, *self._shape(factor.scope))
         lower, upper = self._problem.lower[span], self._problem.upper[span]
-        return Message(log(lower).reshape(shape), log(upper).reshape(shape))
+        return MessageSet(log(lower).reshape(shape), log(upper).reshape(shape))
 
     def write_corner(self, factor: Operand, at_high: Bools, leaves: Floats) -> None:
         span = self._problem.span_of(factor)
         leaves[span] = np.where(at_high, self._problem.upper[span], self._problem.lower[span])
 
-    def send(self, factor: Operand, addressee: int, incoming: Sequence[Floats]) -> Message:
+    def send(self, factor: Operand, addressee: int, incoming: Sequence[Floats]) -> MessageSet:
         if addressee == factor.child:
             return self._to_child(factor, incoming)
         axes = [variable for variable in factor.scope if variable != factor.child]
@@ -50,7 +50,7 @@ class Senders:
             boxes = self.box(factor)
         else:
             values, shape = self._row_values(factor, incoming[-1]), (-1, *self._shape(axes))
-            boxes = Message(values.min(axis=2).reshape(shape), values.max(axis=2).reshape(shape))
+            boxes = MessageSet(values.min(axis=2).reshape(shape), values.max(axis=2).reshape(shape))
         others = [variable for variable in axes if variable != addressee]
         for at in _summing_order(incoming, len(others)):
             boxes = messages.sum_out(boxes, axes.index(others[at]), incoming[at])
@@ -100,14 +100,14 @@ class Senders:
         columns = np.ascontiguousarray(log(vertices).reshape(-1, states).T)
         return messages.log_dot(rays, columns).reshape(len(rays), rows, count)
 
-    def _to_child(self, table: Operand, parents: Sequence[Floats]) -> Message:
+    def _to_child(self, table: Operand, parents: Sequence[Floats]) -> MessageSet:
         """Sum the parents out, for every combination of their rays."""
         tables = self._extreme_tables(table)
         count, rows, states = tables.shape
         check_size(*map(len, parents), max(rows, count * states))
         weights = reduce(_outer, parents) if parents else np.zeros((1, 1))
         columns = np.ascontiguousarray(log(tables).swapaxes(0, 1)).reshape(rows, -1)
-        return Message.of_points(messages.log_dot(weights, columns).reshape(-1, states))
+        return MessageSet.of_points(messages.log_dot(weights, columns).reshape(-1, states))
 
     def _extreme_tables(self, table: Operand) -> Floats:
         """Return shape (tables, rows, states): those for the vertices of a mixture of rows."""

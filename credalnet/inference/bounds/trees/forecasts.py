@@ -18,11 +18,11 @@ import numpy as np
 from credalnet._arrays import Floats, Ints, starts
 from credalnet._jit import kernel
 from credalnet.inference.bounds.trees.boxes import descending
-from credalnet.inference.bounds.trees.steps import Kind, Tree
+from credalnet.inference.bounds.trees.steps import Operation, Tree
 from credalnet.polytopes.intervals import NARROW, ROUNDING
 
 
-class Lines(NamedTuple):
+class Ancestry(NamedTuple):
     """Tables of intervals, each with at most one parent.
 
     Attributes
@@ -40,7 +40,7 @@ class Lines(NamedTuple):
     upper: Floats
 
     @classmethod
-    def of(cls, tree: Tree) -> tuple[Lines, set[int]]:
+    def of(cls, tree: Tree) -> tuple[Ancestry, set[int]]:
         """Return the lines, and the steps whose messages come down one with no evidence."""
         problem, first = tree.problem, starts(tree.problem.sizes)
         parent, table = np.full((2, len(problem.sizes)), -1)
@@ -52,7 +52,7 @@ class Lines(NamedTuple):
         for number, step in enumerate(tree.steps):
             if len(step.inputs) > 1 or not served.issuperset(step.inputs):
                 continue
-            if step.kind is Kind.SEND and step.factors[0].child == step.variable:
+            if step.kind is Operation.SEND and step.factors[0].child == step.variable:
                 (factor,), variable = step.factors, step.variable
                 span = problem.span_of(factor)
                 if is_unfit[span].any():
@@ -72,7 +72,7 @@ class Lines(NamedTuple):
 
 @kernel
 def forecast(
-    lines: Lines, variable: int, gamble: Floats, tol: float, share: float, leaves: Floats
+    lines: Ancestry, variable: int, gamble: Floats, tol: float, share: float, leaves: Floats
 ) -> tuple[float, float]:
     """Return a guaranteed and an attained least expectation, and write its tables into `leaves`.
 

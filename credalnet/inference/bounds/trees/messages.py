@@ -39,7 +39,7 @@ class TooMany(TooLarge):
     """A set needs too many rays at the accuracy that was asked for."""
 
 
-class Message(NamedTuple):
+class MessageSet(NamedTuple):
     """A union of boxes of tables. Within a box the entries vary independently.
 
     Attributes
@@ -52,7 +52,7 @@ class Message(NamedTuple):
     high: Floats
 
     @classmethod
-    def of_points(cls, points: Floats) -> Message:
+    def of_points(cls, points: Floats) -> MessageSet:
         return cls(points, points)
 
     @property
@@ -103,16 +103,16 @@ def normalised(rays: Floats) -> Floats:
     return rays - np.maximum(rays.max(axis=-1, keepdims=True), -1e300)
 
 
-def multiply(first: Message, second: Message) -> Message:
+def multiply(first: MessageSet, second: MessageSet) -> MessageSet:
     """Multiply two messages over one variable, entry by entry. The second's boxes vary fastest."""
     check_size(first.size, *second.low.shape)
     low = (first.low[:, None] + second.low).reshape(-1, first.low.shape[1])
     points = first.low is first.high and second.low is second.high
     high = low if points else (first.high[:, None] + second.high).reshape(low.shape)
-    return Message(low, high)
+    return MessageSet(low, high)
 
 
-def sum_out(boxes: Message, axis: int, rays: Floats) -> Message:
+def sum_out(boxes: MessageSet, axis: int, rays: Floats) -> MessageSet:
     """Weigh one axis of some boxes by each of some rays, and sum over it.
 
     Boxes stay boxes, since no two entries of the result share an entry. The rays vary slowest.
@@ -126,10 +126,10 @@ def sum_out(boxes: Message, axis: int, rays: Floats) -> Message:
 
     shift = max(boxes.high.max(), 0.0)
     low = weigh(boxes.low)
-    return Message(low, low if boxes.high is boxes.low else weigh(boxes.high))
+    return MessageSet(low, low if boxes.high is boxes.low else weigh(boxes.high))
 
 
-def extreme_rays(message: Message, accuracy: float) -> tuple[Floats, Corners, float]:
+def extreme_rays(message: MessageSet, accuracy: float) -> tuple[Floats, Corners, float]:
     """Return corners of a message over one variable that span its cone, or nearly so.
 
     The limits and the last result are those of `thinned`.
@@ -147,7 +147,7 @@ def extreme_rays(message: Message, accuracy: float) -> tuple[Floats, Corners, fl
     return normalised(corners[kept]), Corners(boxes, patterns[numbers]), error
 
 
-def enclosing_rays(message: Message, accuracy: float) -> Floats:
+def enclosing_rays(message: MessageSet, accuracy: float) -> Floats:
     """Return few rays whose cone holds a message: widen every box, and then thin the corners.
 
     Suppose that a table s lay outside that cone: w.s < 0 <= w.q for some w and all q in it. Let
@@ -164,7 +164,7 @@ def enclosing_rays(message: Message, accuracy: float) -> Floats:
         if error <= ROUNDING:
             return low
         high = low + error
-    return extreme_rays(Message(low, high + accuracy), accuracy)[0]
+    return extreme_rays(MessageSet(low, high + accuracy), accuracy)[0]
 
 
 @lru_cache(maxsize=16)
@@ -206,7 +206,7 @@ class Gambles:
         levels = [np.unique(gamble) for gamble in values]
         self._thresholds = np.array([np.resize(each, max(map(len, levels))) for each in levels])
 
-    def least_means(self, message: Message) -> tuple[Floats, Corners]:
+    def least_means(self, message: MessageSet) -> tuple[Floats, Corners]:
         """Minimise each mean over a message, and return the corners that do so.
 
         A table t has a mean below m if (gamble - m).t < 0. So the best corner of a box is high just

@@ -12,7 +12,7 @@ import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import reduce
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -25,11 +25,11 @@ from credalnet.inference.bounds.trees.messages import (
     ROUNDING,
     Corners,
     Gambles,
-    Message,
+    MessageSet,
     TooLarge,
     TooMany,
 )
-from credalnet.inference.bounds.trees.steps import Kind, Tree
+from credalnet.inference.bounds.trees.steps import Operation, Tree
 
 Thinned = TypeVar("Thinned")
 
@@ -40,13 +40,6 @@ def accuracies(tol: float) -> list[float]:
     """Return the accuracies to try in turn. The first is enough where the errors fade quickly."""
     coarsest = min(tol, SIGNIFICANT)
     return sorted({max(coarsest / finer, ROUNDING) for finer in (5, 200, 1e5)}, reverse=True)
-
-
-class Sandwich(NamedTuple):
-    """The inner and the outer set of one step, which are the same object if they are exact."""
-
-    inner: Message
-    outer: Message
 
 
 class Propagation:
@@ -73,7 +66,7 @@ class Propagation:
         self._tree, self._boxes, self._cuts = tree, boxes, frozenset(cuts)
         self._accuracy, self._coarser = accuracy, coarser or {}
         self._senders = Senders(tree.problem)
-        self._outer: dict[int, Message] = {}
+        self._outer: dict[int, MessageSet] = {}
         self.origins = Origins(tree, self._senders)
         self.memory, self.was_too_large = memory, False
 
@@ -113,14 +106,14 @@ class Propagation:
         yield from self._boxes.reach(number)
         self.origins.sets[number] = self._boxes.centre(number)
         self._outer[number] = box = self._boxes.outer(number)
-        if self._tree.steps[number].kind is Kind.REDUCE:
+        if self._tree.steps[number].kind is Operation.REDUCE:
             with suppress(TooLarge):  # Then its user is too large as well.
-                self._outer[number] = Message.of_points(
+                self._outer[number] = MessageSet.of_points(
                     self._rays(messages.enclosing_rays, box, number)
                 )
 
     def _rays(
-        self, thin: Callable[[Message, float], Thinned], message: Message, number: int
+        self, thin: Callable[[MessageSet, float], Thinned], message: MessageSet, number: int
     ) -> Thinned:
         """Thin a step's set, as finely as the limit on rays allows."""
         accuracy = self._coarser.get(number, self._accuracy)
@@ -138,25 +131,26 @@ class Propagation:
         inner, outer = self._both(step.inputs[0])
         corners = None
         try:
-            if step.kind is Kind.REDUCE or inner.size > 2 or outer.size > 2:
+            if step.kind is Operation.REDUCE or inner.size > 2 or outer.size > 2:
                 rays, kept, error = self._rays(messages.extreme_rays, inner, number)
-                if step.kind is Kind.REDUCE or len(rays) < inner.size or outer is not inner:
+                if step.kind is Operation.REDUCE or len(rays) < inner.size or outer is not inner:
                     is_exact = outer is inner and error <= ROUNDING
-                    outer = Message.of_points(
+                    outer = MessageSet.of_points(
                         rays if is_exact else self._rays(messages.enclosing_rays, outer, number)
                     )
-                    inner, corners = outer if is_exact else Message.of_points(rays), kept
+                    inner, corners = outer if is_exact else MessageSet.of_points(rays), kept
         except TooLarge:
-            if step.kind is Kind.REDUCE:
+            if step.kind is Operation.REDUCE:
                 raise
         self.origins.sets[number], self._outer[number] = inner, outer
         self.origins.corners[number] = corners
         self.memory -= 2 * (inner.low.nbytes + outer.low.nbytes)
 
-    def _both(self, number: int) -> Sandwich:
+    def _both(self, number: int) -> tuple[MessageSet, MessageSet]:
+        """Return a step's inner and outer set, which are the same object if they are exact."""
         inner = self.origins.message(number, self.origins.sets)
         outer = inner if self.is_exact(number) else self.origins.message(number, self._outer)
-        return Sandwich(inner, outer)
+        return inner, outer
 
 
 class Origins:
@@ -171,16 +165,16 @@ class Origins:
 
     def __init__(self, tree: Tree, senders: Senders) -> None:
         self._tree, self._senders, self.problem = tree, senders, tree.problem
-        self.sets: dict[int, Message] = {}
+        self.sets: dict[int, MessageSet] = {}
         self.corners: dict[int, Corners | None] = {}
 
-    def message(self, number: int, stored: Mapping[int, Message]) -> Message:
+    def message(self, number: int, stored: Mapping[int, MessageSet]) -> MessageSet:
         """Carry out a step, given the results of the stored ones."""
         if number in stored:
             return stored[number]
         step = self._tree.steps[number]
         inputs = [self.message(at, stored) for at in step.inputs]
-        if step.kind is not Kind.SEND:
+        if step.kind is not Operation.SEND:
             return reduce(messages.multiply, inputs or map(self._senders.box, step.factors))
         if any(each.low is not each.high for each in inputs):
             raise TooLarge
@@ -203,9 +197,9 @@ class Origins:
                 return []
             if (kept := self.corners[number]) is not None:
                 boxes, at_high = [kept.boxes[box]], kept.at_high[box]
-        elif step.kind is Kind.MULTIPLY:
+        elif step.kind is Operation.MULTIPLY:
             boxes = [*divmod(box, self.message(step.inputs[1], self.sets).size)]
-        elif step.kind is Kind.SEND:
+        elif step.kind is Operation.SEND:
             incoming = [self.sets[at].low for at in step.inputs]
             (factor,) = step.factors
             boxes = self._senders.write(factor, step.variable, incoming, (box, at_high), leaves)

@@ -16,7 +16,7 @@ _MAX_ENTRIES = 250_000
 """Nothing can interrupt a step, so a larger factor is left to the other methods."""
 
 
-class Kind(Enum):
+class Operation(Enum):
     LOCAL = auto()  # Multiply the findings that bear on this variable alone.
     SEND = auto()  # Weigh a factor by a message on each of its other variables, and sum those out.
     MULTIPLY = auto()
@@ -24,7 +24,7 @@ class Kind(Enum):
     SHORTEN = auto()  # The same, if that can be done and makes the set shorter.
 
 
-class Step(NamedTuple):
+class MessageStep(NamedTuple):
     """One operation, whose result is a message on `variable`.
 
     Attributes
@@ -34,7 +34,7 @@ class Step(NamedTuple):
     most_states : of any variable on the way
     """
 
-    kind: Kind
+    kind: Operation
     variable: int
     inputs: tuple[int, ...]
     factors: tuple[Operand, ...]
@@ -43,7 +43,7 @@ class Step(NamedTuple):
 
     @property
     def is_stored(self) -> bool:
-        return self.kind in (Kind.REDUCE, Kind.SHORTEN)
+        return self.kind in (Operation.REDUCE, Operation.SHORTEN)
 
 
 class Tree:
@@ -57,7 +57,7 @@ class Tree:
 
     def __init__(self, problem: Problem, targets: Iterable[int]) -> None:
         self.problem = problem
-        self.steps: list[Step] = []
+        self.steps: list[MessageStep] = []
         self.posterior: dict[int, int] = {}
         self._numbers: dict[tuple[object, ...], int] = {}
         self._around: list[list[Operand]] = [[] for _ in problem.sizes]
@@ -99,7 +99,7 @@ class Tree:
         products: dict[int, list[int | None]] = {}  # Of the findings and the first few messages.
         for variable, factors in reversed(branches.items()):
             findings = tuple(self._findings[variable])
-            product = self._add(Kind.LOCAL, variable, (), findings) if findings else None
+            product = self._add(Operation.LOCAL, variable, (), findings) if findings else None
             received[variable] = [self._send(factor, variable, inward) for factor in factors]
             products[variable] = [product]
             for message in received[variable]:
@@ -127,30 +127,34 @@ class Tree:
             if other != addressee:
                 if (message := incoming[other]) is None:
                     return None  # Nothing is observed below the child, and its rows sum to 1.
-                inputs.append(self._add(Kind.REDUCE, other, (message,)))
-        return self._add(Kind.SEND, addressee, tuple(inputs), (factor,))
+                inputs.append(self._add(Operation.REDUCE, other, (message,)))
+        return self._add(Operation.SEND, addressee, tuple(inputs), (factor,))
 
     def _multiply(self, first: int | None, second: int | None) -> int | None:
         if first is None or second is None:
             return second if first is None else first
         variable = self.steps[first].variable
-        if Kind.LOCAL not in (self.steps[first].kind, self.steps[second].kind):
+        if Operation.LOCAL not in (self.steps[first].kind, self.steps[second].kind):
             # With many states a box has many corners, so the boxes may be the shorter list.
-            kind = Kind.REDUCE if self.problem.sizes[variable] <= 3 else Kind.SHORTEN
+            kind = Operation.REDUCE if self.problem.sizes[variable] <= 3 else Operation.SHORTEN
             first, second = (self._add(kind, variable, (each,)) for each in (first, second))
-        return self._add(Kind.MULTIPLY, variable, (first, second))
+        return self._add(Operation.MULTIPLY, variable, (first, second))
 
     def _add(
-        self, kind: Kind, variable: int, inputs: tuple[int, ...], factors: tuple[Operand, ...] = ()
+        self,
+        kind: Operation,
+        variable: int,
+        inputs: tuple[int, ...],
+        factors: tuple[Operand, ...] = (),
     ) -> int:
         key = (kind.name, variable, inputs, factors)
         number = self._numbers.setdefault(key, len(self.steps))
         if number == len(self.steps):
             height, states = 0, self.problem.sizes[variable]
             for at in inputs:
-                height = max(height, self.steps[at].height + (kind is Kind.SEND))
+                height = max(height, self.steps[at].height + (kind is Operation.SEND))
                 states = max(states, self.steps[at].most_states)
-            self.steps.append(Step(kind, variable, inputs, factors, height, states))
+            self.steps.append(MessageStep(kind, variable, inputs, factors, height, states))
         return number
 
     def needed(self, last: int, is_known: Callable[[int], bool]) -> list[int]:
@@ -181,5 +185,5 @@ class Tree:
                 cuts.append(number)
             else:
                 inside[number] = depth
-                pending += [(at, depth + (step.kind is Kind.SEND)) for at in step.inputs]
+                pending += [(at, depth + (step.kind is Operation.SEND)) for at in step.inputs]
         return inside, cuts

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import math
 
-from credalnet.elicitation.language.arithmetic import Side, Term, read_side
 from credalnet.elicitation.language.claims import (
     Claim,
     Dial,
@@ -15,8 +14,9 @@ from credalnet.elicitation.language.claims import (
     numeral,
     weighted_sum,
 )
-from credalnet.elicitation.language.entries import OPERATOR, Vocabulary
-from credalnet.elicitation.language.ranges import Range, read_range
+from credalnet.elicitation.language.phrases.arithmetic import Side, Term, read_side
+from credalnet.elicitation.language.phrases.entries import OPERATOR, Vocabulary
+from credalnet.elicitation.language.phrases.ranges import StatedRange, read_range
 from credalnet.elicitation.language.scales import Scale, plain
 from credalnet.elicitation.language.scanner import Scanner, token
 from credalnet.polytopes.intervals import ROUNDING
@@ -74,7 +74,7 @@ def _read_predicate(
         other = read_side(scanner, vocabulary)
         return _compare(scanner, subject, other, _sense(*likelier.groups()), ())
     if named := scanner.take(_NAMED_FACTOR):
-        factor = Range(*_limits(_FACTORS[named[3].lower()], _sense(named[1], named[2])))
+        factor = StatedRange(*_limits(_FACTORS[named[3].lower()], _sense(named[1], named[2])))
         return _read_multiple(scanner, vocabulary, subject, factor, start)
     if plain(scanner.text[start:]) not in (scale or ()) and (same := vocabulary.parameter(scanner)):
         if scanner.finished:
@@ -90,7 +90,7 @@ def _read_predicate(
 
 
 def _read_multiple(
-    scanner: Scanner, vocabulary: Vocabulary, subject: Side, factor: Range, start: int
+    scanner: Scanner, vocabulary: Vocabulary, subject: Side, factor: StatedRange, start: int
 ) -> Claim:
     """Read what follows "times as likely as"."""
     end, other = scanner.last, read_side(scanner, vocabulary)
@@ -104,7 +104,7 @@ def _is_probability(scanner: Scanner, side: Side) -> bool:
     return _LONE_PROBABILITY.fullmatch(scanner.outline, side.start, side.end) is not None
 
 
-def _check_probability(scanner: Scanner, side: Side, stated: Range, at: int) -> None:
+def _check_probability(scanner: Scanner, side: Side, stated: StatedRange, at: int) -> None:
     for end in (stated.low, stated.high):
         if (
             math.isfinite(end)
@@ -125,7 +125,7 @@ def _compare(
     for one, other in ((left, right), (right, left)):
         if other.is_number:
             value = other.form.get(None, 0.0)
-            _check_probability(scanner, one, Range(value, value), other.start)
+            _check_probability(scanner, one, StatedRange(value, value), other.start)
         elif one.denominator:
             scanner.fail("a ratio can be compared only with a number", other.start)
     # Each term of left - right, with both sides multiplied by a ratio's denominator.

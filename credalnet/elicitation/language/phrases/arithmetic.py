@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from credalnet.elicitation.language.claims import Form, is_constant, weighted_sum
-from credalnet.elicitation.language.entries import (
+from credalnet.elicitation.language.phrases.entries import (
     CLOSE,
     OPEN_PROBABILITY,
     OPERATOR,

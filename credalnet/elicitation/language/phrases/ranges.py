@@ -23,7 +23,7 @@ _WORDS = token(r"(?![0-9.\[−-])\S.*")
 _FIRST_WORDS = token(r"(?![0-9.\[−-])(\S.{0,200}?)(?=\s(?:to|and)\s)")
 
 
-class Range(NamedTuple):
+class StatedRange(NamedTuple):
     """The ends of a range, and whether it was written in percent. Unread words give NaN.
 
     A frequency such as ``2 in 100`` also keeps what it is `out_of`.
@@ -43,7 +43,7 @@ class Range(NamedTuple):
         return f"between {numeral(low, self.percent)} and {numeral(high, self.percent)}"
 
 
-def read_range(scanner: Scanner, scale: Scale | None) -> Range:
+def read_range(scanner: Scanner, scale: Scale | None) -> StatedRange:
     """Read a range. Without a scale, any words pass, and give NaN."""
     start = scanner.at
     if scale and plain(scanner.text[start:]) in scale:
@@ -53,7 +53,7 @@ def read_range(scanner: Scanner, scale: Scale | None) -> Range:
         scanner.expect(_SEPARATOR, "','")
         high = _read_number(scanner)
         scanner.expect(_CLOSE, "']'")
-        found = Range(low.value, high.value, low.percent or high.percent)
+        found = StatedRange(low.value, high.value, low.percent or high.percent)
     elif scanner.take(_AT_LEAST):
         found = _read_end(scanner, scale)._replace(high=math.inf)
     elif scanner.take(_AT_MOST):
@@ -65,7 +65,7 @@ def read_range(scanner: Scanner, scale: Scale | None) -> Range:
     return found
 
 
-def _read_span(scanner: Scanner, scale: Scale | None) -> Range:
+def _read_span(scanner: Scanner, scale: Scale | None) -> StatedRange:
     """Read ``A``, ``A to B``, ``between A and B`` or ``A ± B``."""
     between, start = scanner.take(_BETWEEN), scanner.at
     if words := scanner.take(_FIRST_WORDS):
@@ -75,17 +75,17 @@ def _read_span(scanner: Scanner, scale: Scale | None) -> Range:
     if not between and scanner.take(_PLUS_MINUS):
         margin = _read_number(scanner)
         centre = _share_percent(scanner, first.low, margin.percent and not first.percent, 1, start)
-        return Range(centre - margin.value, centre + margin.value, margin.percent)
+        return StatedRange(centre - margin.value, centre + margin.value, margin.percent)
     if not (scanner.expect(_TO, "'and'") if between else scanner.take(_TO)):
         return first
     second = _read_end(scanner, scale)
     if second.out_of and not (first.out_of or first.percent or words):
         if 0 < first.low <= second.high:
             scanner.fail(f"is this {first.low:g}, or {first.low:g} in {second.out_of}?", start)
-        return Range(first.low / second.out_of, second.high)
+        return StatedRange(first.low / second.out_of, second.high)
     shared = second.percent and not first.percent and not words
     low = _share_percent(scanner, first.low, shared, second.high, start)
-    return Range(low, second.high, first.percent or second.percent)
+    return StatedRange(low, second.high, first.percent or second.percent)
 
 
 def _share_percent(scanner: Scanner, value: float, shared: bool, most: float, at: int) -> float:
@@ -95,29 +95,29 @@ def _share_percent(scanner: Scanner, value: float, shared: bool, most: float, at
     return value / 100 if shared else value
 
 
-def _read_end(scanner: Scanner, scale: Scale | None) -> Range:
+def _read_end(scanner: Scanner, scale: Scale | None) -> StatedRange:
     if scanner.sees(_WORDS):
         return _read_words(scanner, scale)
     number = _read_number(scanner)
     if not number.percent and (frequency := scanner.take(_OUT_OF)):
         out_of = int(frequency[1].replace(",", ""))
-        return Range(number.value / out_of, number.value / out_of, out_of=out_of)
-    return Range(number.value, number.value, number.percent)
+        return StatedRange(number.value / out_of, number.value / out_of, out_of=out_of)
+    return StatedRange(number.value, number.value, number.percent)
 
 
-def _read_words(scanner: Scanner, scale: Scale | None) -> Range:
+def _read_words(scanner: Scanner, scale: Scale | None) -> StatedRange:
     start, scanner.at = scanner.at, len(scanner.text)
     return _look_up(scanner, scale, scanner.text[start:], start)
 
 
-def _look_up(scanner: Scanner, scale: Scale | None, words: str, at: int) -> Range:
+def _look_up(scanner: Scanner, scale: Scale | None, words: str, at: int) -> StatedRange:
     if scale is None:
-        return Range(math.nan, math.nan)
+        return StatedRange(math.nan, math.nan)
     if plain(words) not in scale:
         if any(map(str.isdigit, words)):
             scanner.fail(f"{words[:60]!r} is no range; write one such as 15% to 25%", at)
         scanner.fail(f"the scale has no {words[:60]!r}; {suggest(words[:60], scale)}", at)
-    return Range(*scale[plain(words)])
+    return StatedRange(*scale[plain(words)])
 
 
 def _read_number(scanner: Scanner, comma: bool = True) -> Number:

@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from credalnet.elicitation.language.claims import Claim, Dial, Form, number_dial
-from credalnet.elicitation.language.entries import Vocabulary, read_condition, slot
-from credalnet.elicitation.language.orders import evident_order
+from credalnet.elicitation.language.phrases.entries import Vocabulary, read_condition, slot
+from credalnet.elicitation.language.phrases.orders import evident_order
 from credalnet.elicitation.language.scanner import EQUALS, Scanner, quote, token
 from credalnet.errors import list_names
 from credalnet.model.constructs.gates import Rule

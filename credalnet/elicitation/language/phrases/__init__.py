@@ -1,0 +1,1 @@
+"""The parts of a sentence: table entries, ranges, comparisons, influences and rules."""
