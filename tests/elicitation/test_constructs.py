@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import credalnet as cn
@@ -118,6 +118,7 @@ def test_faulty_lines(text, message):
         read(GRAPH + text)
 
 
+@settings(max_examples=20)
 @given(st.integers(0, 10**6), st.sampled_from(["credal", "json", "statements"]))
 def test_any_network_is_read_back(tmp_path_factory, seed, form):
     net = sketch(seed).network

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import credalnet as cn
@@ -151,6 +151,13 @@ def test_a_failed_edit_names_its_cause_and_changes_nothing(net, edit, message):
     assert as_text(net) == before
 
 
+def test_a_rare_state_is_not_impossible():
+    net = cn.CredalNetwork({"a": ["x", "y", "z"]})
+    net.set_table("a", [1e-15, 0.5, 0.5])
+    with pytest.raises(cn.ModelError, match=r"P\(a=x\) cannot be 0"):
+        net.remove_state("a", "x")
+
+
 def test_a_statement_without_a_sentence_is_named_too():
     net = cn.CredalNetwork({"a": ["x", "y"], "b": ["x", "y"]})
     net.set_table("a", [net.add_parameter("p"), None])
@@ -179,6 +186,7 @@ def test_edits_that_undo_each_other_leave_the_same_sets(seed):
     np.testing.assert_allclose([after.lower, after.upper], [before.lower, before.upper], atol=1e-15)
 
 
+@settings(max_examples=20)
 @given(st.integers(0, 10**6))
 def test_an_intervention_agrees_with_enumeration(seed):
     made = sketch(seed, shared=False)

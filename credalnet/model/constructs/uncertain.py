@@ -44,6 +44,8 @@ def is_uncertain(variable: Variable, given: Mapping[str, str] | None, values: An
     if not isinstance(values, list | tuple | Mapping):
         holds_objects = getattr(values, "dtype", None) == np.dtype(object)
         return holds_objects and _has_uncertain(values, variable)
+    if _is_plain(values):
+        return False
     axes = variable.free_axes(given)
     try:
         array = np.array(by_label(values, axes), float)
@@ -51,6 +53,12 @@ def is_uncertain(variable: Variable, given: Mapping[str, str] | None, values: An
         return _has_uncertain(values, variable)
     fits = array.shape in [(variable.row_length,), tuple(len(axis.states) for axis in axes)]
     return not (fits and not np.isnan(array).any()) and _has_uncertain(values, variable)
+
+
+def _is_plain(values: Any) -> bool:
+    """Recognise the usual input quickly: numbers, in lists."""
+    kind = type(values)
+    return kind is float or kind is int or (kind is list and all(map(_is_plain, values)))
 
 
 def _has_uncertain(values: Any, variable: Variable) -> bool:

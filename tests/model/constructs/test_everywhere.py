@@ -30,6 +30,10 @@ def cases():
     return learning.sample(plant("precise").tabulated(), 200, seed=1)
 
 
+def twice(net):
+    return cn.unroll(net, 2, {}, stationary=False)
+
+
 def saved(ending, **options):
     def run(net):
         cn.write(net, f"plant.{ending}", **options)
@@ -106,7 +110,11 @@ CALLS = {
         True,
         {},
     ),
-    "unroll": (lambda n: cn.query(cn.unroll(n, 2, {}, stationary=False), "alarm[2]"), True, {}),
+    "effect": (lambda n: cn.effect(n, SEEN, {"pump": "fail"}, versus={"pump": "ok"}), True, {}),
+    "importance": (lambda n: cn.importance(n, "top", tol=1e-6), True, {}),
+    "timeline": (lambda n: cn.timeline(twice(n), "alarm"), True, {}),
+    "expected_total": (lambda n: cn.expected_total(twice(n), "alarm", [1, 0]), True, {}),
+    "unroll": (lambda n: cn.query(twice(n), "alarm[2]"), True, {}),
     "posterior_curve": (
         lambda n: sensitivity.posterior_curve(n, "top", SEEN, epsilons=[0.1]),
         False,
@@ -223,7 +231,7 @@ def test_the_table_has_every_function_that_takes_a_network():
         for package in (cn, elicitation, inference, io, learning, plot, sensitivity)
         for name in package.__all__
         if inspect.isfunction(function := getattr(package, name))
-        and {"network", "model"} & {*list(inspect.signature(function).parameters)[:1]}
+        and {"network", "model", "tree"} & {*list(inspect.signature(function).parameters)[:1]}
     }
     assert takers - {"from_pgmpy", "from_pyagrum"} <= CALLS.keys()
 

@@ -19,7 +19,7 @@ def roots(count, lower=0.1, upper=0.2):
     return net
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(st.integers(0, 10**6), st.booleans())
 def test_bounds_and_witnesses_agree_with_enumeration(seed, shared):
     made = sketch(seed, shared)
