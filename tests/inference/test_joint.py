@@ -196,6 +196,27 @@ def test_without_time_no_joint_state_is_lost():
     assert sorted(decision.options) == list(product("ht", repeat=3))
 
 
+def test_a_parameter_is_one_number_in_every_table():
+    net = coins(2, 0.5, 0.5)
+    rate = net.add_parameter("rate", 0.2, 0.8)
+    net.set_table("c0", [rate, 1 - rate])
+    net.set_table("c1", [rate, 1 - rate])
+    decision = cn.decide(net, net.variables, criterion="maximin")
+    assert sorted(decision.options) == [("h", "t"), ("t", "h")]
+
+
+def test_the_helpers_of_a_noisy_cause_are_summed_out():
+    net = coins(4, 0.3, 0.3)
+    causes = {name: {"h": 0.2 * (at + 1)} for at, name in enumerate(net.variables)}
+    net.add_noisy_or("effect", causes, leak=0.01, states=["yes", "no"])
+    found, expected = (
+        cn.mode(each, {"effect": "yes"}, variables=["c3", "c0"], top=4).explanations
+        for each in (net, net.tabulated())
+    )
+    assert [each.states for each in found] == [each.states for each in expected]
+    assert found[0].probability == pytest.approx(expected[0].probability)
+
+
 def test_utilities_and_cases_take_several_targets():
     net, targets = cn.example("asia"), ["lung", "tub"]
     index = pd.MultiIndex.from_product([["no", "yes"]] * 2, names=["tub", "lung"])
