@@ -24,7 +24,7 @@ _TIME_SHARE, _MEMORY_SHARE = 0.4, 0.3
 _LONGEST_PASS = 20.0
 
 _WAIT, _WAIT_WITHOUT_LOOPS = 0.25, 5.0
-"""A task starts behind by this share of its first step, in case a cheaper method is about to end."""
+"""A task starts behind by this share of its first step, since a cheaper method may soon end."""
 
 _PASSES_TO_NARROW = 6
 """A pass outwards and the next one inwards cost about as much as so many passes."""
