@@ -15,6 +15,7 @@ from credalnet.inference.results import Question
 from credalnet.inference.solver import Options, Solver
 from credalnet.model import CredalNetwork, Event, Evidence, Findings, Rewrite, Snapshot
 from credalnet.model.network import as_network
+from credalnet.model.variables import entry_labels
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,8 +40,7 @@ class Derivatives(Result):
     _is_stated: Bools
 
     def view(self) -> View:
-        variables = self._snapshot.variables.values()
-        labels = [variable.entry_label(at) for variable in variables for at in range(variable.size)]
+        labels = entry_labels(self._snapshot.variables.values())
         entries = zip(labels, self.joint.tolist(), self.evidence.tolist(), strict=True)
         rows = list(compress(entries, self._is_stated))
         title = f"The slopes of a posterior of {figure(self.value)}"

@@ -26,6 +26,7 @@ from credalnet.learning.estimators import Estimator
 from credalnet.learning.inputs import CodedCases, Structure, as_network, with_table
 from credalnet.learning.parameters import learnt_tables, narrowed
 from credalnet.model import CredalNetwork, Event, Evidence
+from credalnet.model.variables import entry_labels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -109,7 +110,7 @@ class Completions(Result):
         import pandas as pd
 
         variables = with_table(self.networks[0])
-        labels = [v.entry_label(at) for v in variables for at in range(v.size)]
+        labels = entry_labels(variables)
         bounds = np.hstack(
             [np.reshape(n.intervals(v.name), (2, -1)) for n in self.networks for v in variables]
         )

@@ -51,6 +51,11 @@ class Constraint:
         """Return the same constraint, remembering the sentence that it came from."""
         return replace(self, source=Source(source) if isinstance(source, str) else source)
 
+    @property
+    def sentence_key(self) -> object:
+        """What the constraints of one sentence share. One without a source stands alone."""
+        return self.source or id(self)
+
     def describe(self, label: Callable[[str, int], str]) -> str:
         """Return the sentence, or write one in which `label` names each entry."""
         if self.source:

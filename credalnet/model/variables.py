@@ -275,6 +275,11 @@ def check_ordered(names: object, what: str) -> None:
         raise ModelError(f"{what} must be a list, since a set has no order")
 
 
+def entry_labels(headings: Iterable[Heading]) -> list[str]:
+    """Name every entry of some tables, each flattened, in turn."""
+    return [heading.entry_label(at) for heading in headings for at in range(heading.size)]
+
+
 def as_names(names: Iterable[object]) -> list[str]:
     """Accept one name where several are expected. Names that are not text become text."""
     is_one = isinstance(names, str) or not hasattr(names, "__iter__")

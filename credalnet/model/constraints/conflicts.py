@@ -32,9 +32,8 @@ def find_conflict(system: System, constraints: Sequence[Constraint]) -> list[Con
     program = system.polytope(system.rows_of(constraints), constraints).program()
     if program.argmin() is not None:
         return []
-    blamed = [constraints[row] for row in program.conflict]
-    sentences = {constraint.source or id(constraint) for constraint in blamed}
-    suspects = [c for c in constraints if (c.source or id(c)) in sentences]
+    blamed = {constraints[row].sentence_key for row in program.conflict}
+    suspects = [constraint for constraint in constraints if constraint.sentence_key in blamed]
     return _irreducible(system, suspects) or _irreducible(system, constraints)
 
 
@@ -48,7 +47,7 @@ def _irreducible(system: System, constraints: Sequence[Constraint]) -> list[Cons
         return []
     sentences: dict[object, list[int]] = {}
     for row, constraint in enumerate(constraints):
-        sentences.setdefault(constraint.source or id(constraint), []).append(row)
+        sentences.setdefault(constraint.sentence_key, []).append(row)
     needed = []
     for rows in sentences.values():
         for row in rows:

@@ -14,7 +14,7 @@ from credalnet.model.constructs.gates import NoisyMax, Rule
 from credalnet.model.constructs.parameters import Parameter
 from credalnet.model.expressions import Constraint, Entry, Source
 from credalnet.model.tables import StatedTable
-from credalnet.model.variables import Variable
+from credalnet.model.variables import Variable, entry_labels
 
 if TYPE_CHECKING:
     from scipy import sparse
@@ -38,7 +38,7 @@ def sentences_of(constraints: Iterable[Constraint]) -> list[Sentence]:
     """Gather constraints into their sentences, in the order in which those begin."""
     sentences: dict[object, Sentence] = {}
     for constraint in constraints:
-        sentences.setdefault(constraint.source or id(constraint), []).append(constraint)
+        sentences.setdefault(constraint.sentence_key, []).append(constraint)
     return list(sentences.values())
 
 
@@ -193,7 +193,7 @@ class System:
         """Return every table and the constraints as one system of inequalities."""
         variables = self.variables.values()
         rows = [(v.name, row) for v in variables for row in range(v.row_count)]
-        labels = tuple(v.entry_label(index) for v in variables for index in range(v.size))
+        labels = tuple(entry_labels(variables))
         return ConstraintSystem(*self.polytope(rows, constraints).inequalities(), labels)
 
     def blocks(self, constraints: Sequence[Constraint]) -> list[list[Constraint]]:

@@ -15,7 +15,7 @@ from credalnet.model import CredalNetwork, Event, Findings, Rewrite
 from credalnet.model.constructs.gates import owner_of
 from credalnet.model.network import as_network
 from credalnet.model.perturbations import Perturbation
-from credalnet.model.variables import Evidence
+from credalnet.model.variables import Evidence, entry_labels
 from credalnet.sensitivity.entries.changes import Changes, smallest_changes
 from credalnet.sensitivity.entries.slopes import SensitivityFunction, Slopes
 from credalnet.sensitivity.entries.tornado import Tornado, tornado
@@ -141,7 +141,7 @@ class ParameterSensitivity(Result):
             "derivative": slopes.derivative,
             **dict(zip("abcd", slopes.coefficients(slice(None)), strict=True)),
         }
-        labels = [variable.entry_label(at) for variable in variables for at in range(variable.size)]
+        labels = entry_labels(variables)
         return pd.DataFrame(columns, index=pd.Index(labels, name="entry"))[
             slopes.network.stated_entries()
         ]
