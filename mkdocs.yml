@@ -85,6 +85,7 @@ nav:
           - pictures.md
       - Analyse data:
           - classifiers.md
+          - classifier-decisions.md
           - classifier-methods.md
           - statistics.md
   - Reference:

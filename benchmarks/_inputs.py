@@ -89,6 +89,10 @@ class Inputs:
         return classifiers.evaluate(self.naive, self.X, self.y)
 
     @cached_property
+    def learning_curve(self) -> classifiers.LearningCurve:
+        return classifiers.learning_curve(self.naive, self.X, self.y, cv=2)
+
+    @cached_property
     def posterior(self) -> cn.Posterior:
         return cn.query(self.network, self.target, self.evidence, time_limit=0.05)
 

@@ -36,6 +36,7 @@ SPLIT = {
     "precise_determinate_accuracy": "Precise, on determinate rows",
     "precise_indeterminate_accuracy": "Precise, on indeterminate rows",
     "set_accuracy": "Set accuracy",
+    "coverage": "Coverage",
     "accepted_accuracy": "Precise, on accepted rows",
     "rejected_accuracy": "Precise, on rejected rows",
 }

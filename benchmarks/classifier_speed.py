@@ -5,13 +5,15 @@ Even rows of a UCI data set train and odd rows test. The first table compares wi
 training half, and finding them is not timed. Each time is the median of 15 calls, and each ratio is
 to `CategoricalNB`. The second table starts from letter's raw measurements, so its times include
 discretisation. The third repeats letter's rows to a million; its memory is the peak that the call
-allocates, the 26 MB of its answer included.
+allocates, the 26 MB of its answer included. The last gives every mistake on letter a random cost
+from 1 to 10, and explains the rows under equal costs.
 """
 
 import tracemalloc
 from functools import partial
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.naive_bayes import CategoricalNB
 
 from benchmarks import _uci
@@ -35,6 +37,8 @@ OTHERS = [
     cc.CredalTAN(prior="extreme"),
     cc.CredalAODE(),
     cc.CredalAODE("bma"),
+    cc.CredalNetworkClassifier(),
+    cc.CalibratedCredalClassifier(cc.CredalAODE()),
 ]
 
 
@@ -77,6 +81,17 @@ def on_a_million_rows(classifier):
     return label(classifier), duration(seconds), f"{peak / 1e6:.0f} MB"
 
 
+def on_decisions(classifier):
+    X, y = _uci.load(DATA, "letter")
+    train, rows = (X.iloc[::2], y.iloc[::2]), X.iloc[1:2000:2]
+    costs = np.random.default_rng(0).uniform(1, 10, (26, 26)) * (1 - np.eye(26))
+    costly = clone(classifier).set_params(costs=costs).fit(*train)
+    calls = costly.predict_set, classifier.fit(*train).explain
+    for call in calls:
+        call(rows[:100])
+    return label(classifier), *(duration(timed(partial(call, rows))[1]) for call in calls)
+
+
 def run() -> str:
     compared = [row for n in ("letter", "splice", "segment") for row in against_categorical_nb(n)]
     large = [FAST[0], FAST[-1], cc.CredalTAN(), cc.CredalAODE()]
@@ -85,5 +100,9 @@ def run() -> str:
             table(["Data", "Classifier", "`fit`", "Ratio", "`predict_set`", "Ratio"], compared),
             table(["On letter", "`fit`", "10,000 test rows"], map(on_letter, FAST + OTHERS)),
             table(["A million rows", "`predict_set`", "Memory"], map(on_a_million_rows, large)),
+            table(
+                ["1,000 rows", "`predict_set` with costs", "`explain`"],
+                map(on_decisions, FAST + OTHERS[:-1]),
+            ),
         ]
     )

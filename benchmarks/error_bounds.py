@@ -5,14 +5,19 @@ A cell is the share of runs in which that error lies within `error_bound` at lev
 mean upper limit in brackets. The rectangles learn the square [0.2, 0.8]² with 4 sentries. The
 thresholds learn 0.5 with 1 sentry, and make as few mistakes as they can. Only "compression" claims
 to hold in every row.
+
+The second table is for support vector machines with C = 1, which learn two Gaussian classes in the
+plane, 40 times over. Their true error is estimated on 5,000 new points.
 """
 
 from functools import cache, partial
+from itertools import product
 
 import numpy as np
+from sklearn.svm import SVC
 
 from benchmarks._support import table
-from credalnet.stats import error_bound
+from credalnet.stats import error_bound, svm_error_bound
 
 SIZE = 200
 METHODS = ("compression", "support", "discarding", "published")
@@ -87,9 +92,40 @@ def coverage(learner, runs):
     return found
 
 
+SVM_METHODS = ("support", "margin", "rademacher")
+
+
+def _gaussians(random, size, distance):
+    y = random.integers(0, 2, size)
+    return random.normal(size=(size, 2)) + np.outer(y - 0.5, [distance, 0]), y
+
+
+def svm_trial(random, kernel, size, distance):
+    """Return a machine's true error, and each method's limit."""
+    X, y = _gaussians(random, size, distance)
+    svm = SVC(kernel=kernel, gamma=0.5).fit(X, y)
+    by_margins = (svm_error_bound(svm, X, y, method=m).upper for m in SVM_METHODS[1:])
+    return (
+        1 - svm.score(*_gaussians(random, 5000, distance)),
+        svm_error_bound(svm).upper,
+        *by_margins,
+    )
+
+
+def machines():
+    random = np.random.default_rng(0)
+    for kernel, distance, size in product(("linear", "rbf"), (2, 5), (200, 2000)):
+        errors, *limits = np.transpose(
+            [svm_trial(random, kernel, size, distance) for _ in range(40)]
+        )
+        cells = (f"{np.mean(errors <= upper):.3f} ({upper.mean():.3f})" for upper in limits)
+        yield kernel, distance, size, f"{errors.mean():.3f}", *cells
+
+
 def run() -> str:
     rows = []
     for name, learner in LEARNERS.items():
         found = coverage(learner, 3000)
         rows.append([name, *(f"{found[m]:.3f} ({found[f'{m} limit']:.3f})" for m in METHODS)])
-    return table(["Learner", *METHODS], rows)
+    header = ["Kernel", "Distance of the means", "Points", "True error", *SVM_METHODS]
+    return f"{table(['Learner', *METHODS], rows)}\n\n{table(header, machines())}"

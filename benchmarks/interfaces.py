@@ -23,11 +23,13 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 
 import credalnet as cn
 from benchmarks._inputs import Inputs
@@ -59,6 +61,10 @@ def on_values(function, i):
 
 def on_cases(function, i):
     return function(i.network, i.target, i.cases, **PER_CASE)
+
+
+def on_costly_sets(f, i):
+    return on_sets(partial(f, costs=1 - np.eye(len(i.naive.classes_))), i)
 
 
 def on_sets(function, i):
@@ -169,6 +175,12 @@ CALLS: dict[Any, Call] = {
     classifiers.CredalModelAveraging: fit_and_predict,
     classifiers.CredalAODE: fit_and_predict,
     classifiers.CredalNetworkClassifier: fit_and_predict,
+    classifiers.CalibratedCredalClassifier: lambda f, i: f(i.naive).fit(i.X, i.y).predict_set(i.X),
+    classifiers.learning_curve: lambda f, i: f(i.naive, i.X, i.y),
+    classifiers.coverage: on_sets,
+    classifiers.average_cost: on_costly_sets,
+    classifiers.cost65: on_costly_sets,
+    classifiers.cost80: on_costly_sets,
     classifiers.MDLDiscretizer: fit_and_transform,
     classifiers.evaluate: lambda f, i: f(i.naive, i.X, i.y),
     classifiers.tune_output_size: lambda f, i: f(i.naive, i.X, i.y, 1.1),
@@ -188,6 +200,7 @@ CALLS: dict[Any, Call] = {
     stats.ImpreciseTestSelector: fit_and_transform,
     stats.MonotoneClassifier: fit_a_conjunction,
     stats.RectangleClassifier: fit_a_conjunction,
+    stats.RuleClassifier: fit_a_conjunction,
     stats.bernoulli_parameter: lambda f, i: f(i.deaths[0].sum(), len(i.deaths[0])),
     stats.exponential_rate: lambda f, i: f(i.times[0]),
     stats.regression_region: lambda f, i: f(*i.times),
@@ -205,6 +218,8 @@ CALLS: dict[Any, Call] = {
     plot.importance: rendered(lambda i: (cn.importance(cn.read(i.folder / "tree.xml")),)),
     plot.survival: rendered(lambda i: (i.curves,)),
     plot.classifiers: rendered(lambda i: ({"naive": i.evaluation},)),
+    plot.determinacy: rendered(lambda i: (i.evaluation,)),
+    plot.learning_curve: rendered(lambda i: (i.learning_curve,)),
     plot.report: lambda f, i: on_target(f, i).html,
 }
 

@@ -29,7 +29,9 @@ print(naive.predict_bounds(doubtful))
 
 print("\nThe likelihood resolves them; the smaller the critical alpha, the more surely:")
 resolved = cc.SequentialCredalClassifier().fit(X_train, y_train).explain(doubtful)
-print(resolved.assign(truth=y_test).round(3).to_string())
+print(
+    resolved[["first_stage", "classes", "critical_alpha"]].assign(truth=y_test).round(3).to_string()
+)
 
 print("\nWith the local prior the classifier is a credal network, and the engine agrees with it:")
 local = cc.NaiveCredalClassifier(prior="local").fit(X_train, y_train)

@@ -22,7 +22,12 @@ LAYERS = [
     ["cli", "__init__", "__main__"],
 ]
 HEIGHT = {part: height for height, layer in enumerate(LAYERS, 1) for part in layer}
-SIDEWAYS = {("classifiers", "learning"), ("stats", "learning"), ("__main__", "cli")}
+SIDEWAYS = {
+    ("classifiers", "learning"),
+    ("stats", "learning"),
+    ("stats", "classifiers"),
+    ("__main__", "cli"),
+}
 
 SLOW = {"cvxpy", "highspy", "jinja2", "joblib", "matplotlib", "networkx", "numba", "numpy"}
 SLOW |= {"openpyxl", "pandas", "pulp", "rich", "scipy", "scipy.optimize", "sklearn"}

@@ -2,9 +2,16 @@ from .averaging.aode import CredalAODE as CredalAODE
 from .averaging.subsets import CredalModelAveraging as CredalModelAveraging
 from .base import CredalClassifier as CredalClassifier
 from .base import PosteriorBounds as PosteriorBounds
+from .calibration import CalibratedCredalClassifier as CalibratedCredalClassifier
 from .discretizer import MDLDiscretizer as MDLDiscretizer
 from .evaluation.cross_validation import Evaluation as Evaluation
 from .evaluation.cross_validation import evaluate as evaluate
+from .evaluation.learning_curve import LearningCurve as LearningCurve
+from .evaluation.learning_curve import learning_curve as learning_curve
+from .evaluation.metrics import average_cost as average_cost
+from .evaluation.metrics import cost65 as cost65
+from .evaluation.metrics import cost80 as cost80
+from .evaluation.metrics import coverage as coverage
 from .evaluation.metrics import determinacy as determinacy
 from .evaluation.metrics import discounted_accuracy as discounted_accuracy
 from .evaluation.metrics import indeterminate_output_size as indeterminate_output_size

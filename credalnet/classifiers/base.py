@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import compress
@@ -18,15 +18,19 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet._results import Result, View, figure
-from credalnet.classifiers.contest import Contest, best_among
+from credalnet.classifiers.contest import Contest
+from credalnet.classifiers.costs import Costs, checked_costs, worth_considering
+from credalnet.classifiers.explanation import Caution, explain
 from credalnet.classifiers.inputs import (
     accept_any_table,
     checked_table,
     class_positions,
     labelled_rows,
+    row_weights,
 )
-from credalnet.classifiers.parameters import check_flag
+from credalnet.classifiers.parameters import STRENGTHS, check_flag
 from credalnet.data.cases import Codes
+from credalnet.data.counts import Labels
 from credalnet.data.encoding import Discretize, Encoding, Labelled, Table
 from credalnet.errors import list_names
 
@@ -88,6 +92,10 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
+    costs : array, DataFrame or mapping of mappings, optional
+        The cost of each answer, at ``[true class, predicted class]``. An array follows the order of
+        `classes_`. A set then holds the answers that no other beats in expected cost in every
+        model. By default all mistakes cost the same.
     discretize : "auto", bool or mapping from column to bool
         Which columns of numbers are measurements, to be cut by minimum description length inside
         `fit`. With "auto", all are but the whole numbers that look like codes. True means all and
@@ -111,24 +119,29 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
         They name the identifiers and the empty classes that were left out.
     """
 
+    costs: Costs
     discretize: Discretize
     letter_case: str | None
     keep_empty_classes: bool
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from the rows that have a class. A fit that fails changes nothing.
 
         Parameters
         ----------
         X : DataFrame or array, shape (rows, columns)
         y : shape (rows,)
+        sample_weight : shape (rows,), optional
+            How many cases each row stands for. The scale matters: more cases leave less doubt.
         """
         with self._unchanged_on_failure():
             self._check_parameters()
-            cases = self._training_cases(checked_table(self, X, fitting=True), y)
+            cases = self._training_cases(checked_table(self, X, fitting=True), y, sample_weight)
             self._target_name = getattr(y, "name", None)
             self._encoding = Encoding.learn(cases, self.discretize, self.letter_case)
-            self._learn(self._encoding.code(cases.table), cases.labels)
+            self._learn(self._encoding.code(cases.table), cases.target)
+            self._take_costs()
+            self._form_set()
         return self
 
     def predict_set(self, X: ArrayLike) -> Bools:
@@ -138,16 +151,33 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
         -------
         booleans, shape (rows, classes), in the order of `classes_`
         """
-        return self._by_class(self._over_rows(X, lambda contest: contest.maximal()), False)
+        sets = self._over_rows(X, lambda contest: contest.under(self._costs).maximal())
+        return self._by_class(sets, False, of=self._answers)
 
     def predict_labels(self, X: ArrayLike) -> list[tuple[Any, ...]]:
         """Return the undominated classes of each row by name, in the order of `classes_`."""
         return named_sets(self.predict_set(X), self.classes_)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Return, for each row, the undominated class that the precise counterpart likes best."""
-        best = self._over_rows(X, lambda contest: best_among(contest.scores, contest.maximal()))
-        return self.classes_[self._modelled][best]
+        """Return the class of each set that the precise counterpart finds likeliest or cheapest."""
+        best = self._over_rows(X, lambda contest: contest.under(self._costs).best())
+        return self.classes_[self._answers][best]
+
+    def explain(self, X: ArrayLike) -> pd.DataFrame:
+        """Say what keeps each row undecided, and how much less caution would decide it.
+
+        Returns
+        -------
+        DataFrame, with a line for each row
+            ``classes`` is the set. ``features`` are those that carry most of the doubt, the worst
+            first, and ``thin_counts`` the counts behind them. The last column, such as
+            ``critical_epsilon`` or ``critical_s``, is the most cautious setting, up to the
+            classifier's own, at which the row gets one class. It is NaN if there is none.
+        """
+        table = self._table(X)
+        parts = self._encoding.code_parts(table, self._batches(len(table)))
+        frame = pd.concat([explain(self, codes) for codes in parts], ignore_index=True)
+        return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return the precise counterpart's posteriors, shape (rows, classes)."""
@@ -188,8 +218,8 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
         truth, predicted = np.asarray(y, object).ravel(), self.predict(X)
         check_consistent_length(truth, predicted, sample_weight)
         hits = class_positions(truth, self.classes_) == np.searchsorted(self.classes_, predicted)
-        weights = np.ones(len(hits)) if sample_weight is None else np.asarray(sample_weight, float)
-        return float(np.average(hits, weights=weights * ~pd.isna(truth)))
+        weights = 1.0 if sample_weight is None else row_weights(truth, sample_weight)
+        return float(np.average(hits, weights=~pd.isna(truth) * weights))
 
     def to_cases(self, X: ArrayLike) -> pd.DataFrame:
         """Return the rows as the classifier sees them: a state or a gap for each feature in use."""
@@ -204,7 +234,7 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
     @property
     def notes_(self) -> tuple[str, ...]:
         check_is_fitted(self)
-        empty = np.delete(self.classes_, self._modelled).tolist()
+        empty = np.delete(self.classes_, self._answers).tolist()
         left_out = {
             "Left out, since nearly every row has its own value": self._encoding.identifiers,
             "Never predicted, since no training row has the class": empty,
@@ -219,8 +249,12 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
     def _check_parameters(self) -> None:
         raise NotImplementedError
 
-    def _learn(self, codes: Codes, labels: Ints) -> None:
+    def _learn(self, codes: Codes, labels: Labels) -> None:
+        """Count the rows."""
         raise NotImplementedError
+
+    def _form_set(self) -> None:
+        """Make the set of models from the counts. This alone depends on the degree of caution."""
 
     def _contest(self, codes: Codes) -> Contest:
         raise NotImplementedError
@@ -228,7 +262,21 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
     def _caution_ranges(self, column_count: int) -> dict[str, tuple[float, float]]:
         """Return the boldest and the most cautious value of each parameter that can be tuned."""
         ranges = {"alpha": (1.0, 0.0), "epsilon": (0.0, 1.0)}
-        return {name: ends for name, ends in ranges.items() if name in self.get_params()}
+        return {n: ends for n, ends in ranges.items() if hasattr(self, n)} or {"s": STRENGTHS}
+
+    def _caution(self) -> Caution | None:
+        """Return the parameter that `explain` varies."""
+        for name, (boldest, _) in self._caution_ranges(self.n_features_in_).items():
+            return Caution(name, boldest, getattr(self, name))
+        return None
+
+    def _explained(self, contest: Any) -> dict[str, Any]:
+        """Return any columns that the classifier adds to `explain`."""
+        return {}
+
+    def _conditions(self, feature: str) -> Sequence[str]:
+        """Name the other features on which a feature's probability depends."""
+        return ()
 
     def _entries_of_a_row(self) -> int:
         """Return the size of one row's share of the largest working array."""
@@ -236,22 +284,38 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
 
     # What it can use
 
-    def _training_cases(self, table: Table, y: ArrayLike | None) -> Labelled:
+    def _training_cases(
+        self, table: Table, y: ArrayLike | None, weights: ArrayLike | None
+    ) -> Labelled:
         """Set `classes_`, and return the labelled rows with only the classes that are modelled."""
         check_flag("keep_empty_classes", self.keep_empty_classes)
-        table, labels, self.classes_ = labelled_rows(table, y, self.letter_case)
+        table, labels, self.classes_, weights = labelled_rows(table, y, self.letter_case, weights)
         has_rows = np.bincount(labels, minlength=len(self.classes_)) > 0
         is_modelled = has_rows | bool(self.keep_empty_classes)
         self._modelled = np.flatnonzero(is_modelled)
-        return Labelled(table, (np.cumsum(is_modelled) - 1)[labels], self.classes_[is_modelled])
+        labels = (np.cumsum(is_modelled) - 1)[labels]
+        return Labelled(table, labels, self.classes_[is_modelled], weights)
 
-    def _by_class(self, values: NDArray[Any], if_empty: float, axis: int = 1) -> NDArray[Any]:
-        """Widen an axis from the modelled classes to all."""
-        if len(self._modelled) == len(self.classes_):
+    def _take_costs(self) -> None:
+        """Set `_answers`, the classes that may be predicted, and their costs by modelled class."""
+        self._answers, self._costs = self._modelled, None
+        if self.costs is not None:
+            costs = checked_costs(self.costs, self.classes_)[self._modelled]
+            self._answers = worth_considering(costs, self._modelled)
+            self._costs = costs[:, self._answers]
+
+    def _named(self, sets: Bools) -> list[tuple[Any, ...]]:
+        return named_sets(sets, self.classes_[self._answers])
+
+    def _by_class(
+        self, values: NDArray[Any], if_empty: float, axis: int = 1, of: Ints | None = None
+    ) -> NDArray[Any]:
+        """Widen an axis to all the classes, from some of them: by default, the modelled ones."""
+        if values.shape[axis] == len(self.classes_):
             return values
         shape = (*values.shape[:axis], len(self.classes_), *values.shape[axis + 1 :])
         widened = np.full(shape, if_empty, values.dtype)
-        widened.swapaxes(0, axis)[self._modelled] = values.swapaxes(0, axis)
+        widened.swapaxes(0, axis)[self._modelled if of is None else of] = values.swapaxes(0, axis)
         return widened
 
     def _table(self, X: ArrayLike) -> Table:
@@ -263,7 +327,8 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
         return map(self._contest, self._encoding.code_parts(table, self._batches(len(table))))
 
     def _batches(self, row_count: int) -> Iterator[slice]:
-        size = max(1, BATCH_ENTRIES // self._entries_of_a_row())
+        gambles = 0 if self.costs is None else 2 * len(self.classes_) ** 2
+        size = max(1, BATCH_ENTRIES // (self._entries_of_a_row() + gambles))
         return (slice(start, start + size) for start in range(0, row_count, size))
 
     def _over_rows(self, X: ArrayLike, ask: Callable[[Any], NDArray[Any]]) -> NDArray[Any]:

@@ -22,6 +22,47 @@ class Pairs(NamedTuple):
     rivals: Ints
 
 
+class Gambles(NamedTuple):
+    """Questions of the form "in this row, is the expected gain positive in every model?".
+
+    `gains` has the shape (questions, classes).
+    """
+
+    rows: Ints
+    gains: Floats
+
+    def take(self, chosen: Ints | Bools) -> Gambles:
+        """Select some of the questions."""
+        return Gambles(self.rows[chosen], self.gains[chosen])
+
+    def as_pairs(self) -> tuple[Bools, Pairs, Floats]:
+        """Find those that gain on one class and lose on one, and the log ratio that each needs."""
+        is_pair = ((self.gains > 0).sum(axis=1) == 1) & ((self.gains < 0).sum(axis=1) == 1)
+        rows, gains = self.take(is_pair)
+        needed = np.log(-gains.min(axis=1) / gains.max(axis=1))
+        return is_pair, Pairs(rows, gains.argmax(axis=1), gains.argmin(axis=1)), needed
+
+    def terms(self, if_gain: Floats, if_loss: Floats) -> Floats:
+        """Multiply the gains by probabilities, given as logs by row, up to a factor a question."""
+        logs = np.where(self.gains > 0, if_gain[self.rows], if_loss[self.rows])
+        logs[self.gains == 0] = -np.inf
+        logs -= logs.max(axis=1, keepdims=True, initial=np.finfo(float).min)
+        return self.gains * np.exp(logs)
+
+
+class Doubts(NamedTuple):
+    """What each feature leaves open about each class. Arrays have shape (rows, features, classes).
+
+    `below` and `above` are how far the feature's log probability can lie from the precise
+    counterpart's. It was learnt from `totals` cases, of which `matching` have the row's state.
+    """
+
+    below: Floats
+    above: Floats
+    matching: Floats
+    totals: Floats
+
+
 class PosteriorArrays(NamedTuple):
     """Bounds of shape (rows, classes), and for each row whether they are attained."""
 
@@ -36,6 +77,7 @@ class Contest:
     The *ratio* of a class to a rival is the infimum over the set of
     ``P(class, row) / P(rival, row)``, and the class dominates the rival if that is above 1.
     A classifier supplies `scores`, the `envelope`, and `log_ratio` unless the envelope gives it.
+    For costs it supplies `settle`, and for explanations `doubts`.
     """
 
     has_exact_ratios = True
@@ -69,6 +111,38 @@ class Contest:
     def challengers(self) -> Bools | bool:
         """Mark the classes that might dominate a rival which the envelope leaves standing."""
         return True
+
+    def under(self, costs: Floats | None) -> Contest:
+        """Return the contest of the decisions whose costs have the shape (classes, decisions)."""
+        return self if costs is None else Decisions(self, costs)
+
+    def favours(self, gambles: Gambles) -> Bools:
+        """Tell whether each gamble's expected gain is positive in every model."""
+        is_sure, is_possible = self.screen(gambles)
+        if (is_open := is_possible & ~is_sure).any():
+            is_sure[is_open] = self.settle(gambles.take(is_open))
+        return is_sure
+
+    def screen(self, gambles: Gambles) -> tuple[Bools, Bools]:
+        """Tell whether each gamble gains at the worst corner of the envelope, and at the best.
+
+        For this, the envelope must bound the log joints, up to a constant in each row and model.
+        """
+        lower, upper = self.envelope
+        worst, best = gambles.terms(lower, upper), gambles.terms(upper, lower)
+        return worst.sum(axis=1) > 0, best.sum(axis=1) > 0
+
+    def settle(self, gambles: Gambles) -> Bools:
+        """Answer `favours` for gambles that the envelope leaves open."""
+        raise NotImplementedError
+
+    def doubts(self) -> Doubts:
+        """Say how much each feature's probabilities can vary, and on how many cases they rest."""
+        raise NotImplementedError
+
+    def best(self) -> Ints:
+        """Return the undominated class of each row that the precise counterpart likes best."""
+        return best_among(self.scores, self.maximal())
 
     def maximal(self, among: Bools | None = None) -> Bools:
         """Mark the undominated classes of each row, optionally `among` some candidates.
@@ -123,6 +197,50 @@ class Contest:
         return PosteriorArrays(lower, np.exp(-inverse_upper), np.full(self.shape[0], exact))
 
 
+class Decisions(Contest):
+    """Decisions in the place of classes. One dominates another if it costs less in every model."""
+
+    def __init__(self, classes: Contest, costs: Floats) -> None:
+        super().__init__(classes.shape[0], costs.shape[1])
+        self._classes, self._costs = classes, costs
+
+    @cached_property
+    def scores(self) -> Floats:
+        return savings(self._classes.scores, self._costs)
+
+    def dominates(self, pairs: Pairs) -> Bools:
+        gambles = exchanges(pairs, self._costs)
+        # A gain on every class is sure, even if some models give the row no probability.
+        return (gambles.gains > 0).all(axis=1) | self._classes.favours(gambles)
+
+
+class Decided(Contest):
+    """The scores of a contest, with sets that were found in some other way."""
+
+    def __init__(self, contest: Contest, sets: Bools) -> None:
+        super().__init__(*contest.shape)
+        self._contest, self._sets = contest, sets
+
+    @cached_property
+    def scores(self) -> Floats:
+        return self._contest.scores
+
+    def maximal(self, among: Bools | None = None) -> Bools:
+        return self._sets
+
+
+def savings(log_joints: Floats, costs: Floats) -> Floats:
+    """Return minus each decision's expected cost, up to a positive factor in each row."""
+    largest = log_joints.max(axis=1, keepdims=True, initial=np.finfo(float).min)
+    return -np.exp(log_joints - largest) @ costs
+
+
+def exchanges(pairs: Pairs, costs: Floats) -> Gambles:
+    """Return what each decision saves over its rival. Losses are raised by the margin for ties."""
+    gains = costs.T[pairs.rivals] - costs.T[pairs.classes]
+    return Gambles(pairs.rows, np.where(gains < 0, gains * np.exp(TIE), gains))
+
+
 def best_among(scores: Floats, candidates: Bools) -> Ints:
     """Return the candidate of highest score in each row, even where all scores are -inf."""
     return np.where(candidates, np.maximum(scores, np.finfo(float).min), -np.inf).argmax(axis=1)
@@ -146,11 +264,19 @@ def separate_posteriors(
         return PosteriorArrays(np.ones(least.shape), np.ones(least.shape), exact)
     log_masses = log(masses)
     against = np.logaddexp(
-        _over_others(np.logaddexp, log_masses + most), log(slack) + _over_others(np.maximum, most)
+        over_others(np.logaddexp, log_masses + most), log(slack) + over_others(np.maximum, most)
     )
     lower = expit(log_masses + least - against)
-    upper = expit(log(masses + slack) + most - _over_others(np.logaddexp, log_masses + least))
+    upper = expit(log(masses + slack) + most - over_others(np.logaddexp, log_masses + least))
     return PosteriorArrays(lower, upper, exact)
+
+
+def separate_gains(
+    gambles: Gambles, masses: Floats, slack: float, least: Floats, most: Floats
+) -> Bools:
+    """Settle gambles where the likelihoods vary independently, as in `separate_posteriors`."""
+    terms = gambles.terms(least, most)
+    return terms @ masses + slack * terms.min(axis=1) > 0
 
 
 def log(values: Floats | Ints | float) -> Floats:
@@ -159,9 +285,9 @@ def log(values: Floats | Ints | float) -> Floats:
         return np.log(values)
 
 
-def _over_others(combine: np.ufunc, logs: Floats) -> Floats:
+def over_others(combine: np.ufunc, values: Floats, neutral: float = -np.inf) -> Floats:
     """Combine, for each class, the entries of all the other classes."""
-    padded = np.pad(logs, ((0, 0), (1, 1)), constant_values=-np.inf)
+    padded = np.pad(values, ((0, 0), (1, 1)), constant_values=neutral)
     before = combine.accumulate(padded[:, :-2], axis=1)
     after = combine.accumulate(padded[:, :1:-1], axis=1)[:, ::-1]
     return combine(before, after)

@@ -42,10 +42,10 @@ class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def __init__(self, discretize: Discretize = "auto") -> None:
         self.discretize = discretize
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Find the cuts, from the rows that have a class."""
         # Whether Yes and yes are one class is for the classifier that follows to ask.
-        cases = labelled_rows(checked_table(self, X, fitting=True), y, "keep")
+        cases = labelled_rows(checked_table(self, X, fitting=True), y, "keep", sample_weight)
         columns = {at: column_of(cases.table, at) for at in range(self.n_features_in_)}
         self._intervals = learn_measurements(cases, self.discretize, columns)
         self.cuts_ = {feature.name: feature.cuts for feature in self._intervals.values()}

@@ -12,10 +12,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
-from credalnet._arrays import Ints
+from credalnet._arrays import Floats, Ints
 from credalnet.data.cases import MISSING, code_column, match_column, observed_states
 from credalnet.data.encoding import Labelled, Table, column_names, take_rows
-from credalnet.data.weights import refuse_declared_weights
+from credalnet.data.weights import checked_weights, refuse_declared_weights
 from credalnet.errors import DataError
 
 _NO_CLASS = frozenset({"", "?"})
@@ -38,7 +38,7 @@ def as_table(X: ArrayLike) -> Table:
         raise DataError(f"the table has {len(X)} rows and {X.shape[1]} feature columns")
     if len(set(names := column_names(X))) < len(names):
         raise DataError(f"two columns are named {Counter(names).most_common(1)[0][0]!r}")
-    refuse_declared_weights(X, "a classifier")
+    refuse_declared_weights(X, "a classifier", "sample_weight")
     return X
 
 
@@ -47,14 +47,47 @@ def checked_table(estimator: BaseEstimator, X: ArrayLike, *, fitting: bool = Fal
     return validate_data(estimator, as_table(X), reset=fitting, skip_check_array=True)
 
 
-def labelled_rows(table: Table, y: ArrayLike | None, letter_case: str | None) -> Labelled:
-    """Code the classes, and drop the rows that have none. Declared categories all count."""
+def labelled_rows(
+    table: Table,
+    y: ArrayLike | None,
+    letter_case: str | None,
+    sample_weight: ArrayLike | None = None,
+) -> Labelled:
+    """Code the classes, and drop rows with no class or weight. Declared categories all count."""
     labels, classes = coded_classes(y, letter_case)
     if len(labels) != len(table):
         raise DataError(f"X has {len(table)} rows, but y has {len(labels)} labels")
-    if (known := labels != MISSING).all():
-        return Labelled(table, labels, classes)
-    return Labelled(take_rows(table, known), labels[known], classes)
+    weights, kept = row_weights(table, sample_weight), labels != MISSING
+    if weights is not None:
+        kept &= weights > 0
+        weights = weights[kept]
+        if not kept.any():
+            raise DataError("the weight of every row that has a class is zero")
+    if kept.all():
+        return Labelled(table, labels, classes, weights)
+    return Labelled(take_rows(table, kept), labels[kept], classes, weights)
+
+
+def row_weights(rows: Any, sample_weight: ArrayLike | None) -> Floats | None:
+    """Check that there is a weight for each row. Beside labelled rows, a Series must align."""
+    if sample_weight is None:
+        return None
+    if isinstance(rows, pd.DataFrame | pd.Series):
+        return checked_weights(pd.DataFrame(index=rows.index), sample_weight, "sample_weight")
+    frame = pd.DataFrame(index=range(len(rows)))
+    return checked_weights(frame, np.asarray(sample_weight), "sample_weight")
+
+
+def categorical_target(cases: Labelled, y: object) -> pd.Series:
+    """Return the labels so that any part of the rows has all the classes, even those it lacks."""
+    labels = pd.Categorical.from_codes(cases.labels, cases.classes)
+    return pd.Series(labels, name=getattr(y, "name", None))
+
+
+def letter_case_of(estimator: BaseEstimator) -> str | None:
+    """Return the `letter_case` of an estimator, or of one inside it."""
+    settings = getattr(estimator, "estimator", estimator).get_params().items()
+    return next((value for name, value in settings if name.endswith("letter_case")), None)
 
 
 def coded_classes(y: ArrayLike | None, letter_case: str | None) -> tuple[Ints, NDArray[Any]]:

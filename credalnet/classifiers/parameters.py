@@ -6,7 +6,7 @@ from numbers import Real
 
 from credalnet.errors import CredalError
 
-_STRENGTHS = (1e-12, 1e6)
+STRENGTHS = (1e-12, 1e6)
 
 
 def check_between(name: str, value: float, least: float, most: float) -> None:
@@ -17,7 +17,7 @@ def check_between(name: str, value: float, least: float, most: float) -> None:
 
 def check_strength(s: float) -> None:
     """Refuse a prior strength that is not positive, or that rounding would swallow."""
-    check_between("s", s, *_STRENGTHS)
+    check_between("s", s, *STRENGTHS)
 
 
 def check_flag(name: str, value: object) -> None:

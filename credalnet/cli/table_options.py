@@ -22,3 +22,4 @@ EmptyRows = Annotated[
     str | None,
     typer.Option(metavar="skip|keep", help="Whether empty rows are spacing or unanswered cases."),
 ]
+Weights = Annotated[str | None, typer.Option(metavar="COLUMN", help="Each row's number of cases.")]

@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from credalnet._arguments import check_choice
+from credalnet._arrays import Floats
 from credalnet.errors import DataError, list_names, suggest
 
 Codes: TypeAlias = NDArray[np.signedinteger[Any]]
@@ -24,6 +25,7 @@ GAP_WORDS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null"})
 """In any letter case, these mean a missing cell, unless the variable has such a state."""
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,3})?")
+_INTERVAL = re.compile(rf"\((-inf|{_NUMBER.pattern}), (inf|{_NUMBER.pattern})\]")
 _TRUTH_WORDS = {True: ("true", "yes", "1"), False: ("false", "no", "0")}
 
 
@@ -73,14 +75,38 @@ def match_column(column: pd.Series, states: Sequence[str]) -> Codes:
     """Return the position of each cell's state, or `MISSING` for a gap, or else `UNKNOWN`.
 
     A cell is the state that it spells; failing that, the only state that differs from it in
-    spaces or letter case, or that is the same number (``1.0`` and ``1``) or truth value.
+    spaces or letter case, or that is the same number (``1.0`` and ``1``) or truth value. Where
+    the states are intervals, as in ``(2.5, 4]``, a number is the one that holds it.
     """
+    if column.dtype.kind == "f" and (ends := interval_ends(states)) is not None:
+        numbers = column.to_numpy(float, na_value=np.nan)
+        codes = np.where(np.isnan(numbers), MISSING, _place_among(ends, numbers))
+        return codes.astype(code_type(len(states)))
     cells, values = distinct_values(column)
     # The last item is the one that pandas' code for a gap, -1, picks.
     positions = [*map(_StateMatcher(states).position, values), MISSING]
     if positions[:-1] == list(range(len(values))):
         return cells.astype(code_type(len(states)), copy=False)
     return np.array(positions, code_type(len(states)))[cells]
+
+
+def interval_ends(states: Sequence[str]) -> Floats | None:
+    """Return the ends of states that are adjoining intervals, or None if they are not.
+
+    >>> interval_ends(["(-inf, 2.5]", "(2.5, 4]"]).tolist()
+    [-inf, 2.5, 4.0]
+    """
+    if not states or not all(map(_INTERVAL.fullmatch, states)):
+        return None
+    pairs = [[end.replace(",", ".") for end in state[1:-1].split(", ")] for state in states]
+    lower, upper = np.array(pairs, float).T
+    are_adjoining = (lower < upper).all() and (lower[1:] == upper[:-1]).all()
+    return np.append(lower[0], upper) if are_adjoining else None
+
+
+def _place_among(ends: Floats, numbers: Floats | float) -> Codes:
+    places = np.searchsorted(ends, numbers) - 1
+    return np.where((places < 0) | (places == len(ends) - 1), UNKNOWN, places)
 
 
 def state_named(value: object, states: Sequence[str]) -> int | None:
@@ -223,6 +249,10 @@ class _StateMatcher:
             positions.setdefault(_meaning(state), []).append(position)
         return positions
 
+    @cached_property
+    def _ends(self) -> Floats | None:
+        return interval_ends(list(self._exact))
+
     def candidates(self, value: object) -> list[int]:
         text = str(value)
         # A number has lost its spelling, so it cannot choose between the states 1.1 and 1.10.
@@ -236,7 +266,10 @@ class _StateMatcher:
         found = self.candidates(value)
         if len(found) == 1:
             return found[0]
-        return MISSING if not found and _meaning(str(value)) in GAP_WORDS else UNKNOWN
+        meaning = _meaning(str(value))
+        if isinstance(meaning, Decimal) and self._ends is not None:
+            return int(_place_among(self._ends, float(meaning)))
+        return MISSING if not found and meaning in GAP_WORDS else UNKNOWN
 
 
 def _tidied(text: str) -> str:

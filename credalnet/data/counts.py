@@ -16,6 +16,27 @@ if TYPE_CHECKING:
 _LARGEST_TALLY = 2**22
 
 
+class Labels(NamedTuple):
+    """Each row's place among the classes, and how many cases it stands for, if not one."""
+
+    positions: Ints
+    class_count: int
+    weights: Floats | None = None
+
+    def totals(self) -> Floats:
+        """Count the cases of each class."""
+        return np.bincount(self.positions, self.weights, self.class_count).astype(float)
+
+    def take(self, rows: slice | Ints | Bools) -> Labels:
+        """Select some rows."""
+        weights = None if self.weights is None else self.weights[rows]
+        return Labels(self.positions[rows], self.class_count, weights)
+
+    def cases(self) -> Floats:
+        """Return each row's number of cases."""
+        return np.ones(len(self.positions)) if self.weights is None else self.weights
+
+
 class EntryCounts(NamedTuple):
     """For each entry, the cases of its row that have its state (hits) or another (misses).
 
@@ -48,10 +69,12 @@ def count_family(
     )
 
 
-def count_complete(columns: Sequence[Codes], shape: Sequence[int]) -> Floats:
+def count_complete(
+    columns: Sequence[Codes], shape: Sequence[int], weights: Floats | None
+) -> Floats:
     """Count the cases that have all the columns, in a table with an axis for each."""
     padded = [size + 1 for size in shape]
-    return _tally(list(columns), list(shape), padded, None)[(slice(1, None),) * len(shape)]
+    return _tally(list(columns), list(shape), padded, weights)[(slice(1, None),) * len(shape)]
 
 
 def _add_cases(

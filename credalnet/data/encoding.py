@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from credalnet._arrays import Bools, Ints
+from credalnet._arrays import Bools, Floats, Ints
 from credalnet.data.cases import MISSING, UNKNOWN, Codes, check_letter_case
+from credalnet.data.counts import Labels
 from credalnet.data.features import (
     Column,
     Feature,
@@ -22,6 +23,7 @@ from credalnet.data.features import (
     learn_categories,
     learn_intervals,
 )
+from credalnet.data.slots import Slots
 from credalnet.errors import DataError, LimitError, list_names, suggest
 
 Table: TypeAlias = pd.DataFrame | NDArray[Any]
@@ -39,6 +41,11 @@ class Labelled(NamedTuple):
     table: Table
     labels: Ints
     classes: NDArray[Any]
+    weights: Floats | None = None
+
+    @property
+    def target(self) -> Labels:
+        return Labels(self.labels, len(self.classes), self.weights)
 
 
 def take_rows(table: Table, rows: slice | Ints | Bools) -> Table:
@@ -77,7 +84,7 @@ def learn_measurements(
     cases: Labelled, discretize: Discretize, columns: Mapping[int, Column]
 ) -> dict[int, Intervals]:
     """Cut those of some columns, by position, that are measurements."""
-    names, labels, class_count = column_names(cases.table), cases.labels, len(cases.classes)
+    names, labels = column_names(cases.table), cases.target
     chosen = _chosen_measurements(discretize, names, columns)
     measurements = {}
     for at, column in columns.items():
@@ -86,8 +93,8 @@ def learn_measurements(
                 f"column {names[at]!r} has the type {column.dtype}; "
                 "turn it into real numbers or categories"
             )
-        if chosen[at] if at in chosen else is_measurement(names[at], column, labels, class_count):
-            measurements[at] = learn_intervals(names[at], column, labels, class_count)
+        if chosen[at] if at in chosen else is_measurement(names[at], column, labels):
+            measurements[at] = learn_intervals(names[at], column, labels)
     return measurements
 
 
@@ -99,7 +106,7 @@ def learn_features(
     names, columns = column_names(cases.table), {at: column_of(cases.table, at) for at in positions}
     measurements = learn_measurements(cases, discretize, columns)
     return {
-        at: measurements.get(at) or learn_categories(names[at], column, letter_case)
+        at: measurements.get(at) or learn_categories(names[at], column, letter_case, cases.weights)
         for at, column in columns.items()
     }
 
@@ -142,6 +149,7 @@ class Encoding:
         self.features = list(features.values())
         self.states = {feature.name: feature.states for feature in self.features}
         self.sizes = np.array([len(states) for states in self.states.values()], np.int64)
+        self.slots = Slots(self.sizes)
 
     @classmethod
     def learn(cls, cases: Labelled, discretize: Discretize, letter_case: str | None) -> Encoding:

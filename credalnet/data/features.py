@@ -25,6 +25,7 @@ from credalnet.data.cases import (
     match_column,
     observed_states,
 )
+from credalnet.data.counts import Labels
 from credalnet.data.mdl import mdl_cuts
 from credalnet.errors import DataError, list_names
 
@@ -91,46 +92,53 @@ class Intervals:
 
     def code(self, column: Column) -> Codes:
         """Return each cell's interval."""
-        values = _measurements(column, self.name)
+        values = measurements(column, self.name)
         return np.where(np.isnan(values), MISSING, np.searchsorted(self.cuts, values))
 
 
 Feature: TypeAlias = Categories | Intervals
 
 
-def is_measurement(name: str, column: Column, labels: Ints, class_count: int) -> bool:
+def is_measurement(name: str, column: Column, labels: Labels) -> bool:
     """Judge by its type and its values whether a column is to be cut into intervals."""
     kind = _kind_of_numbers(column, name)
     if kind is None:
         return False
-    values = _measurements(column, name)
+    values = measurements(column, name)
     if kind == "f" and (is_declared_measurement(column) or not _are_a_numbering(values)):
         return True
     # An encoder counts from 0, and a gap turns integers into floats. Other floats need evidence.
     are_like_integers = kind == "i" or not values.min() > 0
     if (gaps := np.isnan(values)).any():
-        values, labels = values[~gaps], labels[~gaps]
-    if are_like_integers and _look_like_codes(values):
+        values, labels = values[~gaps], labels.take(~gaps)
+    if are_like_integers and _look_like_codes(values, labels.weights):
         return False
-    return not _predict_better_as_codes(values, labels, class_count)
+    return not _predict_better_as_codes(values, labels)
 
 
-def learn_intervals(name: str, column: Column, labels: Ints, class_count: int) -> Intervals:
+def learn_intervals(name: str, column: Column, labels: Labels) -> Intervals:
     """Cut a column of measurements where the class changes."""
-    return Intervals(name, mdl_cuts(_measurements(column, name), labels, class_count))
+    return Intervals(name, mdl_cuts(measurements(column, name), *labels))
 
 
-def learn_categories(name: str, column: Column, letter_case: str | None) -> Categories:
+def learn_categories(
+    name: str, column: Column, letter_case: str | None, weights: Floats | None
+) -> Categories:
     """Take a column's declared values, or else those that it has, as its states."""
     numbers = None
     if _holds_plain_numbers(column) and column.dtype.kind != "f":
         numbers = np.sort(pd.unique(np.asarray(column)))
-        states, answered, used = tuple(map(str, numbers.tolist())), len(column), len(numbers)
+        states, answered, used = (
+            tuple(map(str, numbers.tolist())),
+            _cases(len(column), weights),
+            len(numbers),
+        )
     else:
         series = as_series(column, name)
         states, cells = observed_states(series, letter_case), distinct_values(series)[0]
         counts = np.bincount(cells.astype(np.int64) + 1)[1:]
-        answered, used = int(counts.sum()), int(np.count_nonzero(counts))
+        answered = _cases(int(counts.sum()), None if weights is None else weights[cells >= 0])
+        used = int(np.count_nonzero(counts))
         if _holds_plain_numbers(column) and states:
             numbers = np.array(states, float).astype(column.dtype)
     is_identifier = used >= max(_FEW_VALUES, _SHARE_OF_AN_IDENTIFIER * answered)
@@ -180,36 +188,43 @@ def _are_a_numbering(values: Floats) -> bool:
     return bool(len(numbers) >= _SHARE_OF_A_NUMBERING * (numbers.max() + 1 - min(numbers.min(), 1)))
 
 
-def _look_like_codes(values: Floats) -> bool:
+def _cases(rows: int, weights: Floats | None) -> float:
+    """Count the cases in which a value could recur. However light a row is, it is one."""
+    return rows if weights is None else float(np.maximum(weights, 1).sum())
+
+
+def _look_like_codes(values: Floats, weights: Floats | None) -> bool:
     """Tell whether whole numbers are small, or else few and common."""
     if not len(values) or np.abs(values).max() <= _SURE_CODE:
         return True
     distinct = len(pd.unique(values))
-    return distinct <= _FEW_VALUES and len(values) >= _ROWS_OF_A_COMMON_VALUE * distinct
+    cases = _cases(len(values), weights)
+    return distinct <= _FEW_VALUES and cases >= _ROWS_OF_A_COMMON_VALUE * distinct
 
 
-def _predict_better_as_codes(values: Floats, labels: Ints, class_count: int) -> bool:
+def _predict_better_as_codes(values: Floats, labels: Labels) -> bool:
     """Tell whether whole numbers say more of the class one by one than in intervals."""
     categories, distinct = pd.factorize(values)
-    if len(values) < _ROWS_OF_A_RECURRING_VALUE * len(distinct):
+    if _cases(len(values), labels.weights) < _ROWS_OF_A_RECURRING_VALUE * len(distinct):
         return False
-    cuts = mdl_cuts(values, labels, class_count)
-    as_intervals = _log_evidence(np.searchsorted(cuts, values), labels, class_count)
+    cuts = mdl_cuts(values, *labels)
+    as_intervals = _log_evidence(np.searchsorted(cuts, values), labels)
     cost_of_cuts = len(cuts) * np.log(len(distinct))
-    return _log_evidence(categories, labels, class_count) > as_intervals - cost_of_cuts
+    return _log_evidence(categories, labels) > as_intervals - cost_of_cuts
 
 
-def _log_evidence(groups: Ints, labels: Ints, class_count: int) -> float:
+def _log_evidence(groups: Ints, labels: Labels) -> float:
     """Return the log probability of the labels, if each group has its own Jeffreys prior."""
-    cells = np.unique(groups * class_count + labels, return_counts=True)[1]
-    totals, strength = np.bincount(groups), class_count / 2
+    pairs = pd.factorize(groups * labels.class_count + labels.positions)[0]
+    cells, totals = np.bincount(pairs, labels.weights), np.bincount(groups, labels.weights)
+    strength = labels.class_count / 2
     return float(
         (gammaln(cells + 0.5) - gammaln(0.5)).sum()
         - (gammaln(totals + strength) - gammaln(strength)).sum()
     )
 
 
-def _measurements(column: Column, name: str) -> Floats:
+def measurements(column: Column, name: str) -> Floats:
     """Return a column as floats, with NaN for a gap."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return np.asarray(column, float)

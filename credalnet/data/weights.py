@@ -24,18 +24,18 @@ def weight_column(frame: pd.DataFrame, weights: Weights) -> Hashable | None:
     return declared if weights is None and declared in frame.columns else None
 
 
-def checked_weights(frame: pd.DataFrame, weights: Weights) -> Floats | None:
+def checked_weights(frame: pd.DataFrame, weights: Weights, name: str = "weights") -> Floats | None:
     """Return a weight for each row, from a column or from an array, if there are any."""
     if (label := weight_column(frame, weights)) is not None:
         column = frame[label]
     elif weights is None:
         return None
-    elif np.shape(weights) != (len(frame),):
-        raise DataError(f"`weights` has shape {np.shape(weights)} for {len(frame)} cases")
+    elif (shape := np.asarray(weights).shape) != (len(frame),):
+        raise DataError(f"`{name}` has shape {shape} for {len(frame)} cases")
     elif isinstance(weights, pd.Series) and not weights.index.equals(frame.index):
-        raise DataError("`weights` has another index than the table; align it, or pass an array")
+        raise DataError(f"`{name}` has another index than the table; align it, or pass an array")
     else:
-        column = pd.Series(np.asarray(weights), frame.index, name="weights")
+        column = pd.Series(np.asarray(weights), frame.index, name=name)
     values = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
     if not (valid := np.isfinite(values) & (values >= 0)).all():
         at = int(valid.argmin())
@@ -46,10 +46,11 @@ def checked_weights(frame: pd.DataFrame, weights: Weights) -> Floats | None:
     return values
 
 
-def refuse_declared_weights(frame: pd.DataFrame, user: str) -> None:
+def refuse_declared_weights(frame: pd.DataFrame, user: str, argument: str = "") -> None:
     """Stop a `user` of a table that would ignore its file's weights, or take them for values."""
     if (label := weight_column(frame, None)) is not None:
+        instead = f", or move it to `{argument}`" if argument else ""
         raise DataError(
             f"column {label!r} holds the weights of the rows, which {user} cannot use; "
-            "leave it out to count each row once"
+            f"leave it out to count each row once{instead}"
         )

@@ -21,6 +21,13 @@ from credalnet.data.cases import (
 from credalnet.data.counts import EntryCounts, count_family
 from credalnet.data.weights import Weights, checked_weights
 from credalnet.errors import DataError, LimitError, ModelError, list_names
+from credalnet.learning.measurements import (
+    Binning,
+    Cutting,
+    check_declared,
+    chosen_columns,
+    interval_states,
+)
 from credalnet.model import CredalNetwork, Variable
 from credalnet.model.constructs.gates import Gate, NoisyMax
 from credalnet.model.variables import as_names
@@ -84,11 +91,18 @@ class CodedCases:
         ]
 
 
-def as_network(structure: Structure, frame: pd.DataFrame, letter_case: str | None) -> CredalNetwork:
+def as_network(
+    structure: Structure,
+    frame: pd.DataFrame,
+    letter_case: str | None,
+    discretize: Binning = False,
+    weights: Weights = None,
+) -> CredalNetwork:
     """Return what is known before the data: a graph, and any expert's constraints on it."""
     check_letter_case(letter_case)
     if isinstance(structure, CredalNetwork):
         _refuse_noisy(structure)
+        _to_cut(frame, {name: structure.states(name) for name in structure.variables}, discretize)
         if structure.statements or not _is_bayesian(structure):
             return structure
         return structure.blank()
@@ -100,6 +114,8 @@ def as_network(structure: Structure, frame: pd.DataFrame, letter_case: str | Non
             f"not {type(structure).__name__}"
         )
     declared = dict(structure.nodes(data="states"))
+    if ways := _to_cut(frame, declared, discretize):
+        declared |= interval_states(frame, ways, checked_weights(frame, weights))
     undeclared = [node for node, known in declared.items() if known is None]
     found, notes = states_in(frame, undeclared, letter_case)
     network = CredalNetwork(
@@ -124,6 +140,17 @@ def with_table(network: CredalNetwork) -> list[Variable]:
     return [each for each in network.system().variables.values() if not isinstance(each, Gate)]
 
 
+def _to_cut(
+    frame: pd.DataFrame, states: Mapping[Any, Any], discretize: Binning
+) -> dict[Any, Cutting]:
+    """Return how to cut the variables that have no states yet. The others keep theirs."""
+    ways = chosen_columns(frame, states, discretize)
+    declared = {name: known for name, known in states.items() if known is not None}
+    if discretize is not True:
+        check_declared(ways, declared)
+    return {name: way for name, way in ways.items() if name not in declared}
+
+
 def states_in(
     frame: pd.DataFrame, names: Iterable[Any], letter_case: str | None
 ) -> tuple[dict[Any, tuple[str, ...]], tuple[str, ...]]:
@@ -137,7 +164,7 @@ def states_in(
         if len(found) > MAX_OBSERVED_STATES:
             raise LimitError(
                 f"column {label!r} has {len(found):,} different values, past the limit of "
-                f"{MAX_OBSERVED_STATES:,} states; group them, or leave it out"
+                f"{MAX_OBSERVED_STATES:,} states; cut it with `discretize`, or leave it out"
             )
         if not found or (len(found) == 1 and code_column(column, found).min() < 0):
             raise DataError(

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from credalnet._arrays import Floats
+from credalnet.data.counts import EntryCounts
 from credalnet.data.weights import Weights
 from credalnet.errors import list_names
 from credalnet.learning.estimators import Estimator
 from credalnet.learning.inputs import CodedCases, Structure, as_network, with_table
+from credalnet.learning.measurements import Binning
 from credalnet.model import Constraint, CredalNetwork, Entry, Source, Variable
 
 if TYPE_CHECKING:
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 
 _ROUNDING = 1e-13
 _GAPS_NAMED = 5
+_NEARLY_VACUOUS, _WIDENED = 0.5, 0.25
+"""Gaps have swamped a table if its mean width is at least the first, and they added the second."""
 
 
 def learn(
@@ -30,6 +34,7 @@ def learn(
     missing_at_random: bool | Iterable[str] = (),
     confidence: float | None = None,
     likelihood: float | None = None,
+    discretize: Binning = False,
     letter_case: str | None = None,
 ) -> CredalNetwork:
     """Learn an interval for every entry of a network's tables.
@@ -58,6 +63,11 @@ def learn(
     likelihood : float in (0, 1), optional
         Instead of `s`: each entry's range over the distributions whose likelihood is at least
         this share of the greatest.
+    discretize : bool, int or mapping
+        Cut columns of numbers into intervals, which become the states. True cuts each that has
+        over 10 values, and no declared states, into three with equally many cases. A number gives
+        that many intervals. A mapping such as ``{"age": [18, 65], "dose": 4}`` gives some columns
+        their cuts or their numbers of intervals.
     letter_case : "ignore" or "keep", optional
         Whether values such as Yes and yes, or AA and aa, are one state or several. It is needed
         only if states are taken from a column that has such values.
@@ -65,7 +75,8 @@ def learn(
     Returns
     -------
     CredalNetwork
-        A new one. Its ``notes``, which every result repeats, say if it is an outer approximation.
+        A new one. Its ``notes``, which every result repeats, say if it is an outer approximation,
+        and which columns' gaps have left tables nearly vacuous.
 
     Raises
     ------
@@ -82,14 +93,19 @@ def learn(
     (array([0.4, 0.2]), array([0.8, 0.6]))
     """
     estimator = Estimator(s, confidence, likelihood)
-    known = as_network(structure, frame, letter_case)
+    known = as_network(structure, frame, letter_case, discretize, weights)
     cases = CodedCases.checked(known, frame, weights, missing_at_random)
     variables = with_table(known)
-    network = narrowed(known, {v.name: estimator.intervals(cases.count(v)) for v in variables})
+    gaps, intervals, swamped = cases.open_gaps(), {}, []
+    for variable in variables:
+        counts = cases.count(variable)
+        intervals[variable.name] = estimator.intervals(counts)
+        if gaps and _is_swamped(intervals[variable.name], counts, estimator):
+            swamped.append(variable)
+    network = narrowed(known, intervals)
     notes = [*known.notes, *cases.notes]
     if likelihood and any(len(variable.states) > 2 for variable in variables):
         notes.append("Outer approximation: intervals enclose the likelihood region of each row.")
-    gaps = cases.open_gaps()
     # A variable on its own has a single row, whose intervals are then the exact hull.
     linked = {name for v in variables if v.parents for name in (v.name, *v.parent_names)}
     if gaps and (linked.intersection(gaps) or confidence or likelihood):
@@ -98,8 +114,40 @@ def learn(
             f"Outer approximation: each row fills the gaps in {where} in its own way, "
             "so bounds may be wider than those over whole completions of the data."
         )
+    if swamped:
+        notes.append(_blame(swamped, cases))
     network.notes = tuple(dict.fromkeys(notes))
     return network
+
+
+def _is_swamped(bounds: tuple[Floats, Floats], counts: EntryCounts, estimator: Estimator) -> bool:
+    if (width := (bounds[1] - bounds[0]).mean()) < _NEARLY_VACUOUS:
+        return False
+    lower, upper = estimator.intervals(EntryCounts.complete(counts.fewest_hits))
+    return bool(width - (upper - lower).mean() >= _WIDENED)
+
+
+def _blame(swamped: list[Variable], cases: CodedCases) -> str:
+    """Name the columns that have at least half as many gaps as the worst of a swamped table."""
+    shares = {
+        name: float(np.average(cases.columns[name] < 0, weights=cases.weights))
+        for name in cases.open_gaps()
+    }
+    culprits: set[str] = set()
+    for variable in swamped:
+        family = shares.keys() & {variable.name, *variable.parent_names}
+        worst = max(shares[name] for name in family)
+        culprits |= {name for name in family if shares[name] >= worst / 2}
+    ranked = sorted(culprits, key=lambda name: (-shares[name], name))
+    named = [f"{name!r} ({shares[name]:.0%} missing)" for name in ranked[:_GAPS_NAMED]]
+    more = f" and {len(ranked) - len(named)} more columns" if len(ranked) > len(named) else ""
+    tables = list_names(variable.name for variable in swamped)
+    return (
+        f"Gaps in {', '.join(named)}{more} leave the {'tables' if swamped[1:] else 'table'} of "
+        f"{tables} nearly vacuous. Declaring those columns missing at random would learn each "
+        "table from its complete cases. That assumes that whether a cell is missing says nothing "
+        "about the table's variable, given its parents."
+    )
 
 
 def learnt_tables(network: CredalNetwork) -> dict[str, dict[str, Any]]:

@@ -8,6 +8,7 @@ from credalnet.data.cases import code_cases, find_columns
 from credalnet.data.weights import Weights, checked_weights, weight_column
 from credalnet.errors import DataError, LimitError
 from credalnet.learning.inputs import states_in
+from credalnet.learning.measurements import Binning, chosen_columns, interval_states
 from credalnet.learning.trees import NO_PARENT, tree_parents
 from credalnet.model import CredalNetwork
 
@@ -23,6 +24,7 @@ def chow_liu(
     *,
     root: str | None = None,
     weights: Weights = None,
+    discretize: Binning = False,
     letter_case: str | None = None,
 ) -> CredalNetwork:
     """Find the tree over a table's columns that gives the data the greatest likelihood.
@@ -38,6 +40,8 @@ def chow_liu(
     root : str, optional
         The column from which the tree's arcs lead away; by default the first.
     weights : a column's name, or shape (cases,), optional
+    discretize : bool, int or mapping
+        As in `learn`. With a `target`, True cuts the other columns where the target changes.
     letter_case : "ignore" or "keep", optional
         Whether values such as Yes and yes, or AA and aa, are one state or several. It is needed
         only if states are taken from a column that has such values.
@@ -58,13 +62,14 @@ def chow_liu(
     names = [str(label) for label in frame.columns if label != skipped]
     if len(names) > MAX_VARIABLES:
         raise LimitError(f"the table has {len(names):,} columns; the limit is {MAX_VARIABLES:,}")
-    states, notes = states_in(frame, names, letter_case)
+    ways = chosen_columns(frame, names, discretize)
+    states, notes = states_in(frame, [name for name in names if name not in ways], letter_case)
     columns, case_weights = find_columns(frame, names), checked_weights(frame, weights)
     for name, found in states.items():
         if len(found) == len(frame) >= _FEWEST_NAMES:
             raise DataError(
                 f"column {name!r} has another value in every case, so it would seem to explain "
-                "all the others; group its values, or leave it out"
+                "all the others; cut it with `discretize`, or leave it out"
             )
         is_declared = isinstance(frame[columns[name]].dtype, pd.CategoricalDtype)
         if (
@@ -74,9 +79,13 @@ def chow_liu(
         ):
             raise DataError(
                 f"column {name!r} has {len(found):,} values in {len(frame):,} cases, as "
-                "measurements do; group its values, leave it out, or declare it in a structure"
+                "measurements do; cut it with `discretize`, leave it out, or declare its states"
             )
     common = [] if target is None else [str(labels[target])]
+    states |= interval_states(frame, {n: ways.pop(n) for n in common if n in ways}, case_weights)
+    classes = code_cases(frame, {name: states[name] for name in common})[:, 0] if common else None
+    states |= interval_states(frame, ways, case_weights, classes)
+    states = {name: states[name] for name in names}
     features = {name: found for name, found in states.items() if name not in common}
     order = list(features)
     if root is not None and str(labels[root]) not in features:
@@ -84,7 +93,7 @@ def chow_liu(
     parents = tree_parents(
         code_cases(frame, features),
         [len(found) for found in features.values()],
-        code_cases(frame, {name: states[name] for name in common})[:, 0] if common else None,
+        classes,
         weights=case_weights,
         root=0 if root is None else order.index(str(labels[root])),
     )

@@ -1,4 +1,6 @@
 from .charts.classifiers import classifiers as classifiers
+from .charts.classifiers import determinacy as determinacy
+from .charts.classifiers import learning_curve as learning_curve
 from .charts.importance import importance as importance
 from .charts.posteriors import epsilon_curve as epsilon_curve
 from .charts.posteriors import posterior as posterior

@@ -2,15 +2,16 @@ from .curves import SurvivalCurves as SurvivalCurves
 from .curves import survival_curves as survival_curves
 from .generalisation import error_bound as error_bound
 from .generalisation import sample_size as sample_size
-from .generalisation import svm_error_bound as svm_error_bound
 from .hypotheses import MonotoneClassifier as MonotoneClassifier
 from .hypotheses import RectangleClassifier as RectangleClassifier
+from .margins import svm_error_bound as svm_error_bound
 from .parameters import BernoulliParameter as BernoulliParameter
 from .parameters import Interval as Interval
 from .parameters import RegressionRegion as RegressionRegion
 from .parameters import bernoulli_parameter as bernoulli_parameter
 from .parameters import exponential_rate as exponential_rate
 from .parameters import regression_region as regression_region
+from .rules import RuleClassifier as RuleClassifier
 from .selection import ImpreciseTestSelector as ImpreciseTestSelector
 from .two_sample import Comparison as Comparison
 from .two_sample import rank_sum_test as rank_sum_test

@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy import special
 from scipy.optimize import brentq
 
 from credalnet._arguments import as_count, check_choice
-from credalnet.errors import DataError, LimitError
+from credalnet.errors import LimitError
 from credalnet.stats import _checks
 from credalnet.stats.parameters import Interval
 
@@ -33,7 +33,7 @@ def error_bound(
     level: float = 0.95,
     method: BoundMethod = "compression",
 ) -> Interval:
-    """BoundMethod the true error of a hypothesis learnt from independent cases.
+    """Bound the true error of a hypothesis learnt from independent cases.
 
     Parameters
     ----------
@@ -109,23 +109,6 @@ def sample_size(
     if at == len(sizes):
         raise LimitError(f"an error of {error:g} needs more than {MAX_SIZE:,} cases")
     return sizes[at]
-
-
-def svm_error_bound(svm: Any, *, level: float = 0.95) -> Interval:
-    """BoundMethod the error of a fitted `sklearn.svm.SVC` from its number of support vectors.
-
-    They are its sentry points and include its mistakes, so this is `error_bound` with the method
-    "support". The kernel, C and any scaling or weights must not depend on the training cases;
-    note that ``gamma="scale"`` does, through their variance.
-    """
-    from sklearn.svm import SVC
-
-    if not (isinstance(svm, SVC) and hasattr(svm, "support_")):
-        raise DataError(
-            "expected a fitted sklearn.svm.SVC (of a pipeline, its last step), "
-            f"not {'an unfitted one' if isinstance(svm, SVC) else type(svm).__name__}"
-        )
-    return error_bound(svm.shape_fit_[0], len(svm.support_), level=level, method="support")
 
 
 def _upper_limit(

@@ -13,7 +13,7 @@ from scipy.stats import false_discovery_control
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import type_of_target
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
 from credalnet._arguments import check_choice
 from credalnet._arrays import Bools, Floats
@@ -89,6 +89,8 @@ class ImpreciseTestSelector(SelectorMixin, BaseEstimator):
         Parameters
         ----------
         X : numbers, shape (cases, covariates)
+            Gaps are taken to be at random: each covariate is tested on the cases that have it.
+            A case with a gap in `y` is left out.
         y : shape (cases,) or (cases, 2)
             Class labels; or numbers that are not all whole or that seldom repeat; or survival
             times, as the columns (time, event) or as scikit-survival's structured array.
@@ -125,7 +127,13 @@ class ImpreciseTestSelector(SelectorMixin, BaseEstimator):
             y = np.column_stack(
                 [y[f] for f in sorted(fields, key=lambda f: y.dtype[f].kind == "b")]
             )
-        X, y = validate_data(self, X, y, dtype=float, multi_output=True, ensure_min_samples=2)
+        X = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan")
+        if y is not None and len(gaps := pd.DataFrame(np.asarray(y, object)).isna()) == len(X):
+            kept = ~gaps.to_numpy().any(axis=1)
+            X, y = (X, y) if kept.all() else (X[kept], np.asarray(y, object)[kept].tolist())
+        X, y = check_X_y(
+            X, y, ensure_all_finite=False, multi_output=True, ensure_min_samples=2, estimator=self
+        )
         if y.ndim == 2 and y.shape[1] == 2:
             return _Design(X, *_checks.as_survival(y[:, 0], y[:, 1]), is_censored=True)
         if y.size != len(y):
@@ -168,7 +176,7 @@ class ImpreciseTestSelector(SelectorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
+        tags.target_tags.required = tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -186,22 +194,24 @@ class _Design:
             events[order],
         )
         self._classes = classes
-        self._medians = None if classes else np.median(self._columns, axis=1)
         self.is_censored = is_censored
         self.tests = classes if classes > 2 else 1
-        self.varies = X.min(axis=0) < X.max(axis=0)
+        self.varies = np.fmin.reduce(X) < np.fmax.reduce(X)
 
     def comparisons(self, column: int) -> Iterator[_Counts]:
-        values = self._columns[column]
-        if self._medians is None:
+        values, y, events = self._columns[column], self._y, self._events
+        if not (seen := ~np.isnan(values)).all():
+            values, y, events = values[seen], y[seen], events[seen]
+        if self._classes:
             order = values.argsort()
-            values, labels = values[order], self._y[order]
+            values, labels = values[order], y[order]
             for label in range(self.tests):
-                yield _posterior.tabulate(values, self._events, (labels != label).astype(int))
+                yield _posterior.tabulate(values, events, (labels != label).astype(int))
         else:
-            median = self._medians[column]
+            # No value lies between the lower median and the median, so both split alike.
+            median = np.partition(values, middle := (len(values) - 1) // 2)[middle]
             is_high = values > median if values.max() > median else values == median
-            yield _posterior.tabulate(self._y, self._events, is_high.astype(int))
+            yield _posterior.tabulate(y, events, is_high.astype(int))
 
 
 def _approximate_tails(design: _Design, s: float) -> Floats:

@@ -1,5 +1,6 @@
 """Small classification problems: a fixed one with known answers, and random ones."""
 
+import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +31,12 @@ EVERY_KIND = [
 ]
 
 
+def as_published(classifier):
+    """Keep empty classes and drop the likelihood's safeguards, as the references do."""
+    names = {"keep_empty_classes", "published"} & classifier.get_params().keys()
+    return classifier.set_params(**dict.fromkeys(names, True))
+
+
 def frame(codes, sizes):
     columns = zip(np.asarray(codes).reshape(-1, len(sizes)).T, sizes, strict=True)
     return pd.DataFrame(
@@ -56,8 +63,7 @@ class Problem:
 
     def fit(self, classifier):
         y = pd.Categorical.from_codes(self.labels, range(self.class_count))
-        classifier.set_params(keep_empty_classes=True)  # As the references have it.
-        return classifier.fit(frame(self.codes, self.sizes), y)
+        return as_published(classifier).fit(frame(self.codes, self.sizes), y)
 
     @property
     def X(self):
@@ -105,8 +111,34 @@ def assert_agrees(classifier, X, joints, tol=1e-9, exact=None):
     assert (found <= expected + 1e-9).all()
     np.testing.assert_allclose(np.exp(found), np.exp(expected), rtol=tol, atol=1e-12)
     np.testing.assert_array_equal(classifier.predict_set(X)[0], ~(found > 1e-9).any(axis=0))
+    assert_decides(classifier, X, joints, tol)
     bounds = assert_encloses(classifier, X, joints, tol)
     assert exact is None or bounds.exact[0] == exact
+
+
+def with_costs(fitted, costs):
+    """Give a fitted classifier other costs, without the time that fitting takes."""
+    costly = copy.copy(fitted)
+    costly.costs = costs
+    costly._take_costs()
+    return costly
+
+
+def assert_decides(classifier, X, joints, tol=1e-9):
+    """Hold the set under costs to the models: small whole costs, which tie, and near ties."""
+    rng, count = np.random.default_rng(len(joints)), joints.shape[1]
+    posteriors = joints[joints.sum(axis=1) > 0]
+    posteriors = posteriors / posteriors.sum(axis=1, keepdims=True)
+    close = rng.random((2, count, count))
+    for costs, margin in zip(close, [-0.01, 0.01], strict=True):
+        costs[:, 1] += margin - (posteriors @ (costs[:, 1] - costs[:, 0])).min()
+        costs[:, 2:] += 2
+    for costs in [*rng.integers(0, 4, (2, count, count)), *close]:
+        gains = costs[:, None, :] - costs[:, :, None]
+        saved, at_stake = (np.tensordot(posteriors, g, 1) for g in (gains, np.abs(gains)))
+        kept = with_costs(classifier, costs).predict_set(X)[0]
+        assert kept[~(saved > 1e-10 * at_stake).all(axis=0).any(axis=0)].all()
+        assert not kept[(saved.min(axis=0) > max(tol, 1e-8)).any(axis=0)].any()
 
 
 def assert_encloses(classifier, X, joints, tol=1e-9):

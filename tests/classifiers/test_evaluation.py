@@ -22,6 +22,7 @@ SETS = [("a",), ("a",), ("a", "b"), ("a", "b", "c"), ("b", "c"), ("a",)]
         (cc.determinacy, 2 / 5),
         (cc.single_accuracy, 1 / 2),
         (cc.set_accuracy, 2 / 3),
+        (cc.coverage, 3 / 5),
         (cc.output_size, 9 / 5),
         (cc.indeterminate_output_size, 7 / 3),
         (cc.discounted_accuracy, (1 + 1 / 2 + 1 / 3) / 5),
@@ -33,6 +34,10 @@ def test_metrics_on_names_and_on_booleans(metric, expected):
     marks = np.array([[label in names for label in "abc"] for names in SETS])
     assert metric(TRUTH, SETS) == pytest.approx(expected)
     assert metric(TRUTH, marks, list("abc")) == pytest.approx(expected)
+    assert metric(TRUTH, SETS, list("abc")) == pytest.approx(expected)
+    weights = [2, 1, 0, 3, 1, 5]
+    copied = metric(np.repeat(TRUTH, weights), marks.repeat(weights, axis=0), list("abc"))
+    assert metric(TRUTH, SETS, sample_weight=weights) == pytest.approx(copied)
 
 
 @pytest.mark.filterwarnings("error")
@@ -50,7 +55,10 @@ def test_a_mean_over_no_rows_is_nan():
         (lambda: cc.set_scorer("output_size"), "did you mean 'neg_output_size'"),
         (lambda: cc.evaluate(GaussianNB(), *known()), "not a credal classifier"),
         (lambda: cc.evaluate(cc.CredalTAN(), *known(), cv=1), "cv must be"),
-        (lambda: cc.tune_output_size(cc.CredalTAN(), *known(), 1.5), "no alpha or epsilon"),
+        (
+            lambda: cc.tune_output_size(cc.CredalTAN(), *known(), 1.5, parameter="alpha"),
+            "no alpha to",
+        ),
     ],
 )
 def test_mistakes_are_named(call, message):
@@ -70,7 +78,7 @@ def test_evaluation_agrees_with_scikit_learns_cross_validation():
     )
     posteriors = cross_val_predict(classifier, X, y, cv=folds, method="predict_proba")
     np.testing.assert_allclose(evaluation.probabilities, posteriors)
-    assert evaluation.to_frame().shape == (1, 14) and "150 held-out rows" in str(evaluation)
+    assert evaluation.to_frame().shape == (1, 15) and "150 held-out rows" in str(evaluation)
 
 
 def test_the_rejection_rule_abstains_on_as_many_rows():
@@ -101,6 +109,7 @@ def test_folds_cope_with_rare_classes_and_missing_labels():
         cc.LikelihoodCredalClassifier(),
         make_pipeline(cc.MDLDiscretizer(), cc.NaiveCredalClassifier(s=5, prior="local")),
         cc.CredalModelAveraging(),
+        cc.CredalNetworkClassifier(),
     ],
 )
 def test_tuning_reaches_a_target_size(classifier):
@@ -120,3 +129,58 @@ def test_tuning_says_when_the_target_is_out_of_reach():
 def test_sets_in_a_frame_are_found_by_their_labels():
     sets = pd.DataFrame({"b": [False, True], "a": [True, False]})
     assert cc.u65(["a", "b"], sets, ["a", "b"]) == cc.u65(["a", "b"], sets) == 1
+
+
+def test_costs_of_sets():
+    truth, sets = TRUTH[:4], SETS[:4]
+    equal = pd.DataFrame(1 - np.eye(3), list("cab"), list("cab"))
+    for cost, utility in [(cc.average_cost, cc.discounted_accuracy), (cc.cost80, cc.u80)]:
+        assert cost(truth, sets, costs=equal) == pytest.approx(1 - utility(truth, sets))
+    costs = [[1, 11, 5], [2, 0, 7], [3, 6, 0]]
+    expected = (1 + 2 + (0.65 * 1 + 0.35 * 11) + (3 - 0.6 * 6 / 6)) / 4
+    assert cc.cost65(truth, sets, list("abc"), costs=costs) == pytest.approx(expected)
+    with pytest.raises(CredalError, match="each true class must be one of them"):
+        cc.cost65(TRUTH, SETS, costs=equal)
+    with pytest.raises(CredalError, match="need `classes`"):
+        cc.cost65(truth, sets, costs=costs)
+
+
+def test_evaluation_with_costs_and_weights():
+    X, y = known()
+    costs, weights = np.array([[0, 1, 4], [9, 0, 1], [2, 3, 0]]), np.arange(22) % 3
+    classifier = make_pipeline(cc.NaiveCredalClassifier(costs=costs))
+    halves = [(np.arange(0, 22, 2), np.arange(1, 22, 2))]
+    weighted = cc.evaluate(classifier, X, y, sample_weight=weights, cv=halves)
+    copies = np.arange(22).repeat(weights)
+    halves = [(np.flatnonzero(copies % 2 == 0), np.flatnonzero(copies % 2 == 1))]
+    copied = cc.evaluate(classifier, X.iloc[copies], y.iloc[copies], cv=halves)
+    assert weighted.scores == pytest.approx(copied.scores, nan_ok=True)
+    assert {"cost65", "precise_cost"} < set(weighted.scores) and "cost65" in str(weighted)
+
+
+def test_a_scorer_from_a_function_or_with_costs():
+    X, y = known()
+    naive = cc.NaiveCredalClassifier().fit(X, y)
+
+    def size(y_true, sets, classes, power):
+        return (sets.sum(axis=1) ** power).mean()
+
+    own = cc.set_scorer(size, greater_is_better=False, power=1)
+    assert own(naive, X, y) == cc.set_scorer("neg_output_size")(naive, X, y) < -1
+    costly = cc.set_scorer("neg_cost65", costs=1 - np.eye(3))
+    assert costly(naive, X, y) == pytest.approx(cc.set_scorer(cc.u65)(naive, X, y) - 1)
+    for call in (lambda: cc.set_scorer("neg_cost65"), lambda: cc.set_scorer(cc.output_size)):
+        with pytest.raises(CredalError, match=r"`costs`|`greater_is_better`"):
+            call()
+
+
+def test_a_learning_curve_ends_at_the_evaluation():
+    X, y = load_iris(return_X_y=True)
+    curve = cc.learning_curve(cc.NaiveCredalClassifier(), X, y, cv=3)
+    assert (curve.sizes[0], curve.sizes[-1]) == (10, 100)
+    assert (
+        curve.evaluations[-1].scores == cc.evaluate(cc.NaiveCredalClassifier(), X, y, cv=3).scores
+    )
+    assert curve.to_frame().u65.iloc[0] < 0.8 < curve.to_frame().u65.iloc[-1]
+    with pytest.raises(CredalError, match="from 1 to 100"):
+        cc.learning_curve(cc.NaiveCredalClassifier(), X, y, [101], cv=3)

@@ -15,11 +15,11 @@ from credalnet.classifiers import (
     NaiveCredalClassifier,
     SequentialCredalClassifier,
 )
-from tests.classifiers.problems import GAP, frame, problems
+from tests.classifiers.problems import GAP, as_published, frame, problems, with_costs
 
 
 def best_fit(problem, semi_supervised, limit=None):
-    """Maximise over log probabilities, with ``limit = (class, rival, greatest log ratio)``."""
+    """Maximise over log probabilities, among the models in which some gains do not gain."""
     labels, seen = range(problem.class_count), np.flatnonzero(problem.row != GAP)
     classes = np.array([problem.count(c) for c in labels])
     # Only the row's state and "any other" matter, so each distribution has one parameter.
@@ -45,14 +45,15 @@ def best_fit(problem, semi_supervised, limit=None):
 
     def room(point):
         logs = joint(point)
-        return limit[2] + logs[limit[1]] - logs[limit[0]]
+        lost, won = (np.logaddexp.reduce(logs[g > 0] + np.log(g[g > 0])) for g in (-limit, limit))
+        return lost - won
 
-    constraints = [{"type": "ineq", "fun": room}] if limit else []
+    constraints = [{"type": "ineq", "fun": room}] if limit is not None else []
     runs = []
     for leader, pull in product(np.eye(len(labels)), [1, 4]):
         start = np.concatenate([leader / pull, np.repeat(pull * (2 * leader - 1), len(seen))])
         run = minimize(loss, start, method="SLSQP", constraints=constraints, tol=1e-9)
-        if not limit or room(run.x) > -1e-6:
+        if limit is None or room(run.x) > -1e-6:
             runs.append(-run.fun)
     return logsumexp(max(runs))
 
@@ -66,14 +67,33 @@ def test_relative_likelihoods_and_ratios_match_an_optimiser(semi_supervised, pro
     )
     alphas, ratios = classifier.relative_likelihoods(problem.X)[0], classifier.log_ratios(problem.X)
     free = best_fit(problem, semi_supervised)
+    one = np.eye(problem.class_count)
     for own, rival in [(0, 1), (1, 0)]:
-        expected = np.exp(best_fit(problem, semi_supervised, (own, rival, 0)) - free)
+        expected = np.exp(best_fit(problem, semi_supervised, one[own] - one[rival]) - free)
         assert alphas[own, rival] == pytest.approx(expected, abs=2e-3)
         ratio = ratios[0, own, rival]
         at_the_end = np.exp(
-            best_fit(problem, semi_supervised, (own, rival, max(ratio, -12))) - free
+            best_fit(problem, semi_supervised, one[own] - np.exp(max(ratio, -12)) * one[rival])
+            - free
         )
         assert at_the_end > 0.399 if ratio < -12 else at_the_end == pytest.approx(0.4, abs=2e-3)
+
+
+@pytest.mark.parametrize("semi_supervised", [False, True])
+@settings(max_examples=6)
+@given(problems(classes=4, rows=20).filter(lambda problem: problem.class_count > 2))
+def test_decisions_under_costs_match_an_optimiser(semi_supervised, problem):
+    gains = np.random.default_rng(len(problem.labels)).uniform(0.5, 2, problem.class_count)
+    fitted = problem.fit(LikelihoodCredalClassifier(semi_supervised=semi_supervised))
+    order = np.argsort(fitted.predict_proba(problem.X)[0])
+    gains[order[: 1 + len(problem.labels) % 2]] *= -1
+    # The first answer saves `gains` over the second, and the others are never worth giving.
+    costs = np.column_stack([0 * gains, gains, *[0 * gains + 9] * (len(gains) - 2)])
+    free = best_fit(problem, semi_supervised)
+    alphas = [np.exp(best_fit(problem, semi_supervised, g) - free) for g in (gains, -gains)]
+    costly = with_costs(fitted, costs)
+    assert costly.critical_alpha(problem.X)[0] == pytest.approx(min(alphas), abs=3e-3)
+    assert costly.predict_set(problem.X)[0, :2].tolist() == [alphas[1] >= 0.5, alphas[0] >= 0.5]
 
 
 @given(problems(features=5, classes=5, rows=40), st.booleans(), st.sampled_from([0, 0.1, 0.6, 1]))
@@ -127,7 +147,7 @@ def test_a_class_without_rows_does_not_take_over(kind):
         np.testing.assert_allclose(declared.critical_alpha(X[40:]), present.critical_alpha(X[40:]))
         found, expected = declared.predict_bounds(X[40:]), present.predict_bounds(X[40:])
         np.testing.assert_allclose(found.upper, np.pad(expected.upper, [(0, 0), (1, 0)]), atol=1e-9)
-        kept = kind(keep_empty_classes=True).fit(X[:40], pd.Categorical(y, ["a", "b", "c"]))
+        kept = as_published(kind()).fit(X[:40], pd.Categorical(y, ["a", "b", "c"]))
         assert set(kept.predict(X[40:])) == {"a"}
 
 
@@ -139,5 +159,21 @@ def test_a_class_that_lacks_most_features_does_not_take_over(kind):
     X = np.where((y[:, None] == 2) & (np.arange(20) > 0), None, X)
     complete = 150 + np.flatnonzero(y[150:] < 2)
     assert kind().fit(X[:150], y[:150]).score(X[complete], y[complete]) > 0.9
-    published = kind(keep_empty_classes=True).fit(X[:150], y[:150])
+    published = kind(published=True).fit(X[:150], y[:150])
     assert published.score(X[complete], y[complete]) < 0.7
+
+
+@pytest.mark.parametrize("kind", [LikelihoodCredalClassifier, SequentialCredalClassifier])
+def test_a_class_of_one_row_is_not_the_sure_answer_for_rows_of_others(kind):
+    rng = np.random.default_rng(0)
+    y = np.r_[2, np.arange(240) % 2]
+    X = np.where(rng.random((241, 20)) < 0.35, y[:, None], rng.integers(0, 6, (241, 20)))
+
+    def wrongly_sure(classifier):
+        return classifier.fit(X[:41], y[:41]).predict_labels(X[41:]).count((2,))
+
+    assert wrongly_sure(kind(published=True)) > 100 and wrongly_sure(kind()) < 5
+    guarded = kind().fit(X[:41], y[:41])
+    sets, likeliest = guarded.predict_set(X), guarded.predict_proba(X).argmax(axis=1)
+    assert sets[np.arange(len(X)), likeliest].all()
+    np.testing.assert_array_equal(sets.sum(axis=1) == 1, guarded.critical_alpha(X) < guarded.alpha)

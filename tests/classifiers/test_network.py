@@ -1,12 +1,15 @@
 """The closed forms against the engine, and classification with any network."""
 
+import copy
 import pickle
+from itertools import combinations
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.model_selection import GridSearchCV
@@ -15,7 +18,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import credalnet as cn
 from credalnet import classifiers as cc
 from credalnet.classifiers import CredalNetworkClassifier
-from tests.classifiers.problems import digits, known, problems
+from tests.classifiers.problems import digits, frame, known, problems
 
 
 @pytest.mark.parametrize(
@@ -142,3 +145,31 @@ def test_mistakes_are_named(expert, columns, settings, y, message):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_scikit_learns_checks():
     check_estimator(CredalNetworkClassifier())
+
+
+@settings(max_examples=20)
+@given(problems(features=4, classes=4, rows=40), st.integers(0, 2**31), st.booleans())
+def test_the_closed_forms_agree_with_the_engine(problem, seed, has_costs):
+    rng = np.random.default_rng(seed)
+    names = rng.permutation(["class", *(f"f{at}" for at in range(len(problem.sizes)))]).tolist()
+    graph = nx.DiGraph(arc for arc in combinations(names, 2) if rng.random() < 0.6)
+    graph.add_nodes_from(names)
+    costs = rng.random((problem.class_count,) * 2) if has_costs else None
+    shared = problem.fit(CredalNetworkClassifier(graph, missing_at_random=False, costs=costs))
+    one_by_one = copy.deepcopy(shared)
+    one_by_one._tables.has_closed_form = False
+    X = frame(np.vstack([problem.row, problem.codes[:2]]), problem.sizes)
+    assert shared.predict_labels(X) == one_by_one.predict_labels(X)
+    np.testing.assert_allclose(shared.predict_proba(X), one_by_one.predict_proba(X), atol=1e-9)
+    found, expected = shared.predict_bounds(X), one_by_one.predict_bounds(X)
+    np.testing.assert_allclose(
+        [found.lower, found.upper], [expected.lower, expected.upper], atol=2e-6
+    )
+
+
+def test_an_experts_network_is_explained_without_counts():
+    network = cn.contaminate(cn.example("asia"), 0.3)
+    rows = pd.DataFrame({"smoke": ["yes"], "xray": ["no"]})
+    explained = CredalNetworkClassifier(network=network, target="bronc").fit(rows).explain(rows)
+    assert explained.columns.tolist() == ["classes", "features", "thin_counts"]
+    assert "smoke" in explained.features[0] and explained.thin_counts[0] == ()

@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks import _uci
 from credalnet import classifiers as cc
+from tests.classifiers.problems import as_published
 
 pytestmark = pytest.mark.external
 
@@ -23,7 +24,7 @@ COUNTS = ["determinate", "determinate_correct", "indeterminate_correct", "total_
 
 
 def outcome(classifier, X, y):
-    classifier.set_params(keep_empty_classes=True)  # As the other implementations do.
+    as_published(classifier)
     truth, sets = y.iloc[1::2], classifier.fit(X.iloc[::2], y.iloc[::2]).predict_set(X.iloc[1::2])
     sizes = sets.sum(axis=1)
     hits = (sets & (truth.to_numpy()[:, None] == classifier.classes_)).any(axis=1)

@@ -81,7 +81,7 @@ def test_gaps_in_training(conservative, ratios):
     ],
 )
 def test_tan_on_a_chain(monkeypatch, prior, row, ratios, output):
-    monkeypatch.setattr(tan, "tree_parents", lambda *_: np.array([-1, 0, 1]))
+    monkeypatch.setattr(tan, "tree_parents", lambda *_, **__: np.array([-1, 0, 1]))
     check(cc.CredalTAN(prior=prior).fit(*known()), row, ratios, output)
 
 
@@ -94,7 +94,7 @@ def test_tan_on_a_chain(monkeypatch, prior, row, ratios, output):
     ],
 )
 def test_relative_likelihoods(semi_supervised, row, alphas, output):
-    classifier = cc.LikelihoodCredalClassifier(0.5, semi_supervised).fit(*known())
+    classifier = cc.LikelihoodCredalClassifier(0.5, semi_supervised, published=True).fit(*known())
     assert classifier.relative_likelihoods(digits(row))[0][PAIRS] == close(alphas)
     assert classifier.predict_labels(digits(row)) == [tuple(output)]
 
@@ -104,7 +104,7 @@ def test_relative_likelihoods(semi_supervised, row, alphas, output):
     [(True, 0.609246, 1.804195), (False, 0.601178, 1.735071)],
 )
 def test_critical_alpha_and_the_cut_of_a_ratio(semi_supervised, critical, ratio):
-    classifier = cc.LikelihoodCredalClassifier(0.5, semi_supervised).fit(*known())
+    classifier = cc.LikelihoodCredalClassifier(0.5, semi_supervised, published=True).fit(*known())
     assert classifier.critical_alpha(digits("100")) == close([critical])
     assert np.exp(classifier.log_ratios(digits("100"))[0, 0, 1]) == close(ratio)
 

@@ -96,3 +96,35 @@ def test_spellings_that_differ_in_letter_case_need_a_choice(cli, tmp_path):
 def test_mistakes_get_one_line(cli, arguments, message):
     result = cli("classify", "trips.csv", *arguments.split())
     assert result.status and message in result.err and result.err.count("\n") == 1
+
+
+def test_costs_come_from_a_table_by_name(cli, tmp_path):
+    (tmp_path / "costs.csv").write_text("true;walk;bus\nbus;1;0\nwalk;0;500,5\n")
+    arguments = "classify", "trips.csv", "--classifier", "averaging", "--costs", "costs.csv"
+    labelled = json.loads(cli(*arguments, "--label", "new.csv", "--json").out)
+    assert [row["predicted"] for row in labelled["predictions"]] == ["walk"] * 3
+    evaluated = cli(*arguments).out
+    assert "CredalModelAveraging() with costs" in evaluated and "cost65" in evaluated
+
+
+def test_weights_are_copies_of_rows(cli, tmp_path):
+    rows = "weather,km,travel,n\nsunny,1.5,walk,6\nrain,9.5,bus,5\nfog,8.5,bus,1\n"
+    (tmp_path / "counted.csv").write_text(rows)
+    arguments = "--label", "new.csv", "--explain", "--json"
+    weighted = json.loads(cli("classify", "counted.csv", "--weights", "n", *arguments).out)
+    assert weighted == json.loads(cli("classify", "trips.csv", *arguments).out)
+    scored = cli("classify", "counted.csv", "--weights", "n", "--label", "counted.csv", "--json")
+    assert json.loads(scored.out)["scores"]["determinacy"] == pytest.approx(11 / 12)
+    assert weighted["predictions"][1]["thin_counts"] == ["weather = fog in 0 of 6 walk rows"]
+
+
+def test_advice_calibration_and_the_learning_curve(cli):
+    load_iris(as_frame=True).frame.iloc[:, [0, 1, 4]].to_csv("sepals.csv", index=False)
+    advised = cli("classify", "sepals.csv").out
+    assert "--classifier aode" in advised and "--coverage 0.9" in advised
+    calibrated = json.loads(cli("classify", "sepals.csv", "--coverage", 0.9, "--json").out)
+    assert calibrated["scores"]["coverage"] > 0.88 and not calibrated["advice"]
+    curve = json.loads(
+        cli("classify", "sepals.csv", "--learning-curve", "--folds", 2, "--json").out
+    )
+    assert curve["sizes"][-1] == 75 and len(curve["evaluations"]) == 6

@@ -83,3 +83,14 @@ def test_it_says_what_the_format_leaves_out(cli, survey, tmp_path):
 @pytest.mark.parametrize("idle", ["--graph-only", "--s 1 --confidence 0.9"])
 def test_an_option_without_effect_is_refused(cli, survey, idle):
     assert "has no meaning" in cli("learn", survey, *idle.split()).err
+
+
+def test_columns_are_cut_and_a_saved_network_takes_their_numbers(cli, tmp_path):
+    data, saved = tmp_path / "ages.csv", tmp_path / "ages.json"
+    data.write_text("age;dose\n" + "".join(f"{age},5;{age % 4}\n" for age in range(90)))
+    cuts = "--discretize", "age=18..65", "--discretize", "dose=2"
+    first = json.loads(cli("learn", data, *cuts, "--output", saved, "--json").out)["variables"]
+    assert first["age"]["states"] == ["(-inf, 18]", "(18, 65]", "(65, inf]"]
+    assert first["dose"]["states"] == ["(-inf, 1.5]", "(1.5, inf]"]
+    again = cli("learn", data, "--structure", saved, "--graph-only", "--json")
+    assert json.loads(again.out)["variables"] == first

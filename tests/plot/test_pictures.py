@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 import credalnet as cn
 from credalnet import plot, sensitivity
 from credalnet._rounding import bounds_text, range_text
-from credalnet.classifiers import Evaluation
+from credalnet.classifiers import Evaluation, LearningCurve
 from credalnet.plot import style
 from credalnet.plot.charts.triangle import CORNERS
 from credalnet.plot.networks.drawing import Drawing
@@ -225,6 +225,7 @@ def test_the_comparison_puts_each_score_under_its_own_label():
         ),
         lambda net: plot.survival({FORMULA: survival_curves([1, 2], [1, 0])}),
         lambda net: plot.classifiers({FORMULA: evaluation()}),
+        lambda net: plot.determinacy({FORMULA: evaluation()}),
     ],
 )
 def test_names_stay_text(draw):
@@ -253,6 +254,8 @@ def test_names_stay_text(draw):
         (plot.epsilon_curve, "posterior_curve"),
         (plot.survival, "survival_curves"),
         (plot.classifiers, "evaluate"),
+        (plot.determinacy, "evaluate"),
+        (plot.learning_curve, "learning_curve"),
     ],
 )
 def test_bad_input_is_refused_before_a_figure_is_made(asia, draw, message):
@@ -306,3 +309,15 @@ def test_what_a_picture_cannot_show_is_refused(asia):
         plot.epsilon_curve(curve, states=[])
     with pytest.raises(cn.CredalError, match=r"robustness is of P\(ill\)"):
         plot.epsilon_curve(curve, robustness=sensitivity.diagnosis_robustness(clinic(), "ill"))
+
+
+def test_determinacy_by_posterior_and_by_training_rows():
+    sets, first = np.array([[1, 1], [1, 0], [1, 0], [0, 1]], bool), np.array([0.52, 0.56, 1, 0.04])
+    scored = Evaluation(np.arange(2), np.zeros(4), sets, np.column_stack([first, 1 - first]))
+    np.testing.assert_allclose(
+        plot.determinacy(scored).lines[0].get_xydata(), [[0.54, 0.5], [0.98, 1]]
+    )
+    curve = LearningCurve((10, 100), (replace(scored, sets=sets | True), scored))
+    np.testing.assert_allclose(
+        plot.learning_curve(curve).lines[0].get_xydata(), [[10, 0], [100, 0.75]]
+    )

@@ -73,5 +73,37 @@ def test_bad_input_is_refused():
         ImpreciseTestSelector().fit([[1], [2]], ["a", "a"])
     with pytest.raises(cn.CredalError, match="no correction 'holm'"):
         ImpreciseTestSelector(correction="holm").fit([[1], [2]], [0, 1])
-    with pytest.raises(ValueError, match="NaN"):
-        ImpreciseTestSelector().fit([[1], [np.nan]], [0, 1])
+    with pytest.raises(ValueError, match="infinity"):
+        ImpreciseTestSelector().fit([[1], [np.inf]], [0, 1])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["classes", "numbers", "survival"])
+def test_each_covariate_is_tested_on_the_cases_that_have_it(kind):
+    rng = np.random.default_rng(0)
+    signal = rng.normal(size=90)
+    y = {
+        "classes": np.digitize(signal, [-0.5, 0.5]),
+        "numbers": signal,
+        "survival": np.column_stack([np.exp(signal), rng.random(90) < 0.8]),
+    }[kind]
+    X = np.outer(signal, [2, 0.4, 0, 0]) + rng.normal(size=(90, 4))
+    X[rng.random(X.shape) < [0.3, 0.3, 0.3, 1]] = np.nan
+    selector = ImpreciseTestSelector(correction=None).fit(X, y)
+    for at, seen in enumerate(~np.isnan(X.T[:3])):
+        alone = ImpreciseTestSelector(correction=None).fit(X[seen][:, [at]], y[seen])
+        assert selector.upper_tail_[at] == pytest.approx(alone.upper_tail_[0])
+    assert (
+        selector.relevant_[0] and selector.irrelevant_[3] and np.isnan(selector.transform(X)).any()
+    )
+
+
+def test_gaps_in_the_target_and_a_covariate_that_one_class_lacks():
+    y = np.array(["a", "b", None] * 20)
+    X = np.column_stack(
+        [(y == "a") + np.arange(60) / 99, np.where(y == "a", np.arange(60), np.nan)]
+    )
+    assert ImpreciseTestSelector().fit(X, y).to_frame().verdict.tolist() == [
+        "relevant",
+        "undecided",
+    ]

@@ -6,15 +6,19 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy.special import logsumexp, xlogy
+from scipy.special import logsumexp, softmax, xlogy
 
 from credalnet._arguments import check_choice
-from credalnet._arrays import Bools, Floats, Ints
+from credalnet._arrays import Bools, Floats
 from credalnet.classifiers.averaging.spodes import Spodes
 from credalnet.classifiers.base import CredalClassifier
-from credalnet.classifiers.contest import TIE, Contest, Pairs, PosteriorArrays
+from credalnet.classifiers.contest import TIE, Contest, Doubts, Gambles, Pairs, PosteriorArrays
+from credalnet.classifiers.costs import Costs
+from credalnet.classifiers.explanation import Caution
+from credalnet.classifiers.naive.counts import NaiveCounts
 from credalnet.classifiers.parameters import check_between, check_strength
 from credalnet.data.cases import Codes
+from credalnet.data.counts import Labels
 from credalnet.data.encoding import Discretize
 from credalnet.errors import CredalError
 
@@ -44,8 +48,8 @@ class CredalAODE(CredalClassifier):
         ``0.5 / (features + 1)``.
     s : float
         The strength, in rows, of the precise BDeu prior on each estimator's parameters.
-    discretize, letter_case, keep_empty_classes
-        How the data are taken; see `CredalClassifier`.
+    costs, discretize, letter_case, keep_empty_classes
+        What mistakes cost, and how the data are taken; see `CredalClassifier`.
 
     Attributes
     ----------
@@ -60,6 +64,7 @@ class CredalAODE(CredalClassifier):
         epsilon: float | None = None,
         s: float = 1.0,
         *,
+        costs: Costs = None,
         discretize: Discretize = "auto",
         letter_case: str | None = None,
         keep_empty_classes: bool = False,
@@ -67,6 +72,7 @@ class CredalAODE(CredalClassifier):
         self.weighting = weighting
         self.epsilon = epsilon
         self.s = s
+        self.costs = costs
         self.discretize = discretize
         self.letter_case = letter_case
         self.keep_empty_classes = keep_empty_classes
@@ -80,19 +86,21 @@ class CredalAODE(CredalClassifier):
     def _caution_ranges(self, column_count: int) -> dict[str, tuple[float, float]]:
         return {"epsilon": (1 / (column_count + 1), LEAST_EPSILON)}
 
-    def _learn(self, codes: Codes, labels: Ints) -> None:
+    def _learn(self, codes: Codes, labels: Labels) -> None:
         sizes, class_count = self._encoding.sizes, len(self._modelled)
         self._encoding.check_size(int(sizes.sum()) ** 2 * class_count, MAX_PAIR_ENTRIES)
-        self._spodes = Spodes(codes, labels, sizes, class_count, self.s)
+        self._spodes = Spodes(codes, labels, self._encoding.slots, self.s)
+        self._counts = NaiveCounts.of(self._encoding.slots, codes, labels)
         fits = np.zeros(len(sizes))
         for rows in self._batches(len(codes)):
             logs = self._spodes.log_posteriors(codes[rows], np.arange(len(sizes)))
-            fits += logs[np.arange(len(logs)), :, labels[rows]].sum(axis=0)
+            part = labels.take(rows)
+            fits += part.cases() @ logs[np.arange(len(logs)), :, part.positions]
         self.log_likelihoods_ = dict(zip(self._encoding.states, fits.tolist(), strict=True))
-        self.epsilon_ = self.epsilon or min(_USUAL_EPSILON, 0.5 / (len(sizes) + 1))
 
-        classes = np.bincount(labels, minlength=class_count)
-        self._class_logs = np.log((classes + self.s / class_count) / (len(labels) + self.s))
+    def _form_set(self) -> None:
+        fits, classes = np.array(list(self.log_likelihoods_.values())), self._counts.classes
+        self.epsilon_ = self.epsilon or min(_USUAL_EPSILON, 0.5 / (len(fits) + 1))
         self._weights: _Weights
         if self.weighting == "bma":
             fits -= fits.max(initial=-np.inf)
@@ -101,19 +109,25 @@ class CredalAODE(CredalClassifier):
                 fits[self._parents], self.epsilon_, len(self._parents)
             )
         else:
-            fits -= xlogy(classes, classes / len(labels)).sum()
+            fits -= xlogy(classes, classes / classes.sum()).sum()
             self._parents = np.flatnonzero(fits > TIE)
-            self._weights = _CompressionWeights(fits[self._parents], self.epsilon_, len(sizes) + 1)
+            self._weights = _CompressionWeights(fits[self._parents], self.epsilon_, len(fits) + 1)
+
+    def _caution(self) -> Caution:
+        return Caution("epsilon", 1 / max(self._weights.model_count, 1), self.epsilon_)
 
     def _entries_of_a_row(self) -> int:
         return 2 * (len(self._encoding.features) + 1) * len(self._modelled)
 
     def _contest(self, codes: Codes) -> Contest:
         if len(self._parents):
-            return _AverageContest(self._spodes.log_posteriors(codes, self._parents), self._weights)
-        # No estimator does better than the frequencies of the classes, so those decide alone.
-        logs = np.broadcast_to(self._class_logs, (len(codes), 1, len(self._modelled)))
-        return _AverageContest(logs, _PosteriorWeights(np.zeros(1), 1.0, 1))
+            logs, weights = self._spodes.log_posteriors(codes, self._parents), self._weights
+        else:
+            # No estimator does better than the frequencies of the classes, so those decide alone.
+            masses = self._counts.classes + self.s / len(self._modelled)
+            logs = np.broadcast_to(np.log(masses / masses.sum()), (len(codes), 1, len(masses)))
+            weights = _PosteriorWeights(np.zeros(1), 1.0, 1)
+        return _AverageContest(logs, weights, self, codes)
 
 
 class _Weights:
@@ -129,7 +143,7 @@ class _Weights:
                 f"{model_count} models cannot each have the prior probability {epsilon}; "
                 f"`epsilon` must be at most 1/{model_count}"
             )
-        self._fits, self._epsilon = fits, epsilon
+        self._fits, self._epsilon, self.model_count = fits, epsilon, model_count
         self._spare = max(1 - epsilon * model_count, 0.0)
 
     @property
@@ -176,9 +190,9 @@ class _CompressionWeights(_Weights):
 class _AverageContest(Contest):
     """`logs` has the estimators' log posteriors, shape (rows, estimators, classes)."""
 
-    def __init__(self, logs: Floats, weights: _Weights) -> None:
+    def __init__(self, logs: Floats, weights: _Weights, owner: CredalAODE, codes: Codes) -> None:
         super().__init__(len(logs), logs.shape[2])
-        self._logs, self._weights = logs, weights
+        self._logs, self._weights, self._owner, self._codes = logs, weights, owner, codes
 
     @cached_property
     def scores(self) -> Floats:
@@ -196,6 +210,22 @@ class _AverageContest(Contest):
         scale = np.maximum(own, rival).max(axis=1, keepdims=True)
         margins = np.exp(own - scale) - np.exp(rival - scale + TIE)
         return np.vecdot(self._weights.lightest(margins), margins) > 0
+
+    def settle(self, gambles: Gambles) -> Bools:
+        logs = np.where(gambles.gains[:, None] == 0, -np.inf, self._logs[gambles.rows])
+        posteriors = np.exp(logs - logs.max(axis=(1, 2), keepdims=True))
+        margins = np.vecdot(posteriors, gambles.gains[:, None])
+        return np.vecdot(self._weights.lightest(margins), margins) > 0
+
+    def doubts(self) -> Doubts:
+        """Charge each feature with how far its estimator lies from the average."""
+        counts, parents = self._owner._counts, self._owner._parents
+        slots = self._owner._encoding.slots.of(self._codes)
+        apart = np.zeros((*slots.shape, self.shape[1]))
+        average = softmax(self.scores, axis=1)[:, None]
+        apart[:, parents] = (np.exp(self._logs) - average)[:, : len(parents)]
+        below, above = np.maximum(-apart, 0), np.maximum(apart, 0)
+        return Doubts(below, above, counts.matching[slots], counts.observed[slots])
 
     def posteriors(self) -> PosteriorArrays:
         logs = self._logs.transpose(0, 2, 1).reshape(-1, self._logs.shape[1])

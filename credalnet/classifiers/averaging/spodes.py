@@ -8,25 +8,26 @@ from scipy.special import log_softmax
 from credalnet._arrays import Floats, Ints, starts
 from credalnet._jit import kernel
 from credalnet.data.cases import Codes
+from credalnet.data.counts import Labels
 from credalnet.data.slots import Slots, joint_groups
 
 
 class Spodes:
     """The estimators of all the features, under BDeu priors of strength `s`."""
 
-    def __init__(self, codes: Codes, labels: Ints, sizes: Ints, class_count: int, s: float) -> None:
+    def __init__(self, codes: Codes, labels: Labels, slots: Slots, s: float) -> None:
+        sizes, class_count = slots.sizes, labels.class_count
         self._starts = starts(sizes)
         features = np.repeat(np.arange(len(sizes)), sizes)
-        classes = np.bincount(labels, minlength=class_count) + s / class_count
-        slots = Slots(sizes)
+        classes = labels.totals() + s / class_count
         states = np.delete(np.arange(len(slots.columns)), slots.gaps)
         # log P(child state | parent state, class). In place of its own probability, a parent state
         # has its log joint with the class.
         self._logs = np.empty((len(features), len(features), class_count))
         for feature, size in enumerate(sizes):
             own, prior = slice(*self._starts[feature : feature + 2]), s / (class_count * size)
-            groups = joint_groups(codes[:, feature], labels, class_count)
-            counts = slots.count(codes, groups, size * class_count)[states]
+            groups = joint_groups(codes[:, feature], labels.positions, class_count)
+            counts = slots.count(codes, groups, size * class_count, labels.weights)[states]
             block = self._logs[own]
             block[:] = counts.reshape(-1, size, class_count).swapaxes(0, 1)
             totals = np.add.reduceat(block, self._starts[:-1], axis=1) + prior

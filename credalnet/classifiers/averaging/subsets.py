@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+import copy
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import expit, gammaln, logit
 
-from credalnet._arrays import Floats, Ints
+from credalnet._arrays import Bools, Floats
 from credalnet.classifiers.base import CredalClassifier
-from credalnet.classifiers.contest import Contest, Pairs
+from credalnet.classifiers.contest import Contest, Doubts, Gambles, Pairs
+from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.export import class_network
 from credalnet.classifiers.naive.counts import NaiveCounts, sum_least_differences, sum_slots
+from credalnet.classifiers.options import favoured_by_every_option
 from credalnet.classifiers.parameters import check_between, check_strength
 from credalnet.data.cases import Codes, unused_name
+from credalnet.data.counts import Labels
 from credalnet.data.encoding import Discretize
 from credalnet.data.slots import Slots
 from credalnet.model import CredalNetwork
@@ -35,8 +39,8 @@ class CredalModelAveraging(CredalClassifier):
         Above 0 and at most 0.5, which is BMA.
     s : float
         The strength, in rows, of the precise BDeu prior on each model's parameters.
-    discretize, letter_case, keep_empty_classes
-        How the data are taken; see `CredalClassifier`.
+    costs, discretize, letter_case, keep_empty_classes
+        What mistakes cost, and how the data are taken; see `CredalClassifier`.
 
     Attributes
     ----------
@@ -49,12 +53,14 @@ class CredalModelAveraging(CredalClassifier):
         epsilon: float = 0.1,
         s: float = 1.0,
         *,
+        costs: Costs = None,
         discretize: Discretize = "auto",
         letter_case: str | None = None,
         keep_empty_classes: bool = False,
     ) -> None:
         self.epsilon = epsilon
         self.s = s
+        self.costs = costs
         self.discretize = discretize
         self.letter_case = letter_case
         self.keep_empty_classes = keep_empty_classes
@@ -86,10 +92,11 @@ class CredalModelAveraging(CredalClassifier):
     def _caution_ranges(self, column_count: int) -> dict[str, tuple[float, float]]:
         return {"epsilon": (0.5, LEAST_EPSILON)}
 
-    def _learn(self, codes: Codes, labels: Ints) -> None:
-        layout = Slots(self._encoding.sizes)
-        counts = NaiveCounts.of(layout, codes, labels, len(self._modelled))
-        self._average = _Average(layout, counts, self.s, self.epsilon)
+    def _learn(self, codes: Codes, labels: Labels) -> None:
+        self._counts = NaiveCounts.of(self._encoding.slots, codes, labels)
+
+    def _form_set(self) -> None:
+        self._average = _Average(self._encoding.slots, self._counts, self.s, self.epsilon)
         names = self._encoding.states
         self.log_bayes_factors_ = dict(zip(names, self._average.evidence.tolist(), strict=True))
 
@@ -102,7 +109,7 @@ class _Average:
 
     def __init__(self, layout: Slots, counts: NaiveCounts, s: float, epsilon: float) -> None:
         class_count, pooled = len(counts.classes), counts.pooled()
-        self.layout = layout
+        self.layout, self.counts = layout, counts
         self.masses = counts.classes + s / class_count
         self.linked, self.unlinked = counts.smoothed(s / class_count), pooled.smoothed(s)
         self.evidence = _log_evidence(layout, counts, s / class_count)
@@ -115,6 +122,13 @@ class _Average:
         # Each slot has two options, one for each end of the prior's range.
         self.ends = np.stack(ends, axis=1).reshape(-1, class_count)
         self.options = 2 * counts.options
+
+    @cached_property
+    def with_ends_as_slots(self) -> _Average:
+        """The same tables, followed by a slot for each option, so that a row can choose one."""
+        chosen = copy.copy(self)
+        chosen.least, chosen.most = (np.vstack([t, self.ends]) for t in (self.least, self.most))
+        return chosen
 
     def _log_mixture(self, log_odds: Floats) -> Floats:
         by_slot = log_odds[self.layout.columns, None]
@@ -147,6 +161,22 @@ class _SubsetsContest(Contest):
         ends, options = self._average.ends, self._average.options
         features = sum_least_differences(ends, ends, options, self._slots, pairs)
         return self._log_masses[pairs.classes] - self._log_masses[pairs.rivals] + features
+
+    def settle(self, gambles: Gambles) -> Bools:
+        """The gain is linear in each feature's weight, so it is least at an end of every range."""
+        average = self._average
+        widths = (average.most - average.least).max(axis=1) * ~average.counts.is_gap
+        return favoured_by_every_option(
+            gambles,
+            self._slots,
+            len(widths) + average.options,
+            np.pad(widths, (0, len(average.ends))),
+            partial(_SubsetsContest, average.with_ends_as_slots),
+        )
+
+    def doubts(self) -> Doubts:
+        average = self._average
+        return average.counts.doubts(self._slots, average.least, average.precise, average.most)
 
     def _joint(self, logs: Floats) -> Floats:
         joint = sum_slots(logs, self._slots)

@@ -11,14 +11,24 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import check_cv
+from sklearn.utils.validation import has_fit_parameter
 
 from credalnet._arguments import as_count
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet._parallel import Progress, run_batch
 from credalnet._results import Result, View, figure, plain
-from credalnet.classifiers.evaluation.metrics import METRICS, mean
-from credalnet.classifiers.evaluation.scoring import last_step, predict_set
-from credalnet.classifiers.inputs import as_table, class_positions, coded_classes, labelled_rows
+from credalnet.classifiers.costs import checked_costs
+from credalnet.classifiers.evaluation.metrics import COST_METRICS, METRICS, mean
+from credalnet.classifiers.evaluation.scoring import costs_of, last_step, predict_set
+from credalnet.classifiers.inputs import (
+    as_table,
+    categorical_target,
+    class_positions,
+    coded_classes,
+    labelled_rows,
+    letter_case_of,
+    row_weights,
+)
 from credalnet.data.cases import MISSING
 from credalnet.data.encoding import Labelled, take_rows
 from credalnet.errors import DataError
@@ -27,6 +37,7 @@ _MEANINGS = {
     "determinacy": "rows that get one class",
     "single_accuracy": "accuracy on those",
     "set_accuracy": "the other rows, whose set holds the true class",
+    "coverage": "all the rows, whose set holds the true class",
     "output_size": "classes in a set",
     "indeterminate_output_size": "classes in a set of several",
     "discounted_accuracy": "a right pair counts 0.5",
@@ -38,6 +49,10 @@ _MEANINGS = {
     "accepted_accuracy": "on the rows that the rejection rule accepts",
     "rejected_accuracy": "on the rows that it rejects",
     "rejection_overlap": "indeterminate rows that it rejects too",
+    "average_cost": "of a pick from the set at random",
+    "cost65": "a pair costs 0.65 of its cheaper answer and 0.35 of the dearer",
+    "cost80": "the same, with 0.8 and 0.2",
+    "precise_cost": "of the precise counterpart's cheapest answer",
 }
 
 
@@ -57,6 +72,9 @@ class Evaluation(Result):
         order of the data, without those that have no class.
     notes : tuple of str
         What the classifier left out in every fold.
+    weights : shape (rows,), optional
+    costs : shape (classes, classes), optional
+        The classifier's, if it has any. The scores then include the costs.
     """
 
     classes: NDArray[Any]
@@ -64,23 +82,36 @@ class Evaluation(Result):
     sets: Bools
     probabilities: Floats
     notes: tuple[str, ...] = ()
+    weights: Floats | None = None
+    costs: Floats | None = None
 
     @cached_property
     def scores(self) -> dict[str, float]:
         """Every metric, and the precise counterpart's accuracy on each kind of row."""
-        is_right = self.probabilities.argmax(axis=1) == class_positions(self.truth, self.classes)
+        truth = class_positions(self.truth, self.classes)
+        is_right = self.probabilities.argmax(axis=1) == truth
+        weights = np.ones(len(truth)) if self.weights is None else self.weights
         is_indeterminate = self.sets.sum(axis=1) > 1
-        doubtful_first = np.argsort(self.probabilities.max(axis=1), kind="stable")
-        rejected, accepted = np.split(doubtful_first, [is_indeterminate.sum()])
-        return {
-            **{name: f(self.truth, self.sets, self.classes) for name, f in METRICS.items()},
-            "precise_accuracy": mean(is_right),
-            "precise_determinate_accuracy": mean(is_right[~is_indeterminate]),
-            "precise_indeterminate_accuracy": mean(is_right[is_indeterminate]),
-            "accepted_accuracy": mean(is_right[accepted]),
-            "rejected_accuracy": mean(is_right[rejected]),
-            "rejection_overlap": mean(is_indeterminate[rejected]),
+        indeterminate, rejected = weights * is_indeterminate, np.empty(len(truth))
+        order = np.argsort(self.probabilities.max(axis=1), kind="stable")
+        still_to_reject = indeterminate.sum() - (weights[order].cumsum() - weights[order])
+        rejected[order] = np.clip(still_to_reject, 0, weights[order])
+        answers = self.truth, self.sets, self.classes
+        scores = {
+            **{name: f(*answers, sample_weight=weights) for name, f in METRICS.items()},
+            "precise_accuracy": mean(is_right, weights),
+            "precise_determinate_accuracy": mean(is_right, weights - indeterminate),
+            "precise_indeterminate_accuracy": mean(is_right, indeterminate),
+            "accepted_accuracy": mean(is_right, weights - rejected),
+            "rejected_accuracy": mean(is_right, rejected),
+            "rejection_overlap": mean(is_indeterminate, rejected),
         }
+        if self.costs is not None:
+            for name, f in COST_METRICS.items():
+                scores[name] = f(*answers, costs=self.costs, sample_weight=weights)
+            cheapest = (self.probabilities @ self.costs).argmin(axis=1)
+            scores["precise_cost"] = mean(self.costs[truth, cheapest], weights)
+        return scores
 
     def to_dict(self) -> dict[str, Any]:
         """Return the classes, the number of rows, the scores and the notes."""
@@ -107,6 +138,7 @@ def evaluate(
     X: ArrayLike,
     y: ArrayLike,
     *,
+    sample_weight: ArrayLike | None = None,
     cv: Any = 10,
     seed: int | None = 0,
     n_jobs: int | None = None,
@@ -122,22 +154,35 @@ def evaluate(
         A credal classifier, or a pipeline or search that ends in one.
     X, y
         Rows without a class are left out.
+    sample_weight : shape (rows,), optional
+        How many cases each row stands for, in training and in the scores. A row is held out whole.
     cv : int, scikit-learn splitter, or pairs of arrays of row positions
         A number gives that many shuffled, stratified folds, or one a row if there are fewer rows.
     seed
         Of the shuffle.
     """
-    settings = classifier.get_params().items()
-    letter_case = next((v for name, v in settings if name.endswith("letter_case")), None)
-    cases, folds = _split(X, y, cv, seed, letter_case)
-    # As a categorical, the target gives every fold all the classes, even one that it has not seen.
-    target = pd.Series(
-        pd.Categorical.from_codes(cases.labels, cases.classes), name=getattr(y, "name", None)
-    )
+    cases, folds = split(classifier, X, y, cv, seed, sample_weight)
+    return held_out(classifier, cases, y, folds, n_jobs, progress)
+
+
+def held_out(
+    classifier: BaseEstimator,
+    cases: Labelled,
+    y: ArrayLike,
+    folds: list[tuple[Ints, Ints]],
+    n_jobs: int | None,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Fit on each fold's training rows, and pool the predictions for its test rows."""
+    target, (prefix, last) = categorical_target(cases, y), last_step(classifier)
+    if cases.weights is not None and not has_fit_parameter(last, "sample_weight"):
+        raise DataError(f"{type(last).__name__} cannot be fitted with `sample_weight`")
+    costs = costs_of(classifier)
 
     def hold_out(fold: tuple[Ints, Ints]) -> tuple[Bools, Floats, tuple[str, ...]]:
         train, test = fold
-        fitted = clone(classifier).fit(take_rows(cases.table, train), target.iloc[train])
+        weights = {} if cases.weights is None else {f"{prefix}sample_weight": cases.weights[train]}
+        fitted = clone(classifier).fit(take_rows(cases.table, train), target.iloc[train], **weights)
         rows = take_rows(cases.table, test)
         notes = getattr(last_step(fitted)[1], "notes_", ())
         return predict_set(fitted, rows), fitted.predict_proba(rows), notes
@@ -152,15 +197,22 @@ def evaluate(
         np.concatenate(sets)[order],
         np.concatenate(probabilities)[order],
         tuple(note for note in notes[0] if all(note in others for others in notes)),
+        None if cases.weights is None else cases.weights[rows[order]],
+        None if costs is None else checked_costs(costs, cases.classes),
     )
 
 
-def _split(
-    X: ArrayLike, y: ArrayLike, cv: Any, seed: int | None, letter_case: str | None
+def split(
+    classifier: BaseEstimator,
+    X: ArrayLike,
+    y: ArrayLike,
+    cv: Any,
+    seed: int | None,
+    sample_weight: ArrayLike | None = None,
 ) -> tuple[Labelled, list[tuple[Ints, Ints]]]:
     """Return the rows that have a class, and folds of positions among those."""
-    table = as_table(X)
-    cases = labelled_rows(table, y, letter_case)
+    table, letter_case = as_table(X), letter_case_of(classifier)
+    cases = labelled_rows(table, y, letter_case, sample_weight)
     if len(cases.labels) < 2:
         raise DataError("cross-validation needs at least 2 rows that have a class")
     if hasattr(cv, "split") and not isinstance(cv, str):
@@ -168,6 +220,8 @@ def _split(
     if np.iterable(cv) and not isinstance(cv, str):
         # These positions count every row, with a class or not.
         known = coded_classes(y, letter_case)[0] != MISSING
+        if (weights := row_weights(table, sample_weight)) is not None:
+            known &= weights > 0
         places = np.cumsum(known) - 1
         return cases, [(places[a][known[a]], places[b][known[b]]) for a, b in cv]
     cv = as_count(cv, "cv", 2)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Protocol
 
@@ -9,11 +10,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
+from credalnet._arguments import check_choice
 from credalnet._arrays import Bools
-from credalnet.classifiers.evaluation.metrics import METRICS
-from credalnet.errors import CredalError, suggest
+from credalnet.classifiers.costs import Costs
+from credalnet.classifiers.evaluation.metrics import COST_METRICS, METRICS, Metric
+from credalnet.errors import CredalError
 
-_SIZES = ("output_size", "indeterminate_output_size")
+_METRICS = METRICS | COST_METRICS
+_LOSSES = ("output_size", "indeterminate_output_size", *COST_METRICS)
 
 
 class Scorer(Protocol):
@@ -54,18 +58,42 @@ def last_step(estimator: BaseEstimator) -> tuple[str, BaseEstimator]:
     return prefix, estimator
 
 
-def set_scorer(metric: str) -> Scorer:
-    """Make a scorer for ``GridSearchCV`` or ``cross_validate`` from the name of a metric.
+def costs_of(estimator: BaseEstimator) -> Costs:
+    """Return the costs of a classifier, or of the one inside a pipeline, search or calibration."""
+    settings = estimator.get_params().items()
+    return next((value for name, value in settings if name.split("__")[-1] == "costs"), None)
 
-    Scorers are maximised, so the two sizes are ``neg_output_size`` and
-    ``neg_indeterminate_output_size``.
+
+def set_scorer(
+    metric: str | Callable[..., float], *, greater_is_better: bool = True, **settings: Any
+) -> Scorer:
+    """Make a scorer for ``GridSearchCV`` or ``cross_validate``.
+
+    Parameters
+    ----------
+    metric
+        The name of a metric. Scorers are maximised, so those of sizes and costs begin with
+        ``neg_``, as in ``neg_output_size``. Or a function of the true classes, the sets as
+        booleans, and the classes of their columns.
+    greater_is_better
+        False for a function whose value is to be minimised.
+    settings
+        Passed on to the metric, as ``costs`` is to ``neg_cost65``.
     """
-    names = {f"neg_{name}" if name in _SIZES else name: name for name in METRICS}
-    if metric not in names:
-        raise CredalError(f"there is no scorer {metric!r}; {suggest(metric, names)}")
-    return partial(_score, names[metric])
+    if callable(metric):
+        is_loss = getattr(metric, "__name__", None) in _LOSSES and metric in _METRICS.values()
+        if is_loss and greater_is_better:
+            raise CredalError(f"less {metric.__name__} is better; set `greater_is_better` to False")
+        return partial(_score, partial(metric, **settings), 1 if greater_is_better else -1)
+    names = {f"neg_{name}" if name in _LOSSES else name: name for name in _METRICS}
+    check_choice(metric, "scorer", names)
+    if not greater_is_better or set(settings) != (
+        {"costs"} if names[metric] in COST_METRICS else set()
+    ):
+        wanted = "`costs` and nothing else" if names[metric] in COST_METRICS else "no settings"
+        raise CredalError(f"the scorer {metric!r} takes {wanted}")
+    return set_scorer(_METRICS[names[metric]], greater_is_better=metric in _METRICS, **settings)
 
 
-def _score(metric: str, estimator: Any, X: ArrayLike, y: ArrayLike) -> float:
-    value = METRICS[metric](y, predict_set(estimator, X), estimator.classes_)
-    return -value if metric in _SIZES else value
+def _score(metric: Metric, sign: int, estimator: Any, X: ArrayLike, y: ArrayLike) -> float:
+    return sign * metric(y, predict_set(estimator, X), estimator.classes_)

@@ -66,21 +66,23 @@ def tune_output_size(
     target: float,
     *,
     parameter: str | None = None,
+    sample_weight: ArrayLike | None = None,
     cv: Any = 5,
     seed: int | None = 0,
     tol: float = 0.005,
     n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Tuning:
-    """Find by bisection the alpha or epsilon whose mean output size is nearest to `target`.
+    """Find by bisection the alpha, epsilon or s whose mean output size is nearest to `target`.
 
     Parameters
     ----------
     classifier
         A credal classifier, or a pipeline that ends in one. It is not changed.
-    parameter : {"alpha", "epsilon"}, optional
-        By default ``alpha`` if the classifier has it, and otherwise ``epsilon``.
-    cv, seed, n_jobs
+    parameter : {"alpha", "epsilon", "s"}, optional
+        By default ``alpha`` if the classifier has it, and otherwise ``epsilon``. One that has
+        neither is tuned by ``s``.
+    sample_weight, cv, seed, n_jobs
         As in `evaluate`. Every step uses the same folds.
     tol
         The search stops within this distance of the target.
@@ -102,7 +104,15 @@ def tune_output_size(
 
     def excess(value: float) -> float:
         if value not in trials:
-            trials[value] = evaluate(configured(value), X, y, cv=folds, seed=seed, n_jobs=n_jobs)
+            trials[value] = evaluate(
+                configured(value),
+                X,
+                y,
+                sample_weight=sample_weight,
+                cv=folds,
+                seed=seed,
+                n_jobs=n_jobs,
+            )
             if progress:
                 progress(len(trials), _STEPS + 2)
         return trials[value].scores["output_size"] - target
@@ -118,4 +128,6 @@ def tune_output_size(
         low, high = (middle, high) if found < 0 else (low, middle)
     value = min(trials, key=lambda tried: abs(excess(tried)))
     size, reached = trials[value].scores["output_size"], abs(excess(value)) <= tol
-    return Tuning(name, value, target, size, reached, configured(value).fit(X, y), trials[value])
+    weights = {} if sample_weight is None else {f"{prefix}sample_weight": sample_weight}
+    fitted = configured(value).fit(X, y, **weights)
+    return Tuning(name, value, target, size, reached, fitted, trials[value])

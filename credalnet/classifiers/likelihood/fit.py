@@ -34,10 +34,10 @@ from credalnet.data.cases import Codes
 _NO_CLASS = -1
 _NO_LIMIT = (_NO_CLASS, _NO_CLASS, 0.0)
 _SAFE_PRODUCT = 1e-150
-_ROOT_TOLERANCE = 1e-10
-_LOGIT_RANGE = (-40.0, 32.0)
-_WEIGHT_TOLERANCE = 1e-8
-_MAX_STEPS = 2_000
+ROOT_TOLERANCE = 1e-10
+LOGIT_RANGE = (-40.0, 32.0)
+WEIGHT_TOLERANCE = 1e-8
+MAX_STEPS = 2_000
 
 
 class Tally(NamedTuple):
@@ -63,12 +63,12 @@ def fit_freely(tally: Tally, slots: Codes, fit: FreeFit) -> None:
     class_count = len(tally.classes)
     counts = np.empty((class_count, 1 + slots.shape[1], 2))
     for row in range(len(slots)):
-        _gather(tally, slots[row], counts)
+        gather(tally, slots[row], counts)
         for label in range(class_count):
             if tally.is_semi_supervised:
-                fit.units[row, label] = _gain(counts[label], 1.0)
+                fit.units[row, label] = gain_of(counts[label], 1.0)
             else:
-                fit.joints[row, label] = _log_joint(counts[label], 0.0)[0]
+                fit.joints[row, label] = log_joint(counts[label], 0.0)[0]
         if tally.is_semi_supervised:
             fit.gains[row] = _best_run(counts, fit.units[row], _NO_LIMIT, np.inf, fit.joints[row])
 
@@ -98,7 +98,7 @@ def log_relative_likelihoods(
         if free.joints[row, own] <= log_ratio + free.joints[row, rival]:
             continue
         if row != gathered:
-            _gather(tally, slots[row], counts)
+            gather(tally, slots[row], counts)
             gathered = row
         gain = _pair_gain(counts[own], counts[rival], 0.0, 0.0, log_ratio)
         if tally.is_semi_supervised:
@@ -106,7 +106,7 @@ def log_relative_likelihoods(
                 units[label] = free.units[row, label] + gain
             units[own] = _pair_gain(counts[own], counts[rival], 1.0, 0.0, log_ratio)
             units[rival] = _pair_gain(counts[own], counts[rival], 0.0, 1.0, log_ratio)
-            gain = _log_sum(units)
+            gain = log_sum(units)
             if gain - free.gains[row] >= low:
                 enough = free.gains[row] + high
                 gain = _best_run(counts, units, (own, rival, log_ratio), enough, joints)
@@ -115,7 +115,7 @@ def log_relative_likelihoods(
 
 
 @inner_kernel
-def _gather(tally: Tally, slots: Codes, counts: Floats) -> None:
+def gather(tally: Tally, slots: Codes, counts: Floats) -> None:
     for label in range(len(counts)):
         counts[label, 0, 0] = tally.classes[label]
         for feature in range(len(slots)):
@@ -135,7 +135,7 @@ def _best_run(
     """
     class_count = len(units)
     weights, trial = np.empty(class_count), np.empty(class_count)
-    best, total = -np.inf, _log_sum(units)
+    best, total = -np.inf, log_sum(units)
     for start in range(-1, class_count):
         if start >= 0 and units[start] < best - math.log(class_count):
             continue
@@ -158,29 +158,29 @@ def _best_run(
 def _run(counts: Floats, weights: Floats, limit: tuple[int, int, float], joints: Floats) -> float:
     """Climb by EM from some weights, and return the gain at the top."""
     own, rival, log_ratio = limit
-    for _ in range(_MAX_STEPS):
+    for _ in range(MAX_STEPS):
         for label in range(len(counts)):
-            joints[label] = _log_joint(counts[label], weights[label])[0]
+            joints[label] = log_joint(counts[label], weights[label])[0]
         if own != _NO_CLASS:
             moved, joints[own] = _move(
                 counts[own], counts[rival], weights[own], weights[rival], log_ratio
             )
             if moved > 0:
                 joints[rival] = joints[own] - log_ratio
-        total, change = _log_sum(joints), 0.0
+        total, change = log_sum(joints), 0.0
         for label in range(len(counts)):
             weight = math.exp(joints[label] - total)
             change = max(change, abs(weight - weights[label]))
             weights[label] = weight
-        if change < _WEIGHT_TOLERANCE:
+        if change < WEIGHT_TOLERANCE:
             break
     gain = 0.0
     for label in range(len(counts)):
-        gain -= _growth(0.0, weights[label])
+        gain -= growth(0.0, weights[label])
         if label == own:
             gain += _pair_gain(counts[own], counts[rival], weights[own], weights[rival], log_ratio)
         elif label != rival:
-            gain += _gain(counts[label], weights[label])
+            gain += gain_of(counts[label], weights[label])
     return gain
 
 
@@ -190,7 +190,7 @@ def _pair_gain(
 ) -> float:
     """Return the two classes' best gain under the constraint. An inexact root only raises it."""
     moved = _move(own, rival, weight, rival_weight, log_ratio)[0]
-    return _gain(own, weight - moved) + _gain(rival, rival_weight + moved) + moved * log_ratio
+    return gain_of(own, weight - moved) + gain_of(rival, rival_weight + moved) + moved * log_ratio
 
 
 @inner_kernel
@@ -198,23 +198,21 @@ def _move(
     own: Floats, rival: Floats, weight: float, rival_weight: float, log_ratio: float
 ) -> tuple[float, float]:
     """Return how many copies the constraint moves to the rival, and the class's log joint then."""
-    fewest = own[0, 0]
-    for feature in range(1, len(own)):
-        fewest = min(fewest, own[feature, 0])
+    fewest = least_count(own)
     most = weight + fewest
-    joint = _log_joint(own, weight)[0]
-    ceiling = _log_joint(rival, rival_weight)[0] + log_ratio
+    joint = log_joint(own, weight)[0]
+    ceiling = log_joint(rival, rival_weight)[0] + log_ratio
     if most == 0 or joint <= ceiling:
         return 0.0, min(joint, ceiling)
     # The excess has a logarithmic pole at each end, so Newton's method runs on the logit.
-    (low, high), logit = _LOGIT_RANGE, 0.0
-    for _ in range(_MAX_STEPS):
+    (low, high), logit = LOGIT_RANGE, 0.0
+    for _ in range(MAX_STEPS):
         share = 1 / (1 + math.exp(-logit))
         moved = share * most
-        joint, slope = _log_joint(own, max(weight - moved, -fewest))
-        ceiling, rival_slope = _log_joint(rival, rival_weight + moved)
+        joint, slope = log_joint(own, max(weight - moved, -fewest))
+        ceiling, rival_slope = log_joint(rival, rival_weight + moved)
         ceiling += log_ratio
-        if abs(joint - ceiling) < _ROOT_TOLERANCE or high - low < _ROOT_TOLERANCE:
+        if abs(joint - ceiling) < ROOT_TOLERANCE or high - low < ROOT_TOLERANCE:
             break
         low, high = (logit, high) if joint > ceiling else (low, logit)
         logit += (joint - ceiling) / ((slope + rival_slope) * moved * (1 - share))
@@ -224,7 +222,16 @@ def _move(
 
 
 @inner_kernel
-def _log_joint(counts: Floats, copies: float) -> tuple[float, float]:
+def least_count(counts: Floats) -> float:
+    """Return how many copies of the row can be taken out of a class's counts."""
+    fewest = counts[0, 0]
+    for feature in range(1, len(counts)):
+        fewest = min(fewest, counts[feature, 0])
+    return fewest
+
+
+@inner_kernel
+def log_joint(counts: Floats, copies: float) -> tuple[float, float]:
     """Return a class's fitted log joint with that many copies of the row, and its derivative."""
     product = counts[0, 0] + copies
     total, slope = 0.0, 1 / product
@@ -241,17 +248,17 @@ def _log_joint(counts: Floats, copies: float) -> tuple[float, float]:
 
 
 @inner_kernel
-def _gain(counts: Floats, copies: float) -> float:
+def gain_of(counts: Floats, copies: float) -> float:
     """Return how much that many copies of the row add to a class's greatest log likelihood."""
-    gain = _growth(counts[0, 0], copies)
+    gain = growth(counts[0, 0], copies)
     for feature in range(1, len(counts)):
         if counts[feature, 0] < counts[feature, 1]:
-            gain += _growth(counts[feature, 0], copies) - _growth(counts[feature, 1], copies)
+            gain += growth(counts[feature, 0], copies) - growth(counts[feature, 1], copies)
     return gain
 
 
 @inner_kernel
-def _growth(count: float, copies: float) -> float:
+def growth(count: float, copies: float) -> float:
     """Return how n ln n changes as `count` gains `copies`, without cancelling large numbers."""
     if count == 0:
         return copies * math.log(copies) if copies > 0 else 0.0
@@ -261,7 +268,7 @@ def _growth(count: float, copies: float) -> float:
 
 
 @inner_kernel
-def _log_sum(logs: Floats) -> float:
+def log_sum(logs: Floats) -> float:
     largest, total = -np.inf, 0.0
     for value in logs:
         largest = max(largest, value)

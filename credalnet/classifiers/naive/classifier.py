@@ -5,16 +5,16 @@ from __future__ import annotations
 from typing import Literal
 
 from credalnet._arguments import check_choice
-from credalnet._arrays import Ints
 from credalnet.classifiers.base import CredalClassifier
 from credalnet.classifiers.contest import Contest
+from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.export import class_network
 from credalnet.classifiers.naive.counts import NaiveCounts
 from credalnet.classifiers.naive.sets import NaiveSet
 from credalnet.classifiers.parameters import check_between, check_strength
 from credalnet.data.cases import Codes
+from credalnet.data.counts import Labels
 from credalnet.data.encoding import Discretize, Selection
-from credalnet.data.slots import Slots
 from credalnet.errors import ModelError
 from credalnet.model import CredalNetwork
 
@@ -38,8 +38,8 @@ class NaiveCredalClassifier(CredalClassifier):
     conservative_train, conservative_test : bool or list of columns
         The columns whose gaps may hide any value, in the training rows and in the rows to classify
         (Corani and Zaffalon 2008). Other gaps are taken to be missing at random.
-    discretize, letter_case, keep_empty_classes
-        How the data are taken; see `CredalClassifier`.
+    costs, discretize, letter_case, keep_empty_classes
+        What mistakes cost, and how the data are taken; see `CredalClassifier`.
 
     Examples
     --------
@@ -57,6 +57,7 @@ class NaiveCredalClassifier(CredalClassifier):
         *,
         conservative_train: Selection = False,
         conservative_test: Selection = False,
+        costs: Costs = None,
         discretize: Discretize = "auto",
         letter_case: str | None = None,
         keep_empty_classes: bool = False,
@@ -66,6 +67,7 @@ class NaiveCredalClassifier(CredalClassifier):
         self.prior = prior
         self.conservative_train = conservative_train
         self.conservative_test = conservative_test
+        self.costs = costs
         self.discretize = discretize
         self.letter_case = letter_case
         self.keep_empty_classes = keep_empty_classes
@@ -87,7 +89,7 @@ class NaiveCredalClassifier(CredalClassifier):
         )
         lower, upper = models.intervals()
         for feature, name in enumerate(states):
-            slots = self._layout.states(feature)
+            slots = self._encoding.slots.states(feature)
             network.add_variable(name, states[name], [target])
             network.set_intervals(name, lower[slots].T, upper[slots].T)
         return network
@@ -97,14 +99,15 @@ class NaiveCredalClassifier(CredalClassifier):
         check_between("epsilon", self.epsilon, 0, 1)
         check_choice(self.prior, "prior", ("global", "local"))
 
-    def _learn(self, codes: Codes, labels: Ints) -> None:
-        self._layout = Slots(self._encoding.sizes)
-        counts = NaiveCounts.of(self._layout, codes, labels, len(self._modelled)).conservative(
-            self._layout,
+    def _learn(self, codes: Codes, labels: Labels) -> None:
+        self._counts = NaiveCounts.of(self._encoding.slots, codes, labels).conservative(
+            self._encoding.slots,
             self._encoding.selected(self.conservative_train, "conservative_train"),
             self._encoding.selected(self.conservative_test, "conservative_test"),
         )
-        self._models = NaiveSet(counts, self.s, self.epsilon, self.prior == "local")
+
+    def _form_set(self) -> None:
+        self._models = NaiveSet(self._counts, self.s, self.epsilon, self.prior == "local")
 
     def _contest(self, codes: Codes) -> Contest:
-        return self._models.contest(self._layout.of(codes))
+        return self._models.contest(self._encoding.slots.of(codes))

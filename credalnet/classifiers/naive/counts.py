@@ -12,7 +12,9 @@ import numpy as np
 
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet._jit import kernel
+from credalnet.classifiers.contest import Doubts
 from credalnet.data.cases import Codes
+from credalnet.data.counts import Labels
 from credalnet.data.slots import Slots
 
 
@@ -53,19 +55,18 @@ class NaiveCounts:
         return cls(classes, matching, observed, np.zeros(matching.shape), sizes, is_gap, options)
 
     @classmethod
-    def of(cls, layout: Slots, codes: Codes, labels: Ints, class_count: int) -> NaiveCounts:
+    def of(cls, layout: Slots, codes: Codes, labels: Labels) -> NaiveCounts:
         """Count coded rows."""
-        classes = np.bincount(labels, minlength=class_count).astype(float)
-        matching = layout.count(codes, labels, class_count)
-        observed = (classes - matching[layout.gaps])[layout.columns]
+        classes, matching = labels.totals(), layout.count(codes, *labels)
         matching[layout.gaps] = 0
+        observed = np.add.reduceat(matching, layout.gaps)[layout.columns]
         is_gap = np.zeros(len(matching), bool)
         is_gap[layout.gaps] = True
         return cls.ignoring_gaps(classes, matching, observed, layout.sizes[layout.columns], is_gap)
 
     def conservative(self, layout: Slots, in_training: Bools, in_test: Bools) -> NaiveCounts:
         """Let the gaps of the marked features hide any state."""
-        undecided = (self.classes - self.observed) * in_training[layout.columns, None]
+        undecided = np.maximum(self.classes - self.observed, 0) * in_training[layout.columns, None]
         options, gaps = self.options.copy(), layout.gaps[in_test]
         options[gaps] = np.column_stack([gaps + 1, gaps + 1 + layout.sizes[in_test]])
         return replace(self, undecided=undecided, options=options)
@@ -90,6 +91,11 @@ class NaiveCounts:
         for slot in np.flatnonzero(self.is_open):
             logs[slot] = extreme.reduce(logs[slice(*self.options[slot])])
         return logs
+
+    def doubts(self, slots: Codes, lower: Floats, precise: Floats, upper: Floats) -> Doubts:
+        """Look up some rows in tables of log probabilities, and in the counts."""
+        tables = (precise - lower, upper - precise, self.matching, self.observed)
+        return Doubts(*(table[slots] for table in tables))
 
     @cached_property
     def is_open(self) -> Bools:

@@ -7,16 +7,22 @@ from functools import cached_property
 import numpy as np
 
 from credalnet._arrays import Bools, Floats
+from credalnet._jit import kernel
 from credalnet.classifiers.contest import (
     TIE,
     Contest,
+    Doubts,
+    Gambles,
     Pairs,
     PosteriorArrays,
     log,
+    separate_gains,
     separate_posteriors,
 )
 from credalnet.classifiers.naive.counts import NaiveCounts, sum_least_differences, sum_slots
+from credalnet.classifiers.naive.worst_masses import favoured_by_every_prior
 from credalnet.classifiers.naive.worst_prior import GlobalPriors, least_log_ratios
+from credalnet.classifiers.options import favoured_by_every_option
 from credalnet.data.cases import Codes
 
 MANY_ROWS = 2.0**30
@@ -47,10 +53,10 @@ class NaiveSet:
     def scores(self, slots: Codes) -> Floats:
         """Return the log joint probabilities under the uniform prior, with all gaps ignored."""
         classes = np.log(self.counts.classes + self._s / self._class_count)
-        return classes + sum_slots(self._uniform_logs, slots)
+        return classes + sum_slots(self.uniform_logs, slots)
 
     @cached_property
-    def _uniform_logs(self) -> Floats:
+    def uniform_logs(self) -> Floats:
         strength = self._s if self.is_local else self._s / self._class_count
         return np.log(self.counts.smoothed(strength))
 
@@ -58,32 +64,15 @@ class NaiveSet:
     def priors(self) -> GlobalPriors:
         """The counts and priors, as the search for the worst global prior takes them."""
         counts, shares = self.counts, (1 - self._epsilon) / self.counts.sizes
-        # With no rows a probability is the prior's share whatever the mass, as it is with many
-        # rows in that proportion. This avoids 0 / 0.
-        totals = counts.observed + counts.undecided
-        made_up = np.where(totals == 0, MANY_ROWS, 0)
-        least = counts.matching + made_up * shares[:, None]
-        most = least + counts.undecided + made_up * self._epsilon
-        return GlobalPriors(
-            least,
-            most,
-            totals + made_up,
-            counts.options,
-            shares,
-            self._epsilon,
-            self._floor,
-            self.slack,
+        tables = _extreme_counts(
+            counts.matching, counts.observed, counts.undecided, shares, self._epsilon
         )
+        return GlobalPriors(*tables, counts.options, shares, self._epsilon, self._floor, self.slack)
 
     def intervals(self) -> tuple[Floats, Floats]:
         """Return the least and the greatest P(state | class), shape (slots, classes)."""
-        priors = self.priors
-        low = priors.shares[:, None]
-        # Each probability is monotone in the mass, so the ends of its range give the extremes.
-        masses = [self._s] if self.is_local else [self._floor, self._floor + self.slack]
-        lower = [(priors.least + low * mass) / (priors.totals + mass) for mass in masses]
-        upper = [(priors.most + (low + self._epsilon) * m) / (priors.totals + m) for m in masses]
-        return np.minimum(lower[0], lower[-1]), np.maximum(upper[0], upper[-1])
+        masses = (self._s, self._s) if self.is_local else (self._floor, self._floor + self.slack)
+        return _intervals(self.priors, *masses)
 
     @cached_property
     def log_intervals(self) -> tuple[Floats, Floats]:
@@ -91,6 +80,40 @@ class NaiveSet:
         lower, upper = map(log, self.intervals())
         over_options = self.counts.over_options
         return over_options(np.minimum, lower), over_options(np.maximum, upper)
+
+
+@kernel
+def _extreme_counts(
+    matching: Floats, observed: Floats, undecided: Floats, shares: Floats, epsilon: float
+) -> tuple[Floats, Floats, Floats]:
+    """Return the least and the greatest count of each state, and the totals.
+
+    With no rows a probability is the prior's share whatever the mass, as it is with many rows in
+    that proportion. Making those up avoids 0 / 0.
+    """
+    least, most, totals = np.empty(matching.shape), np.empty(matching.shape), observed + undecided
+    for slot in range(len(totals)):
+        for label in range(totals.shape[1]):
+            made_up = MANY_ROWS if totals[slot, label] == 0 else 0.0
+            least[slot, label] = matching[slot, label] + made_up * shares[slot]
+            most[slot, label] = least[slot, label] + undecided[slot, label] + made_up * epsilon
+            totals[slot, label] += made_up
+    return least, most, totals
+
+
+@kernel
+def _intervals(priors: GlobalPriors, light: float, heavy: float) -> tuple[Floats, Floats]:
+    """Each probability is monotone in the mass, so the ends of its range give the extremes."""
+    least, most, totals = priors.least, priors.most, priors.totals
+    lower, upper = np.empty(totals.shape), np.empty(totals.shape)
+    for slot in range(len(totals)):
+        low, high = priors.shares[slot], priors.shares[slot] + priors.epsilon
+        for label in range(totals.shape[1]):
+            at = slot, label
+            few, many = totals[at] + light, totals[at] + heavy
+            lower[at] = min((least[at] + low * light) / few, (least[at] + low * heavy) / many)
+            upper[at] = max((most[at] + high * light) / few, (most[at] + high * heavy) / many)
+    return lower, upper
 
 
 class NaiveContest(Contest):
@@ -114,6 +137,33 @@ class NaiveContest(Contest):
     def challengers(self) -> Bools | bool:
         return self.envelope[0] > -np.inf
 
+    def settle(self, gambles: Gambles) -> Bools:
+        counts, answers = self._models.counts, np.empty(len(gambles.rows), bool)
+        is_pair, pairs, needed = gambles.as_pairs()
+        answers[is_pair] = self.log_ratio(pairs) > needed
+        if len((others := gambles.take(~is_pair)).rows):
+            answers[~is_pair] = (
+                favoured_by_every_option(
+                    others,
+                    self._slots,
+                    counts.options,
+                    counts.is_open.astype(float),
+                    self._models.contest,
+                    type(self).settle_without_options,
+                )
+                if counts.is_open.any()
+                else self.settle_without_options(others)
+            )
+        return answers
+
+    def settle_without_options(self, gambles: Gambles) -> Bools:
+        """Settle gambles on rows that have no gap which may hide any state."""
+        raise NotImplementedError
+
+    def doubts(self) -> Doubts:
+        lower, upper = self._models.log_intervals
+        return self._models.counts.doubts(self._slots, lower, self._models.uniform_logs, upper)
+
     def _log_likelihoods(self) -> tuple[Floats, Floats]:
         least, most = self._models.log_intervals
         return sum_slots(least, self._slots), sum_slots(most, self._slots)
@@ -127,6 +177,11 @@ class GlobalContest(NaiveContest):
 
     def dominates(self, pairs: Pairs) -> Bools:
         return self._search(pairs, sign_only=True) > TIE
+
+    def settle_without_options(self, gambles: Gambles) -> Bools:
+        classes = np.broadcast_to(self._models.counts.classes, self.shape)[gambles.rows]
+        slots = self._slots[gambles.rows]
+        return favoured_by_every_prior(self._models.priors, slots, classes, gambles.gains)
 
     def _search(self, pairs: Pairs, sign_only: bool) -> Floats:
         classes = np.broadcast_to(self._models.counts.classes, self.shape)
@@ -151,6 +206,10 @@ class LocalContest(NaiveContest):
 
     def challengers(self) -> Bools | bool:
         return bool(self._models.counts.is_open.any()) and super().challengers()
+
+    def settle_without_options(self, gambles: Gambles) -> Bools:
+        models = self._models
+        return separate_gains(gambles, models.masses, models.slack, *self._log_likelihoods())
 
     def posteriors(self) -> PosteriorArrays:
         models = self._models

@@ -11,13 +11,16 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from credalnet._arrays import Ints
+from credalnet._arrays import Floats, Ints
 from credalnet.classifiers.base import CredalClassifier
 from credalnet.classifiers.contest import Contest
+from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.inputs import checked_table, labelled_rows
-from credalnet.classifiers.network.contest import Classification, EngineContest
+from credalnet.classifiers.network.blanket import Tables
+from credalnet.classifiers.network.contest import Classification, NetworkContest
 from credalnet.classifiers.parameters import check_strength
 from credalnet.data.cases import Codes, find_columns, state_named, unused_name
+from credalnet.data.counts import count_complete
 from credalnet.data.encoding import (
     Discretize,
     Encoding,
@@ -44,9 +47,10 @@ _DEFAULTS_OF_LEARNING: dict[str, Any] = {"s": 1.0, "missing_at_random": True, "d
 class CredalNetworkClassifier(CredalClassifier):
     """Maximality in a credal network of any structure, learnt from the data or given by an expert.
 
-    Every distinct row takes a query of the engine, so this is far slower than the closed
-    forms of the other classifiers. The precise counterpart is the network at the centre of the
-    sets. A row that the network holds impossible gets every class.
+    Rows that observe the class's parents, its children and their parents are classified together,
+    in closed form, unless constraints link the network's rows or an entry must be 0. Each other
+    distinct row takes a query of the engine, which is far slower. The precise counterpart is the
+    network at the centre of the sets. A row that the network holds impossible gets every class.
 
     Parameters
     ----------
@@ -66,8 +70,8 @@ class CredalNetworkClassifier(CredalClassifier):
         Seconds for each query. A class that is not proved dominated by then is kept.
     n_jobs : int, optional
         Queries to run at once.
-    discretize, letter_case, keep_empty_classes
-        How the data are taken where the structure declares no states; see `CredalClassifier`.
+    costs, discretize, letter_case, keep_empty_classes
+        The costs, and how columns without declared states are taken; see `CredalClassifier`.
 
     Attributes
     ----------
@@ -84,6 +88,7 @@ class CredalNetworkClassifier(CredalClassifier):
         missing_at_random: bool | Iterable[str] = True,
         time_limit: float | None = 10.0,
         n_jobs: int | None = None,
+        costs: Costs = None,
         discretize: Discretize = "auto",
         letter_case: str | None = None,
         keep_empty_classes: bool = False,
@@ -95,19 +100,30 @@ class CredalNetworkClassifier(CredalClassifier):
         self.missing_at_random = missing_at_random
         self.time_limit = time_limit
         self.n_jobs = n_jobs
+        self.costs = costs
         self.discretize = discretize
         self.letter_case = letter_case
         self.keep_empty_classes = keep_empty_classes
 
-    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Learn the structure's tables, or check the columns against the given network."""
         with self._unchanged_on_failure():
             self._check_parameters()
             table = checked_table(self, X, fitting=True)
             if self.network is None:
-                self._fit_structure(self._training_cases(table, y), getattr(y, "name", None))
-            else:
+                self._fit_structure(
+                    self._training_cases(table, y, sample_weight), getattr(y, "name", None)
+                )
+            elif sample_weight is None:
                 self._adopt(self.network, table, y)
+            else:
+                raise ModelError(
+                    "`sample_weight` has no effect on a `network` that is used as it is"
+                )
+            self._take_costs()
+            self._form_set()
         return self
 
     def to_network(self) -> CredalNetwork:
@@ -182,7 +198,34 @@ class CredalNetworkClassifier(CredalClassifier):
             self.classes_, self._modelled = every_class, modelled
         frame = self._encoding.cases(cases.table)
         frame[self.target_] = pd.Categorical.from_codes(labels, known.states(self.target_))
-        self._network = learn(known, frame, self.s, missing_at_random=self.missing_at_random)
+        self._known, self._cases, self._weights = known, frame, cases.weights
+
+    def _form_set(self) -> None:
+        if self.network is None:
+            self._network = learn(
+                self._known,
+                self._cases,
+                self.s,
+                weights=self._weights,
+                missing_at_random=self.missing_at_random,
+            )
+        features = list(self._encoding.states)
+        self._tables = Tables(self._network, self.target_, self._states_of_classes, features)
+
+    def _caution_ranges(self, column_count: int) -> dict[str, tuple[float, float]]:
+        return super()._caution_ranges(column_count) if self.network is None else {}
+
+    def _conditions(self, feature: str) -> list[str]:
+        return [name for name in self._network.parents(feature) if name != self.target_]
+
+    def _counts(self) -> dict[str, Floats]:
+        """Count the complete cases behind each feature's table, if the tables were learnt."""
+        counts = {}
+        for name in self._encoding.states if self.network is None else ():
+            variable = self._network.variable(name)
+            columns = [self._cases[n].array.codes for n in (*variable.parent_names, name)]
+            counts[name] = count_complete(columns, variable.shape, self._weights)
+        return counts
 
     def _find_target(
         self, variables: Sequence[str], table: Table, name_of_y: object
@@ -233,7 +276,7 @@ class CredalNetworkClassifier(CredalClassifier):
         states = self._network.states(self.target_)
         classes = [states[at] for at in self._states_of_classes]
         task = Classification(self._network, self.target_, classes, self.time_limit, self.n_jobs)
-        return EngineContest(task, self._encoding.states, codes)
+        return NetworkContest(task, self._tables, self._encoding.states, codes, self._counts)
 
 
 def _as_graph(structure: ArcsOrNetwork, columns: list[str], class_name: object) -> nx.DiGraph:

@@ -10,12 +10,23 @@ import numpy as np
 from credalnet._arguments import check_choice
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet.classifiers.base import CredalClassifier
-from credalnet.classifiers.contest import Contest, Pairs, PosteriorArrays, log, separate_posteriors
+from credalnet.classifiers.contest import (
+    Contest,
+    Doubts,
+    Gambles,
+    Pairs,
+    PosteriorArrays,
+    log,
+    over_others,
+    separate_gains,
+    separate_posteriors,
+)
+from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.export import class_network
 from credalnet.classifiers.parameters import check_strength
 from credalnet.classifiers.tan.messages import FeatureTree, LogTables, log_likelihoods
 from credalnet.data.cases import Codes
-from credalnet.data.counts import count_complete
+from credalnet.data.counts import Labels, count_complete
 from credalnet.data.encoding import Discretize
 from credalnet.errors import ModelError
 from credalnet.learning.trees import tree_parents
@@ -39,8 +50,8 @@ class CredalTAN(CredalClassifier):
         2003), or all the mass on any one configuration of the class and the features (Corani and
         de Campos 2010), which is more decisive. With "extreme", a row with a gap above an observed
         feature is judged by lower bounds of the ratios, so it may keep a dominated class.
-    discretize, letter_case, keep_empty_classes
-        How the data are taken; see `CredalClassifier`.
+    costs, discretize, letter_case, keep_empty_classes
+        What mistakes cost, and how the data are taken; see `CredalClassifier`.
 
     Attributes
     ----------
@@ -53,12 +64,14 @@ class CredalTAN(CredalClassifier):
         s: float = 1.0,
         prior: Literal["local", "extreme"] = "local",
         *,
+        costs: Costs = None,
         discretize: Discretize = "auto",
         letter_case: str | None = None,
         keep_empty_classes: bool = False,
     ) -> None:
         self.s = s
         self.prior = prior
+        self.costs = costs
         self.discretize = discretize
         self.letter_case = letter_case
         self.keep_empty_classes = keep_empty_classes
@@ -95,23 +108,23 @@ class CredalTAN(CredalClassifier):
         check_strength(self.s)
         check_choice(self.prior, "prior", ("local", "extreme"))
 
-    def _learn(self, codes: Codes, labels: Ints) -> None:
+    def _learn(self, codes: Codes, labels: Labels) -> None:
         sizes, class_count = self._encoding.sizes, len(self._modelled)
         self._encoding.check_size(class_count * np.sort(sizes)[-2:].prod(), MAX_TABLE_ENTRIES)
-        parents = tree_parents(codes, sizes, labels)
-        self._counts = _TreeCounts(
-            FeatureTree.of(parents, sizes),
-            codes,
-            labels,
-            class_count,
-            self.s,
-            self.prior == "local",
-        )
+        parents = tree_parents(codes, sizes, labels.positions, weights=labels.weights)
+        self._tree = FeatureTree.of(parents, sizes)
+        self._tally = _count(self._tree, codes, labels)
         names = list(self._encoding.states)
         self.parents_ = {
             name: None if parent < 0 else names[parent]
             for name, parent in zip(names, parents, strict=True)
         }
+
+    def _form_set(self) -> None:
+        self._counts = _TreeSet(self._tree, *self._tally, self.s, self.prior == "local")
+
+    def _conditions(self, feature: str) -> list[str]:
+        return [] if (parent := self.parents_[feature]) is None else [parent]
 
     def _entries_of_a_row(self) -> int:
         return (len(self.parents_) + 1) * len(self._modelled)
@@ -122,36 +135,55 @@ class CredalTAN(CredalClassifier):
         )
 
 
-class _TreeCounts:
-    """The counts of each entry of the tree's tables, by class, and the tables that they give."""
+def _count(tree: FeatureTree, codes: Codes, labels: Labels) -> tuple[Floats, Floats, Floats]:
+    """Count, by class, all the cases, those of each entry of the tables, and those of each row."""
+    sizes, class_count = np.diff(tree.state_starts).tolist(), labels.class_count
+    matching = np.empty((tree.entry_starts[-1], class_count))
+    totals = np.empty((tree.row_starts[-1], class_count))
+    for node, parent in enumerate(tree.parents):
+        given = codes[:, parent] if parent < codes.shape[1] else np.zeros(len(codes), codes.dtype)
+        shape = (sizes[parent], sizes[node], class_count)
+        family = count_complete([given, codes[:, node], labels.positions], shape, labels.weights)
+        matching[slice(*tree.entry_starts[node : node + 2])] = family.reshape(-1, class_count)
+        totals[slice(*tree.row_starts[node : node + 2])] = family.sum(axis=1)
+    return labels.totals(), matching, totals
+
+
+class _TreeSet:
+    """The tables that the counts of a tree give, under priors of strength `s`."""
 
     def __init__(
         self,
         tree: FeatureTree,
-        codes: Codes,
-        labels: Ints,
-        class_count: int,
+        classes: Floats,
+        matching: Floats,
+        totals: Floats,
         s: float,
         is_local: bool,
     ) -> None:
         self.tree, self.s, self.is_local = tree, float(s), is_local
-        self.classes = np.bincount(labels, minlength=class_count).astype(float)
+        self.classes, self.matching, self.totals = classes, matching, totals
         self.sizes = np.diff(tree.state_starts)
-        self.matching = np.empty((tree.entry_starts[-1], class_count))
-        self.totals = np.empty((tree.row_starts[-1], class_count))
-        for node, parent in enumerate(tree.parents):
-            shape = (int(self.sizes[parent]), int(self.sizes[node]), class_count)
-            family = count_complete(
-                [self.parent_states(codes, node), codes[:, node], labels], shape
-            )
-            self.matching[slice(*tree.entry_starts[node : node + 2])] = family.reshape(-1, shape[2])
-            self.totals[slice(*tree.row_starts[node : node + 2])] = family.sum(axis=1)
         self._row_sizes = np.repeat(self.sizes[:-1], self.sizes[tree.parents])
         self._rows = np.repeat(np.arange(len(self.totals)), self._row_sizes)
 
-    def parent_states(self, codes: Codes, node: int) -> Codes:
-        parent = self.tree.parents[node]
-        return codes[:, parent] if parent < codes.shape[1] else np.zeros(len(codes), codes.dtype)
+    def entries(self, codes: Codes) -> tuple[Ints, Bools]:
+        """Return each row's entry in each table, and whether both its states are observed."""
+        given = np.pad(codes, ((0, 0), (0, 1)))[:, self.tree.parents]
+        within = np.maximum(given, 0) * self.sizes[:-1] + np.maximum(codes, 0)
+        return self.tree.entry_starts[:-1] + within, (given >= 0) & (codes >= 0)
+
+    def doubts(self, codes: Codes) -> Doubts:
+        """Look up the local bounds. Below a gap, the widest of the table's entries stands in."""
+        entries, is_seen = self.entries(codes)
+        precise, is_seen, firsts = self.uniform.lower, is_seen[..., None], self.tree.entry_starts
+        below, above = (
+            np.where(is_seen, widths[entries], np.maximum.reduceat(widths, firsts[:-1]))
+            for widths in (precise - self.local.lower, self.local.upper - precise)
+        )
+        below[codes < 0] = above[codes < 0] = 0
+        matching = np.where(is_seen, self.matching[entries], np.nan)
+        return Doubts(below, above, matching, self.totals[self._rows[entries]])
 
     @cached_property
     def local(self) -> LogTables:
@@ -161,7 +193,7 @@ class _TreeCounts:
     @cached_property
     def without_prior(self) -> LogTables:
         """Relative frequencies. A row that has no counts is vacuous."""
-        frequencies = self.matching / np.maximum(self.totals, 1)[self._rows]
+        frequencies = self.matching / np.where(self.totals > 0, self.totals, 1)[self._rows]
         return LogTables.of(frequencies, (self.totals == 0).astype(float), self._rows)
 
     @cached_property
@@ -176,7 +208,7 @@ class _TreeCounts:
 
 
 class _TreeContest(Contest):
-    def __init__(self, counts: _TreeCounts, codes: Codes) -> None:
+    def __init__(self, counts: _TreeSet, codes: Codes) -> None:
         super().__init__(len(codes), len(counts.classes))
         self._counts, self._codes = counts, codes
 
@@ -190,6 +222,9 @@ class _TreeContest(Contest):
     def envelope(self) -> tuple[Floats, Floats]:
         classes, (least, most) = self._counts.classes, self._local_likelihoods
         return log(classes) + least, np.log(classes + self._counts.s) + most
+
+    def doubts(self) -> Doubts:
+        return self._counts.doubts(self._codes)
 
     @cached_property
     def _local_likelihoods(self) -> tuple[Floats, Floats]:
@@ -205,6 +240,10 @@ class _TreeContest(Contest):
 class _LocalTreeContest(_TreeContest):
     def challengers(self) -> bool:
         return False
+
+    def settle(self, gambles: Gambles) -> Bools:
+        counts = self._counts
+        return separate_gains(gambles, counts.classes, counts.s, *self._local_likelihoods)
 
     def posteriors(self) -> PosteriorArrays:
         return separate_posteriors(self._counts.classes, self._counts.s, *self._local_likelihoods)
@@ -222,6 +261,15 @@ class _ExtremeContest(_TreeContest):
         # Where the second is 0 / 0 the first is 0, and fmin takes that.
         with np.errstate(invalid="ignore"):
             return np.fmin(least[own] - self.envelope[1][rival], self._harmed[own] - most[rival])
+
+    def settle(self, gambles: Gambles) -> Bools:
+        """Give the mass to each class in turn."""
+        least, most = self._without_prior
+        both = Gambles(gambles.rows, np.tile(gambles.gains, 2))
+        terms = both.terms(np.hstack([least, self._harmed]), np.hstack([most, self.envelope[1]]))
+        without, with_mass = np.split(terms, 2, axis=1)
+        others = over_others(np.add, without, 0.0)
+        return (others + with_mass).min(axis=1) > 0
 
     def challengers(self) -> Bools:
         return self.envelope[0] > -np.inf
@@ -248,11 +296,9 @@ class _ExtremeContest(_TreeContest):
         counts, tree, s = self._counts, self._counts.tree, self._counts.s
         # The least log likelihood below a node if the mass misses the node's state, and if it hits.
         below = np.zeros((2, len(tree.parents) + 1, *self.shape))
+        every_entry, are_seen = counts.entries(self._codes)
         for node in tree.leaves_first:
-            given, states = counts.parent_states(self._codes, node), self._codes[:, node]
-            is_seen = ((given >= 0) & (states >= 0))[:, None]
-            given, states = np.maximum(given, 0), np.maximum(states, 0)
-            entries = tree.entry_starts[node] + given * counts.sizes[node] + states
+            entries, is_seen = every_entry[:, node], are_seen[:, node, None]
             missed, hit = below[:, node]
             in_other_row = counts.without_prior.lower[entries] + np.minimum(missed, hit)
             in_this_row = np.minimum(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
@@ -21,7 +21,7 @@ from credalnet.errors import CredalError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from credalnet.classifiers import CredalClassifier, Tuning
+    from credalnet.classifiers import Evaluation, Tuning
 
 
 class Kind(StrEnum):
@@ -47,6 +47,9 @@ _CLASSES = {
 }
 
 
+_NOTABLE, _USUAL_COVERAGE = 0.01, 0.9
+
+
 def _columns(text: str) -> Any:
     return typer.Option(metavar="COLUMN", help=f"{text} May be repeated.")
 
@@ -69,14 +72,28 @@ Structure = Annotated[
     str | None, typer.Option(metavar="MODEL", help="network: learn the tables of this graph.")
 ]
 Network = Annotated[str | None, typer.Option(metavar="MODEL", help="network: use this as it is.")]
-Size = Annotated[float | None, typer.Option(help="Tune alpha or epsilon to this mean set size.")]
+Size = Annotated[float | None, typer.Option(help="Tune alpha, epsilon or s to this mean set size.")]
 OpenInTraining = Annotated[list[str] | None, _columns("naive: gaps in DATA may hide any value.")]
 OpenInTest = Annotated[list[str] | None, _columns("naive: the same, in the rows to classify.")]
 Ignore = Annotated[list[str] | None, _columns("Leave it out, as for an identifier.")]
 Categorical = Annotated[list[str] | None, _columns("Its numbers are codes.")]
 Numeric = Annotated[list[str] | None, _columns("Its numbers are measurements.")]
+Published = Annotated[
+    bool, typer.Option("--published", help="Drop the likelihood's safeguards for small classes.")
+]
 KeepEmpty = Annotated[
     bool, typer.Option("--keep-empty-classes", help="Model the declared classes that no row has.")
+]
+Costs = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A row for each true class, and a column for each answer."),
+]
+Coverage = Annotated[
+    float | None, typer.Option(help="Widen the sets to hold the true class this often.")
+]
+Explain = Annotated[bool, typer.Option("--explain", help="Say what keeps each row undecided.")]
+Curve = Annotated[
+    bool, typer.Option("--learning-curve", help="Cross-validate on ever more training rows.")
 ]
 Folds = Annotated[int, typer.Option(min=2, help="Of the cross-validation.")]
 
@@ -87,12 +104,18 @@ def classify(
     kind: Classifier = Kind.naive,
     label: Label = None,
     output: Output = None,
+    costs: Costs = None,
+    coverage: Coverage = None,
+    explain: Explain = False,
+    learning_curve: Curve = False,
+    weights: table_options.Weights = None,
     s: Strength = None,
     epsilon: Epsilon = None,
     alpha: Alpha = None,
     prior: Prior = None,
     weighting: Weighting = None,
     supervised: Supervised = False,
+    published: Published = False,
     structure: Structure = None,
     network: Network = None,
     output_size: Size = None,
@@ -114,22 +137,41 @@ def classify(
     """Cross-validate a credal classifier on DATA, or with --label train it there and apply it."""
     from credalnet import classifiers, io
     from credalnet.classifiers.evaluation.labelling import Labelling
+    from credalnet.data.weights import checked_weights, weight_column
 
     if not label:
-        refuse_idle("without --label", "--output")
-    elif output_size is None:
-        refuse_idle("with --label, unless --output-size is given", "--folds", "--seed", "--jobs")
-    tuned = alpha if kind in (Kind.likelihood, Kind.sequential) else epsilon
-    if output_size is not None and tuned is not None:
-        raise CredalError("--output-size chooses alpha or epsilon; give one or the other")
+        refuse_idle("without --label", "--output", "--explain")
+    else:
+        refuse_idle("with --label", "--learning-curve")
+    if label and output_size is None:
+        seeded = [] if coverage is not None else ["--seed"]
+        refuse_idle("with --label, unless --output-size is given", "--folds", *seeded, "--jobs")
+    if output_size is not None:
+        refuse_idle("with --output-size", "--coverage", "--learning-curve")
+        tuned = {Kind.likelihood: alpha, Kind.sequential: alpha, Kind.tan: s, Kind.network: s}
+        if tuned.get(Kind.network if structure else kind, epsilon) is not None:
+            raise CredalError(
+                "--output-size chooses alpha or epsilon, or else s; give one or the other"
+            )
     if structure or network:
         if kind is not Kind.network:
             refuse_idle("with --structure or --network", "--classifier")
         kind = Kind.network
     answers.check_output(output)
-    options.refuse_overwriting([data, label, structure, network], [output])
+    options.refuse_overwriting([data, label, structure, network, costs], [output])
     read = partial(cn.read_table, decimal=decimal, encoding=encoding)
-    frame = read(data, sheet=sheet, columns=[target] if target else [], numeric=numeric or [])
+    frame = read(
+        data,
+        sheet=sheet,
+        columns=[target] if target else [],
+        numeric=[*(numeric or []), *filter(None, [weights])],
+    )
+    cases = checked_weights(frame, weights)
+    if cases is not None:
+        if coverage is not None or learning_curve:
+            raise CredalError("--coverage and --learning-curve need rows that are one case each")
+        frame = frame.drop(columns=[weight_column(frame, weights)])
+    weighted: dict[str, Any] = {} if cases is None else {"sample_weight": cases}
     X, y = _features_and_class(frame, target, ignore, letter_case)
     named = partial(_labels, X)
     if both := set(named(numeric)) & set(named(categorical)):
@@ -143,42 +185,56 @@ def classify(
         prior=prior,
         weighting=weighting,
         semi_supervised=False if supervised else None,
+        published=published or None,
         structure=options.load_network(structure) if structure else None,
         network=options.load_network(network) if network else None,
         conservative_train=named(conservative_train) or None,
         conservative_test=named(conservative_test) or None,
+        costs=_read_costs(read, costs) if costs else None,
         discretize=kinds or None,
         letter_case=letter_case,
         keep_empty_classes=keep_empty_classes or None,
     )
+    if coverage is not None:
+        classifier = classifiers.CalibratedCredalClassifier(classifier, coverage, random_state=seed)
     tuning = None
     with progress_bar("Cross-validating") as progress:
         folding: dict[str, Any] = {"cv": folds, "seed": seed, "n_jobs": jobs, "progress": progress}
         if output_size is not None:
-            tuning = classifiers.tune_output_size(classifier, X, y, output_size, **folding)
+            tuning = classifiers.tune_output_size(
+                classifier, X, y, output_size, **weighted, **folding
+            )
             classifier = tuning.classifier
         if label:
             measured = [name for name in X if kinds.get(name, X[name].dtype.kind in "if")]
             rows = read(label, text=True, numeric=measured, columns=list(X))
-            answer: Result = Labelling.of(classifier.fit(X, y), rows, y.name)
+            answer: Result = Labelling.of(
+                classifier.fit(X, y, **weighted), rows, y.name, explain, weights
+            )
+        elif learning_curve:
+            answer = classifiers.learning_curve(classifier, X, y, **folding)
         else:
             answer = (
-                tuning.evaluation if tuning else classifiers.evaluate(classifier, X, y, **folding)
+                tuning.evaluation
+                if tuning
+                else classifiers.evaluate(classifier, X, y, **weighted, **folding)
             )
     if output:
         io.write_table(answer.to_frame(), output)
-    print_results(_Classified(classifier, y.name, tuning, answer, output), as_json=as_json)
+    advice = _advise(answer, kind, coverage) if isinstance(answer, classifiers.Evaluation) else []
+    print_results(_Classified(classifier, y.name, tuning, answer, output, advice), as_json=as_json)
 
 
 @dataclass(frozen=True, repr=False)
 class _Classified(Result):
     """An evaluation or a labelling, with the classifier that gave it. Saved rows are not shown."""
 
-    classifier: CredalClassifier
+    classifier: Any
     target: str
     tuning: Tuning | None
     answer: Result
     written: Path | None
+    advice: list[str]
 
     def to_dict(self) -> dict[str, Any]:
         document: dict[str, Any] = {
@@ -189,7 +245,7 @@ class _Classified(Result):
             document |= plain(
                 {"tuned": {tuning.parameter: tuning.value, "reached": tuning.reached}}
             )
-        document |= self.answer.to_dict() | {"written": plain(self.written)}
+        document |= self.answer.to_dict() | {"advice": self.advice, "written": plain(self.written)}
         if self.written:
             del document["predictions"]
         return document
@@ -198,12 +254,58 @@ class _Classified(Result):
         view = self.answer.view()
         if self.written:
             view = View(view.title, remarks=[*view.remarks, f"Wrote {self.written}."])
-        classifier = f"{' '.join(repr(self.classifier).split())} predicts {self.target!r}"
+        classifier = f"{_described(self.classifier)} predicts {self.target!r}"
         titles = filter(None, [classifier, self.tuning, view.title])
-        return view._replace(title="\n".join(map(str, titles)))
+        return view._replace(
+            title="\n".join(map(str, titles)), remarks=[*view.remarks, *self.advice]
+        )
 
 
-def _build(kind: Kind, **settings: Any) -> CredalClassifier:
+def _described(classifier: Any) -> str:
+    """Write a classifier on one line, without its table of costs."""
+    from sklearn.base import clone
+
+    costs = [n for n, v in classifier.get_params().items() if n.endswith("costs") and v is not None]
+    text = " ".join(repr(clone(classifier).set_params(**dict.fromkeys(costs))).split())
+    return f"{text} with costs" if costs else text
+
+
+def _read_costs(read: Callable[..., pd.DataFrame], path: Path) -> pd.DataFrame:
+    """Read a table whose first column names the true classes."""
+    names = read(path, text=True).columns
+    return read(path, text=True, numeric=list(names[1:])).set_index(names[0])
+
+
+def _advise(evaluation: Evaluation, kind: Kind, coverage: float | None) -> list[str]:
+    """Say what the scores show of the choice of classifier."""
+    scores = evaluation.scores
+    advice: list[str] = []
+    if coverage is not None:
+        return advice
+    if evaluation.costs is None and scores["u65"] < scores["precise_accuracy"] - _NOTABLE:
+        advice.append(
+            "By u65, the sets are worth less here than the precise model's single classes."
+        )
+    if (
+        evaluation.costs is None
+        and scores["determinacy"] < 1 - _NOTABLE
+        and scores["accepted_accuracy"] >= scores["single_accuracy"]
+    ):
+        advice.append(
+            "A rejection rule that abstains on as many rows is at least as accurate on the others "
+            f"({scores['accepted_accuracy']:.3f} against {scores['single_accuracy']:.3f})."
+        )
+    if kind not in (Kind.aode, Kind.network):
+        advice.append("On public data --classifier aode has the best mean u65, so try that too.")
+    if evaluation.costs is None and scores["coverage"] < _USUAL_COVERAGE:
+        advice.append(
+            f"The sets miss the true class on {1 - scores['coverage']:.0%} of the rows. To promise "
+            f"a rate, calibrate them with --coverage {_USUAL_COVERAGE}."
+        )
+    return advice
+
+
+def _build(kind: Kind, **settings: Any) -> Any:
     from credalnet import classifiers
 
     classifier = getattr(classifiers, _CLASSES[kind])()

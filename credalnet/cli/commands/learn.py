@@ -16,6 +16,7 @@ from credalnet.cli.usage import refuse_idle
 
 if TYPE_CHECKING:
     from credalnet.io.saving import Saved
+    from credalnet.learning.measurements import Cutting
     from credalnet.model import CredalNetwork
 
 _ENTRIES_SHOWN = 60
@@ -32,7 +33,6 @@ Output = Annotated[
 Strength = Annotated[float, typer.Option("--s", help="The strength of the prior.")]
 Confidence = Annotated[float | None, typer.Option(help="Confidence intervals at this level.")]
 Likelihood = Annotated[float | None, typer.Option(help="Cut the relative likelihood here.")]
-Weights = Annotated[str | None, typer.Option(metavar="COLUMN", help="Each row's number of cases.")]
 AtRandom = Annotated[
     list[str] | None, typer.Option(metavar="NAME", help="A variable whose gaps are ignored.")
 ]
@@ -45,6 +45,13 @@ Target = Annotated[
 Ignore = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN", help="Leave it out of the tree.")
 ]
+Discretize = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMN[=N|=CUTS]",
+        help="Cut its numbers into intervals: age, age=4, or at cuts as in age=18..65.",
+    ),
+]
 
 
 def learn(
@@ -54,11 +61,12 @@ def learn(
     s: Strength = 1.0,
     confidence: Confidence = None,
     likelihood: Likelihood = None,
-    weights: Weights = None,
+    weights: table_options.Weights = None,
     missing_at_random: AtRandom = None,
     graph_only: GraphOnly = False,
     target: Target = None,
     ignore: Ignore = None,
+    discretize: Discretize = None,
     letter_case: table_options.LetterCase = None,
     sheet: table_options.Sheet = None,
     decimal: table_options.Decimal = None,
@@ -71,17 +79,18 @@ def learn(
     from credalnet.io.saving import save
 
     if structure:
-        refuse_idle("with --structure", "--target", "--ignore", "--letter-case")
+        refuse_idle("with --structure", "--target", "--ignore", "--letter-case", "--discretize")
     else:
         refuse_idle("without --structure", "--graph-only")
     if confidence is not None or likelihood is not None:
         refuse_idle("with --confidence or --likelihood", "--s")
     options.refuse_overwriting([data, structure], [output])
     known = options.load_network(structure) if structure else None
+    ways = dict(map(_way_to_cut, discretize or []))
     frame = cn.read_table(
         data,
         text=True,
-        numeric=[weights] if weights else [],
+        numeric=[weights, *ways] if weights else list(ways),
         columns=known.variables if known else [target] if target else [],
         sheet=sheet,
         decimal=decimal,
@@ -92,7 +101,9 @@ def learn(
         from credalnet.learning import chow_liu
 
         frame = frame.drop(columns=list(find_columns(frame, ignore or []).values()))
-        known = chow_liu(frame, target, weights=weights, letter_case=letter_case)
+        known = chow_liu(
+            frame, target, weights=weights, discretize=ways or False, letter_case=letter_case
+        )
     network = cn.learn(
         known.blank() if graph_only else known,
         frame,
@@ -104,6 +115,19 @@ def learn(
     )
     saved = save(network, output) if output else None
     print_results(_Learnt(network, len(frame), saved), as_json=as_json)
+
+
+def _way_to_cut(text: str) -> tuple[str, Cutting]:
+    """Read ``age``, ``age=4``, ``age=18..65``, or for a single cut ``age=18..``."""
+    name, _, way = text.rpartition("=")
+    try:
+        if name and ".." in way:
+            return name, [float(cut) for cut in way.split("..") if cut]
+        return (name, int(way)) if name else (text, True)
+    except ValueError:
+        raise cn.CredalError(
+            f"--discretize takes a column, as in age, age=4 or age=18..65, not {text!r}"
+        ) from None
 
 
 @dataclass(frozen=True, repr=False)

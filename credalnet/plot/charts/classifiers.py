@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from credalnet.classifiers import Evaluation
+from credalnet.classifiers import Evaluation, LearningCurve
 from credalnet.plot import style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _APART = 0.17
+_BINS = 10
+_CURVES = {
+    "determinacy": ("rows that get one class", style.BLUE, "o-"),
+    "single_accuracy": ("accuracy on those", style.GREEN, "s-"),
+    "u65": ("u65", style.ORANGE, "D-"),
+    "precise_accuracy": ("precise counterpart's accuracy", style.INK, "x--"),
+}
 
 
 def classifiers(
@@ -75,4 +83,59 @@ def classifiers(
         ax.axhline(between, color=style.FAINT, linewidth=0.8)
     ax.set(xlim=(max(ax.get_xlim()[0], 0), 1), xlabel="accuracy or utility on held-out rows")
     style.add_legend(ax, entries)
+    return ax
+
+
+def learning_curve(curve: LearningCurve, *, ax: Axes | None = None) -> Axes:
+    """Draw a classifier's determinacy, accuracy and utility against its number of training rows.
+
+    Parameters
+    ----------
+    curve : from `credalnet.classifiers.learning_curve`
+    ax : Axes, optional
+    """
+    scores = style.expect(curve, LearningCurve, "credalnet.classifiers.learning_curve").to_frame()
+    ax, entries = style.axes_or_new(ax, 6.4, 4.2), []
+    for name, (label, colour, form) in _CURVES.items():
+        (line,) = ax.plot(curve.sizes, scores[name], form, color=colour, ms=5, clip_on=False)
+        entries.append((line, label))
+    ax.set(xscale="log", xlabel="training rows (log scale)", xticks=curve.sizes)
+    style.write_in_full(ax.xaxis)
+    return _finished(ax, "on held-out rows", entries)
+
+
+def determinacy(
+    evaluations: Evaluation | Mapping[str, Evaluation], *, ax: Axes | None = None
+) -> Axes:
+    """Draw the share of the rows that get one class against the best precise posterior.
+
+    A rejection rule would be a step from 0 to 1. Where the line stays low on the right, the credal
+    classifier doubts rows of which the precise one is sure. A larger dot has more rows.
+
+    Parameters
+    ----------
+    evaluations : from `credalnet.classifiers.evaluate`, or a mapping from names to those
+    ax : Axes, optional
+    """
+    named = style.by_name(evaluations, Evaluation, "credalnet.classifiers.evaluate")
+    ax, entries = style.axes_or_new(ax, 6.4, 4.2), []
+    for (name, evaluation), colour in zip(named.items(), cycle(style.SERIES)):
+        best = evaluation.probabilities.max(axis=1)
+        weights = np.ones(len(best)) if evaluation.weights is None else evaluation.weights
+        bins = np.unique(np.minimum(best * _BINS, _BINS - 1).astype(int), return_inverse=True)[1]
+        cases = np.bincount(bins, weights)
+        x, y = (np.bincount(bins, weights * v) / cases for v in (best, evaluation.sets.sum(1) == 1))
+        entries.append((ax.plot(x, y, color=colour, clip_on=False)[0], style.shortened(name)))
+        ax.scatter(x, y, 10 + 250 * cases / cases.sum(), colour, clip_on=False)
+    ax.set(xlim=(max(ax.get_xlim()[0], 0), 1), xlabel="the precise counterpart's best posterior")
+    return _finished(ax, "share of the rows that get one class", entries if any(named) else [])
+
+
+def _finished(ax: Axes, shown: str, entries: list[tuple[Any, str]]) -> Axes:
+    ax.set(ylim=(0, 1), ylabel=shown)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(axis="y", color=style.FAINT)
+    ax.set_axisbelow(True)
+    if entries:
+        style.add_legend(ax, entries)
     return ax
