@@ -17,7 +17,7 @@ from credalnet.inference.bounds.bracket import SIGNIFICANT, exact_gap
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.bounds.trees.boxes import Boxes
 from credalnet.inference.bounds.trees.forecasts import Ancestry, forecast
-from credalnet.inference.bounds.trees.messages import Gambles, TooLarge
+from credalnet.inference.bounds.trees.messages import GambleBatch, TooLarge
 from credalnet.inference.bounds.trees.propagation import Origins, Propagation, accuracies
 from credalnet.inference.bounds.trees.steps import Tree
 from credalnet.inference.bounds.trees.windows import AT_CUT, can_cut, window_of
@@ -172,7 +172,7 @@ class TreePosteriors:
             findings.append(self._found(side.guaranteed, attained, witness))
         return findings, all(side.exact for side in sides)
 
-    def _gambles(self, last: int) -> Gambles:
+    def _gambles(self, last: int) -> GambleBatch:
         return _indicators(self._problem.sizes[self._tree.steps[last].variable])
 
     def _found(
@@ -192,8 +192,8 @@ def _has_time(deadline: float) -> bool:
 
 
 @cache
-def _indicators(states: int) -> Gambles:
-    return Gambles(np.vstack([np.eye(states), -np.eye(states)]))
+def _indicators(states: int) -> GambleBatch:
+    return GambleBatch(np.vstack([np.eye(states), -np.eye(states)]))
 
 
 def _walked(

@@ -14,7 +14,7 @@ import numpy as np
 from credalnet._arrays import Floats, Ints
 
 
-class Tables(NamedTuple):
+class SolverInput(NamedTuple):
     """A problem for a solver. `stop_at` is a reading of ``time.time``, which processes share."""
 
     sizes: list[int]
@@ -24,7 +24,7 @@ class Tables(NamedTuple):
     stop_at: float
 
 
-def by_integer_program(tables: Tables, solver: Any) -> tuple[Ints | None, bool]:
+def by_integer_program(tables: SolverInput, solver: Any) -> tuple[Ints | None, bool]:
     """Solve with a binary for each state and a column for each allowed entry of a larger factor."""
     from credalnet.inference.milp.integer import IntegerProgram
 
@@ -71,7 +71,7 @@ def by_integer_program(tables: Tables, solver: Any) -> tuple[Ints | None, bool]:
     return assignment, proved
 
 
-def by_toulbar2(tables: Tables) -> tuple[Ints | None, bool]:
+def by_toulbar2(tables: SolverInput) -> tuple[Ints | None, bool]:
     """Solve as a cost function network, with costs to nine decimals and time in whole seconds."""
     import pytoulbar2
 

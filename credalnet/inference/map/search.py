@@ -25,7 +25,7 @@ from credalnet.inference.map.elimination import (
 )
 from credalnet.inference.map.graph import Attempt, FactorGraph
 from credalnet.inference.map.peeling import Peeling
-from credalnet.inference.map.programs import Tables, by_integer_program, by_toulbar2
+from credalnet.inference.map.programs import SolverInput, by_integer_program, by_toulbar2
 from credalnet.inference.map.pruning import surviving_states
 from credalnet.inference.map.walk import walk
 from credalnet.inference.map.worker import call_apart
@@ -222,7 +222,7 @@ class ModeSearch:
         if not seconds:
             return Attempt(None, False)
         graph = self.graph
-        tables = Tables(
+        tables = SolverInput(
             graph.sizes.tolist(),
             graph.scopes,
             graph.tables(weights),

@@ -54,7 +54,7 @@ def test_inner_and_outer_sets_bracket_the_truth(seed, radius, accuracy):
     run = Propagation(tree, Boxes(tree), accuracy, tree.window(last, radius)[1])
     list(run.reach(last))
     indicators = np.eye(len(forest.net.states(name)))
-    gambles = messages.Gambles(np.vstack([indicators, -indicators]))
+    gambles = messages.GambleBatch(np.vstack([indicators, -indicators]))
     try:
         guaranteed, attained, corners = run.least_means(last, gambles)
     except messages.TooLarge:

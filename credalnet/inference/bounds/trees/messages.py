@@ -198,7 +198,7 @@ def thinned(rays: Floats, accuracy: float) -> tuple[Ints, float]:
     return np.flatnonzero(kept), error
 
 
-class Gambles:
+class GambleBatch:
     """Some functions of one variable, shape (gambles, states), whose least means are wanted."""
 
     def __init__(self, values: Floats) -> None:

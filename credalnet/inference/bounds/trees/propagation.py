@@ -24,7 +24,7 @@ from credalnet.inference.bounds.trees.factors import Senders
 from credalnet.inference.bounds.trees.messages import (
     ROUNDING,
     Corners,
-    Gambles,
+    GambleBatch,
     MessageSet,
     TooLarge,
     TooMany,
@@ -84,7 +84,7 @@ class Propagation:
                     yield from self._replace(number)
                 yield
 
-    def least_means(self, last: int, gambles: Gambles) -> tuple[Floats, Floats, Corners]:
+    def least_means(self, last: int, gambles: GambleBatch) -> tuple[Floats, Floats, Corners]:
         """After `reach`, return the guaranteed and the attained values, and the latter's corners.
 
         It raises `TooLarge` if the last step is.

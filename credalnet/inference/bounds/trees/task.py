@@ -9,7 +9,7 @@ import numpy as np
 from credalnet.inference.bounds.bracket import Bracket
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.bounds.trees.boxes import Boxes
-from credalnet.inference.bounds.trees.messages import Gambles, TooLarge
+from credalnet.inference.bounds.trees.messages import GambleBatch, TooLarge
 from credalnet.inference.bounds.trees.propagation import Propagation, accuracies
 from credalnet.inference.bounds.trees.steps import Tree
 from credalnet.inference.bounds.workspace import Workspace
@@ -31,7 +31,7 @@ def propagate(brackets: Sequence[Bracket]) -> Generator[None, Workspace, None]:
     tree = Tree(engine.problem, targets)
     if (last := tree.posterior.get(targets[0])) is None:
         return
-    gambles = Gambles(np.array([bracket.gamble for bracket in brackets]))
+    gambles = GambleBatch(np.array([bracket.gamble for bracket in brackets]))
     for run in _attempts(tree, last, engine.limits, min(bracket.tol for bracket in brackets)):
         for _ in run.reach(last):
             yield
