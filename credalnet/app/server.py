@@ -40,7 +40,6 @@ class Workbench(uvicorn.Server):
             log_level="warning",
             proxy_headers=False,
             server_header=False,
-            timeout_graceful_shutdown=1,
         )
         super().__init__(config)
 
@@ -48,6 +47,12 @@ class Workbench(uvicorn.Server):
         """Answer requests until a signal, or `should_exit`, ends it."""
         threading.Thread(target=warm_up, daemon=True).start()
         self.run([self._socket])
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Hang up on the page, which ends the work for it, rather than wait for that work."""
+        for connection in list(self.server_state.connections):
+            connection.transport.close()
+        await super().shutdown(sockets)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Let one Ctrl-C not be enough to lose work."""
