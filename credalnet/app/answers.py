@@ -16,8 +16,9 @@ from credalnet.elicitation.questionnaire import questionnaire
 from credalnet.elicitation.review.checking import vacuous_rows
 from credalnet.errors import CredalError
 from credalnet.io import example
-from credalnet.model import contaminate
+from credalnet.model import CredalNetwork, contaminate
 from credalnet.model.constraints.system import Row
+from credalnet.model.constructs.parameters import Parameter
 from credalnet.sensitivity import diagnosis_robustness
 
 Message: TypeAlias = dict[str, Any]
@@ -120,12 +121,18 @@ def questions(step: Step, state: str = "") -> Iterator[Message]:
         {
             "gain": gain,
             "questions": [line._asdict() for line in questionnaire(network, [(name, row)])],
-            "states": network.heading(name).states,
-            "ranges": row_ranges(network, name, [row])[0],
+            "known": _known(network, name, row),
         }
         for (name, row), gain in gains.items()
     ]
     yield {"rows": rows, "remarks": remarks}
+
+
+def _known(network: CredalNetwork, name: str, row: int) -> str:
+    heading, (ranges,) = network.heading(name), row_ranges(network, name, [row])
+    if isinstance(heading, Parameter):
+        return ranges[0]
+    return ", ".join(f"{state} {text}" for state, text in zip(heading.states, ranges, strict=True))
 
 
 def critical(step: Step) -> Iterator[Message]:

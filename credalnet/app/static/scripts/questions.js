@@ -52,8 +52,7 @@ function advice(rows) {
   return rows.length && "Answer in words, with a range or with a frequency.";
 }
 
-function rowOf({ gain, questions, states, ranges }) {
-  const known = states.map((each, at) => `${each} ${ranges[at]}`).join(", ");
+function rowOf({ gain, questions, known }) {
   const worth = gain
     ? `An answer could narrow the target's range by ${gain}. So far: ${known}.`
     : "Nothing has been said about this yet.";

@@ -30,6 +30,7 @@ async function widen(value) {
     throw error;
   }
 }
+
 const questionKey = () =>
   JSON.stringify([state.model, state.text, state.target, state.evidence, state.keepZeros]);
 
@@ -58,16 +59,8 @@ function describe() {
     mark.classList.toggle("flipped", placeOf(found.upper) > 0.55);
     fill(mark, `can change ${found.exact ? "from" : "by"} ${found.upperPercent}%`);
   }
-  fill(
-    $("critical"),
-    h(
-      "p",
-      {},
-      lines()
-        .filter(Boolean)
-        .map((line) => [line, " "]),
-    ),
-  );
+  const spaced = lines().map((line) => line && [line, " "]);
+  fill($("critical"), h("p", {}, spaced));
 }
 
 function lines() {
