@@ -83,12 +83,12 @@ def on_a_million_rows(classifier):
 
 def on_decisions(classifier):
     X, y = _uci.load(DATA, "letter")
-    train, rows = (X.iloc[::2], y.iloc[::2]), X.iloc[1:2000:2]
+    train, rows = (X.iloc[::2], y.iloc[::2]), X.iloc[1:400:2]
     costs = np.random.default_rng(0).uniform(1, 10, (26, 26)) * (1 - np.eye(26))
     costly = clone(classifier).set_params(costs=costs).fit(*train)
     calls = costly.predict_set, classifier.fit(*train).explain
     for call in calls:
-        call(rows[:100])
+        call(rows[:20])
     return label(classifier), *(duration(timed(partial(call, rows))[1]) for call in calls)
 
 
@@ -101,7 +101,7 @@ def run() -> str:
             table(["On letter", "`fit`", "10,000 test rows"], map(on_letter, FAST + OTHERS)),
             table(["A million rows", "`predict_set`", "Memory"], map(on_a_million_rows, large)),
             table(
-                ["1,000 rows", "`predict_set` with costs", "`explain`"],
+                ["200 rows", "`predict_set` with costs", "`explain`"],
                 map(on_decisions, FAST + OTHERS[:-1]),
             ),
         ]

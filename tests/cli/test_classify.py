@@ -113,8 +113,9 @@ def test_weights_are_copies_of_rows(cli, tmp_path):
     arguments = "--label", "new.csv", "--explain", "--json"
     weighted = json.loads(cli("classify", "counted.csv", "--weights", "n", *arguments).out)
     assert weighted == json.loads(cli("classify", "trips.csv", *arguments).out)
-    scored = cli("classify", "counted.csv", "--weights", "n", "--label", "counted.csv", "--json")
-    assert json.loads(scored.out)["scores"]["determinacy"] == pytest.approx(11 / 12)
+    (tmp_path / "test.csv").write_text(rows.replace("8.5,bus", "8.5,walk"))
+    scored = cli("classify", "counted.csv", "--weights", "n", "--label", "test.csv", "--json")
+    assert json.loads(scored.out)["scores"]["coverage"] == pytest.approx(11 / 12)
     assert weighted["predictions"][1]["thin_counts"] == ["weather = fog in 0 of 6 walk rows"]
 
 
