@@ -13,6 +13,7 @@ from credalnet._results import Result, View
 from credalnet.errors import LimitError, list_names, suggest
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.budget import Budget
+from credalnet.inference.plan.pruning import loopless_tables
 from credalnet.inference.queries import best_of, bound_states, posterior_of, rewrite_of
 from credalnet.inference.results import (
     Bounds,
@@ -37,6 +38,8 @@ _TURN_PER_SETUP = 4
 _SECONDS_TO_PROVE = 2.5e-3
 """With less than this for each variable, attained values for all come before any proof."""
 
+_FEWEST_UNTIED = 8
+
 _SHORTEST_TURN = 0.02
 """Seconds. A window takes a few milliseconds to build, whatever the size of the network."""
 
@@ -53,7 +56,7 @@ class Marginals(Result, Mapping[str, Posterior]):
     Attributes
     ----------
     skipped : mapping from variable to the reason that no work was done on it
-        Its bounds are 0 and 1, and its attained values are NaN.
+        Its bounds may be as wide as 0 and 1, and its attained values are NaN.
     """
 
     subject: str
@@ -143,16 +146,43 @@ def marginals(
     survey = _Survey(question, options, limits, progress)
     # By default parents come first, since a query is the cheaper the fewer ancestors it has.
     by_depth = sorted(names, key=question.snapshot.number.__getitem__)
+    untied = _without_ties(question, options, limits)
     survey.run(by_depth if variables is None else names)
+    findings = {name: survey.of(name) for name in names}
+    for name, sides in untied.items():
+        findings[name] = [
+            best_of(own, own._replace(guaranteed=loose.guaranteed), tol)
+            for own, loose in zip(findings[name], sides, strict=True)
+        ]
     given = str(rewrite.findings)
     subject, condition = (f"Marginals given {given}", f" | {given}") if given else ("Marginals", "")
     if len(given) > _LONGEST_CONDITION:
         condition = " | the evidence"
     posteriors = {
-        name: posterior_of(question._replace(targets=[name]), survey.of(name), condition=condition)
+        name: posterior_of(question._replace(targets=[name]), findings[name], condition=condition)
         for name in names
     }
     return Marginals(subject, survey.skipped, posteriors)
+
+
+def _without_ties(question: Question, options: Options, limits: Limits) -> dict[str, list[Found]]:
+    """Cut the ties of shared parameters, so that the variables of a tree can share their work.
+
+    The guarantees hold with the ties too, also for variables that the time will not reach.
+    """
+    snapshot, targets, observed, _ = question
+    if not snapshot.shared or len(targets) < _FEWEST_UNTIED:
+        return {}
+    ties = set(snapshot.shared)
+    snapshot = replace(snapshot, blocks=tuple(b for b in snapshot.blocks if b not in ties))
+    tables = set(loopless_tables(snapshot, targets, observed))
+    names = [name for name in targets if name in tables]
+    part = limits._replace(deadline=clock() + Budget.until(limits.deadline).left / 4)
+    survey = _Survey(
+        question._replace(snapshot=snapshot), replace(options, sketch=True), part, None
+    )
+    survey.run(names)
+    return {name: survey.of(name) for name in names}
 
 
 class _Survey:

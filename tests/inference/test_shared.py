@@ -113,3 +113,24 @@ def test_every_kind_of_query_keeps_the_ties():
     assert list(
         cn.decide(twins(0.1, 0.8), "one", utility={"bet": [0.9, -1], "pass": [0, 0]}).options
     ) == ["pass"]
+
+
+def test_parameters_beside_rows_that_a_constraint_links():
+    net = twins(0.2, 0.7)
+    net.add_variable("seen", ["yes", "no"], ["one"])
+    net.add_variable("heard", ["yes", "no"], ["seen"])
+    net.set_table("seen", [[(0.5, 1), None], [0, 1]])
+    net.set_table("heard", [[(0.5, 1), None], [0, 1]])
+    net.constrain(
+        net.p("seen", "yes", {"one": "yes"}) + net.p("heard", "yes", {"seen": "yes"}) <= 1.6
+    )
+    bounds = cn.probability(net, {"heard": "yes"}, tol=2e-3, time_limit=None)
+    assert (bounds.lower, bounds.upper) == pytest.approx((0.32 / 4, 0.64 / 2), abs=2e-3)
+    assert bounds.upper >= 0.32
+
+
+def test_marginals_that_are_not_searched_keep_the_untied_guarantees():
+    tied, loose = (cn.marginals(wear_model(20, each), sketch=True) for each in (True, False))
+    for name in ("wear[5]", "wear[20]"):
+        assert tied[name]["worn"].lower >= loose[name]["worn"].lower - 1e-12 > 0
+        assert tied[name]["worn"].upper <= loose[name]["worn"].upper + 1e-12

@@ -27,6 +27,10 @@ class Box(NamedTuple):
     def can_be_cut(self) -> Bools:
         return self.upper - self.lower > _THINNEST * np.maximum(self.upper, 1e-100)
 
+    @property
+    def relative_widths(self) -> Floats:
+        return (self.upper - self.lower) / np.maximum(self.upper, 1e-300)
+
     def with_range(self, parameter: int, least: float, most: float) -> Box:
         lower, upper = self.lower.copy(), self.upper.copy()
         lower[parameter], upper[parameter] = least, most
@@ -106,6 +110,10 @@ class Domain:
         self._program.set_bounds(*box)
         solution = self._program.minimize(cost)
         return None if solution is None else (solution.point.clip(*box), solution.bound)
+
+    def middle(self, box: Box) -> Floats | None:
+        """Return a point near the middle of a box, if it has one."""
+        return self.near(box, (box.lower + box.upper) / 2, np.zeros(len(box.lower)))
 
     def near(self, box: Box, wanted: Floats, cost: Floats) -> Floats | None:
         """Go from a cheapest point of a box towards `wanted`, as far as the constraints allow."""

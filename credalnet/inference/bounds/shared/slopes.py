@@ -134,27 +134,31 @@ class _Search:
         if bound >= self.boxes.level:
             self.boxes.close(bound)
             return True
-        doubt = (box.upper - box.lower) / np.maximum(box.upper, 1e-300)
         if (above[0] > 0 or self._total < 0) and (below[0] > 0 or self._total > 0):
             least, most = self._slopes(space)
             if space.stopped:
                 return False
-            face = self._face(box, least, most)
-            if face is None or (loss := self._try_centre(space, face, least, most)) is None:
-                return True
-            bound = max(bound, loss)
-            change = np.maximum(most, -least) * (box.upper - box.lower)
-            is_open = face.lower < face.upper
-            if bound < self.boxes.level and change[~is_open].sum() > 0.1 * change[is_open].sum():
-                self.boxes.add(bound, [face])  # Its slopes will be much sharper.
-                return True
-            box = face
-            if change.max() < _GREATEST_LOSS:
-                doubt = (most - least) * (box.upper - box.lower) + 1e-3 * change
-        elif self._try_centre(space, box, *np.outer([-_STEEPEST, _STEEPEST], doubt > 0)) is None:
-            return True
-        self._branch(bound, box, doubt * box.can_be_cut)
+            self._use_slopes(space, bound, box, least, most)
+        elif (middle := self._domain.middle(box)) is not None:
+            # The score may be infinite here, so it has no slopes to go by.
+            self._evaluate(space, middle)
+            self._branch(bound, box, box.relative_widths)
         return True
+
+    def _use_slopes(
+        self, space: Workspace, bound: float, box: Box, least: Floats, most: Floats
+    ) -> None:
+        face = self._face(box, least, most)
+        if face is None or (around := self._mean_value_bound(space, face, least, most)) is None:
+            return
+        bound, width, is_open = max(bound, around), box.upper - box.lower, face.lower < face.upper
+        change = np.maximum(most, -least) * width
+        if bound < self.boxes.level and change[~is_open].sum() > 0.1 * change[is_open].sum():
+            self.boxes.add(bound, [face])  # Its slopes will be much sharper.
+        elif change.max() < _GREATEST_LOSS:
+            self._branch(bound, face, (most - least) * width + 1e-3 * change)
+        else:
+            self._branch(bound, face, face.relative_widths)
 
     def _mean(self, above: float, below: float) -> float:
         """Return the gamble's expectation, given multiples of the two in the score."""
@@ -197,7 +201,9 @@ class _Search:
         upper = np.where((least >= 0) & can_fall, box.lower, box.upper)
         return Box(np.where((most <= 0) & can_rise, upper, box.lower), upper)
 
-    def _try_centre(self, space: Workspace, box: Box, least: Floats, most: Floats) -> float | None:
+    def _mean_value_bound(
+        self, space: Workspace, box: Box, least: Floats, most: Floats
+    ) -> float | None:
         """Evaluate one point, and return the bound of the mean value theorem around it.
 
         The point is that at which both ends of each range lose alike (Baumann, 1988). Return None
@@ -219,10 +225,10 @@ class _Search:
             if (cheapest := self._domain.minimize(box, chord)) is None:
                 return None
             loss = chord @ box.lower - at_lower.sum() - cheapest[1]
-        factor = math.exp(min(max(loss, 0.0), 2 * _GREATEST_LOSS))
-        above, below = float(posterior @ self._above), float(posterior @ self._below)
-        if loss > 2 * _GREATEST_LOSS:
+        if loss > _GREATEST_LOSS:
             return -math.inf
+        factor = math.exp(max(loss, 0.0))
+        above, below = float(posterior @ self._above), float(posterior @ self._below)
         if self._total:
             return self._least + above / factor if self._total > 0 else self._most - below * factor
         return self._mean(above / factor, below)
@@ -240,6 +246,7 @@ class _Search:
         return posterior
 
     def _branch(self, bound: float, box: Box, doubt: Floats) -> None:
+        doubt = doubt * box.can_be_cut
         at = int(doubt.argmax())
         if bound >= self.boxes.level or doubt[at] == 0:
             self.boxes.close(bound)

@@ -65,23 +65,20 @@ def search_untied(tied: Bracket, whole: WholeUntied) -> Method:
     space = yield
     assert tied.engine.problem.parameters is not None
     domain = Domain(tied.engine.problem.parameters)
-    boxes = OpenBoxes(tied, domain)
+    boxes, meter = OpenBoxes(tied, domain), tied.engine.new_meter()
     _branch(space, tied, domain, boxes, domain.whole, whole.guaranteed, whole.best)
     while (taken := boxes.take()) is not None:
         space = yield
         bound, box = taken
-        theta = domain.near(box, (box.lower + box.upper) / 2, np.zeros(len(box.lower)))
-        if theta is None:
+        if (theta := domain.middle(box)) is None:
             continue
         engine = tied.engine.untied(*box, theta)
         point = engine.problem.centre
         if (centre := space.tape.distribution(point)) is not None:
             part, own = _PartUntied(tied, engine, centre, boxes), Workspace(engine)
+            own.meter = meter
             turns = Turns(first_tasks([part]))
-            while not part.is_settled:
-                own.meter = space.meter
-                if not turns.take_one(own):
-                    break
+            while not part.is_settled and turns.take_one(own):
                 space = yield
             bound, point = max(bound, part.guaranteed), part.best
         _branch(space, tied, domain, boxes, box, bound, point)
@@ -100,7 +97,7 @@ def _branch(
     problem, width = tied.engine.problem, box.upper - box.lower
     parameters = problem.parameters
     assert parameters is not None
-    doubt = 1e-30 * width / np.maximum(box.upper, 1e-300)
+    doubt = 1e-30 * box.relative_widths
     if bound < boxes.level and (value := evaluate(space, tied.gamble, loose)) < np.inf:
         cost = np.nan_to_num(gradient(space, tied.gamble, value), posinf=0, neginf=0)
         if (cheapest := domain.minimize(box, parameters.slopes(cost))) is None:
