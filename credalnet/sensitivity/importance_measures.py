@@ -65,7 +65,7 @@ _HAPPENS, _NEVER, _AS_IT_IS = [0], [1], None
 _FIRST, _SECOND = np.eye(2)
 
 _FINER = 2e-3
-"""A probability is sought to this share of `tol`, so that its odds keep their digits."""
+"""A rare probability is sought to this share of `tol`, so that its odds keep their digits."""
 
 
 def _top(p: Any, f1: Any, f0: Any) -> Any:
@@ -261,9 +261,10 @@ class _Study:
         turns = (each for _, each in Budget(seconds).split(range(4 if is_linked else 2)))
         rewrite, switch = self._switched(event, _HAPPENS, _NEVER)
         difference = np.array([2.0, 0.0, -2.0, 0.0])  # Each position has probability 1/2.
-        sides, question = self._search(rewrite, [switch, self.top], difference, next(turns), 0.5)
+        solver = self._solver(rewrite, [switch, self.top], next(turns))
+        sides = solver.search([difference, -difference])
         sides = [side._replace(guaranteed=max(side.guaranteed, -1.0)) for side in sides]
-        measures = {"birnbaum": bounds_of(f"birnbaum of {event}", sides, question)}
+        measures = {"birnbaum": bounds_of(f"birnbaum of {event}", sides, solver.question)}
         if not is_linked:
             # Then p moves on its own, and the other measures are monotone in p and in F0 / F1.
             ratio = self._given_top(rewrite, switch, next(turns))
@@ -293,19 +294,15 @@ class _Study:
         self, rewrite: Rewrite[Any], target: str, seconds: float, state: Floats = _SECOND
     ) -> tuple[list[Found], Question]:
         rewrite.observed = {self.top: _HAPPENS}
-        return self._search(rewrite, [target], state, seconds, _FINER)
+        solver = self._solver(rewrite, [target], seconds)
+        # Odds are as sharp as the rarer side, which may be some times rarer than at the centre.
+        share = max(float(solver.centre.min()) / 10, _FINER)
+        solver.options = replace(solver.options, tol=share * self._options.tol)
+        return solver.search([state, -state]), solver.question
 
-    def _search(
-        self,
-        rewrite: Rewrite[Any],
-        targets: list[str],
-        gamble: Floats,
-        seconds: float,
-        share: float,
-    ) -> tuple[list[Found], Question]:
-        options = replace(self._options, tol=share * self._options.tol, time_limit=seconds)
-        solver = ModularSolver(Question.of(rewrite, targets), options, options.start())
-        return solver.search([gamble, -gamble]), solver.question
+    def _solver(self, rewrite: Rewrite[Any], targets: list[str], seconds: float) -> Solver:
+        options = replace(self._options, time_limit=seconds)
+        return ModularSolver(Question.of(rewrite, targets), options, options.start())
 
     def _measured(
         self,

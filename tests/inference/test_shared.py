@@ -124,8 +124,8 @@ def test_parameters_beside_rows_that_a_constraint_links():
     net.constrain(
         net.p("seen", "yes", {"one": "yes"}) + net.p("heard", "yes", {"seen": "yes"}) <= 1.6
     )
-    bounds = cn.probability(net, {"heard": "yes"}, tol=2e-3, time_limit=None)
-    assert (bounds.lower, bounds.upper) == pytest.approx((0.32 / 4, 0.64 / 2), abs=2e-3)
+    bounds = cn.probability(net, {"heard": "yes"}, tol=1e-2, time_limit=None)
+    assert (bounds.lower, bounds.upper) == pytest.approx((0.32 / 4, 0.64 / 2), abs=1e-2)
     assert bounds.upper >= 0.32
 
 

@@ -22,8 +22,6 @@ from credalnet.inference.bounds.meter import STOP
 from credalnet.inference.plan.buckets import Plan
 from credalnet.inference.plan.contraction import SMALL
 
-BUFFERS = 4
-
 _ROUNDING = 1e-15
 
 
@@ -46,7 +44,7 @@ class Enclosure(NamedTuple):
 
     @classmethod
     def of(cls, plan: Plan) -> Enclosure:
-        return cls(plan, *np.empty((BUFFERS, plan.length)))
+        return cls(plan, *np.zeros((4, plan.length)))
 
 
 @inner_kernel

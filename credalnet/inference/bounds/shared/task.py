@@ -16,6 +16,7 @@ from credalnet.inference.bounds.tasks import Method, Slices, Task
 
 _RESTARTS = 20
 _HEAD_START = 0.02
+_FEW_GATES = 8
 
 
 def tied_tasks(brackets: Sequence[Bracket]) -> list[Task]:
@@ -36,13 +37,17 @@ def _open(brackets: Sequence[Bracket]) -> Slices:
     # Each search has buffers of its own, about as large as those of a workspace.
     has_room = engine.has_room_for(2 + 2 * len(brackets))
     parameters = all_parameters(problem) if has_room else None
+    # Among gates the slopes settle a query early or not at all.
+    for_slopes = (
+        1.0 if len(problem.snapshot.gates.intersection(problem.names)) > _FEW_GATES else 6.0
+    )
     for bracket, whole in zip(brackets, wholes, strict=True):
         descend(space, bracket, domain, bracket.best)
         tasks.append(Task([bracket], _restart(bracket), 0.2, _HEAD_START))
         if has_room:
             tasks.append(Task([bracket], search_untied(bracket, whole), 3.0, _HEAD_START))
         if parameters:
-            tasks.append(Task([bracket], search_by_slopes(bracket, parameters), 6.0))
+            tasks.append(Task([bracket], search_by_slopes(bracket, parameters), for_slopes))
     return tasks
 
 
