@@ -107,7 +107,7 @@ def gap_of(bounds: cn.Bounds) -> float:
 
 def bow_ties() -> str:
     rows = []
-    cn.marginals(bow_tie(0), {"top": "fail"}, tol=1e-3)
+    cn.marginals(bow_tie(0, repeats=True), {"top": "fail"}, tol=1e-3, time_limit=3)
     for repeats in (False, True):
         for seed in SEEDS:
             net = bow_tie(seed, repeats)

@@ -6,6 +6,8 @@ The loss is of first order in a box's size, and it vanishes where all the copies
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from credalnet._arrays import Floats
@@ -16,9 +18,12 @@ from credalnet.inference.bounds.shared.boxes import OpenBoxes
 from credalnet.inference.bounds.shared.descent import descend
 from credalnet.inference.bounds.shared.domain import Box, Domain
 from credalnet.inference.bounds.strategy import first_tasks
-from credalnet.inference.bounds.tasks import Method
+from credalnet.inference.bounds.tasks import Method, Task
+from credalnet.inference.bounds.trees.task import propagate
 from credalnet.inference.bounds.turns import Turns
 from credalnet.inference.bounds.workspace import Workspace
+
+_LONG = 40
 
 _PRECISION = 0.15
 """A box is solved to this share of what separates it from the best tied value."""
@@ -77,11 +82,20 @@ def search_untied(tied: Bracket, whole: WholeUntied) -> Method:
         if (centre := space.tape.distribution(point)) is not None:
             part, own = _PartUntied(tied, engine, centre, boxes), Workspace(engine)
             own.meter = meter
-            turns = Turns(first_tasks([part]))
-            while not part.is_settled and turns.take_one(own):
-                space = yield
+            for turns in _stages(part):
+                while not part.is_settled and turns.take_one(own):
+                    space = yield
             bound, point = max(bound, part.guaranteed), part.best
         _branch(space, tied, domain, boxes, box, bound, point)
+
+
+def _stages(part: Bracket) -> Iterator[Turns]:
+    """On a long chain with few states, set propagation is so much quicker that it goes first."""
+    problem = part.engine.problem
+    if len(problem.names) > _LONG and max(problem.sizes) <= 3 and not problem.snapshot.gates:
+        yield Turns([Task([part], propagate([part]))])
+    if not part.is_settled:
+        yield Turns(first_tasks([part]))
 
 
 def _branch(
