@@ -198,15 +198,25 @@ class Contest:
 
 
 class Decisions(Contest):
-    """Decisions in the place of classes. One dominates another if it costs less in every model."""
+    """Decisions in the place of classes. One dominates another if it costs less in every model.
 
-    def __init__(self, classes: Contest, costs: Floats) -> None:
+    In the rows marked `leader_only`, just the best decision challenges. That is enough to tell
+    whether it is the only one left.
+    """
+
+    def __init__(self, classes: Contest, costs: Floats, leader_only: Bools | None = None) -> None:
         super().__init__(classes.shape[0], costs.shape[1])
-        self._classes, self._costs = classes, costs
+        self._classes, self._costs, self._leader_only = classes, costs, leader_only
 
     @cached_property
     def scores(self) -> Floats:
         return savings(self._classes.scores, self._costs)
+
+    def challengers(self) -> Bools | bool:
+        if self._leader_only is None:
+            return True
+        is_leader = np.arange(self.shape[1]) == self.scores.argmax(axis=1)[:, None]
+        return is_leader | ~self._leader_only[:, None]
 
     def dominates(self, pairs: Pairs) -> Bools:
         gambles = exchanges(pairs, self._costs)

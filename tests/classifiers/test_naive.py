@@ -70,20 +70,23 @@ def test_the_precise_counterpart_has_the_uniform_prior(prior, problem, s):
     np.testing.assert_allclose(classifier.predict_proba(problem.X)[0], joint / joint.sum())
 
 
-@given(problems(features=5, rows=60), st.integers(1, 25), st.integers(1, 20), epsilons)
+@given(
+    problems(features=5, rows=60), st.integers(1, 25), st.integers(1, 20), epsilons, st.booleans()
+)
 def test_the_lazy_classifier_is_the_naive_one_on_a_growing_neighbourhood(
-    problem, first, step, epsilon
+    problem, first, step, epsilon, has_costs
 ):
+    costs = np.random.default_rng(first).random((problem.class_count,) * 2) if has_costs else None
     distances = ((problem.codes != problem.row) | (problem.row == GAP)).sum(axis=1)
     wanted = first
     while True:
         near = distances <= np.sort(distances)[:wanted][-1]
         neighbours = replace(problem, codes=problem.codes[near], labels=problem.labels[near])
-        naive = neighbours.fit(NaiveCredalClassifier(epsilon=epsilon))
+        naive = neighbours.fit(NaiveCredalClassifier(epsilon=epsilon, costs=costs))
         if near.all() or naive.predict_set(problem.X).sum() == 1:
             break
         wanted = near.sum() + step
-    lazy = problem.fit(LazyCredalClassifier(first, step, epsilon=epsilon))
+    lazy = problem.fit(LazyCredalClassifier(first, step, epsilon=epsilon, costs=costs))
     for method in ("predict_set", "predict_proba", "log_ratios"):
         found, expected = (getattr(model, method)(problem.X) for model in (lazy, naive))
         np.testing.assert_allclose(found, expected, atol=1e-10)

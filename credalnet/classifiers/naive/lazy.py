@@ -14,7 +14,7 @@ from credalnet._arguments import as_count
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet._jit import kernel
 from credalnet.classifiers.base import BATCH_ENTRIES, CredalClassifier
-from credalnet.classifiers.contest import Contest, Decided
+from credalnet.classifiers.contest import Contest, Decided, Decisions
 from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.naive.counts import NaiveCounts
 from credalnet.classifiers.naive.sets import GlobalContest, NaiveSet
@@ -217,9 +217,10 @@ class _Neighbours:
                 self._weights,
                 self._has_gaps,
             )
-            found = _Near(*self._within(near, rows, codes, prior)).under(costs).maximal()
-            sets[rows] = found
+            classes = _Near(*self._within(near, rows, codes, prior))
             can_grow = near.radii[rows] <= feature_count
+            found = (classes if costs is None else Decisions(classes, costs, can_grow)).maximal()
+            sets[rows] = found
             rows, wanted = rows[(found.sum(axis=1) > 1) & can_grow], self._growth.step
         return _Grown(*self._within(near, np.arange(row_count), codes, prior), sets)
 
