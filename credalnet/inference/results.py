@@ -29,7 +29,7 @@ _ONE_SIDED = ("guaranteed", "attained", "exact")
 
 
 Entries: TypeAlias = Floats | Callable[[], Floats] | None
-"""The leaves of the question's own problem, or a function for all the entries of the network."""
+"""The entries of the question's own problem, or a function for all the entries of the network."""
 
 
 class Found(NamedTuple):

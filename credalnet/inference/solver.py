@@ -18,7 +18,7 @@ from credalnet._parallel import Progress
 from credalnet.errors import EvidenceError
 from credalnet.inference.bounds.bracket import Bracket, exact_gap
 from credalnet.inference.bounds.context import Engine, Limits
-from credalnet.inference.bounds.modules import Collapsed
+from credalnet.inference.bounds.gates.modules import Collapsed
 from credalnet.inference.bounds.scheduling import settle
 from credalnet.inference.bounds.workspace import Workspace
 from credalnet.inference.plan.contraction import contract
@@ -78,9 +78,9 @@ class Solver:
             )
         self.centre = centre
 
-    def posterior_at(self, leaves: Floats) -> Floats:
+    def posterior_at(self, entries: Floats) -> Floats:
         """Return the flat posterior of the targets in a network that a search found."""
-        posterior = self.space.tape.distribution(leaves)
+        posterior = self.space.tape.distribution(entries)
         assert posterior is not None, "a search keeps only networks that allow the evidence"
         return posterior
 
@@ -160,5 +160,5 @@ class ModularSolver(Solver):
         return [found._replace(entries=lifted(found.entries)) for found in findings]
 
 
-def _lifted(collapsed: Collapsed, question: Question, leaves: Floats) -> Floats:
-    return collapsed.lift(Witness(question, leaves).flat)
+def _lifted(collapsed: Collapsed, question: Question, entries: Floats) -> Floats:
+    return collapsed.lift(Witness(question, entries).flat)

@@ -160,15 +160,15 @@ class TreePosteriors:
         options = replace(self._options, tol=self._options.tol / 2) if cuts else self._options
         solver = Solver(question, options, limits)
         sides, problem = bound_states(solver), solver.engine.problem
-        leaves = window.leaves[problem.source]
-        at_cut, own = np.flatnonzero(leaves == AT_CUT), np.flatnonzero(leaves >= 0)
-        findings, leaves = [], leaves[own]
+        entries = window.entries[problem.source]
+        at_cut, own = np.flatnonzero(entries == AT_CUT), np.flatnonzero(entries >= 0)
+        findings, entries = [], entries[own]
         for gamble, side in zip(self._gambles(last).values, sides, strict=True):
             point = np.array(problem.centre if side.entries is None else side.entries)
             point[at_cut] = problem.centre[at_cut]
             # The centre's messages are positive wherever a box is, so the evidence stays possible.
             attained = float(solver.posterior_at(point) @ gamble)
-            witness = partial(_pasted, self._problem, leaves, point[own])
+            witness = partial(_pasted, self._problem, entries, point[own])
             findings.append(self._found(side.guaranteed, attained, witness))
         return findings, all(side.exact for side in sides)
 
@@ -197,21 +197,21 @@ def _indicators(states: int) -> GambleBatch:
 
 
 def _walked(
-    lines: Ancestry, variable: int, gamble: Floats, tol: float, leaves: Floats
+    lines: Ancestry, variable: int, gamble: Floats, tol: float, entries: Floats
 ) -> tuple[float, float]:
-    return forecast(lines, variable, gamble, tol / 2, SIGNIFICANT / 2, leaves)
+    return forecast(lines, variable, gamble, tol / 2, SIGNIFICANT / 2, entries)
 
 
 def _rerun(problem: Problem, walk: Callable[[Floats], object]) -> Floats:
-    walk(leaves := problem.centre.copy())
-    return problem.lift(leaves)
+    walk(entries := problem.centre.copy())
+    return problem.lift(entries)
 
 
 def _traced(origins: Origins, last: int, box: int, at_high: Bools) -> Floats:
-    return origins.problem.lift(origins.leaves(last, box, at_high))
+    return origins.problem.lift(origins.entries(last, box, at_high))
 
 
-def _pasted(problem: Problem, leaves: Ints, values: Floats) -> Floats:
+def _pasted(problem: Problem, entries: Ints, values: Floats) -> Floats:
     point = problem.centre.copy()
-    point[leaves] = values
+    point[entries] = values
     return problem.lift(point)

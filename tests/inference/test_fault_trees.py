@@ -6,7 +6,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import credalnet as cn
-from credalnet.inference.bounds import modules
+from credalnet.inference.bounds.gates import modules
 from credalnet.inference.solver import Options
 from tests.inference.tree_reference import EVENT, RandomTree
 

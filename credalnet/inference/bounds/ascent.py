@@ -29,9 +29,9 @@ def evaluate(space: Workspace, gamble: Floats, point: Floats) -> float:
 
 
 def gradient(space: Workspace, gamble: Floats, value: float) -> Floats:
-    """After `evaluate` gave `value`, return its gradient in the leaves."""
+    """After `evaluate` gave `value`, return its gradient in the entries."""
     differentiate(space.tape, gamble - value, space.gradient)
-    return space.gradient[: space.engine.problem.leaf_count]
+    return space.gradient[: space.engine.problem.entry_count]
 
 
 def best_response(sets: Sets, relaxed: Sequence[Region], cost: Floats, point: Floats) -> Floats:
@@ -39,7 +39,7 @@ def best_response(sets: Sets, relaxed: Sequence[Region], cost: Floats, point: Fl
     target = point.copy()
     choose_all(sets, cost, target)
     for region in relaxed:
-        target[region.tie.leaves] = region.argmin(cost)
+        target[region.tie.entries] = region.argmin(cost)
     return target
 
 
@@ -95,7 +95,7 @@ def _trials(
     yield target
     crossing = np.zeros(len(point), bool)
     for region in cell.regions:
-        crossing[region.tie.leaves] = region.tie.crosses
+        crossing[region.tie.entries] = region.tie.crosses
     cuts = space.engine.problem.table_starts
     best = np.add.reduceat(np.where(crossing, 0, gains), cuts)[:-1].argmax()
     moved = np.zeros(len(point), bool)

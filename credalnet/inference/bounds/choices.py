@@ -1,6 +1,6 @@
 """The independent choices that make up a compatible network, and the linear step over each.
 
-A choice is a row of intervals, or a list of points over any leaves: a row's vertices, a block's
+A choice is a row of intervals, or a list of points over any entries: a row's vertices, a block's
 vertices, or the two ends of an observed entry's range. A search narrows the choices in place.
 """
 
@@ -24,7 +24,7 @@ _ROOM = 10 * ROUNDING
 
 CHOICE = np.dtype(
     [
-        ("first", np.int64),  # Where its leaves begin in `Choices.leaves`.
+        ("first", np.int64),  # Where its entries begin in `Choices.entries`.
         ("width", np.int64),
         ("points", np.int64),  # Where its list begins in `Sets.points`, or -1 for intervals.
     ]
@@ -32,18 +32,18 @@ CHOICE = np.dtype(
 
 
 class Choices(NamedTuple):
-    """Which leaves are chosen together.
+    """Which entries are chosen together.
 
     Attributes
     ----------
     records : one `CHOICE` for each choice
-    leaves : the leaves of each choice in turn
-    owner, column : shape (leaves of the problem,)
-        The choice that holds each leaf, or -1, and the leaf's position in it.
+    entries : the entries of each choice in turn
+    owner, column : shape (entries of the problem,)
+        The choice that holds each entry, or -1, and the entry's position in it.
     """
 
     records: NDArray[Any]
-    leaves: Ints
+    entries: Ints
     owner: Ints
     column: Ints
 
@@ -53,7 +53,7 @@ class Sets(NamedTuple):
 
     Attributes
     ----------
-    lower, upper : each leaf's range. The arrays may run on past the leaves.
+    lower, upper : each entry's range. The arrays may run on past the entries.
     points : each list in turn: its current length, and then its points
     """
 
@@ -73,22 +73,22 @@ def root_sets(problem: Problem, regions: Sequence[Region]) -> Sets:
     first, width = problem.rows
     tied = np.zeros(len(lower), bool)
     for region in regions:
-        lower[region.tie.leaves], upper[region.tie.leaves] = region.ranges
+        lower[region.tie.entries], upper[region.tie.entries] = region.ranges
         lists += region.lists
-    for leaves, points in lists:
-        tied[leaves] = True
-        lower[leaves], upper[leaves] = points.min(axis=0), points.max(axis=0)
+    for entries, points in lists:
+        tied[entries] = True
+        lower[entries], upper[entries] = points.min(axis=0), points.max(axis=0)
     free = np.logical_or.reduceat((lower < upper) & ~tied, first)
     first, width = first[free], width[free]
     is_interval = width > 1
     if problem.snapshot.vertices:
         rows = np.flatnonzero(width > 2)
-        for row, leaf, entry in zip(
+        for row, entry, source in zip(
             rows.tolist(), first[rows].tolist(), problem.source[first[rows]].tolist(), strict=True
         ):
-            if (vertices := problem.snapshot.vertices_at.get(entry)) is not None:
+            if (vertices := problem.snapshot.vertices_at.get(source)) is not None:
                 is_interval[row] = False
-                lists.append((np.arange(leaf, leaf + vertices.shape[1]), vertices))
+                lists.append((np.arange(entry, entry + vertices.shape[1]), vertices))
     ends = first[width == 1]
     first, width = first[is_interval], width[is_interval]
     make_room(lower, upper, first, width)
@@ -96,17 +96,17 @@ def root_sets(problem: Problem, regions: Sequence[Region]) -> Sets:
     pieces = [np.column_stack([np.full(len(ends), 2.0), lower[ends], upper[ends]]).ravel()]
     for _, points in lists:
         pieces += [np.array([len(points)]), points.ravel()]
-    list_widths = np.array([len(leaves) for leaves, _ in lists], np.int64)
+    list_widths = np.array([len(entries) for entries, _ in lists], np.int64)
     list_sizes = np.array([3] * len(ends) + [1 + points.size for _, points in lists], np.int64)
     all_widths = np.concatenate([width, np.ones(len(ends), np.int64), list_widths])
     records = np.zeros(len(all_widths), CHOICE)
     records["first"], records["width"] = starts(all_widths)[:-1], all_widths
     records["points"] = np.concatenate([np.full(len(first), -1), starts(list_sizes)[:-1]])
-    leaves = np.concatenate([runs(first, width), ends, *(leaves for leaves, _ in lists)])
+    entries = np.concatenate([runs(first, width), ends, *(entries for entries, _ in lists)])
     owner, column = np.full(len(lower), -1), np.zeros(len(lower), np.int64)
-    owner[leaves] = np.arange(len(records)).repeat(all_widths)
-    column[leaves] = np.arange(len(leaves)) - records["first"].repeat(all_widths)
-    return Sets(Choices(records, leaves, owner, column), lower, upper, np.concatenate(pieces))
+    owner[entries] = np.arange(len(records)).repeat(all_widths)
+    column[entries] = np.arange(len(entries)) - records["first"].repeat(all_widths)
+    return Sets(Choices(records, entries, owner, column), lower, upper, np.concatenate(pieces))
 
 
 def make_room(lower: Floats, upper: Floats, first: Ints, width: Ints) -> None:
@@ -121,16 +121,16 @@ def make_room(lower: Floats, upper: Floats, first: Ints, width: Ints) -> None:
 
 
 @inlined
-def leaves_of(choices: Choices, choice: int) -> Ints:
+def entries_of(choices: Choices, choice: int) -> Ints:
     record = choices.records[choice]
-    return choices.leaves[record.first : record.first + record.width]
+    return choices.entries[record.first : record.first + record.width]
 
 
 @fused_kernel
 def spare_mass(lower: Floats, first: int, width: int) -> float:
     spare = 1.0
-    for leaf in range(first, first + width):
-        spare -= lower[leaf]
+    for entry in range(first, first + width):
+        spare -= lower[entry]
     return spare
 
 
@@ -138,15 +138,15 @@ def spare_mass(lower: Floats, first: int, width: int) -> float:
 def fill_cheapest(
     lower: Floats, upper: Floats, first: int, width: int, cost: Floats, point: Floats
 ) -> int:
-    """Give a row's spare mass to its cheapest leaves in turn, and return the last one filled."""
-    for leaf in range(first, first + width):
-        point[leaf] = lower[leaf]
+    """Give a row's spare mass to its cheapest entries in turn, and return the last one filled."""
+    for entry in range(first, first + width):
+        point[entry] = lower[entry]
     spare, last = spare_mass(lower, first, width), -1
     while spare > ROUNDING:
         best = -1
-        for leaf in range(first, first + width):
-            if point[leaf] < upper[leaf] and (best < 0 or cost[leaf] < cost[best]):
-                best = leaf
+        for entry in range(first, first + width):
+            if point[entry] < upper[entry] and (best < 0 or cost[entry] < cost[best]):
+                best = entry
         if best < 0:
             break
         room, last = upper[best] - lower[best], best
@@ -156,13 +156,13 @@ def fill_cheapest(
 
 
 @fused_kernel
-def cheapest_point(points: Floats, at: int, leaves: Ints, cost: Floats) -> int:
+def cheapest_point(points: Floats, at: int, entries: Ints, cost: Floats) -> int:
     """Return where the cheapest point of the list at `at` begins."""
     best, least = at + 1, math.inf
     for number in range(int(points[at])):
-        start, value = at + 1 + number * len(leaves), 0.0
-        for column in range(len(leaves)):
-            value += points[start + column] * cost[leaves[column]]
+        start, value = at + 1 + number * len(entries), 0.0
+        for column in range(len(entries)):
+            value += points[start + column] * cost[entries[column]]
         if value < least:
             best, least = start, value
     return best
@@ -171,16 +171,16 @@ def cheapest_point(points: Floats, at: int, leaves: Ints, cost: Floats) -> int:
 @fused_kernel
 def choose(sets: Sets, choice: int, cost: Floats, point: Floats) -> float:
     """Write a choice's cheapest vertex into `point`, and return its cost."""
-    leaves, at = leaves_of(sets.choices, choice), sets.choices.records[choice].points
+    entries, at = entries_of(sets.choices, choice), sets.choices.records[choice].points
     if at < 0:
-        fill_cheapest(sets.lower, sets.upper, leaves[0], len(leaves), cost, point)
+        fill_cheapest(sets.lower, sets.upper, entries[0], len(entries), cost, point)
     else:
-        best = cheapest_point(sets.points, at, leaves, cost)
-        for column in range(len(leaves)):
-            point[leaves[column]] = sets.points[best + column]
+        best = cheapest_point(sets.points, at, entries, cost)
+        for column in range(len(entries)):
+            point[entries[column]] = sets.points[best + column]
     value = 0.0
-    for leaf in leaves:
-        value += point[leaf] * cost[leaf]
+    for entry in entries:
+        value += point[entry] * cost[entry]
     return value
 
 
@@ -193,43 +193,43 @@ def choose_all(sets: Sets, cost: Floats, point: Floats) -> None:
 
 @fused_kernel
 def is_open(sets: Sets, choice: int) -> bool:
-    for leaf in leaves_of(sets.choices, choice):
-        if sets.lower[leaf] < sets.upper[leaf]:
+    for entry in entries_of(sets.choices, choice):
+        if sets.lower[entry] < sets.upper[entry]:
             return True
     return False
 
 
 @inner_kernel
 def settle(sets: Sets, choice: int) -> None:
-    """After a choice was narrowed, shrink its leaves' ranges to what it still reaches."""
-    leaves, at = leaves_of(sets.choices, choice), sets.choices.records[choice].points
+    """After a choice was narrowed, shrink its entries' ranges to what it still reaches."""
+    entries, at = entries_of(sets.choices, choice), sets.choices.records[choice].points
     lower, upper = sets.lower, sets.upper
     if at >= 0:
-        for column in range(len(leaves)):
+        for column in range(len(entries)):
             least, most = math.inf, -math.inf
             for number in range(int(sets.points[at])):
-                value = sets.points[at + 1 + number * len(leaves) + column]
+                value = sets.points[at + 1 + number * len(entries) + column]
                 least, most = min(least, value), max(most, value)
-            lower[leaves[column]], upper[leaves[column]] = least, most
+            lower[entries[column]], upper[entries[column]] = least, most
         return
-    spare = spare_mass(lower, leaves[0], len(leaves))
-    excess = -spare_mass(upper, leaves[0], len(leaves))
+    spare = spare_mass(lower, entries[0], len(entries))
+    excess = -spare_mass(upper, entries[0], len(entries))
     play = 0.0
-    for leaf in leaves:
-        play = _ROOM if 0 < upper[leaf] - lower[leaf] < NARROW else play
-    for leaf in leaves:
-        least, most = lower[leaf], upper[leaf]
+    for entry in entries:
+        play = _ROOM if 0 < upper[entry] - lower[entry] < NARROW else play
+    for entry in entries:
+        least, most = lower[entry], upper[entry]
         if spare <= ROUNDING:
-            upper[leaf] = least
+            upper[entry] = least
         elif excess <= ROUNDING:
-            lower[leaf] = most
+            lower[entry] = most
         else:
             if most - least > spare + play + ROUNDING:
-                upper[leaf] = least + spare + play
+                upper[entry] = least + spare + play
             if most - least > excess + play + ROUNDING:
-                lower[leaf] = most - excess - play
-            if not play and upper[leaf] - lower[leaf] <= ROUNDING:
-                upper[leaf] = lower[leaf]
+                lower[entry] = most - excess - play
+            if not play and upper[entry] - lower[entry] <= ROUNDING:
+                upper[entry] = lower[entry]
 
 
 @inner_kernel
@@ -243,9 +243,9 @@ def drop_point(points: Floats, at: int, width: int, start: int) -> None:
 
 @fused_kernel
 def one_takes_all(lower: Floats, upper: Floats, first: int, width: int) -> bool:
-    """Whether each vertex of a row gives all the spare mass to one leaf, as under contamination."""
+    """Whether each vertex of a row gives all the spare mass to one entry, as in contamination."""
     spare = spare_mass(lower, first, width)
-    for leaf in range(first, first + width):
-        if 0 < upper[leaf] - lower[leaf] < spare - ROUNDING:
+    for entry in range(first, first + width):
+        if 0 < upper[entry] - lower[entry] < spare - ROUNDING:
             return False
     return True

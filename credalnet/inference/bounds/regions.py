@@ -50,7 +50,7 @@ class _SharedProgram:
 
 
 class Region:
-    """A block within bounds on its coordinates, as seen from a problem's leaves.
+    """A block within bounds on its coordinates, as seen from a problem's entries.
 
     Attributes
     ----------
@@ -68,8 +68,8 @@ class Region:
         self.tie, self._program, self._lower, self._upper = tie, program, lower, upper
         self._vertices = vertices  # Those of each part of the block; None if it is not relaxed.
         self.relaxed = vertices is not None
-        self._leaf_at = np.full(len(lower), -1)
-        self._leaf_at[tie.positions] = tie.leaves
+        self._entry_at = np.full(len(lower), -1)
+        self._entry_at[tie.positions] = tie.entries
 
     @classmethod
     def whole(cls, snapshot: Snapshot, tie: Tie) -> Region:
@@ -85,12 +85,12 @@ class Region:
 
     @property
     def ranges(self) -> tuple[Floats, Floats]:
-        """Bounds on the tie's leaves."""
+        """Bounds on the tie's entries."""
         return self._lower[self.tie.positions], self._upper[self.tie.positions]
 
     @cached_property
     def lists(self) -> list[tuple[Ints, Floats]]:
-        """The choices among points that stand for it: each one's leaves, and its points."""
+        """The choices among points that stand for it: each one's entries, and its points."""
         block = self.tie.block
         pieces = [(np.arange(len(self._lower)), block.vertices)]
         if self._vertices is not None:
@@ -99,23 +99,23 @@ class Region:
             ]
         lists = []
         for at, points in pieces:
-            held = np.flatnonzero(self._leaf_at[at] >= 0)
+            held = np.flatnonzero(self._entry_at[at] >= 0)
             if points is not None and len(held):
-                held = held[np.argsort(self._leaf_at[at[held]])]
+                held = held[np.argsort(self._entry_at[at[held]])]
                 points = (
                     points[:, held] if len(held) == len(at) else np.unique(points[:, held], axis=0)
                 )
-                lists.append((self._leaf_at[at[held]], points))
+                lists.append((self._entry_at[at[held]], points))
         return lists
 
     def _solve(self, cost: Floats) -> polytopes.Solution:
         full = np.where(
-            self._leaf_at >= 0, np.nan_to_num(cost[self._leaf_at], posinf=0, neginf=0), 0
+            self._entry_at >= 0, np.nan_to_num(cost[self._entry_at], posinf=0, neginf=0), 0
         )
         return self._program.optimum(self._lower, self._upper, full)
 
     def argmin(self, cost: Floats) -> Floats:
-        """Minimise a cost on the problem's leaves, and return the values of the tie's."""
+        """Minimise a cost on the problem's entries, and return the values of the tie's."""
         return self._solve(cost).point[self.tie.positions]
 
     @cached_property
@@ -141,7 +141,7 @@ class Region:
     def penalty(self, cost: Floats) -> tuple[Floats, float]:
         """Price the constraints left out, at the multipliers that minimising the cost gives them.
 
-        Return the slopes on the tie's leaves and the constant of a linear function that is not
+        Return the slopes on the tie's entries and the constant of a linear function that is not
         positive at any compatible point.
         """
         polytope = self.tie.block.polytope
@@ -151,15 +151,15 @@ class Region:
         sides = np.where(duals > 0, polytope.at_least, polytope.at_most)
         duals[~np.isfinite(sides)] = 0.0
         slopes -= duals @ polytope.matrix
-        unseen = np.minimum(slopes * self._lower, slopes * self._upper)[self._leaf_at < 0]
+        unseen = np.minimum(slopes * self._lower, slopes * self._upper)[self._entry_at < 0]
         constant += duals[duals != 0] @ sides[duals != 0] + unseen.sum()
         rounding = polytopes.ROUNDING * np.abs(duals) @ (abs(polytope.matrix) @ self._upper)
         return slopes[self.tie.positions], constant - rounding
 
     def blame(self, cost: Floats, point: Floats) -> Floats:
-        """Score the tie's leaves as places to cut, given the relaxation's best point for a cost."""
+        """Score the tie's entries as places to cut, given the relaxed best point for a cost."""
         lower, upper = self.ranges
-        cost_here, move = cost[self.tie.leaves], self.argmin(cost) - point[self.tie.leaves]
+        cost_here, move = cost[self.tie.entries], self.argmin(cost) - point[self.tie.entries]
         size = np.abs(cost_here) + 0.1 * np.abs(cost_here).mean() + 1e-30
         score = size * (upper - lower) * (np.abs(move) + 0.01 * (upper - lower))
         score *= np.where(self._coupled[self.tie.positions], 1.0, 1e-6)
@@ -167,7 +167,7 @@ class Region:
         return score * gain / (score.max() or 1.0)
 
     def halves(self, column: int) -> list[Region]:
-        """Cut the range of one of the tie's leaves in the middle."""
+        """Cut the range of one of the tie's entries in the middle."""
         position = self.tie.positions[column]
         halves = []
         for side in (0, 1):

@@ -9,7 +9,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from credalnet._jit import clock
 from credalnet._parallel import Progress
 from credalnet.inference.bounds.bracket import Bracket
-from credalnet.inference.bounds.monotone import settle_at_corners
+from credalnet.inference.bounds.gates.monotone import settle_at_corners
 from credalnet.inference.bounds.shared.task import tied_tasks
 from credalnet.inference.bounds.strategy import first_tasks
 from credalnet.inference.bounds.turns import Turns

@@ -41,26 +41,26 @@ class Workspace:
 
     @cached_property
     def probe(self) -> Probe:
-        return Probe.of(self.relaxation.plan, self.engine.problem.leaf_count)
+        return Probe.of(self.relaxation.plan, self.engine.problem.entry_count)
 
     @cached_property
     def relaxation(self) -> Relaxation:
         plan, problem = self.engine.relaxation, self.engine.problem
         assert plan is not None
-        leaves = problem.leaf_count
+        entries = problem.entry_count
         tiny = any(((ends > 0) & (ends < SMALL)).any() for ends in (problem.lower, problem.upper))
         return Relaxation(
             plan,
             scales=np.ones(len(plan.steps)),
             underflow=1e-315 if tiny else 0.0,
-            low_weight=np.zeros(plan.length + leaves),
-            high_weight=np.zeros(plan.length + leaves),
-            cost=np.zeros(leaves),
-            paid=np.zeros(leaves),
-            point=np.zeros(leaves),
-            regret=np.zeros(leaves),
-            pick_cost=np.zeros(leaves),
-            pick=np.zeros(leaves),
+            low_weight=np.zeros(plan.length + entries),
+            high_weight=np.zeros(plan.length + entries),
+            cost=np.zeros(entries),
+            paid=np.zeros(entries),
+            point=np.zeros(entries),
+            regret=np.zeros(entries),
+            pick_cost=np.zeros(entries),
+            pick=np.zeros(entries),
             meter=self.meter,
             penalty=np.empty(0),
         )

@@ -1,6 +1,6 @@
 """Turn a problem into a list of pairwise contractions over one flat buffer.
 
-The buffer holds the problem's leaves and then every step's result. A step computes
+The buffer holds the problem's entries and then every step's result. A step computes
 
     out[row, context] = sum over term of a[row, context, term] * b[row, term]
 
@@ -65,7 +65,7 @@ class Draft:
     """
 
     def __init__(self, problem: Problem, order: Order, signed: bool) -> None:
-        self.length = problem.leaf_count
+        self.length = problem.entry_count
         self.work, self.order = 0, order.variables
         self._problem = problem
         self._steps: list[list[int]] = []
@@ -187,7 +187,7 @@ def draft_joint(problem: Problem, deadline: float) -> Draft | None:
     scopes = [factor.scope for factor in (*problem.factors, problem.gamble)]
     order = greedy_order(scopes, problem.sizes, keep=problem.gamble.scope)
     passes = 1 if problem.is_precise else 30
-    order = improved(order, scopes, problem.sizes, [], problem.leaf_count, passes, deadline)
+    order = improved(order, scopes, problem.sizes, [], problem.entry_count, passes, deadline)
     return Draft(problem, order, signed=False) if order.total < math.inf else None
 
 
@@ -208,7 +208,9 @@ def draft_relaxation(
             waits_for += [(parent, table.child) for parent in table.scope[:-1]]
     for patience in (math.inf, 3000.0, 300.0, 30.0, 5.0, 1.0):
         order = greedy_order(scopes, problem.sizes, waits_for=waits_for, patience=patience)
-        order = improved(order, scopes, problem.sizes, waits_for, problem.leaf_count, 300, deadline)
+        order = improved(
+            order, scopes, problem.sizes, waits_for, problem.entry_count, 300, deadline
+        )
         # A plan in order is so much tighter that it is worth having for only a few passes.
         passes = 10 if patience == math.inf else 40
         if order.total < math.inf and fits(draft := Draft(problem, order, signed=True), passes):

@@ -26,19 +26,19 @@ class Tape(NamedTuple):
     def of(cls, plan: Plan) -> Tape:
         return cls(plan, np.empty(plan.length), np.empty(len(plan.steps)))
 
-    def distribution(self, leaves: Floats) -> Floats | None:
+    def distribution(self, entries: Floats) -> Floats | None:
         """Return the flat posterior of the targets, or None if the evidence has probability 0."""
-        safe = contract(self, leaves)
-        joint = self.values[self.plan.steps[-1]["out"] :] if safe else self._contract_logs(leaves)
+        safe = contract(self, entries)
+        joint = self.values[self.plan.steps[-1]["out"] :] if safe else self._contract_logs(entries)
         total = joint.sum()
         return joint / total if total > 0 else None
 
-    def _contract_logs(self, leaves: Floats) -> Floats:
+    def _contract_logs(self, entries: Floats) -> Floats:
         """Run the plan slowly, on logarithms, for numbers that might underflow."""
         logs = np.empty(self.plan.length)
-        # The leaves may still hold a gamble, which can be negative and is not read here.
+        # The entries may still hold a gamble, which can be negative and is not read here.
         with np.errstate(divide="ignore", invalid="ignore"):
-            logs[: len(leaves)] = np.log(leaves)
+            logs[: len(entries)] = np.log(entries)
         for (
             a,
             b,
@@ -64,13 +64,13 @@ class Tape(NamedTuple):
 
 
 @lean_kernel
-def contract(tape: Tape, leaves: Floats) -> bool:
+def contract(tape: Tape, entries: Floats) -> bool:
     """Fill the tape. Return whether every number stayed clear of underflow."""
     values, offsets = tape.values, tape.plan.offsets
     safe = True
-    for leaf in range(len(leaves)):
-        values[leaf] = leaves[leaf]
-        safe &= not 0 < leaves[leaf] < SMALL
+    for entry in range(len(entries)):
+        values[entry] = entries[entry]
+        safe &= not 0 < entries[entry] < SMALL
     for number in range(len(tape.plan.steps)):
         step = tape.plan.steps[number]
         rows, contexts, a_stride = step.rows, step.contexts, step.a_stride

@@ -1,4 +1,4 @@
-"""The leaves of a problem that follow a few parameters."""
+"""The entries of a problem that follow a few parameters."""
 
 from __future__ import annotations
 
@@ -12,18 +12,18 @@ from credalnet.model.constraints.blocks import SharedBlock
 
 
 class Parameters(NamedTuple):
-    """A vector theta, the set in which it lies, and the leaves that are affine functions of it.
+    """A vector theta, the set in which it lies, and the entries that are affine functions of it.
 
     Attributes
     ----------
-    leaves, offset : shape (leaves that follow theta,)
+    entries, offset : shape (entries that follow theta,)
     follower, parameter, weight : shape (terms,)
-        Each term adds ``weight * theta[parameter]`` to the leaf ``leaves[follower]``.
+        Each term adds ``weight * theta[parameter]`` to the entry ``entries[follower]``.
     lower, upper : shape (parameters,)
     constraints, at_least, at_most : ``at_least <= constraints @ theta <= at_most``
     """
 
-    leaves: Ints
+    entries: Ints
     offset: Floats
     follower: Ints
     parameter: Ints
@@ -36,13 +36,13 @@ class Parameters(NamedTuple):
 
     @classmethod
     def of(cls, block: SharedBlock, source: Ints) -> Parameters:
-        """See a block from the leaves that hold the snapshot's entries `source`, which ascend."""
-        leaves = np.searchsorted(source, block.entries).clip(max=len(source) - 1)
-        held, matrix = source[leaves] == block.entries, block.matrix
+        """See a block from the entries that hold the snapshot's entries `source`, which ascend."""
+        entries = np.searchsorted(source, block.entries).clip(max=len(source) - 1)
+        held, matrix = source[entries] == block.entries, block.matrix
         entry = np.arange(len(held)).repeat(np.diff(matrix.indptr))
         terms = held[entry]
         return cls(
-            leaves[held],
+            entries[held],
             block.offset[held],
             (held.cumsum() - 1)[entry[terms]],
             matrix.indices[terms].astype(np.int64),
@@ -54,7 +54,7 @@ class Parameters(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence[Parameters]) -> Parameters:
         """Put independent parameters side by side."""
-        followers = starts([len(part.leaves) for part in parts])
+        followers = starts([len(part.entries) for part in parts])
         columns = starts([len(part.lower) for part in parts])
         shifted = []
         for part, follower, column in zip(parts, followers, columns, strict=False):
@@ -70,11 +70,11 @@ class Parameters(NamedTuple):
         return cls(*map(np.concatenate, zip(*shifted, strict=True)))
 
     def values(self, theta: Floats) -> Floats:
-        """Return the values of `leaves`."""
+        """Return the values of `entries`."""
         return self._sums(self.weight * theta[self.parameter])
 
     def ranges(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
-        """Return the least and the greatest values of `leaves` over a box."""
+        """Return the least and the greatest values of `entries` over a box."""
         ends = self.weight * lower[self.parameter], self.weight * upper[self.parameter]
         return self._sums(np.minimum(*ends)), self._sums(np.maximum(*ends))
 
@@ -82,6 +82,6 @@ class Parameters(NamedTuple):
         return self.offset + np.bincount(self.follower, terms, len(self.offset))
 
     def slopes(self, gradient: Floats) -> Floats:
-        """Turn a gradient in all the leaves into one in theta."""
-        terms = self.weight * gradient[self.leaves][self.follower]
+        """Turn a gradient in all the entries into one in theta."""
+        terms = self.weight * gradient[self.entries][self.follower]
         return np.bincount(self.parameter, terms, len(self.lower)).astype(float, copy=False)

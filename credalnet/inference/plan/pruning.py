@@ -19,7 +19,7 @@ from credalnet.model.evidence import Observed
 
 
 class Operand(NamedTuple):
-    """An array among a problem's leaves, with an axis for each variable of `scope`.
+    """An array among a problem's entries, with an axis for each variable of `scope`.
 
     If it holds whole rows of a table then `child` is that table's variable, and else -1.
     """
@@ -31,14 +31,14 @@ class Operand(NamedTuple):
 
 
 class Tie(NamedTuple):
-    """The part of a block that a problem holds: its coordinates `positions` are the `leaves`.
+    """The part of a block that a problem holds: its coordinates `positions` are the `entries`.
 
     It `crosses` if they lie in several tables.
     """
 
     block: Block
     positions: Ints
-    leaves: Ints
+    entries: Ints
     crosses: bool
 
 
@@ -110,7 +110,7 @@ def _fixed_states(targets: Sequence[str], observed: Observed) -> dict[str, int]:
 class Problem:
     """Some tables, sliced at the evidence, as factors over variables numbered from 0.
 
-    The factors lie in one flat array of *leaves*: first the tables' entries, then a 0/1 factor
+    The factors lie in one flat array of *entries*: first the tables' entries, then a 0/1 factor
     for each observation that is not sliced away, then the values of any shared parameters, then
     `one`, `ones` and `gamble`.
 
@@ -121,10 +121,10 @@ class Problem:
     one, ones : factors equal to 1, over no variable and over the targets
     gamble : room for the function of the targets whose expectation is wanted
     source : shape (table entries,)
-        Where the snapshot holds each of the first leaves.
-    lower, upper, centre : shape (leaves,)
+        Where the snapshot holds each of the first entries.
+    lower, upper, centre : shape (entries,)
     parameters : Parameters, or None if no table follows one
-    theta : where the leaves hold the parameters' values
+    theta : where the entries hold the parameters' values
     """
 
     def __init__(
@@ -134,7 +134,7 @@ class Problem:
         self.names = names
         self.sizes = [len(snapshot.variables[name].states) for name in names]
         self.factors: list[Operand] = []
-        self.leaf_count = 0
+        self.entry_count = 0
         self._number = {name: number for number, name in enumerate(names)}
         self._fixed = _fixed_states(targets, observed)
         self._columns: dict[str, Ints] = {}
@@ -148,19 +148,19 @@ class Problem:
         self._shared = [b for b in snapshot.shared if not self._number.keys().isdisjoint(b.tables)]
         constants += [snapshot.centre[block.parameters] for block in self._shared]
         count = sum(len(block.parameters) for block in self._shared)
-        self.theta = slice(self.leaf_count, self.leaf_count + count)
-        self.leaf_count += count
+        self.theta = slice(self.entry_count, self.entry_count + count)
+        self.entry_count += count
         self.one = self._allot(())
         self.ones = self._allot(tuple(self._number[name] for name in targets))
         self.gamble = self._allot(self.ones.scope)
-        constants.append(np.ones(self.leaf_count - self.one.start))
+        constants.append(np.ones(self.entry_count - self.one.start))
         self._constants = np.concatenate(constants)
         self.centre = self.gather(snapshot.centre)
         self.is_precise = snapshot.imprecise.isdisjoint(names)
 
     def _allot(self, scope: tuple[int, ...], child: int = -1, imprecise: bool = False) -> Operand:
-        factor = Operand(scope, self.leaf_count, child, imprecise)
-        self.leaf_count += self.size_of(scope)
+        factor = Operand(scope, self.entry_count, child, imprecise)
+        self.entry_count += self.size_of(scope)
         return factor
 
     def _add_table(self, name: str) -> Ints:
@@ -193,7 +193,7 @@ class Problem:
         return slice(operand.start, operand.start + self.size_of(operand.scope))
 
     def gather(self, flat: Floats) -> Floats:
-        """Return the leaves for a flat array of the snapshot."""
+        """Return the entries for a flat array of the snapshot."""
         return np.concatenate([flat[self.source], self._constants])
 
     @cached_property
@@ -210,7 +210,7 @@ class Problem:
 
     @cached_property
     def table_starts(self) -> Ints:
-        """Where each table's leaves begin, and last where they end."""
+        """Where each table's entries begin, and last where they end."""
         return np.array([*(table.start for table in self.tables), len(self.source)])
 
     @cached_property
@@ -228,14 +228,14 @@ class Problem:
             if isinstance(block, SharedBlock):
                 continue
             # The tables come in the snapshot's order, so `source` is sorted.
-            leaves = np.searchsorted(self.source, block.entries).clip(max=len(self.source) - 1)
-            positions = np.flatnonzero(self.source[leaves] == block.entries)
+            entries = np.searchsorted(self.source, block.entries).clip(max=len(self.source) - 1)
+            positions = np.flatnonzero(self.source[entries] == block.entries)
             if len(positions):
-                positions = positions[np.argsort(leaves[positions])]
+                positions = positions[np.argsort(entries[positions])]
                 first, last = np.searchsorted(
-                    self.table_starts, leaves[positions[[0, -1]]], "right"
+                    self.table_starts, entries[positions[[0, -1]]], "right"
                 )
-                ties.append(Tie(block, positions, leaves[positions], bool(first != last)))
+                ties.append(Tie(block, positions, entries[positions], bool(first != last)))
         return ties
 
     @cached_property
@@ -243,20 +243,20 @@ class Problem:
         parts = [Parameters.of(block, self.source) for block in self._shared]
         return Parameters.joined(parts) if parts else None
 
-    def leaf_ranges(self, parameters: Parameters, lower: Floats, upper: Floats) -> Floats:
-        """Return the least and the greatest leaves, shape (2, leaves), for theta within a box."""
-        ranges, at = np.array([self.lower, self.upper]), parameters.leaves
+    def entry_ranges(self, parameters: Parameters, lower: Floats, upper: Floats) -> Floats:
+        """Return the least and the greatest entries, shape (2, entries), for theta within a box."""
+        ranges, at = np.array([self.lower, self.upper]), parameters.entries
         ends = np.array(parameters.ranges(lower, upper))
         ranges[:, at] = np.minimum(np.maximum(ends, self.lower[at]), self.upper[at])
         return ranges
 
-    def with_theta(self, leaves: Floats, theta: Floats) -> Floats:
-        """Return a copy of some leaves, in which the parameters have the given values."""
+    def with_theta(self, entries: Floats, theta: Floats) -> Floats:
+        """Return a copy of some entries, in which the parameters have the given values."""
         assert self.parameters is not None
-        leaves, at = leaves.copy(), self.parameters.leaves
-        leaves[at] = self.parameters.values(theta).clip(self.lower[at], self.upper[at])
-        leaves[self.theta] = theta
-        return leaves
+        entries, at = entries.copy(), self.parameters.entries
+        entries[at] = self.parameters.values(theta).clip(self.lower[at], self.upper[at])
+        entries[self.theta] = theta
+        return entries
 
     def untied(self, lower: Floats, upper: Floats, theta: Floats) -> Problem:
         """Let each row range on its own as far as a box of the parameters lets it.
@@ -265,47 +265,47 @@ class Problem:
         """
         assert self.parameters is not None
         problem = copy.copy(self)
-        problem.lower, problem.upper = self.leaf_ranges(self.parameters, lower, upper)
+        problem.lower, problem.upper = self.entry_ranges(self.parameters, lower, upper)
         problem.centre = self.with_theta(self.centre, theta).clip(problem.lower, problem.upper)
         problem.is_precise = bool((problem.lower == problem.upper).all())
         problem.parameters = None
         return problem
 
-    def repaired(self, leaves: Floats) -> Floats:
-        """Make leaves follow their parameters, and take back the play given to tiny ranges."""
+    def repaired(self, entries: Floats) -> Floats:
+        """Make entries follow their parameters, and take back the play given to tiny ranges."""
         if self.parameters:
-            return self.with_theta(self._without_play(leaves), leaves[self.theta])
-        return self._without_play(leaves)
+            return self.with_theta(self._without_play(entries), entries[self.theta])
+        return self._without_play(entries)
 
-    def _without_play(self, leaves: Floats) -> Floats:
+    def _without_play(self, entries: Floats) -> Floats:
         count = len(self.source)
-        outside = np.flatnonzero(((leaves < self.lower) | (leaves > self.upper))[:count])
+        outside = np.flatnonzero(((entries < self.lower) | (entries > self.upper))[:count])
         if not len(outside):
-            return leaves
-        leaves = leaves.clip(self.lower, self.upper)
-        for leaf in outside:
-            table = self.factors[np.searchsorted(self.table_starts, leaf, "right") - 1]
+            return entries
+        entries = entries.clip(self.lower, self.upper)
+        for entry in outside:
+            table = self.factors[np.searchsorted(self.table_starts, entry, "right") - 1]
             if table.child >= 0:
                 width = self.sizes[table.child]
-                row = leaf - (leaf - table.start) % width + np.arange(width)
-                leaves[row] = polytopes.rebalanced(leaves[row], self.lower[row], self.upper[row])
-        return leaves
+                row = entry - (entry - table.start) % width + np.arange(width)
+                entries[row] = polytopes.rebalanced(entries[row], self.lower[row], self.upper[row])
+        return entries
 
-    def lift(self, leaves: Floats) -> Floats:
-        """Complete a choice of the leaves to a whole compatible network, as a flat array."""
+    def lift(self, entries: Floats) -> Floats:
+        """Complete a choice of the entries to a whole compatible network, as a flat array."""
         flat = self.snapshot.centre.copy()
-        flat[self.source] = leaves[: len(self.source)]
-        for name, entries in self._columns.items():
+        flat[self.source] = entries[: len(self.source)]
+        for name, column in self._columns.items():
             if name in self.snapshot.imprecise:
-                self._complete_rows(flat, name, entries)
+                self._complete_rows(flat, name, column)
         for tie in self.ties:
             if len(tie.positions) < len(tie.block.entries):
                 flat[tie.block.entries] = tie.block.polytope.completion(
-                    tie.positions, leaves[tie.leaves]
+                    tie.positions, entries[tie.entries]
                 )
         cuts = self.theta.start + starts([len(block.parameters) for block in self._shared])
         for block, start, end in zip(self._shared, cuts, cuts[1:], strict=False):
-            at, values = block.entries, block.offset + block.matrix @ leaves[start:end]
+            at, values = block.entries, block.offset + block.matrix @ entries[start:end]
             flat[at] = values.clip(self.snapshot.lower[at], self.snapshot.upper[at])
         return flat
 

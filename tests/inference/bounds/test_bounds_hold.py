@@ -22,7 +22,7 @@ def test_probes_never_cut_off_the_optimum(seed, kinds, fix_all):
     sets = space.load(setting.engine.root, setting.gamble, level)
     assert setting.bound(sets) <= least + 1e-12
     count = len(sets.choices.records)
-    guide, debts = rng.normal(size=setting.engine.problem.leaf_count), np.zeros(count)
+    guide, debts = rng.normal(size=setting.engine.problem.entry_count), np.zeros(count)
     for _ in range(1 if fix_all else 4):
         queue = rng.permutation(count)
         probe_choices(

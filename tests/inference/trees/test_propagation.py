@@ -59,7 +59,7 @@ def test_inner_and_outer_sets_bracket_the_truth(seed, radius, accuracy):
         guaranteed, attained, corners = run.least_means(last, gambles)
     except messages.TooLarge:
         reject()  # A row has a range too narrow for a list of vertices.
-    flats = [problem.lift(run.origins.leaves(last, *each)) for each in zip(*corners, strict=True)]
+    flats = [problem.lift(run.origins.entries(last, *each)) for each in zip(*corners, strict=True)]
     assert_brackets(forest, question, name, guaranteed, attained, flats)
     if radius == 99 and accuracy < 1e-9 and not run.was_too_large:
         assert guaranteed == pytest.approx(attained, rel=1e-9, abs=1e-200)

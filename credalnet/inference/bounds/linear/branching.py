@@ -15,8 +15,8 @@ from credalnet.inference.bounds.choices import (
     Sets,
     cheapest_point,
     drop_point,
+    entries_of,
     is_open,
-    leaves_of,
     one_takes_all,
     settle,
 )
@@ -38,7 +38,7 @@ class Goal(NamedTuple):
     Attributes
     ----------
     gamble : the flat function whose expectation is minimised
-    best : shape (leaves,)
+    best : shape (entries,)
         The best network found.
     marks : its value at `ATTAINED`, and the level to prove at `LEVEL`
     gap, relative_gap : a better network lowers the level to its value less the smaller of these
@@ -55,8 +55,8 @@ class Goal(NamedTuple):
 def save_node(sets: Sets, node: Floats) -> None:
     """Copy the sets into a row of a stack."""
     count = len(sets.choices.owner)
-    for leaf in range(count):
-        node[leaf], node[count + leaf] = sets.lower[leaf], sets.upper[leaf]
+    for entry in range(count):
+        node[entry], node[count + entry] = sets.lower[entry], sets.upper[entry]
     for at in range(len(sets.points)):
         node[2 * count + at] = sets.points[at]
 
@@ -65,73 +65,73 @@ def save_node(sets: Sets, node: Floats) -> None:
 def load_node(sets: Sets, node: Floats, gamble: Floats, level: float) -> None:
     """Copy a row of a stack into the sets, with the gamble less the level in its place."""
     count = len(sets.choices.owner)
-    for leaf in range(count):
-        sets.lower[leaf], sets.upper[leaf] = node[leaf], node[count + leaf]
+    for entry in range(count):
+        sets.lower[entry], sets.upper[entry] = node[entry], node[count + entry]
     for at in range(len(sets.points)):
         sets.points[at] = node[2 * count + at]
     for cell in range(len(gamble)):
-        leaf = count - len(gamble) + cell
-        sets.lower[leaf] = sets.upper[leaf] = gamble[cell] - level
+        entry = count - len(gamble) + cell
+        sets.lower[entry] = sets.upper[entry] = gamble[cell] - level
 
 
 @inner_kernel
-def _distance(points: Floats, start: int, other: Floats, leaves: Ints) -> float:
+def _distance(points: Floats, start: int, other: Floats, entries: Ints) -> float:
     total = 0.0
-    for column in range(len(leaves)):
-        total += abs(points[start + column] - other[leaves[column]])
+    for column in range(len(entries)):
+        total += abs(points[start + column] - other[entries[column]])
     return total
 
 
 @inner_kernel
-def _keep_half(work: Relaxation, points: Floats, at: int, leaves: Ints, near: bool) -> None:
+def _keep_half(work: Relaxation, points: Floats, at: int, entries: Ints, near: bool) -> None:
     """Keep the points nearer to the cheapest one than to the one farthest from it, or the rest."""
-    width, end = len(leaves), at + 1 + int(points[at]) * len(leaves)
-    far = cheapest_point(points, at, leaves, work.cost)
+    width, end = len(entries), at + 1 + int(points[at]) * len(entries)
+    far = cheapest_point(points, at, entries, work.cost)
     for start in range(at + 1, end, width):
-        if _distance(points, start, work.point, leaves) > _distance(
-            points, far, work.point, leaves
+        if _distance(points, start, work.point, entries) > _distance(
+            points, far, work.point, entries
         ):
             far = start
     for column in range(width):
-        work.pick[leaves[column]] = points[far + column]
+        work.pick[entries[column]] = points[far + column]
     for start in range(end - width, at, -width):
-        to_cheapest = _distance(points, start, work.point, leaves)
-        if (to_cheapest <= _distance(points, start, work.pick, leaves)) != near:
+        to_cheapest = _distance(points, start, work.point, entries)
+        if (to_cheapest <= _distance(points, start, work.pick, entries)) != near:
             drop_point(points, at, width, start)
 
 
 @inner_kernel
 def _narrow_to_child(work: Relaxation, sets: Sets, choice: int, child: int) -> None:
     """Narrow a choice to one of the parts that together hold its vertices. Part 0 looks best."""
-    leaves, at = leaves_of(sets.choices, choice), sets.choices.records[choice].points
+    entries, at = entries_of(sets.choices, choice), sets.choices.records[choice].points
     if at >= 0:
-        _keep_half(work, sets.points, at, leaves, child == 0)
+        _keep_half(work, sets.points, at, entries, child == 0)
     else:
-        # At a vertex at most one leaf is strictly inside its range, so one of any two is at an end.
+        # At a vertex at most one entry is inside its range, so one of any two is at an end.
         best = second = -1
-        for leaf in leaves:
-            if sets.lower[leaf] < sets.upper[leaf]:
-                if best < 0 or work.cost[leaf] < work.cost[best]:
-                    best, second = leaf, best
-                elif second < 0 or work.cost[leaf] < work.cost[second]:
-                    second = leaf
-        leaf = best if child < 2 or second < 0 else second
+        for entry in entries:
+            if sets.lower[entry] < sets.upper[entry]:
+                if best < 0 or work.cost[entry] < work.cost[best]:
+                    best, second = entry, best
+                elif second < 0 or work.cost[entry] < work.cost[second]:
+                    second = entry
+        entry = best if child < 2 or second < 0 else second
         if child % 2:
-            sets.upper[leaf] = sets.lower[leaf]
+            sets.upper[entry] = sets.lower[entry]
         else:
-            sets.lower[leaf] = sets.upper[leaf]
+            sets.lower[entry] = sets.upper[entry]
     settle(sets, choice)
 
 
 @lean_kernel
 def branch(work: Relaxation, sets: Sets, goal: Goal, stack: Floats, depth: int, choice: int) -> int:
     """Replace the top node by its children on one choice, the best on top. Return the new depth."""
-    node, leaves = stack[depth - 1], leaves_of(sets.choices, choice)
+    node, entries = stack[depth - 1], entries_of(sets.choices, choice)
     count = 2
     for child in range(MAX_CHILDREN):
         load_node(sets, node, goal.gamble, goal.marks[LEVEL])
         if child == 0 and sets.choices.records[choice].points < 0:
-            simple = one_takes_all(sets.lower, sets.upper, leaves[0], len(leaves))
+            simple = one_takes_all(sets.lower, sets.upper, entries[0], len(entries))
             count = 2 if simple else MAX_CHILDREN
         _narrow_to_child(work, sets, choice, child)
         save_node(sets, stack[depth + count - 2 - child])
@@ -185,8 +185,8 @@ def search(
         value = expected(tape, goal.gamble)
         if value < (marks[LEVEL] if report else marks[ATTAINED]):
             marks[ATTAINED] = value
-            for leaf in range(len(goal.best)):
-                goal.best[leaf] = work.point[leaf]
+            for entry in range(len(goal.best)):
+                goal.best[entry] = work.point[entry]
             if report:
                 return FOUND, depth
             level = value - min(

@@ -27,8 +27,8 @@ from credalnet._jit import FALSE, NONE, TRUE, fused_kernel, lean_kernel
 from credalnet.inference.bounds.choices import (
     Sets,
     choose,
+    entries_of,
     is_open,
-    leaves_of,
 )
 from credalnet.inference.bounds.linear.relaxation import (
     STEP_OVERHEAD,
@@ -155,9 +155,9 @@ def sweep_outwards(work: Relaxation, sets: Sets, proved: bool, replaced: int, by
     low_weight, high_weight, length = work.low_weight, work.high_weight, work.plan.length
     for cell in range(length):
         low_weight[cell] = high_weight[cell] = 0.0
-    for leaf in range(len(work.cost)):
-        work.cost[leaf] = work.paid[leaf] = 0.0
-        work.point[leaf] = sets.lower[leaf]
+    for entry in range(len(work.cost)):
+        work.cost[entry] = work.paid[entry] = 0.0
+        work.point[entry] = sets.lower[entry]
     low_weight[length - 1] = 1.0
     penalised = len(work.penalty) > 0
     total = work.penalty[-1] if penalised else 0.0
@@ -183,13 +183,13 @@ def sweep_outwards(work: Relaxation, sets: Sets, proved: bool, replaced: int, by
         work.regret[choice], magnitude = 0.0, abs(paid)
         if not is_open(sets, choice):
             continue
-        for leaf in leaves_of(sets.choices, choice):
-            # These weights are zero except on leaves that a product took at their bounds.
-            low, high = low_weight[leaf], high_weight[leaf]
-            work.cost[leaf] += low - high + (work.penalty[leaf] if penalised else 0.0)
-            work.paid[leaf] += low * sets.lower[leaf] - high * sets.upper[leaf]
-            paid += work.paid[leaf]
-            magnitude += abs(work.paid[leaf])
+        for entry in entries_of(sets.choices, choice):
+            # These weights are zero except on entries that a product took at their bounds.
+            low, high = low_weight[entry], high_weight[entry]
+            work.cost[entry] += low - high + (work.penalty[entry] if penalised else 0.0)
+            work.paid[entry] += low * sets.lower[entry] - high * sets.upper[entry]
+            paid += work.paid[entry]
+            magnitude += abs(work.paid[entry])
         regret = choose(sets, choice, work.cost, work.point) - paid - ROUNDING * magnitude
         work.regret[choice] = regret if regret > 0 else 0.0
         total += work.regret[choice]

@@ -20,7 +20,7 @@ _NEGLIGIBLE = 0.02
 """The least important choices are not probed, up to this share of the bound's shortfall."""
 
 _WORTH_REPEATING = 0.1
-"""Probing is repeated while it removes this share of the shortfall, or pins as many leaves
+"""Probing is repeated while it removes this share of the shortfall, or pins as many entries
 for each choice probed."""
 
 
@@ -34,11 +34,11 @@ class Narrowing:
 
     Attributes
     ----------
-    guide : shape (leaves,)
+    guide : shape (entries,)
         The gradient near the node's best network, which says where each choice should go.
     doubt : shape (choices,)
         How much each choice keeps the node from closing.
-    better : shape (leaves,), or None
+    better : shape (entries,), or None
         A point of the node that beats the best network known.
     refuted : whether `better` lies below the level, so that the node cannot close
     cut_short : whether more effort would have probed more choices
@@ -79,7 +79,7 @@ class Narrowing:
                 self.cut_short = was_cut and gained
                 return self._close_with_debts(bound, regret, spread)
             queue, was_cut = self._queue(regret + spread, -bound * _NEGLIGIBLE)
-            previous, before = bound, self._open_leaves()
+            previous, before = bound, self._open_entries()
             # Pinning the choices that move most sharpens the probes of all the others.
             self._probe(
                 queue[np.argsort(-spread[queue], kind="stable")], bound, np.zeros(len(regret))
@@ -87,7 +87,7 @@ class Narrowing:
             if self._space.stopped:
                 return False
             save_node(self.sets, self._node)
-            cascading = before - self._open_leaves() > _WORTH_REPEATING * len(queue)
+            cascading = before - self._open_entries() > _WORTH_REPEATING * len(queue)
         return True
 
     def _close_with_debts(self, bound: float, regret: Floats, spread: Floats) -> bool:
@@ -101,9 +101,9 @@ class Narrowing:
         self.doubt = np.cbrt(debts * regret * spread) + 1e-3 * regret
         return self._bound(debts[debts <= allowed].sum()) >= 0
 
-    def _open_leaves(self) -> int:
-        leaves = self.sets.choices.leaves
-        return int(np.count_nonzero(self.sets.lower[leaves] < self.sets.upper[leaves]))
+    def _open_entries(self) -> int:
+        entries = self.sets.choices.entries
+        return int(np.count_nonzero(self.sets.lower[entries] < self.sets.upper[entries]))
 
     def _bound(self, debt: float = 0.0) -> float:
         bound = least_sum(self._space.relaxation, self.sets, debt)
@@ -118,19 +118,19 @@ class Narrowing:
             return np.empty(0), np.empty(0)
         dearest = work.point.copy()
         choose_all(sets, -work.cost, dearest)
-        moves = (work.cost * (dearest - work.point))[sets.choices.leaves]
+        moves = (work.cost * (dearest - work.point))[sets.choices.entries]
         if not len(self.guide):
             self.guide = self._find_guide(work.point.copy())
         self._consider(evaluate(self._space, self._bracket.gamble, work.point), work.point.copy())
         count = len(self._firsts)
-        spread = np.bincount(sets.choices.owner[sets.choices.leaves], moves, count)
+        spread = np.bincount(sets.choices.owner[sets.choices.entries], moves, count)
         return work.regret[:count].copy(), spread.clip(0)
 
     def _find_guide(self, start: Floats) -> Floats:
-        bracket, space, leaves = self._bracket, self._space, self.sets.choices.leaves
+        bracket, space, entries = self._bracket, self._space, self.sets.choices.entries
         point = bracket.best
-        holds_best = (point[leaves] >= self.sets.lower[leaves] - 1e-12).all() and (
-            point[leaves] <= self.sets.upper[leaves] + 1e-12
+        holds_best = (point[entries] >= self.sets.lower[entries] - 1e-12).all() and (
+            point[entries] <= self.sets.upper[entries] + 1e-12
         ).all()
         if not holds_best or bracket.engine.root.relaxed:
             enough = bracket.least_gain
@@ -151,7 +151,7 @@ class Narrowing:
         worthwhile = ranked[np.cumsum(importance[ranked]) > negligible][::-1]
         cost = np.cumsum(choices.records["width"][worthwhile]) * self._space.engine.work / 2
         queue = worthwhile[: max(int(np.searchsorted(cost, self._effort)), 1)]
-        steps = self._space.probe.consumer[choices.leaves[self._firsts[queue]]]
+        steps = self._space.probe.consumer[choices.entries[self._firsts[queue]]]
         return queue[np.argsort(steps, kind="stable")], len(queue) < len(worthwhile)
 
     def _probe(self, queue: Ints, bound: float, allowed: Floats) -> Floats:

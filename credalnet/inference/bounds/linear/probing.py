@@ -23,8 +23,8 @@ from credalnet.inference.bounds.choices import (
     Sets,
     cheapest_point,
     drop_point,
+    entries_of,
     fill_cheapest,
-    leaves_of,
     settle,
     spare_mass,
 )
@@ -36,15 +36,15 @@ from credalnet.polytopes.intervals import NARROW, ROUNDING
 
 
 class Probe(NamedTuple):
-    """Room for probes. The buffer holds the direction past the plan's end, laid out as the leaves.
+    """Room for probes. The buffer holds the direction past the plan's end, laid out as the entries.
 
     Attributes
     ----------
-    factor, consumer : shape (leaves,)
-        Where each leaf's factor begins, and the step that reads it.
+    factor, consumer : shape (entries,)
+        Where each entry's factor begins, and the step that reads it.
     stale : shape (steps,)
         The steps whose bounds a probe has overwritten.
-    best, slope : shape (leaves,)
+    best, slope : shape (entries,)
     negligible : a slope that is less negative than this is not worth a sweep for its credit
     """
 
@@ -56,18 +56,18 @@ class Probe(NamedTuple):
     negligible: float = 0.0
 
     @classmethod
-    def of(cls, plan: Plan, leaf_count: int) -> Probe:
+    def of(cls, plan: Plan, entry_count: int) -> Probe:
         operands = np.concatenate([plan.steps["a"], plan.steps["b"]])
         order = np.argsort(operands)
-        operand = order[np.searchsorted(operands[order], np.arange(leaf_count), side="right") - 1]
+        operand = order[np.searchsorted(operands[order], np.arange(entry_count), side="right") - 1]
         stale = np.zeros(len(plan.steps), bool)
-        return cls(operands[operand], operand % len(plan.steps), stale, *np.zeros((2, leaf_count)))
+        return cls(operands[operand], operand % len(plan.steps), stale, *np.zeros((2, entry_count)))
 
 
 @inner_kernel
-def _slope_through(work: Relaxation, sets: Sets, probe: Probe, leaf: int) -> float:
-    """Bound the slope in the table that holds a leaf. Any slope above 0 may come back as 0."""
-    steps, factor, on_path = work.plan.steps, probe.factor[leaf], probe.consumer[leaf]
+def _slope_through(work: Relaxation, sets: Sets, probe: Probe, entry: int) -> float:
+    """Bound the slope in the table that holds an entry. Any slope above 0 may come back as 0."""
+    steps, factor, on_path = work.plan.steps, probe.factor[entry], probe.consumer[entry]
     for number in range(len(steps)):
         step = steps[number]
         if number == on_path:
@@ -75,7 +75,7 @@ def _slope_through(work: Relaxation, sets: Sets, probe: Probe, leaf: int) -> flo
         elif probe.stale[number]:
             probe.stale[number] = False
             bound_step(work, sets, number, step.a, step.b, TRUE)
-    number, direction, least = probe.consumer[leaf], work.plan.length + factor, 0.0
+    number, direction, least = probe.consumer[entry], work.plan.length + factor, 0.0
     while number >= 0 and not work.meter[STOP]:
         step = steps[number]
         has_gamble = step.signed_a or step.signed_b
@@ -90,33 +90,33 @@ def _slope_through(work: Relaxation, sets: Sets, probe: Probe, leaf: int) -> flo
 
 
 @inner_kernel
-def _slope(work: Relaxation, sets: Sets, probe: Probe, leaves: Ints) -> float:
+def _slope(work: Relaxation, sets: Sets, probe: Probe, entries: Ints) -> float:
     """Bound the slope in the direction that is set, and clear it."""
-    for leaf in leaves:
-        sets.upper[work.plan.length + leaf] = sets.lower[work.plan.length + leaf]
-    slope = _slope_through(work, sets, probe, leaves[0])
-    for leaf in leaves:
-        sets.lower[work.plan.length + leaf] = sets.upper[work.plan.length + leaf] = 0.0
+    for entry in entries:
+        sets.upper[work.plan.length + entry] = sets.lower[work.plan.length + entry]
+    slope = _slope_through(work, sets, probe, entries[0])
+    for entry in entries:
+        sets.lower[work.plan.length + entry] = sets.upper[work.plan.length + entry] = 0.0
     return slope
 
 
 @inner_kernel
 def _probe_list(work: Relaxation, sets: Sets, probe: Probe, choice: int, guide: Floats) -> float:
     """Drop the points that never beat the guide's best, and return the debt of dropping all."""
-    leaves, at = leaves_of(sets.choices, choice), sets.choices.records[choice].points
-    points, width, debt = sets.points, len(leaves), 0.0
-    best = cheapest_point(points, at, leaves, guide)
+    entries, at = entries_of(sets.choices, choice), sets.choices.records[choice].points
+    points, width, debt = sets.points, len(entries), 0.0
+    best = cheapest_point(points, at, entries, guide)
     for column in range(width):
-        probe.best[leaves[column]] = points[best + column]
+        probe.best[entries[column]] = points[best + column]
         points[best + column] = points[at + 1 + column]
-        points[at + 1 + column] = probe.best[leaves[column]]
+        points[at + 1 + column] = probe.best[entries[column]]
     for start in range(at + 1 + (int(points[at]) - 1) * width, at + 1, -width):
         if work.meter[STOP]:
             break
         for column in range(width):
-            leaf = leaves[column]
-            sets.lower[work.plan.length + leaf] = points[start + column] - probe.best[leaf]
-        slope = _slope(work, sets, probe, leaves)
+            entry = entries[column]
+            sets.lower[work.plan.length + entry] = points[start + column] - probe.best[entry]
+        slope = _slope(work, sets, probe, entries)
         if slope >= 0:
             drop_point(points, at, width, start)
         debt = max(debt, -slope)
@@ -127,39 +127,39 @@ def _probe_list(work: Relaxation, sets: Sets, probe: Probe, choice: int, guide: 
 def _probe_intervals(
     work: Relaxation, sets: Sets, probe: Probe, choice: int, guide: Floats
 ) -> float:
-    """Pin the leaves whose place is proved, and return the debt of pinning all.
+    """Pin the entries whose place is proved, and return the debt of pinning all.
 
-    Each leaf is compared with the *pivot*, the last one that the guide's best point fills.
+    Each entry is compared with the *pivot*, the last one that the guide's best point fills.
     """
-    leaves, lower, upper = leaves_of(sets.choices, choice), sets.lower, sets.upper
+    entries, lower, upper = entries_of(sets.choices, choice), sets.lower, sets.upper
     point, slope = probe.best, probe.slope
-    pivot = fill_cheapest(lower, upper, leaves[0], len(leaves), guide, point)
+    pivot = fill_cheapest(lower, upper, entries[0], len(entries), guide, point)
     if pivot < 0:
         return 0.0
     room_better, room_unproved = upper[pivot] - lower[pivot], 0.0
-    for leaf in leaves:
-        slope[leaf], room = 0.0, upper[leaf] - lower[leaf]
-        if leaf != pivot and room > 0:
+    for entry in entries:
+        slope[entry], room = 0.0, upper[entry] - lower[entry]
+        if entry != pivot and room > 0:
             if work.meter[STOP]:
                 return 0.0
-            away = 1.0 if point[leaf] == lower[leaf] else -1.0
-            lower[work.plan.length + leaf], lower[work.plan.length + pivot] = away, -away
-            slope[leaf] = away * min(_slope(work, sets, probe, leaves), 0.0)
-            room_better += room if slope[leaf] == 0 and away < 0 else 0.0
-            room_unproved += room if slope[leaf] != 0 or away < 0 else 0.0
-    fill_cheapest(lower, upper, leaves[0], len(leaves), slope, work.pick)
-    spare, debt, doubts = spare_mass(lower, leaves[0], len(leaves)), 0.0, 0
-    for leaf in leaves:
-        debt += slope[leaf] * (point[leaf] - work.pick[leaf])
-        doubts += slope[leaf] != 0
-    # A worse leaf stays empty if the better ones have room for all; and the other way round.
+            away = 1.0 if point[entry] == lower[entry] else -1.0
+            lower[work.plan.length + entry], lower[work.plan.length + pivot] = away, -away
+            slope[entry] = away * min(_slope(work, sets, probe, entries), 0.0)
+            room_better += room if slope[entry] == 0 and away < 0 else 0.0
+            room_unproved += room if slope[entry] != 0 or away < 0 else 0.0
+    fill_cheapest(lower, upper, entries[0], len(entries), slope, work.pick)
+    spare, debt, doubts = spare_mass(lower, entries[0], len(entries)), 0.0, 0
+    for entry in entries:
+        debt += slope[entry] * (point[entry] - work.pick[entry])
+        doubts += slope[entry] != 0
+    # A worse entry stays empty if the better ones have room for all; and the other way round.
     worse_empty, better_full = room_better >= spare - ROUNDING, room_unproved <= spare
-    for leaf in leaves:
-        is_proved = leaf != pivot and slope[leaf] == 0
+    for entry in entries:
+        is_proved = entry != pivot and slope[entry] == 0
         if doubts == 0 or (
-            is_proved and (worse_empty if point[leaf] == lower[leaf] else better_full)
+            is_proved and (worse_empty if point[entry] == lower[entry] else better_full)
         ):
-            lower[leaf] = upper[leaf] = point[leaf]
+            lower[entry] = upper[entry] = point[entry]
     return max(debt, 0.0)
 
 
@@ -194,17 +194,17 @@ def probe_choices(
 
 @inner_kernel
 def _is_segment(sets: Sets, choice: int) -> bool:
-    """Whether a choice has just two vertices left, at opposite ends of its leaves' ranges."""
+    """Whether a choice has just two vertices left, at opposite ends of its entries' ranges."""
     at = sets.choices.records[choice].points
     if at >= 0:
         return sets.points[at] == 2
-    leaves, open_leaves = leaves_of(sets.choices, choice), 0
-    for leaf in leaves:
-        width = sets.upper[leaf] - sets.lower[leaf]
+    entries, open_entries = entries_of(sets.choices, choice), 0
+    for entry in entries:
+        width = sets.upper[entry] - sets.lower[entry]
         if 0 < width < NARROW:
             return False
-        open_leaves += width > 0
-    return open_leaves == 2
+        open_entries += width > 0
+    return open_entries == 2
 
 
 @inner_kernel
@@ -213,13 +213,18 @@ def _fix(work: Relaxation, sets: Sets, probe: Probe, choice: int, debt: float) -
 
     On a segment, the point at which both ends are owed the same loses half as much.
     """
-    leaves, lower, upper, best = leaves_of(sets.choices, choice), sets.lower, sets.upper, probe.best
+    entries, lower, upper, best = (
+        entries_of(sets.choices, choice),
+        sets.lower,
+        sets.upper,
+        probe.best,
+    )
     share = 0.0
     if _is_segment(sets, choice):
-        for leaf in leaves:
-            lower[work.plan.length + leaf] = 2 * best[leaf] - lower[leaf] - upper[leaf]
-        share = debt / (debt - min(_slope(work, sets, probe, leaves), 0.0))
-    for leaf in leaves:
-        other = lower[leaf] if best[leaf] > (lower[leaf] + upper[leaf]) / 2 else upper[leaf]
-        lower[leaf] = upper[leaf] = (1 - share) * best[leaf] + share * other
+        for entry in entries:
+            lower[work.plan.length + entry] = 2 * best[entry] - lower[entry] - upper[entry]
+        share = debt / (debt - min(_slope(work, sets, probe, entries), 0.0))
+    for entry in entries:
+        other = lower[entry] if best[entry] > (lower[entry] + upper[entry]) / 2 else upper[entry]
+        lower[entry] = upper[entry] = (1 - share) * best[entry] + share * other
     return (1 - share) * debt

@@ -174,7 +174,7 @@ class Proof:
         cost = gradient(space, gamble, self.level) * space.evidence_at(compatible)
         penalty = np.zeros(len(cost) + 1)
         for region in cell.relaxed:
-            penalty[region.tie.leaves], constant = region.penalty(cost)
+            penalty[region.tie.entries], constant = region.penalty(cost)
             penalty[-1] += constant
         fixed = cell.sets.choices.owner < 0
         penalty[-1] += penalty[:-1][fixed] @ cell.sets.lower[fixed]

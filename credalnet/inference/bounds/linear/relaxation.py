@@ -32,22 +32,22 @@ STEP_OVERHEAD = 30
 
 
 class Relaxation(NamedTuple):
-    """A plan with room to run. Its steps' bounds follow the leaves in `Sets.lower` and `upper`.
+    """A plan with room to run. Its steps' bounds follow the entries in `Sets.lower` and `upper`.
 
     Attributes
     ----------
     scales : shape (steps,)
         Fixed factors that keep each step's result in floating-point range.
-    underflow : what a product of very small leaves may lose, or 0 if there are none
+    underflow : what a product of very small entries may lose, or 0 if there are none
     low_weight, high_weight : shape (buffer,)
         The weight, in the final number, of a value's distance from its lower and its upper bound.
-    cost, paid : shape (leaves,)
+    cost, paid : shape (entries,)
         The weighted picks of a choice come to the sum of `paid`; one point would, to cost @ point.
-    point : shape (leaves,)
+    point : shape (entries,)
         The network of the cheapest points.
     regret : shape (choices,)
         What the cheapest point costs more than the picks.
-    penalty : empty, or the slope on each leaf and then the constant of a linear function
+    penalty : empty, or the slope on each entry and then the constant of a linear function
         `sweep_outwards` then gives credit for the sum of gamble * joint plus this function.
     meter : the multiplications so far at `WORK`, and at `STOP` a flag that another thread may raise
     """
@@ -93,15 +93,15 @@ def pick_cheapest(sets: Sets, first: int, width: int, cost: Floats, pick: Floats
         return least
     fill_cheapest(sets.lower, sets.upper, first, width, cost, pick)
     least = 0.0
-    for leaf in range(first, first + width):
-        least += pick[leaf] * cost[leaf]
+    for entry in range(first, first + width):
+        least += pick[entry] * cost[entry]
     return least
 
 
 @fused_kernel
 def is_fixed(lower: Floats, upper: Floats, first: int, width: int) -> bool:
-    for leaf in range(first, first + width):
-        if lower[leaf] < upper[leaf]:
+    for entry in range(first, first + width):
+        if lower[entry] < upper[entry]:
             return False
     return True
 

@@ -81,10 +81,10 @@ def _narrow_entries(
     goes_low = (given.high == 0) | (-given.means[:, 0] >= levels[1])
     fixed = np.flatnonzero(goes_low | (given.means[:, 1] <= levels[0]))
     fixed = fixed[sets.lower[first + fixed] < sets.upper[first + fixed]]
-    leaves = first + fixed
-    values = np.where(goes_low[fixed], sets.lower[leaves], sets.upper[leaves])
-    lists = sets.choices.records["points"][sets.choices.owner[leaves]]
-    sets.lower[leaves] = sets.upper[leaves] = sets.points[lists + 1] = values
+    entries = first + fixed
+    values = np.where(goes_low[fixed], sets.lower[entries], sets.upper[entries])
+    lists = sets.choices.records["points"][sets.choices.owner[entries]]
+    sets.lower[entries] = sets.upper[entries] = sets.points[lists + 1] = values
     sets.points[lists] = 1
 
 

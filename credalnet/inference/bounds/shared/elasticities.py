@@ -1,4 +1,4 @@
-"""Bounds on the derivatives of a ratio of two expectations, over all leaves within ranges.
+"""Bounds on the derivatives of a ratio of two expectations, over all entries within ranges.
 
 The *score* is log(above @ joint) - log(below @ joint), for weights that are not negative. The
 *elasticity* of a cell of any table is the derivative of the score in the logarithm of that cell.
@@ -114,10 +114,10 @@ def _shed_common_factor(work: Enclosure, step: Any) -> None:
 
 @lean_kernel
 def enclose(work: Enclosure, lower: Floats, upper: Floats, meter: Ints) -> None:
-    """Bound every table, given bounds on the leaves. No term of a sum is negative."""
+    """Bound every table, given bounds on the entries. No term of a sum is negative."""
     low, high = work.low, work.high
-    for leaf in range(len(lower)):
-        _round_outwards(work, leaf, lower[leaf], upper[leaf])
+    for entry in range(len(lower)):
+        _round_outwards(work, entry, lower[entry], upper[entry])
     for number in range(len(work.plan.steps)):
         if meter[STOP]:
             return
@@ -236,7 +236,7 @@ def _seed(work: Enclosure, weights: Floats, sign: float) -> None:
 def bound_elasticities(
     work: Enclosure, above: Floats, below: Floats, total: float, tables: Ints, meter: Ints
 ) -> None:
-    """After `enclose`, bound the elasticities of the leaves, whose tables begin at `tables`.
+    """After `enclose`, bound the elasticities of the entries, whose tables begin at `tables`.
 
     By the chain rule, a cell's elasticity is the sum, over the terms in which it is a factor, of
     the term's share of its result times the elasticity of that result.
@@ -272,18 +272,18 @@ def bound_elasticities(
 
 @lean_kernel
 def add_slopes(
-    work: Enclosure, leaves: Ints, parameters: Ints, weights: Floats, least: Floats, most: Floats
+    work: Enclosure, entries: Ints, parameters: Ints, weights: Floats, least: Floats, most: Floats
 ) -> None:
     """Add up bounds on the score's derivative in each parameter.
 
-    Each weight says how a leaf moves with a parameter. The derivative in a leaf is its elasticity
+    A weight says how an entry moves with a parameter. The derivative in an entry is its elasticity
     over its value, and may be infinite where the value can be 0.
     """
     for at in range(len(weights)):
-        leaf, weight = leaves[at], weights[at]
-        low, high = work.least[leaf], work.most[leaf]
-        if work.high[leaf] > 0 and weight != 0:
-            low /= work.low[leaf] if low < 0 else work.high[leaf]
-            high /= work.low[leaf] if high > 0 else work.high[leaf]
+        entry, weight = entries[at], weights[at]
+        low, high = work.least[entry], work.most[entry]
+        if work.high[entry] > 0 and weight != 0:
+            low /= work.low[entry] if low < 0 else work.high[entry]
+            high /= work.low[entry] if high > 0 else work.high[entry]
             least[parameters[at]] += min(weight * low, weight * high)
             most[parameters[at]] += max(weight * low, weight * high)

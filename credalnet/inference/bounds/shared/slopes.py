@@ -43,7 +43,7 @@ def all_parameters(problem: Problem) -> Parameters | None:
     is_free = problem.lower < problem.upper
     parts = [problem.parameters] if problem.parameters else []
     for part in parts:
-        is_free[part.leaves] = False
+        is_free[part.entries] = False
     rows = np.logical_or.reduceat(is_free[: len(problem.source)], first)
     first, width = first[rows], width[rows]
     long_rows = first[width > 2]
@@ -51,7 +51,7 @@ def all_parameters(problem: Problem) -> Parameters | None:
     if problem.ties or has_vertices or len(long_rows) > _MAX_LONG_ROWS:
         return None
     parts.append(_short_rows(problem, first[width == 1], first[width == 2]))
-    parts += [_long_row(problem, leaf, n) for leaf, n in zip(first, width, strict=True) if n > 2]
+    parts += [_long_row(problem, entry, n) for entry, n in zip(first, width, strict=True) if n > 2]
     return Parameters.joined(parts)
 
 
@@ -59,12 +59,12 @@ def _short_rows(problem: Problem, single: Ints, pairs: Ints) -> Parameters:
     """Make a parameter of each observed entry, and of the smaller entry of each row of two."""
     is_second = problem.upper[pairs + 1] < problem.upper[pairs]
     own = np.concatenate([single, pairs + is_second])
-    leaves = np.concatenate([own, pairs + ~is_second])
-    is_rest = np.arange(len(leaves)) >= len(own)
+    entries = np.concatenate([own, pairs + ~is_second])
+    is_rest = np.arange(len(entries)) >= len(own)
     return Parameters(
-        leaves,
+        entries,
         is_rest.astype(float),
-        np.arange(len(leaves)),
+        np.arange(len(entries)),
         np.concatenate([np.arange(len(own)), np.arange(len(single), len(own))]),
         np.where(is_rest, -1.0, 1.0),
         problem.lower[own],
@@ -94,7 +94,7 @@ def _long_row(problem: Problem, first: int, width: int) -> Parameters:
 
 
 def search_by_slopes(bracket: Bracket, parameters: Parameters) -> Method:
-    """Narrow a bracket until it is settled. `parameters` describes every imprecise leaf."""
+    """Narrow a bracket until it is settled. `parameters` describes every imprecise entry."""
     space = yield
     search, pause = _Search(bracket, parameters), clock() + _SLICE_SECONDS
     while (taken := search.boxes.take()) is not None:
@@ -113,7 +113,7 @@ class _Search:
         self._shared_domain = problem.parameters and Domain(problem.parameters)
         self._shared_count = problem.theta.stop - problem.theta.start
         self._work = elasticities.Enclosure.of(bracket.engine.joint)
-        self._term_leaves = parameters.leaves[parameters.follower]
+        self._term_entries = parameters.entries[parameters.follower]
         self._least, self._most = float(bracket.gamble.min()), float(bracket.gamble.max())
         self._above, self._below = bracket.gamble - self._least, self._most - bracket.gamble
         # Without evidence the two expectations have a fixed sum, so the smaller one is enough.
@@ -168,7 +168,7 @@ class _Search:
 
     def _enclose(self, space: Workspace, box: Box) -> tuple[Floats, Floats]:
         """Return the ranges of the two expectations in the score, up to a common factor."""
-        lower, upper = self._problem.leaf_ranges(self._parameters, *box)
+        lower, upper = self._problem.entry_ranges(self._parameters, *box)
         elasticities.enclose(self._work, lower, upper, space.meter)
         joint = np.array(
             [self._work.low[-len(self._above) :], self._work.high[-len(self._above) :]]
@@ -182,7 +182,7 @@ class _Search:
         )
         slopes = np.zeros((2, len(parameters.lower)))
         elasticities.add_slopes(
-            work, self._term_leaves, parameters.parameter, parameters.weight, *slopes
+            work, self._term_entries, parameters.parameter, parameters.weight, *slopes
         )
         least, most = slopes.clip(-_STEEPEST, _STEEPEST)
         return least, most
@@ -236,7 +236,7 @@ class _Search:
     def _evaluate(self, space: Workspace, theta: Floats) -> Floats | None:
         """Return the posterior at a point, and tell the bracket if it is the best so far."""
         bracket, problem = self._bracket, self._problem
-        point = problem.leaf_ranges(self._parameters, theta, theta)[0]
+        point = problem.entry_ranges(self._parameters, theta, theta)[0]
         point[problem.theta] = theta[: self._shared_count]
         posterior = space.tape.distribution(point)
         if posterior is not None and posterior @ bracket.gamble < bracket.attained:

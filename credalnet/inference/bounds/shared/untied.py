@@ -119,12 +119,12 @@ def _branch(
         point = problem.with_theta(loose, cheapest[0])
         if evaluate(space, tied.gamble, point) < tied.attained:
             descend(space, tied, domain, point)
-        # A leaf's loss is shared among its parameters by how far each can move it.
-        leaves, owners = parameters.leaves[parameters.follower], parameters.parameter
+        # An entry's loss is shared among its parameters by how far each can move it.
+        entries, owners = parameters.entries[parameters.follower], parameters.parameter
         moves = np.abs(parameters.weight) * width[owners]
-        shares = moves / np.maximum(np.bincount(leaves, moves)[leaves], 1e-300)
-        losses = np.bincount(owners, shares * (cost * (point - loose))[leaves], len(width))
-        pulls = np.bincount(owners, moves * np.abs(cost[leaves]), len(width))
+        shares = moves / np.maximum(np.bincount(entries, moves)[entries], 1e-300)
+        losses = np.bincount(owners, shares * (cost * (point - loose))[entries], len(width))
+        pulls = np.bincount(owners, moves * np.abs(cost[entries]), len(width))
         doubt += np.abs(losses) + 1e-3 * pulls
     doubt *= box.can_be_cut
     if bound >= boxes.level or not doubt.any():

@@ -38,9 +38,9 @@ class Senders:
         lower, upper = self._problem.lower[span], self._problem.upper[span]
         return MessageSet(log(lower).reshape(shape), log(upper).reshape(shape))
 
-    def write_corner(self, factor: Operand, at_high: Bools, leaves: Floats) -> None:
+    def write_corner(self, factor: Operand, at_high: Bools, entries: Floats) -> None:
         span = self._problem.span_of(factor)
-        leaves[span] = np.where(at_high, self._problem.upper[span], self._problem.lower[span])
+        entries[span] = np.where(at_high, self._problem.upper[span], self._problem.lower[span])
 
     def send(self, factor: Operand, addressee: int, incoming: Sequence[Floats]) -> MessageSet:
         if addressee == factor.child:
@@ -63,7 +63,7 @@ class Senders:
         addressee: int,
         incoming: Sequence[Floats],
         corner: tuple[int, Bools],
-        leaves: Floats,
+        entries: Floats,
     ) -> list[int]:
         """Write the entries that give a corner of what `send` returns, and return the rays used."""
         (box, at_high), span = corner, self._problem.span_of(factor)
@@ -71,7 +71,7 @@ class Senders:
         if addressee == factor.child:
             tables = self._extreme_tables(factor)
             box, number = divmod(box, len(tables))
-            leaves[span] = tables[number].ravel()
+            entries[span] = tables[number].ravel()
             for at in reversed(range(len(incoming))):
                 box, rays[at] = divmod(box, len(incoming[at]))
             return rays
@@ -82,11 +82,11 @@ class Senders:
         along = at_high.reshape([-1 if variable == addressee else 1 for variable in axes])
         at_high = np.broadcast_to(along, self._shape(axes)).ravel()
         if factor.child < 0:
-            self.write_corner(factor, at_high, leaves)
+            self.write_corner(factor, at_high, entries)
         else:
             (values,) = self._row_values(factor, incoming[-1][rays[-1], None])
             chosen = np.where(at_high, values.argmax(axis=1), values.argmin(axis=1))
-            leaves[span] = self._row_vertices(factor)[np.arange(len(chosen)), chosen].ravel()
+            entries[span] = self._row_vertices(factor)[np.arange(len(chosen)), chosen].ravel()
         return rays
 
     def _shape(self, scope: Sequence[int]) -> list[int]:

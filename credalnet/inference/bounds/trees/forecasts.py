@@ -28,7 +28,7 @@ class Ancestry(NamedTuple):
     Attributes
     ----------
     parent, table, first : shape (variables,)
-        Its parent or -1, its first leaf, and its place in `marginals`.
+        Its parent or -1, its first entry, and its place in `marginals`.
     marginals : the centre's distribution of each variable in turn
     """
 
@@ -72,9 +72,9 @@ class Ancestry(NamedTuple):
 
 @kernel
 def forecast(
-    lines: Ancestry, variable: int, gamble: Floats, tol: float, share: float, leaves: Floats
+    lines: Ancestry, variable: int, gamble: Floats, tol: float, share: float, entries: Floats
 ) -> tuple[float, float]:
-    """Return a guaranteed and an attained least expectation, and write its tables into `leaves`.
+    """Return a guaranteed and an attained least expectation, and write its tables into `entries`.
 
     The two differ by at most `tol`, and by at most a `share` of their size. Tables above those that
     are written are at the centre.
@@ -95,7 +95,7 @@ def forecast(
             for state in order:
                 low, high = lines.lower[start + state], lines.upper[start + state]
                 entry = high if high - low <= spare + ROUNDING else low + spare
-                leaves[start + state] = entry = entry if spare > ROUNDING else low
+                entries[start + state] = entry = entry if spare > ROUNDING else low
                 spare -= entry - low
                 means[row] += entry * gamble[state]
         if parent < 0:

@@ -180,15 +180,15 @@ class Origins:
             raise TooLarge
         return self._senders.send(step.factors[0], step.variable, [each.low for each in inputs])
 
-    def leaves(self, last: int, box: int, at_high: Bools) -> Floats:
-        """Return the leaves of a network that gives one corner of a step's inner set."""
-        leaves, pending = self.problem.centre.copy(), [(last, box, at_high)]
+    def entries(self, last: int, box: int, at_high: Bools) -> Floats:
+        """Return the entries of a network that gives one corner of a step's inner set."""
+        entries, pending = self.problem.centre.copy(), [(last, box, at_high)]
         while pending:
-            pending += self._write(*pending.pop(), leaves)
-        return leaves
+            pending += self._write(*pending.pop(), entries)
+        return entries
 
     def _write(
-        self, number: int, box: int, at_high: Bools, leaves: Floats
+        self, number: int, box: int, at_high: Bools, entries: Floats
     ) -> Iterable[tuple[int, int, Bools]]:
         """Write what one step chose, and return the corners of its inputs that it used."""
         step, boxes = self._tree.steps[number], [box]
@@ -202,8 +202,8 @@ class Origins:
         elif step.kind is Operation.SEND:
             incoming = [self.sets[at].low for at in step.inputs]
             (factor,) = step.factors
-            boxes = self._senders.write(factor, step.variable, incoming, (box, at_high), leaves)
+            boxes = self._senders.write(factor, step.variable, incoming, (box, at_high), entries)
         else:
             for factor in step.factors:
-                self._senders.write_corner(factor, at_high, leaves)
+                self._senders.write_corner(factor, at_high, entries)
         return [(at, each, at_high) for at, each in zip(step.inputs, boxes, strict=False)]

@@ -42,7 +42,7 @@ def propagate(brackets: Sequence[Bracket]) -> Generator[None, Workspace, None]:
         for bracket, level, box, at_high in zip(brackets, guaranteed, *corners, strict=True):
             space = yield
             if not bracket.is_settled:
-                point = run.origins.leaves(last, box, at_high)
+                point = run.origins.entries(last, box, at_high)
                 bracket.offer(space, point)
                 bracket.prove(float(level))
                 if not bracket.is_settled:

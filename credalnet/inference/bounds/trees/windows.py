@@ -30,13 +30,13 @@ class Window(NamedTuple):
 
     Attributes
     ----------
-    leaves : shape (entries,)
-        The problem's leaf for each entry. A box's likelihood has `AT_CUT`, and the rest `FOREIGN`.
+    entries : shape (entries,)
+        Where the problem holds each one. A box's likelihood has `AT_CUT`, and the rest `FOREIGN`.
     """
 
     snapshot: Snapshot
     observed: dict[str, list[int]]
-    leaves: Ints
+    entries: Ints
 
 
 def can_cut(boxes: Boxes, cuts: list[int]) -> bool:
@@ -72,7 +72,7 @@ class _Builder:
         self._observed: dict[str, list[int]] = {}
         self._vertices: dict[tuple[str, int], Floats] = {}
         self._values: list[Floats] = []
-        self._leaves: list[Ints] = []
+        self._entries: list[Ints] = []
 
     def entries_of(self, factor: Operand) -> tuple[Floats, Ints]:
         problem, span = self._problem, self._problem.span_of(factor)
@@ -87,17 +87,17 @@ class _Builder:
             uniform = np.full((3, len(states)), 1 / len(states))
             self._add(name, states, (), uniform, np.full(len(states), FOREIGN))
             return
-        values, leaves = self.entries_of(table)
-        self._add(name, states, table.scope[:-1], values, leaves)
-        for row, leaf in enumerate(leaves[:: len(states)] if whole.vertices else ()):
-            if (points := whole.vertices_at.get(self._problem.source[leaf])) is not None:
+        values, entries = self.entries_of(table)
+        self._add(name, states, table.scope[:-1], values, entries)
+        for row, entry in enumerate(entries[:: len(states)] if whole.vertices else ()):
+            if (points := whole.vertices_at.get(self._problem.source[entry])) is not None:
                 self._vertices[name, row] = points
 
-    def add_finding(self, scope: tuple[int, ...], likelihoods: Floats, leaves: Ints) -> None:
+    def add_finding(self, scope: tuple[int, ...], likelihoods: Floats, entries: Ints) -> None:
         name = f"finding {len(self._observed)}"
         self._observed[name] = [1]
-        values, marks = np.empty((3, 2 * len(leaves))), np.full(2 * len(leaves), FOREIGN)
-        values[:, ::2], values[:, 1::2], marks[1::2] = 1 - likelihoods[::-1], likelihoods, leaves
+        values, marks = np.empty((3, 2 * len(entries))), np.full(2 * len(entries), FOREIGN)
+        values[:, ::2], values[:, 1::2], marks[1::2] = 1 - likelihoods[::-1], likelihoods, entries
         self._add(name, ("false", "true"), scope, values, marks)
 
     def _add(
@@ -106,17 +106,17 @@ class _Builder:
         states: tuple[str, ...],
         parents: tuple[int, ...],
         values: Floats,
-        leaves: Ints,
+        entries: Ints,
     ) -> None:
         above = tuple([self._variables[str(parent)] for parent in parents])
         self._variables[name] = Variable(name, states, above)
         self._values.append(values)
-        self._leaves.append(leaves)
+        self._entries.append(entries)
 
     def window(self) -> Window:
         variables = self._variables
         lower, centre, upper = np.concatenate(self._values, axis=1)
-        sizes = np.array([len(leaves) for leaves in self._leaves])
+        sizes = np.array([len(entries) for entries in self._entries])
         lengths = np.array([len(variable.states) for variable in variables.values()])
         row_start = starts(sizes // lengths)
         snapshot = replace(
@@ -135,4 +135,4 @@ class _Builder:
             vertices=self._vertices,
             blocks=(),
         )
-        return Window(snapshot, self._observed, np.concatenate(self._leaves))
+        return Window(snapshot, self._observed, np.concatenate(self._entries))

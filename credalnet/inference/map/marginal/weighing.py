@@ -37,7 +37,7 @@ _BUFFERS = 4
 
 
 class Switches(NamedTuple):
-    """Each target's 0/1 factor: its first leaf, its length, and the step that reads it."""
+    """Each target's 0/1 factor: its first entry, its length, and the step that reads it."""
 
     first: Ints
     length: Ints
@@ -74,7 +74,7 @@ class PatternPlan:
         waits = {(a, b) for s in scopes for a in s if a in position for b in s if b not in position}
         order = greedy_order(scopes, problem.sizes, waits_for=waits, patience=_PATIENCE)
         order = improved(
-            order, scopes, problem.sizes, [], problem.leaf_count, _PASSES, limits.deadline
+            order, scopes, problem.sizes, [], problem.entry_count, _PASSES, limits.deadline
         )
         draft = Draft(problem, order, signed=False) if order.total < math.inf else None
         self.plan = checked_draft(draft, limits, _BUFFERS).plan
@@ -91,7 +91,7 @@ class PatternPlan:
                 reads = (steps["a"] == factor.start) | (steps["b"] == factor.start)
                 switches[:, at] = factor.start, problem.sizes[variable], reads.argmax()
         self.switches = Switches(*switches)
-        self.ruled_out: list[int] = []  # Leaves that later evidence has set to 0.
+        self.ruled_out: list[int] = []  # Entries that later evidence has set to 0.
 
     def narrowed(self, targets: Sequence[str], observed: Observed) -> PatternPlan:
         """Fit a plan whose targets are all the variables, in the snapshot's order, to a query."""
@@ -137,20 +137,20 @@ class Weigher:
     """
 
     def __init__(self, plan: PatternPlan, entries: Floats, maximise: bool = False) -> None:
-        self._plan, self._leaves = plan, plan.problem.gather(entries)
-        self._leaves[plan.ruled_out] = 0.0
+        self._plan, self._entries = plan, plan.problem.gather(entries)
+        self._entries[plan.ruled_out] = 0.0
         self._by_maximum = (plan.target_of != FREE) & maximise
         self._values = np.empty(plan.plan.length)
-        self._restart(in_logs=bool(((self._leaves > 0) & (self._leaves < SMALL)).any()))
+        self._restart(in_logs=bool(((self._entries > 0) & (self._entries < SMALL)).any()))
 
     def _restart(self, in_logs: bool) -> None:
         if in_logs:
             with np.errstate(divide="ignore"):
-                self._leaves = np.log(self._leaves)
-        self._values[: len(self._leaves)] = self._leaves
+                self._entries = np.log(self._entries)
+        self._values[: len(self._entries)] = self._entries
         held = np.full(len(self._plan.allowed), FREE)
         is_stale = np.ones(len(self._by_maximum), bool)
-        self._state = _State(self._leaves, self._values, held, is_stale, self._by_maximum, in_logs)
+        self._state = _State(self._entries, self._values, held, is_stale, self._by_maximum, in_logs)
 
     def logs(self, patterns: Sequence[Pattern] | Ints) -> Floats:
         """Return the natural log of each pattern's weight."""
@@ -163,7 +163,7 @@ class Weigher:
 class _State(NamedTuple):
     """The buffer for the pattern `held`, apart from the steps that are stale."""
 
-    leaves: Floats
+    entries: Floats
     values: Floats
     held: Ints
     is_stale: Bools
@@ -182,7 +182,7 @@ def _weigh(plan: Plan, switches: Switches, state: _State, patterns: Ints, logs: 
                 state.held[target], state.is_stale[switches.step[target]] = wanted, True
                 for at in range(switches.length[target]):
                     is_kept = wanted in (FREE, at)
-                    values[first + at] = state.leaves[first + at] if is_kept else ruled_out
+                    values[first + at] = state.entries[first + at] if is_kept else ruled_out
         for at in range(len(plan.steps)):
             if state.is_stale[at]:
                 step = plan.steps[at]

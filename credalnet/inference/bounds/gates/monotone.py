@@ -54,7 +54,10 @@ def compatible_corners(problem: Problem) -> tuple[Floats, Floats] | None:
     """Return the networks with the target's earliest and latest state, if the ties allow them."""
     if (corners := _corners(problem)) is None or problem.parameters is None:
         return corners
-    tied, at = (_tied(problem, *corners), _tied(problem, *corners[::-1])), problem.parameters.leaves
+    tied, at = (
+        (_tied(problem, *corners), _tied(problem, *corners[::-1])),
+        problem.parameters.entries,
+    )
     are_reached = (are_equal(a[at], b[at]) for a, b in zip(corners, tied, strict=True))
     return tied if all(are_reached) else None
 
@@ -70,11 +73,11 @@ def _tied(problem: Problem, corner: Floats, opposite: Floats) -> Floats:
 
 
 def _corners(problem: Problem) -> tuple[Floats, Floats] | None:
-    """Return the leaves that make the target's state earliest and latest, if there are such."""
+    """Return the entries that make the target's state earliest and latest, if there are such."""
     tables, targets = problem.tables, problem.gamble.scope
     if len(targets) > 1 or problem.has_evidence or problem.ties:
         return None
-    is_first = np.zeros(problem.leaf_count, bool)
+    is_first = np.zeros(problem.entry_count, bool)
     is_first[problem.rows[0]] = True
     early = np.where(is_first, problem.upper, problem.lower)
     late = np.where(is_first, problem.lower, problem.upper)

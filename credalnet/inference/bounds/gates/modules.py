@@ -17,7 +17,7 @@ import numpy as np
 
 from credalnet._arrays import Floats
 from credalnet.inference.bounds.context import Engine, Limits
-from credalnet.inference.bounds.monotone import compatible_corners
+from credalnet.inference.bounds.gates.monotone import compatible_corners
 from credalnet.inference.plan.contraction import Tape
 from credalnet.inference.plan.pruning import Problem, relevant_tables
 from credalnet.model import Snapshot
@@ -105,8 +105,8 @@ class Collapsed(NamedTuple):
         return engine.problem.lift((1 - share) * low + share * high)
 
 
-def _distribution(tape: Tape, leaves: Floats) -> Floats:
-    distribution = tape.distribution(leaves)
+def _distribution(tape: Tape, entries: Floats) -> Floats:
+    distribution = tape.distribution(entries)
     assert distribution is not None, "a module holds no evidence"
     return distribution
 
@@ -135,7 +135,7 @@ def _row_of(problem: Problem, limits: Limits) -> Floats | None:
     if (corners := compatible_corners(problem)) is None:
         return None
     tape = Tape.of(Engine(problem.snapshot, problem.names[-1:], {}, limits).joint)
-    early, late, centre = (_distribution(tape, leaves) for leaves in (*corners, problem.centre))
+    early, late, centre = (_distribution(tape, entries) for entries in (*corners, problem.centre))
     lower, upper = np.minimum(early, late), np.maximum(early, late)
     return np.array([lower, centre.clip(lower, upper), upper])
 

@@ -1,0 +1,1 @@
+"""Short cuts for networks of gates: monotone corners, and modules that collapse to one root."""
