@@ -127,6 +127,12 @@ def _chosen_measurements(
     )
 
 
+def _has_many_new_cells(codes: Codes) -> bool:
+    """Tell whether a quarter of some column's values are new. No table is refused for fewer."""
+    columns, new = np.unique(np.flatnonzero(codes == UNKNOWN) % codes.shape[1], return_counts=True)
+    return bool((3 * new >= (codes[:, columns] >= 0).sum(axis=0)).any())
+
+
 class Encoding:
     """The features that a classifier uses, and the columns that they come from.
 
@@ -170,7 +176,7 @@ class Encoding:
         for rows in parts:
             codes = self._match(take_rows(table, rows))
             if codes.min(initial=0) == UNKNOWN:
-                if not is_checked:
+                if not is_checked and _has_many_new_cells(codes):
                     self._refuse_other_values(table)
                     is_checked = True
                 np.maximum(codes, MISSING, out=codes)

@@ -82,6 +82,13 @@ class CodedCases:
             weights = kept * (1.0 if weights is None else weights)
         return count_family(columns, variable.shape, weights)
 
+    def share_missing(self, name: str) -> float:
+        """Return the share of the cases that lack a variable."""
+        is_gap = self.columns[name] < 0
+        if self.weights is None:
+            return float(np.count_nonzero(is_gap) / len(is_gap))
+        return float(np.average(is_gap, weights=self.weights))
+
     def open_gaps(self) -> list[str]:
         """Name the variables that have cells missing for unknown reasons."""
         return [

@@ -129,10 +129,8 @@ def _is_swamped(bounds: tuple[Floats, Floats], counts: EntryCounts, estimator: E
 
 def _blame(swamped: list[Variable], cases: CodedCases) -> str:
     """Name the columns that have at least half as many gaps as the worst of a swamped table."""
-    shares = {
-        name: float(np.average(cases.columns[name] < 0, weights=cases.weights))
-        for name in cases.open_gaps()
-    }
+    suspects = {name for v in swamped for name in (v.name, *v.parent_names)} - cases.at_random
+    shares = {name: cases.share_missing(name) for name in suspects}
     culprits: set[str] = set()
     for variable in swamped:
         family = shares.keys() & {variable.name, *variable.parent_names}

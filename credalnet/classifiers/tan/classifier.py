@@ -169,6 +169,7 @@ class _TreeSet:
 
     def entries(self, codes: Codes) -> tuple[Ints, Bools]:
         """Return each row's entry in each table, and whether both its states are observed."""
+        codes = np.asfortranarray(codes)  # The tree is walked a column at a time.
         given = np.pad(codes, ((0, 0), (0, 1)))[:, self.tree.parents]
         within = np.maximum(given, 0) * self.sizes[:-1] + np.maximum(codes, 0)
         return self.tree.entry_starts[:-1] + within, (given >= 0) & (codes >= 0)
