@@ -90,7 +90,9 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
     its domain. None and NaN are gaps, and so is a new value at prediction. But a column whose
     values are mostly new, in place of the known ones, is an error.
 
-    Parameters
+    Each takes the first four attributes below as arguments.
+
+    Attributes
     ----------
     costs : array, DataFrame or mapping of mappings, optional
         The cost of each answer, at ``[true class, predicted class]``. An array follows the order of
@@ -107,9 +109,6 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
     keep_empty_classes : bool
         Whether a declared class that no training row has is part of the models, as in the
         published methods. It can then seldom be ruled out. By default it has probability zero.
-
-    Attributes
-    ----------
     classes_ : shape (classes,)
         Sorted. If `y` is categorical they are all its categories, even those that no row has.
     states_ : dict
