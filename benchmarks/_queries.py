@@ -52,6 +52,8 @@ def warm_up() -> None:
     cn.marginals(network, time_limit=0.01)
     for seed in range(4):
         cn.probability(network, *draw_query(real_network("child"), 6, seed), time_limit=0.3)
+    hepar = real_network("hepar2")
+    cn.probability(cn.perturb(hepar, 0.2), *draw_query(hepar, 12, 0), time_limit=1)
 
 
 def run_query(

@@ -74,8 +74,10 @@ def test_every_command_that_saves_a_model_says_what_the_format_leaves_out(cli, t
     cn.write(collider(), model)
     cases.write_text("a,b,c\nx,u,on\ny,v,off\n")
     sentences.write_text("variable coin: heads, tails\nP(coin=heads) is likely\n")
+    assert "The format does not keep names" in cli("learn", cases, "--output", output).out
+    learnt = json.loads(cli("learn", cases, "--output", output, "--json").out)
+    assert learnt["remarks"][0].startswith("The format does not keep names")
     for command in (
-        ["learn", cases, "--output", output, "--json"],
         ["check", sentences, "--output", output],
         ["robustness", model, "--witness", output],
     ):
