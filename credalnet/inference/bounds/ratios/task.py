@@ -26,6 +26,8 @@ _LONGEST_PASS = 20.0
 _WAIT, _WAIT_WITHOUT_LOOPS = 0.25, 5.0
 """A task starts behind by this share of its first step, since a cheaper method may soon end."""
 
+_TIME_TO_WAIT = 2.0
+
 _PASSES_TO_NARROW = 6
 """A pass outwards and the next one inwards cost about as much as so many passes."""
 
@@ -46,8 +48,13 @@ def bound_ratios(brackets: Sequence[Bracket]) -> Slices:
         return None
     problem = engine.problem
     has_loops = sum(len(factor.scope) - 1 for factor in problem.factors) >= len(problem.sizes)
-    wait = (_WAIT if has_loops else _WAIT_WITHOUT_LOOPS) * tree.seconds
+    wait = _wait(tree.seconds, deadline) if has_loops else _WAIT_WITHOUT_LOOPS * tree.seconds
     return [Task(brackets, _bound(brackets, tree), SHARE, wait)]
+
+
+def _wait(seconds: float, deadline: float) -> float:
+    """With little time left there is none to wait, as one round of probes could use it all."""
+    return _WAIT * seconds if deadline - clock() > _TIME_TO_WAIT else 0.0
 
 
 def _bound(brackets: Sequence[Bracket], tree: RatioTree) -> Slices:
@@ -63,7 +70,7 @@ def _bound(brackets: Sequence[Bracket], tree: RatioTree) -> Slices:
     # The prices on constraints that were left out would not hold for narrowed sets.
     if engine.root.relaxed or (seconds := _PASSES_TO_NARROW * tree.seconds) > deadline - clock():
         return None
-    return [Task([each], _narrow(each, tree), SHARE, _WAIT * seconds) for each in brackets]
+    return [Task([each], _narrow(each, tree), SHARE, _wait(seconds, deadline)) for each in brackets]
 
 
 def _prove(brackets: Sequence[Bracket], bounds: Iterable[Floats]) -> None:
