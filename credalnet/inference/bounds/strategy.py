@@ -24,7 +24,7 @@ _HEAD_START = 0.15
 """The seconds for which closing the gap outright is tried before the ladder and the restarts."""
 
 _RATIOS_DELAY = 0.01
-"""A query that the linear relaxation closes within this time needs no ratios."""
+"""A small query that the linear relaxation closes within this time needs no ratios."""
 
 _FINAL = 0.97
 """The last proof leaves this share of the wanted gap, so that rounding cannot undo it."""
@@ -37,10 +37,12 @@ _RESTARTS = 30
 
 def first_tasks(brackets: Sequence[Bracket]) -> list[Task]:
     """Return a task for each bracket, and those that serve them all."""
+    # On a large query one slice of probes takes long, so the ratios are planned before any begins.
+    delay = _RATIOS_DELAY if brackets[0].engine.work < _QUICK_WORK / 4 else 0.0
     return [
         *(Task([bracket], _open(bracket)) for bracket in brackets),
         Task(brackets, propagate(brackets), share=4.0 * len(brackets)),
-        Task(brackets, ratios.bound_ratios(brackets), ratios.SHARE, _RATIOS_DELAY),
+        Task(brackets, ratios.bound_ratios(brackets), ratios.SHARE, delay),
     ]
 
 

@@ -46,8 +46,8 @@ def bound_ratios(brackets: Sequence[Bracket]) -> Slices:
     tree = RatioTree(engine.problem, engine.relaxation_draft.order, seconds, _MEMORY_SHARE * memory)
     if not tree.fits:
         return None
-    problem = engine.problem
-    has_loops = sum(len(factor.scope) - 1 for factor in problem.factors) >= len(problem.sizes)
+    links = sum(len(factor.scope) - 1 for factor in engine.problem.factors)
+    has_loops = links >= len(tree.buckets)
     wait = _wait(tree.seconds, deadline) if has_loops else _WAIT_WITHOUT_LOOPS * tree.seconds
     return [Task(brackets, _bound(brackets, tree), SHARE, wait)]
 
