@@ -18,7 +18,7 @@ from pathlib import Path
 
 import pytest
 
-from credalnet.cli import commands
+from credalnet.cli.app import build_app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -153,7 +153,9 @@ def test_every_released_name_is_still_there():
 
 def test_every_command_is_in_the_table_of_commands():
     listed = re.findall(r"^\| `([a-z]+) [A-Z]", text_of(ROOT / "docs" / "command-line.md"), re.M)
-    assert sorted(listed) == [found.name for found in pkgutil.iter_modules(commands.__path__)]
+    assert sorted(listed) == [
+        command.callback.__name__ for command in build_app().registered_commands
+    ]
 
 
 def test_every_public_function_is_timed():

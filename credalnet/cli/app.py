@@ -33,7 +33,7 @@ def _program(
 
 
 def build_app() -> typer.Typer:
-    """Gather the commands: each module of `commands` defines a function of its own name."""
+    """Gather the commands: each module under `commands` defines a function of its own name."""
     app = typer.Typer(
         help="Credal networks: probability bounds with a proof and a witness.",
         add_completion=False,
@@ -41,9 +41,10 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
     )
     app.callback()(_program)
-    for found in pkgutil.iter_modules(commands.__path__):
-        module = importlib.import_module(f"{commands.__name__}.{found.name}")
-        app.command(cls=Command)(getattr(module, found.name))
+    found = pkgutil.walk_packages(commands.__path__, f"{commands.__name__}.")
+    modules = {each.name.rpartition(".")[2]: each.name for each in found if not each.ispkg}
+    for name, module in sorted(modules.items()):
+        app.command(cls=Command)(getattr(importlib.import_module(module), name))
     return app
 
 

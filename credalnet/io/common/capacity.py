@@ -13,7 +13,7 @@ from credalnet._arrays import Floats
 from credalnet.errors import FormatError, LimitError
 from credalnet.model import CredalNetwork
 from credalnet.model.constraints.system import Row
-from credalnet.model.network import MAX_LISTED_VERTICES
+from credalnet.model.network_parts.sets import MAX_LISTED_VERTICES
 from credalnet.polytopes.intervals import ROUNDING
 
 _SAME = 1e-12

@@ -1,0 +1,1 @@
+"""Commands that ask what a conclusion rests on."""

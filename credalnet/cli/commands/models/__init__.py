@@ -1,0 +1,1 @@
+"""Commands that make, check or show a model."""

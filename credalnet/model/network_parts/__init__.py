@@ -1,0 +1,1 @@
+"""The methods of `CredalNetwork` by subject. `graph` is the base, then `sets`, then `rules`."""
