@@ -9,7 +9,8 @@ from typing import Literal
 from credalnet._arguments import check_choice
 from credalnet.elicitation.alignment import aligned, shared_graph
 from credalnet.elicitation.assessment import constrained
-from credalnet.elicitation.language.wording import stated_constraints, worded
+from credalnet.elicitation.language.rewording import worded
+from credalnet.elicitation.language.wording import stated_constraints
 from credalnet.model.expressions import Constraint
 from credalnet.model.network import CredalNetwork
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from credalnet.errors import ModelError
 
@@ -22,12 +22,17 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Source:
-    """The sentence that a constraint came from, where it stands, and who said it."""
+    """The sentence that a constraint came from, where it stands, and who said it.
+
+    A sentence of the judgement language also carries the `reworder` that keeps its text true
+    through edits of its network. Any other text is a remark, and stays as it is.
+    """
 
     text: str
     line: int | None = None
     file: str | None = None
     expert: str | None = None
+    reworder: Callable[..., Any] | None = field(default=None, repr=False, compare=False)
 
     def __str__(self) -> str:
         place = [self.expert, self.file, self.line and f"line {self.line}"]

@@ -1,5 +1,7 @@
 """What an editor needs of the language: faults by line, frequencies, and repairs in place."""
 
+import pickle
+
 import pytest
 
 import credalnet as cn
@@ -53,3 +55,12 @@ def test_a_repair_keeps_the_comment_and_the_other_lines():
 def test_the_final_scale_follows_the_settings():
     scale = final_scale("word rare: at most 2%\nP(a=b) is rare\nscale: ipcc")
     assert (scale["rare"], scale["likely"]) == ((0, 0.02), (0.66, 1))
+
+
+def test_a_sentence_follows_a_new_name_after_pickling_and_saving(tmp_path):
+    net = cn.assess(cn.CredalNetwork({"rain": ["yes", "no"]}), "P(rain=yes) is likely")
+    cn.write(net, tmp_path / "net.json")
+    for copy in (pickle.loads(pickle.dumps(net)), cn.read(tmp_path / "net.json")):
+        assert copy.statements == net.statements
+        copy.rename("rain", "snow")
+        assert copy.statements[0].source.text == "P(snow=yes) is likely"

@@ -13,6 +13,8 @@ from credalnet.model.expressions import Constraint, Entry, Expression, Source
 from credalnet.model.variables import Variable
 from credalnet.polytopes.intervals import ROUNDING
 
+MAX_TERMS = 1_000_000
+
 
 class Slot(NamedTuple):
     """A table entry in which some parents may be wildcards.

@@ -6,12 +6,13 @@ import itertools
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
+from credalnet.elicitation.language.claims import MAX_TERMS
 from credalnet.elicitation.language.declarations import Declarations, Unrolling, is_declaration
 from credalnet.elicitation.language.phrases.entries import Vocabulary
 from credalnet.elicitation.language.phrases.ranges import read_range
+from credalnet.elicitation.language.rewording import Rewording
 from credalnet.elicitation.language.scales import Scale, as_scale, plain
 from credalnet.elicitation.language.scanner import JudgementError, Scanner, token
 from credalnet.elicitation.language.sentences import read_sentence
@@ -22,7 +23,6 @@ from credalnet.model.network import CredalNetwork
 Judgements: TypeAlias = str | Iterable[str | Source]
 """A text, or texts, or lines that know their file and number."""
 
-MAX_TERMS = 1_000_000
 _FAULTS_SHOWN = 10
 
 _EXPERT = token(r"expert\s*:")
@@ -149,7 +149,8 @@ class _Reader:
 
     def _read_sentence(self, scanner: Scanner) -> None:
         line = scanner.source
-        source = replace(line, text=scanner.text.strip(), expert=line.expert or self._expert)
+        expert = line.expert or self._expert
+        source = Source(scanner.text.strip(), line.line, line.file, expert, Rewording)
         for claim in read_sentence(scanner, self._vocabulary, self.scale):
             self._terms += claim.size
             if self._terms > MAX_TERMS:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from credalnet.elicitation.language.phrases.entries import Condition, Mention, Vocabulary
@@ -9,9 +10,18 @@ from credalnet.elicitation.language.scanner import quote, quote_parameter
 from credalnet.elicitation.language.sentences import recover_claims
 from credalnet.elicitation.language.wording import sentence_for
 from credalnet.errors import FormatError
-from credalnet.model.constraints.system import Sentence
+from credalnet.model.constraints.system import Sentence, System
 from credalnet.model.edits.carrying import Renaming
+from credalnet.model.expressions import Constraint, Source
 from credalnet.model.network import CredalNetwork
+
+
+def worded(system: System, constraints: Iterable[Constraint]) -> list[Constraint]:
+    """Give a sentence to each constraint that has none."""
+    return [
+        c if c.source else c.said(Source(sentence_for(system, c), reworder=Rewording))
+        for c in constraints
+    ]
 
 
 class Rewording:

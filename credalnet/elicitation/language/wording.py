@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
+from credalnet.elicitation.language.claims import MAX_TERMS
 from credalnet.elicitation.language.declarations import declare
-from credalnet.elicitation.language.documents import MAX_TERMS
 from credalnet.elicitation.language.phrases.entries import Vocabulary, label
 from credalnet.elicitation.language.scales import SCALES
 from credalnet.elicitation.language.scanner import MAX_LINE_LENGTH, MAX_NUMBER, quote
@@ -67,11 +67,6 @@ def _formula(system: System, constraint: Constraint) -> str | None:
 
 def _exact(value: float) -> str:
     return repr(float(value) + 0.0).removesuffix(".0")
-
-
-def worded(system: System, constraints: Iterable[Constraint]) -> list[Constraint]:
-    """Give a sentence to each constraint that has none."""
-    return [c if c.source else c.said(sentence_for(system, c)) for c in constraints]
 
 
 def stated_constraints(system: System) -> Iterator[Constraint]:

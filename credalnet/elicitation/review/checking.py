@@ -11,8 +11,8 @@ import numpy as np
 from credalnet._results import Result, View, plain
 from credalnet.elicitation.experts import conjoined
 from credalnet.elicitation.language.documents import Judgements, compile_lines
+from credalnet.elicitation.language.rewording import worded
 from credalnet.elicitation.language.scales import Scale
-from credalnet.elicitation.language.wording import worded
 from credalnet.elicitation.review.conflicts import Conflict, diagnose
 from credalnet.elicitation.review.redundancy import redundant_sentences
 from credalnet.elicitation.review.repair import Change

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from credalnet.elicitation.language.phrases.entries import Vocabulary
-from credalnet.elicitation.language.wording import worded
+from credalnet.elicitation.language.rewording import worded
 from credalnet.elicitation.review.repair import Change, least_change
 from credalnet.model.constraints.conflicts import find_conflict, stated_sets
 from credalnet.model.constraints.system import (

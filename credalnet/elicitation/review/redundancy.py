@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from credalnet._arrays import starts
-from credalnet.elicitation.language.wording import worded
+from credalnet.elicitation.language.rewording import worded
 from credalnet.model.constraints.system import Group, Sentence, batches, flatten, sentences_of
 from credalnet.model.network import CredalNetwork
 from credalnet.polytopes.lp import FEASIBILITY

@@ -195,12 +195,15 @@ def _constraint(item: object, model: Model) -> Constraint:
                 raise FormatError("each term must be [name, position, coefficient]")
     source = None
     if "source" in record:
+        from credalnet.elicitation.language.rewording import Rewording
+
         said = Record(record.get("source", dict), ["text", "line", "file", "expert"])
         source = Source(
             said.get("text", str),
             said.get("line", int, None),
             said.get("file", str, None),
             said.get("expert", str, None),
+            Rewording,
         )
     lower, upper = record.get("lower", float, -math.inf), record.get("upper", float, math.inf)
     return Constraint(terms, lower, upper, source)

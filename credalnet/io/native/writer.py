@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from credalnet._arrays import Floats
+from credalnet._results import plain
 from credalnet.io.native.reader import FORMAT, VERSION
 from credalnet.io.native.records import lay_out
 from credalnet.model import Constraint, CredalNetwork, MarkovRandomField, Variable
@@ -103,5 +103,5 @@ def _constraint(constraint: Constraint, stated: System) -> dict[str, object]:
     record: dict[str, object] = {"terms": terms}
     record |= {side: limit for side, limit in limits.items() if math.isfinite(limit)}
     if constraint.source:
-        record["source"] = {k: v for k, v in asdict(constraint.source).items() if v is not None}
+        record["source"] = {k: v for k, v in plain(constraint.source).items() if v is not None}
     return record

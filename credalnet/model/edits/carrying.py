@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
@@ -48,9 +47,10 @@ class Reworder(Protocol):
 
 
 def rewording(before: CredalNetwork, after: CredalNetwork) -> Reworder:
-    """Return what rewrites sentences. Only their language can, so it is loaded when needed."""
-    if any(statement.source for statement in before.statements):
-        return resolve_name("credalnet.elicitation.language.rewording:Rewording")(before, after)
+    """Return what rewrites a network's sentences. Only their language can, and they know it."""
+    for statement in before.statements:
+        if statement.source and statement.source.reworder:
+            return statement.source.reworder(before, after)
     return lambda old, new, renaming, is_whole=True: new if is_whole else None
 
 
