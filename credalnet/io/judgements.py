@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -37,6 +38,8 @@ _HEADINGS = {
 }
 _ROLES = {name + s: role for role, names in _HEADINGS.items() for name in names for s in ("", "s")}
 _BARE = re.compile(rf"{OPERATOR}[^()]*\)", re.IGNORECASE)
+_DENOMINATOR = re.compile(r"(?:/|\b(?:in|per|of|every) )[1-9][0-9]{0,2}$", re.IGNORECASE)
+_THOUSANDS = re.compile(r"00[0-9]\b|[0-9]{3}(?:$|\s*-|\s+(?:to|and|within)\b)", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -134,12 +137,27 @@ def _sheet_lines(frame: pd.DataFrame, file: str) -> list[Source]:
                 f"nothing is answered; answers belong in the column 'answer', "
                 f"not in {list_names(unknown)}"
             )
+    _refuse_split_numbers(frame, headings)
     lines = []
     for line, *texts, expert in zip(frame.index.tolist(), *cells.values(), strict=True):
         with located(f"line {line}"):
             sentences = _sentences(*(re.sub("[\r\n]+", " ", text) for text in texts))
         lines += [Source(sentence, line, file, expert or None) for sentence in sentences]
     return lines
+
+
+def _refuse_split_numbers(frame: pd.DataFrame, headings: dict[str, str]) -> None:
+    """Refuse a ``1/10,000`` whose comma was taken to end its cell, which would read as 1/10."""
+    for first, second in itertools.pairwise(frame.columns):
+        if first not in (headings.get(role) for role in ("statement", "answer", "lower", "upper")):
+            continue
+        for line, head, tail in frame[[first, second]].dropna().itertuples():
+            is_bound = second == headings.get("upper") and not tail.startswith("0")
+            if _THOUSANDS.match(tail) and _DENOMINATOR.search(head) and not is_bound:
+                raise FormatError(
+                    f"line {line}: a comma has split '{head},{tail}' over two columns; put it in "
+                    "quotes, or leave the comma out"
+                )
 
 
 def _headings(frame: pd.DataFrame) -> tuple[dict[str, str], list[str]]:
@@ -170,7 +188,9 @@ def _headings(frame: pd.DataFrame) -> tuple[dict[str, str], list[str]]:
 def _sentences(statement: str, answer: str, lower: str, upper: str) -> list[str]:
     """Put a row's answers into its statement."""
     for cell in filter(_DATE.fullmatch, (answer, lower, upper)):
-        raise FormatError(f"the spreadsheet made the answer a date, {cell}; write '10% to 20%'")
+        raise FormatError(
+            f"the spreadsheet made the answer a date, {cell}; write '1 in 20' or '10% to 20%'"
+        )
     if lower and upper:
         bounds = f"between {lower} and {upper}"
     else:

@@ -28,7 +28,7 @@ def test_a_frequency_is_a_number(answer, expected):
     assert (lower[0], upper[0]) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("answer", ["11 in 10", "1 in 0", "0.01 to 5 in 100", "1 in 10.5"])
+@pytest.mark.parametrize("answer", ["11 in 10", "1 in 0", "0.01 to 5 in 100", "1 in 10.500"])
 def test_a_frequency_that_is_impossible_or_ambiguous_is_refused(answer):
     with pytest.raises(JudgementError):
         cn.assess(RAIN, f"P(rain=yes) is {answer}")

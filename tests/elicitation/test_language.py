@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import credalnet as cn
 from credalnet.elicitation import JudgementError, check
 from credalnet.elicitation.language.scanner import quote
+from credalnet.model.expressions import key_of
 from tests.elicitation.support import GRAPH, garbage
 
 A, B = "P(xray=yes | lung=yes)", "P(xray=yes | lung=no)"
@@ -63,6 +64,26 @@ RANGES = {
     f"{A} / 2 / 4 <= 0.05": (0, 0.4),
     f"0.3 * {A} >= 0.1 * {A} + 0.2 * {A}": (0, 1),
     f"-{A} >= -0.2": (0, 0.2),
+    f"{A} <= 1 in 20": (0, 0.05),
+    f"1 in 20 <= {A} <= 75 per 1,000": (0.05, 0.075),
+    f"{A} is 2,5 per thousand to 5‰": (0.0025, 0.005),
+    f"{A} is 0.5 to 2 per 100 000": (5e-6, 2e-5),
+    f"{A} is 1 in 2.5 million": (4e-7, 4e-7),
+    f"{A} is between 1 in a hundred and 1 in a thousand": (0.001, 0.01),
+    f"{A} is 1 in 10-20": (0.05, 0.1),
+    f"{A} is 5 ± 2 per 1000": (0.003, 0.007),
+    f"{A} = 1/10,000": (1e-4, 1e-4),
+    f"{A} = 1 to 2 per cent": (0.01, 0.02),
+    f"{A} in [1/10,000,1/1,000]": (1e-4, 1e-3),
+    f"{A} in [1 in 1,000, 1 in 100]": (0.001, 0.01),
+    f"{A} in [1,5 per 100; 2 per 100]": (0.015, 0.02),
+    f"{A} in [1/20,100%]": (0.05, 1),
+    f"{A} in [1/10,200/1000]": (0.1, 0.2),
+    f"{A} * 2 in 1 to 1.5": (0.5, 0.75),
+    f"{A} is 0.01 within a factor of 4": (0.0025, 0.04),
+    f"{A} = 1 in 1,000, to within a factor of 2": (0.0005, 0.002),
+    f"{A} is within a factor of 3 of 60%": (0.2, 1),
+    f"word rare: 1/100 within a factor of 2\n{A} is rare": (0.005, 0.02),
 }
 BESIDE_B = {
     f"{A} >= 2 * {B}": (0.2, 1),
@@ -88,6 +109,10 @@ BESIDE_B = {
     "lung lowers xray=no by at least 30%": (0.4, 1),
     "lung has no effect on xray": (0.1, 0.2),
     "lung ? xray": (0, 1),
+    "lung raises xray by at least 1 in 4": (0.35, 1),
+    f"{A} is within a factor of 2 of {B}": (0.05, 0.4),
+    f"{A} / {B} is 1 within a factor of 2": (0.05, 0.4),
+    f"{A} / {B} in [1/2,100]": (0.05, 1),
 }
 
 
@@ -120,6 +145,34 @@ def test_a_wildcard_takes_the_same_state_on_both_sides(net):
     pattern = "P(lung=yes | smoke=yes, {0}) >= P(lung=yes | {0}, smoke=no)"
     each = [pattern.format(f"age={age}") for age in net.states("age")]
     assert written(pattern.format("*")) == written(pattern.format("age=*")) == written(each)
+
+
+@pytest.mark.parametrize(
+    ("short", "long"),
+    [
+        ("P(e=yes | a=yes, all other causes absent) = 0", "P(e=yes | a=yes, b=none, c=0) = 0"),
+        ("P(e=yes | b=*, no other cause) = 0", "P(e=yes | a=no, c=0, *) = 0"),
+        ("P(e=yes | all causes absent) = 0", "P(e=yes | a=no, b=none, c=0) = 0"),
+        ("a, b, and c raise e", "a raises e\nb raises e\nc raises e"),
+        ("a=no and c each lower e when b=mild", "a raises e if b=mild\nc lowers e if b=mild"),
+        ("a raises c and e", "a raises c\na raises e"),
+        ("a, b have no effect on e", "a has no effect on e\nb has no effect on e"),
+        (
+            "a and c raise e when all other causes are absent",
+            "a raises e when b=none, c=0\nc raises e when a=no, b=none",
+        ),
+    ],
+)
+def test_a_short_form_says_what_the_long_one_does(short, long):
+    states = {
+        "a": ["yes", "no"],
+        "b": ["mild", "none", "severe"],
+        "c": ["0", "1"],
+        "e": ["yes", "no"],
+    }
+    net = cn.CredalNetwork(states, {"c": ["a"], "e": ["a", "b", "c"]})
+    said = [set(map(key_of, cn.assess(net, text).statements)) for text in (short, long)]
+    assert said[0] == said[1]
 
 
 def allows(network, name, table):
@@ -226,6 +279,14 @@ REFUSALS = [
     ("P(smoke=yes) / 0 >= 0.1", 16, "divides by zero"),
     ("P(smoke=yes) <= 1e999", 17, "at most 1e+09"),
     ("1,000 * P(smoke=yes) <= 1", 1, "ambiguous"),
+    ("P(smoke=yes) is 1,500 per 100,000", 17, "1,500 is ambiguous; write 1500 or 1.5"),
+    ("P(smoke=yes) is 1 in 10.000", 22, "write 10000 or 10"),
+    ("P(smoke=yes) is 1 in 1,00,000", 23, "three digits"),
+    ("P(smoke=yes) = 1/2,5", 19, "three digits"),
+    ("P(smoke=yes) is 0.1 within a factor of 0.5", 40, "at least 1"),
+    ("P(smoke=yes) is 20 within a factor of 2", 17, "between 0 and 1"),
+    ("P(lung=yes | smoke=yes, all other causes absent) = 0", 25, "that 'age' is absent"),
+    ("smoke and lung raise xray", 1, "'smoke' is not a parent"),
     ("P(smoke=yes) / P(smoke=no) + 1 >= 2", 1, "stand alone"),
     ("P(smoke=yes) / P(smoke=no) >= P(age=old)", 31, "only with a number"),
     ("P(smoke=yes) / (0.5 - P(smoke=no)) >= 1", 16, "minus sign"),

@@ -159,3 +159,13 @@ def test_other_commands_take_judgements(cli, tmp_path):
     result = cli("info", path)
     assert (result.status, result.err.count("\n")) == (1, 1)
     assert "line 4" in result.err
+
+
+@pytest.mark.parametrize("header", ["statement,answer,note", "statement,lower,upper"])
+def test_a_denominator_that_a_comma_split_is_refused(tmp_path, header):
+    path, net = tmp_path / "sheet.csv", cn.CredalNetwork({"rain": ["yes", "no"]})
+    path.write_text(f'{header}\nP(rain=yes),"1/10,000"\n')
+    assert cn.assess(net, read_judgements(path)).intervals("rain")[0][0] == 1e-4
+    path.write_text(f"{header}\nP(rain=yes),1/10,000\n")
+    with pytest.raises(cn.FormatError, match="line 2: a comma has split '1/10,000'"):
+        read_judgements(path)

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from credalnet.elicitation.language.scanner import Number
+from credalnet.elicitation.language.numbers import Number, numeral
 from credalnet.model.constructs.parameters import is_parameter
 from credalnet.model.expressions import Constraint, Entry, Expression, Source
 from credalnet.model.variables import Variable
@@ -149,12 +149,3 @@ def _fill(form: Form, states: dict[Variable, int]) -> Expression:
 
     terms = _total((entry(slot), weight) for slot, weight in form.items() if slot)
     return Expression(terms, form.get(None, 0.0))
-
-
-def numeral(value: float, percent: bool = False) -> str:
-    """Write a number for a sentence.
-
-    >>> numeral(0.1 + 0.2), numeral(0.07, percent=True)
-    ('0.3', '7%')
-    """
-    return f"{100 * value + 0.0:.12g}%" if percent else f"{value + 0.0:.12g}"

@@ -8,7 +8,7 @@ import re
 from typing import NamedTuple
 
 from credalnet.elicitation.language.phrases.entries import folded, spellings
-from credalnet.elicitation.language.phrases.ranges import read_range
+from credalnet.elicitation.language.phrases.ranges import read_probabilities
 from credalnet.elicitation.language.phrases.rules import (
     Placed,
     RuleLine,
@@ -118,12 +118,9 @@ class Declarations:
     def _read_parameters(self, scanner: Scanner) -> None:
         names = scanner.names("the name of a parameter")
         scanner.expect(_COLON, f"',' or ':'{QUOTE_HINT}")
-        start = scanner.at
-        low, high, *_ = read_range(scanner, None)
-        if math.isnan(low) or math.isnan(high):
+        start, bounds = scanner.at, read_probabilities(scanner, None)
+        if any(map(math.isnan, bounds)):
             scanner.fail("a parameter's range is given in numbers, such as 0.01 to 0.05", start)
-        scanner.end()
-        bounds = 0.0 if low == -math.inf else low, 1.0 if high == math.inf else high
         for name, at in names:
             known = self._network.system().tables.get(Parameter.key(name))
             if known is None:

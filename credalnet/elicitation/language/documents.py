@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
@@ -11,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 from credalnet.elicitation.language.claims import MAX_TERMS
 from credalnet.elicitation.language.declarations import Declarations, Unrolling, is_declaration
 from credalnet.elicitation.language.phrases.entries import Vocabulary
-from credalnet.elicitation.language.phrases.ranges import read_range
+from credalnet.elicitation.language.phrases.ranges import read_probabilities
 from credalnet.elicitation.language.rewording import Rewording
 from credalnet.elicitation.language.scales import Scale, as_scale, plain
 from credalnet.elicitation.language.scanner import JudgementError, Scanner, token
@@ -137,9 +136,7 @@ class _Reader:
                 self.scale = {**as_scale(scanner.text[scanner.at :]), **self._own_words}
         elif word := scanner.take(_WORD):
             start, name = scanner.at, plain(word[1]).strip("\"'“”")
-            low, high, *_ = read_range(scanner, self.scale)
-            scanner.end()
-            bounds = (0.0 if low == -math.inf else low, 1.0 if high == math.inf else high)
+            bounds = read_probabilities(scanner, self.scale)
             with scanner.blaming(start):
                 self._own_words |= as_scale({name: bounds})
             self.scale[name] = bounds

@@ -1,4 +1,4 @@
-"""The words, names and numbers of the judgement language, and errors that say where they are."""
+"""The words and names of the judgement language, and errors that say where they are."""
 
 from __future__ import annotations
 
@@ -11,12 +11,10 @@ from credalnet.errors import FormatError, ModelError
 from credalnet.model.expressions import Source
 
 MAX_LINE_LENGTH = 100_000
-MAX_NUMBER = 1e9
 QUOTE_HINT = " (a name with spaces needs quotes)"
 
 _QUOTED = r""""(?:[^"]|"")*+"|[“„][^“”„]*+[“”]|(?<!\w)'[^']*+'|‘[^‘’]*+’"""
 _BARE = r"""(?!['‘*?])(?:[^\s,|()=:"“”„#!≠→-]|!(?!=)|-(?!>))++"""
-_DIGITS = r"((?:[0-9]+(?:{mark}[0-9]+)?|\.[0-9]+)(?:e[-+]?[0-9]+)?)(?:\s*(%|percent\b))?"
 _WORD = r"[^\W\d]\w*+"
 _RESERVED = {"and", "or"}
 _KEYWORDS = {"p", "pr", "strength", "leak", "percent", "expert", "scale", "word", *_RESERVED}
@@ -32,9 +30,6 @@ EQUALS = token("==?")
 STAR = token(r"\*")
 _NAME = re.compile(rf"(?:({_QUOTED})|({_BARE}))\s*")
 WORD = re.compile(rf"(?:({_QUOTED})|({_WORD}))\s*")
-_NUMBER, _NUMBER_WITHOUT_COMMA = (token(_DIGITS.format(mark=mark)) for mark in ("[.,]", r"\."))
-_THOUSANDS = re.compile("[1-9][0-9]{0,2},[0-9]{3}")
-_DENOMINATOR = token(r"/([0-9]{1,9})(?![\w.])")
 
 
 class Fault(NamedTuple):
@@ -61,15 +56,6 @@ class JudgementError(FormatError):
         self.faults = tuple(faults)
         self.line = faults[0][0] if faults else None
         self.column = faults[0][1] if faults else None
-
-
-class Number(NamedTuple):
-    """A number, and where it stands in its sentence."""
-
-    value: float
-    start: int
-    end: int
-    percent: bool = False
 
 
 def masked(text: str) -> str:
@@ -163,26 +149,6 @@ class Scanner:
         while not found or self.take(COMMA):
             found.append(self.placed_name(what))
         return found
-
-    def number(self, *, fraction: bool = True, comma: bool = True) -> Number | None:
-        """Pass a number such as 0.25, 0,25, 25% or 1/4, if one comes next."""
-        start = self.at
-        if not (match := self.take(_NUMBER if comma else _NUMBER_WITHOUT_COMMA)):
-            return None
-        digits, percent = match.groups()
-        if "," in digits:
-            if _THOUSANDS.fullmatch(digits):
-                self.fail(f"{digits} is ambiguous; write it without the comma", start)
-            digits = digits.replace(",", ".")
-        # Dividing by 100 would make 7% differ from 0.07 in the last place.
-        value = float(f"{float(digits) / 100:.15g}") if percent else float(digits)
-        if fraction and not percent and (below := self.take(_DENOMINATOR)):
-            if not int(below[1]):
-                self.fail("this divides by zero", start)
-            value /= int(below[1])
-        if value > MAX_NUMBER:
-            self.fail(f"a number may be at most {MAX_NUMBER:g}", start)
-        return Number(value, start, self.last, bool(percent))
 
     @property
     def last(self) -> int:

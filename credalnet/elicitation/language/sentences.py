@@ -16,7 +16,9 @@ from credalnet.model.expressions import Constraint, Source, key_of
 
 _BULLET = token(r"[-−•*]\s")
 _QUALITATIVE = re.compile(
-    r"\b(?:raises|increases|lowers|decreases|reduces|effect|influence|synergy)\b|\s\?\s", re.I
+    r"\b(?:raises|increases|lowers|decreases|reduces|effect|influence|synergy)\b|\s\?\s"
+    r"|\w\s++(?:raise|increase|lower|decrease|reduce)\s++(?!is\b|in\b|between\b)\w",
+    re.IGNORECASE,
 )
 
 

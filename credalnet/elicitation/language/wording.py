@@ -12,9 +12,10 @@ import numpy as np
 
 from credalnet.elicitation.language.claims import MAX_TERMS
 from credalnet.elicitation.language.declarations import declare
+from credalnet.elicitation.language.numbers import MAX_NUMBER
 from credalnet.elicitation.language.phrases.entries import Vocabulary, label
 from credalnet.elicitation.language.scales import SCALES
-from credalnet.elicitation.language.scanner import MAX_LINE_LENGTH, MAX_NUMBER, quote
+from credalnet.elicitation.language.scanner import MAX_LINE_LENGTH, quote
 from credalnet.elicitation.language.sentences import recover_claims
 from credalnet.errors import LimitError
 from credalnet.model.constraints.system import System, sentences_of

@@ -15,7 +15,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from credalnet.elicitation.language.claims import Claim, Dial, numeral
+from credalnet.elicitation.language.claims import Claim, Dial
+from credalnet.elicitation.language.numbers import numeral
 from credalnet.elicitation.language.phrases.entries import Vocabulary
 from credalnet.elicitation.language.sentences import recover_claims
 from credalnet.errors import CredalError

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from credalnet.elicitation.language.claims import Form, is_constant, weighted_sum
+from credalnet.elicitation.language.numbers import MAX_NUMBER, Number, read_number
 from credalnet.elicitation.language.phrases.entries import (
     CLOSE,
     OPEN_PROBABILITY,
@@ -12,7 +13,7 @@ from credalnet.elicitation.language.phrases.entries import (
     Vocabulary,
     read_probability,
 )
-from credalnet.elicitation.language.scanner import MAX_NUMBER, Number, Scanner, token
+from credalnet.elicitation.language.scanner import Scanner, token
 
 MAX_NESTING = 20
 
@@ -50,8 +51,10 @@ class Side(NamedTuple):
         return not self.denominator and all(is_constant(term.rest) for term in self.terms)
 
 
-def read_side(scanner: Scanner, vocabulary: Vocabulary, depth: int = 0) -> Side:
-    """Read a sum."""
+def read_side(
+    scanner: Scanner, vocabulary: Vocabulary, depth: int = 0, in_is_verb: bool = False
+) -> Side:
+    """Read a sum. With `in_is_verb`, it ends at an ``in`` that follows a number."""
     start, denominator = scanner.at, None
     terms: list[Term] = []
     while True:
@@ -60,7 +63,7 @@ def read_side(scanner: Scanner, vocabulary: Vocabulary, depth: int = 0) -> Side:
             negative, signed = negative ^ (sign[1] != "+"), True
         if terms and not signed:
             break
-        term, below = _read_product(scanner, vocabulary, depth)
+        term, below = _read_product(scanner, vocabulary, depth, in_is_verb)
         terms.append(Term(term.number, weighted_sum((-1.0, term.rest))) if negative else term)
         denominator = denominator or below
     if denominator and (len(terms) > 1 or depth):
@@ -68,11 +71,13 @@ def read_side(scanner: Scanner, vocabulary: Vocabulary, depth: int = 0) -> Side:
     return Side(terms, denominator, start, scanner.last)
 
 
-def _read_product(scanner: Scanner, vocabulary: Vocabulary, depth: int) -> tuple[Term, Form | None]:
+def _read_product(
+    scanner: Scanner, vocabulary: Vocabulary, depth: int, in_is_verb: bool
+) -> tuple[Term, Form | None]:
     number, rest, denominator, divides = None, _ONE, None, False
     while True:
         start = scanner.at
-        written = scanner.number(fraction=not divides)
+        written = read_number(scanner, fraction=not divides, in_is_verb=in_is_verb)
         form: Form = {None: written.value} if written else _read_factor(scanner, vocabulary, depth)
         if divides and not any(form.values()):
             scanner.fail("this divides by zero", start)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 
 from credalnet.elicitation.language.claims import (
     Claim,
@@ -11,20 +12,24 @@ from credalnet.elicitation.language.claims import (
     Form,
     is_constant,
     number_dial,
-    numeral,
     weighted_sum,
 )
+from credalnet.elicitation.language.numbers import numeral
 from credalnet.elicitation.language.phrases.arithmetic import Side, Term, read_side
 from credalnet.elicitation.language.phrases.entries import OPERATOR, Vocabulary
-from credalnet.elicitation.language.phrases.ranges import StatedRange, read_range
+from credalnet.elicitation.language.phrases.ranges import StatedRange, read_factor, read_range
 from credalnet.elicitation.language.scales import Scale, plain
 from credalnet.elicitation.language.scanner import Scanner, token
 from credalnet.polytopes.intervals import ROUNDING
 
+_A_SIDE = rf"(?=\s*(?:{OPERATOR}|\())"
 _RELATION = token("(<=?|=<|≤)|(>=?|=>|≥)|==?")
 _IS = token(r"is in\b|is\b|in\b|∈|(?=between\b)")
+_OTHER_VERB = token(r"[<>=≤≥∈]|\bis\b")
+_EQUALS_RANGE = token(r'==?(?=[^()"]*+$)(?=.*?(?:\sto\s|±|\sfactor\s))')
+_WITHIN_FACTOR = token(rf"within a factor [^()]{{1,40}}? of{_A_SIDE}")
+_OF = token("of")
 _UNANSWERED = token(r"\?$")
-_A_SIDE = rf"(?=\s*(?:{OPERATOR}|\())"
 _LIKELIER = token(
     r"(?:(more likely than|at least as likely as)|(less likely than|at most as likely as)"
     rf"|as likely as){_A_SIDE}"
@@ -37,9 +42,10 @@ _FACTORS = {"twice": 2.0, "half": 0.5}
 
 def read_comparison(scanner: Scanner, vocabulary: Vocabulary, scale: Scale | None) -> list[Claim]:
     """Read a sentence that holds a ``P(...)``. An open question claims nothing."""
-    sides, senses = [read_side(scanner, vocabulary)], []
+    in_is_verb = not _OTHER_VERB.search(re.sub(r"\([^()]*\)", "", scanner.outline))
+    sides, senses = [read_side(scanner, vocabulary, in_is_verb=in_is_verb)], []
     verb = scanner.at
-    if scanner.take(_IS):
+    if scanner.take(_IS) or scanner.take(_EQUALS_RANGE):
         if scanner.take(_UNANSWERED):
             return []
         claims = [_read_predicate(scanner, vocabulary, scale, sides[0], verb)]
@@ -76,6 +82,9 @@ def _read_predicate(
     if named := scanner.take(_NAMED_FACTOR):
         factor = StatedRange(*_limits(_FACTORS[named[3].lower()], _sense(named[1], named[2])))
         return _read_multiple(scanner, vocabulary, subject, factor, start)
+    if scanner.sees(_WITHIN_FACTOR) and (most := read_factor(scanner)):
+        scanner.expect(_OF, "'of'")
+        return _read_multiple(scanner, vocabulary, subject, StatedRange(1 / most, most), start)
     if plain(scanner.text[start:]) not in (scale or ()) and (same := vocabulary.parameter(scanner)):
         if scanner.finished:
             other = Side([Term(None, same)], None, start, scanner.last)
@@ -84,6 +93,7 @@ def _read_predicate(
     stated = read_range(scanner, scale)
     if scanner.take(_TIMES):
         return _read_multiple(scanner, vocabulary, subject, stated, start)
+    stated = stated if subject.denominator else stated.as_probability()
     _check_probability(scanner, subject, stated, start)
     dial = Dial(verb, scanner.last, lambda low, high: f"is {stated.reword(low, high)}")
     return Claim(subject.form, stated.low, stated.high, subject.denominator, dial)

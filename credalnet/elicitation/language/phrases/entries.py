@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from credalnet.elicitation.language.claims import Form, Slot
+from credalnet.elicitation.language.phrases.orders import absent_state
 from credalnet.elicitation.language.scanner import (
     EQUALS,
     QUOTE_HINT,
@@ -33,6 +34,10 @@ _GIVEN = token(r"\||given\b")
 _NOT_EQUAL = token("!=|≠")
 _OR = token(r"or\b")
 _AND = token(r",|and\b")
+OTHERS_ABSENT = token(
+    r"(?:(?:all (?:the )?)?(?:others|other (?:causes|parents))|all causes) (?:are |being )?absent\b"
+    r"|no (?:other )?causes?\b(?: (?:is |are )?present\b)?"
+)
 
 
 class Mention(NamedTuple):
@@ -176,10 +181,12 @@ def read_probability(scanner: Scanner, vocabulary: Vocabulary, start: int) -> Fo
         scanner.fail("a joint probability is no table entry, and only entries can be judged")
     given: dict[Variable, int | None] = {}
     bar = scanner.last
-    has_condition, has_star = scanner.take(_GIVEN), False
+    has_condition, has_star, others = scanner.take(_GIVEN), False, None
     while has_condition:
         if scanner.take(STAR):
             has_star = True
+        elif absence := scanner.take(OTHERS_ABSENT):
+            others = absence.start()
         else:
             read_condition(scanner, vocabulary, given)
         if not scanner.take(_AND):
@@ -191,6 +198,8 @@ def read_probability(scanner: Scanner, vocabulary: Vocabulary, start: int) -> Fo
     if isinstance(child, Rule):
         advice = "; judge its strengths and its leak" if isinstance(child, NoisyMax) else ""
         scanner.fail(f"{child.name!r} is {child.noun}, so it has no table entries{advice}", start)
+    if others is not None:
+        given |= absent(scanner, (each for each in child.parents if each not in given), others)
     if vocabulary.mentions is not None:
         vocabulary.mentions.append(Condition(bar, end, child, given))
     if any(name not in child.parents for name in given) or not (
@@ -234,6 +243,18 @@ def read_condition(
             f"a row of a table has one state of {parent.name!r}, so each state needs a "
             "judgement of its own"
         )
+
+
+def absent(scanner: Scanner, causes: Iterable[Variable], at: int) -> dict[Variable, int | None]:
+    """Return the state in which each cause is absent."""
+    states = {cause: absent_state(cause) for cause in causes}
+    for cause in (cause for cause, state in states.items() if state is None):
+        scanner.fail(
+            f"none of {list_names(cause.states)} says that {cause.name!r} is absent, so give it a "
+            f"state, as in {_example(cause)}, or write {quote(cause.name)}=*",
+            at,
+        )
+    return states
 
 
 def _read_states(scanner: Scanner, vocabulary: Vocabulary, child: Variable) -> list[int]:

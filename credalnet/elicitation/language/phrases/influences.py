@@ -12,17 +12,25 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from credalnet.elicitation.language.claims import Claim, Dial, Form, number_dial
-from credalnet.elicitation.language.phrases.entries import Vocabulary, read_condition, slot
+from credalnet.elicitation.language.numbers import read_number
+from credalnet.elicitation.language.phrases.entries import (
+    OTHERS_ABSENT,
+    Vocabulary,
+    absent,
+    read_condition,
+    slot,
+)
 from credalnet.elicitation.language.phrases.orders import evident_order
 from credalnet.elicitation.language.scanner import EQUALS, Scanner, quote, token
 from credalnet.errors import list_names
 from credalnet.model.constructs.gates import Rule
 from credalnet.model.variables import Variable
 
-_AND = token(r"and\b")
-_NEXT_CONDITION = token(r",|and\b")
+_AND = token(r"(?:, )?and\b|,")
 _INFLUENCE = token(
-    r"(?:(raises|increases)|(lowers|decreases|reduces)|has no (?:effect|influence) on)\b|(\?)"
+    r"(?:each |all |both )?"
+    r"(?:(raises?|increases?)|(lowers?|decreases?|reduces?)"
+    r"|ha(?:s|ve) no (?:effect|influence) on)\b|(\?)"
 )
 _SYNERGY = token(r"have (?:(?:a )?(?:(positive)|(negative))|no) synergy on\b")
 _MARGIN = token(r"by at least\b")
@@ -38,33 +46,44 @@ class _Mention(NamedTuple):
 
 
 def read_influence(scanner: Scanner, vocabulary: Vocabulary) -> Iterator[Claim]:
-    """Read ``A raises C`` or ``A and B have a positive synergy on C``, and their like."""
-    causes = [_read_mention(scanner, vocabulary)]
-    if scanner.take(_AND):
-        causes.append(_read_mention(scanner, vocabulary))
-        verb = scanner.expect(_SYNERGY, "'have a positive (or negative) synergy on'")
+    """Read ``A and B raise C`` or ``A and B have a positive synergy on C``, and their like."""
+    subjects = _read_mentions(scanner, vocabulary)
+    if verb := scanner.take(_SYNERGY):
+        if len(subjects) != 2:
+            scanner.fail("a synergy is between two parents", 0)
+        groups = [subjects]
     else:
-        verb = scanner.expect(_INFLUENCE, "'raises', 'lowers' or 'has no effect on'")
+        verbs = "'raises', 'lowers' or 'has no effect on'"
+        if len(subjects) > 1:
+            verbs = "'raise', 'lower', 'have no effect on' or 'have a positive synergy on'"
+        verb, groups = scanner.expect(_INFLUENCE, verbs), [[each] for each in subjects]
     sign = 1.0 if verb[1] else -1.0 if verb[2] else 0.0
-    effect = _read_mention(scanner, vocabulary)
+    effects = _read_mentions(scanner, vocabulary)
     margin, dial = _read_margin(scanner) if sign else (0.0, None)
-    given: dict[Variable, int | None] = {}
-    start = scanner.at
-    while scanner.take(_NEXT_CONDITION if given else _WHEN):
-        read_condition(scanner, vocabulary, given)
+    named: dict[Variable, int | None] = {}
+    start, others_absent = scanner.at, False
+    while scanner.take(_AND if named or others_absent else _WHEN):
+        if scanner.take(OTHERS_ABSENT):
+            others_absent = True
+        else:
+            read_condition(scanner, vocabulary, named)
     scanner.end()
-    child = effect.variable
-    mentioned = [(cause.variable, cause.at) for cause in causes] + [(v, start) for v in given]
-    _check_parents(scanner, child, mentioned)
+    mentioned = [(each.variable, each.at) for each in subjects] + [(v, start) for v in named]
+    for effect in effects:
+        _check_parents(scanner, effect.variable, mentioned)
     if verb[0].startswith("?"):
         return
-    *orders, levels = [_order(scanner, mention, bool(sign)) for mention in (*causes, effect)]
-    # The chances of all the levels are equal just if those of all the states are.
-    events = (levels[i:] if sign else levels[i : i + 1] for i in range(1, len(levels)))
-    for event in events:
-        for steps in itertools.product(*map(itertools.pairwise, orders)):
-            rise = _difference(child, event, [c.variable for c in causes], steps, given, sign or 1)
-            yield Claim(rise, margin, math.inf if sign else 0.0, dial=dial)
+    for effect, group in itertools.product(effects, groups):
+        child, causes = effect.variable, [each.variable for each in group]
+        others = (each for each in child.parents if each not in named and each not in causes)
+        given = named | (absent(scanner, others, start) if others_absent else {})
+        *orders, levels = [_order(scanner, mention, bool(sign)) for mention in (*group, effect)]
+        # The chances of all the levels are equal just if those of all the states are.
+        events = (levels[i:] if sign else levels[i : i + 1] for i in range(1, len(levels)))
+        for event in events:
+            for steps in itertools.product(*map(itertools.pairwise, orders)):
+                rise = _difference(child, event, causes, steps, given, sign or 1)
+                yield Claim(rise, margin, math.inf if sign else 0.0, dial=dial)
 
 
 def _difference(
@@ -84,16 +103,19 @@ def _difference(
     return form
 
 
-def _read_mention(scanner: Scanner, vocabulary: Vocabulary) -> _Mention:
-    start, variable = scanner.at, vocabulary.variable(scanner)
-    top = vocabulary.state(scanner, variable) if scanner.take(EQUALS) else None
-    return _Mention(variable, top, start)
+def _read_mentions(scanner: Scanner, vocabulary: Vocabulary) -> list[_Mention]:
+    mentions: list[_Mention] = []
+    while not mentions or scanner.take(_AND):
+        start, variable = scanner.at, vocabulary.variable(scanner)
+        top = vocabulary.state(scanner, variable) if scanner.take(EQUALS) else None
+        mentions.append(_Mention(variable, top, start))
+    return mentions
 
 
 def _read_margin(scanner: Scanner) -> tuple[float, Dial | None]:
     if not scanner.take(_MARGIN):
         return 0.0, None
-    number = scanner.number() or scanner.unexpected("a number")
+    number = read_number(scanner) or scanner.unexpected("a number")
     if number.value > 1:
         scanner.fail(f"a probability changes by at most 1, not {number.value:g}", number.start)
     return number.value, number_dial(number)._replace(floor=0.0)

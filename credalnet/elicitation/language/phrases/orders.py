@@ -20,6 +20,7 @@ _RUNGS = [
     {name: rung for rung, names in enumerate(ladder.split()) for name in names.split("/")}
     for ladder in _LADDERS
 ]
+_ABSENT = {"no", "n", "false", "f", "absent", "negative", "neg", "none", "zero", "never", "0"}
 _NUMBERED = re.compile(r"([^\W\d]*)\s*(-?[0-9]+(?:\.[0-9]+)?)")
 
 
@@ -41,3 +42,14 @@ def evident_order(variable: Variable) -> list[int] | None:
         if len(set(ranks)) == len(ranks):
             return sorted(range(len(ranks)), key=ranks.__getitem__)
     return None
+
+
+def absent_state(variable: Variable) -> int | None:
+    """Return the lowest state if its name says that the variable is absent, and else None.
+
+    >>> absent_state(Variable("pain", ("severe", "mild", "none")))
+    2
+    >>> absent_state(Variable("age", ("young", "old")))
+    """
+    order = evident_order(variable)
+    return order[0] if order and variable.states[order[0]].casefold() in _ABSENT else None
