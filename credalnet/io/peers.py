@@ -54,6 +54,7 @@ def _positions(parent: Variable, listed: list[object], child: Variable) -> list[
 
 def to_pgmpy(network: CredalNetwork) -> Any:
     """Convert a precise network, such as a witness, to a pgmpy ``DiscreteBayesianNetwork``."""
+    capacity.require_chance_alone(network, "pgmpy")
     capacity.require_precise(network, "pgmpy")
     model = _optional("pgmpy.models").DiscreteBayesianNetwork()
     tabular = _optional("pgmpy.factors.discrete").TabularCPD
@@ -109,6 +110,7 @@ def to_pyagrum(network: CredalNetwork) -> Any:
 
     The ``CredalNet`` has the vertices of each row, so no constraint may link rows.
     """
+    capacity.require_chance_alone(network, "pyAgrum's BayesNet or CredalNet")
     network = network.tabulated()
     snapshot = network.snapshot()
     if network.is_precise:

@@ -19,7 +19,7 @@ class Format:
     ----------
     reader : takes a path, and `parent_order` too if the format `has_parent_order`
     writer : takes a model, and returns the file's text
-    keeps : which of "names", "sentences", "notes" and "rules" are read back from a written file
+    keeps : which of "names", "sentences", "notes", "rules" and "diagrams" are read back
     caveats : takes a network, and lists what other tools will not read of the written file
     """
 
@@ -36,7 +36,7 @@ FORMATS = {
         (".json",),
         "native.reader:read",
         "native.writer:dumps",
-        ("names", "sentences", "notes", "rules"),
+        ("names", "sentences", "notes", "rules", "diagrams"),
     ),
     "bif": Format(
         (".bif",), "bif.reader:read", "bif.writer:dumps", ("names",), "bif.portability:caveats"

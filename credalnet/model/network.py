@@ -5,11 +5,11 @@ from __future__ import annotations
 from credalnet.errors import ModelError
 from credalnet.model.edits import graph as edits
 from credalnet.model.expressions import Constraint
-from credalnet.model.network_parts.rules import NetworkRules
+from credalnet.model.network_parts.decisions import NetworkDecisions
 from credalnet.model.variables import States
 
 
-class CredalNetwork(NetworkRules):
+class CredalNetwork(NetworkDecisions):
     """A Bayesian network whose tables are sets of distributions.
 
     A row of which nothing is said is vacuous. Each ``set_*`` method replaces all that was said of
@@ -41,7 +41,7 @@ class CredalNetwork(NetworkRules):
     """
 
     def rename(self, old: str, new: str) -> None:
-        """Rename a variable or a parameter, in the statements and their sentences too.
+        """Rename a variable, a utility or a parameter, in the statements and their sentences too.
 
         Examples
         --------
@@ -95,7 +95,7 @@ class CredalNetwork(NetworkRules):
         self._become(edits.remove_state(self, name, state, into))
 
     def remove_variable(self, name: str) -> None:
-        """Take away a variable and its table, and its arcs as `remove_arc` does.
+        """Take away a utility, or a variable and its table, and its arcs as `remove_arc` does.
 
         Raises
         ------

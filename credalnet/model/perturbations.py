@@ -69,6 +69,12 @@ def perturb(
     >>> perturb(field, 0.25).intervals(name)
     (array([4.5, 3. ]), array([7.5, 5. ]))
     """
+    if isinstance(model, CredalNetwork) and model.is_diagram:
+        for name in filter(model.decisions.__contains__, as_names(factors or ())):
+            raise ModelError(f"{name!r} is a decision, which has no table to perturb")
+        chance = model.chance_alone()
+        wide = perturb(chance, epsilon, perturbation, factors=factors, keep_zeros=keep_zeros)
+        return wide.with_diagram(model.diagram)
     return Neighbourhood(
         model, perturbation, factors, keep_zeros, rescale, around_sets=True
     ).model_at(epsilon)

@@ -22,10 +22,23 @@ _SAME = 1e-12
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
+def require_chance_alone(network: CredalNetwork, target: str) -> None:
+    """Refuse an influence diagram."""
+    for kind, names in (("decision", network.decisions), ("utility", network.utilities)):
+        for name in names:
+            _refuse(target, f"{name!r} is a {kind}, and it has chance variables alone")
+
+
 def require_precise(network: CredalNetwork, target: str) -> None:
-    """Refuse a network in which any set is more than a point."""
+    """Refuse a network in which any set or utility is more than a point. Decisions have no set."""
+    for name, utility in network.utilities.items():
+        if not utility.is_precise:
+            _refuse(target, f"the utility {name!r} is not one number in every case")
     snapshot = network.snapshot()
-    wide = np.flatnonzero(snapshot.upper - snapshot.lower > _SAME * snapshot.upper)
+    is_wide = snapshot.upper - snapshot.lower > _SAME * snapshot.upper
+    for name in network.decisions:
+        is_wide[snapshot.entries(name)] = False
+    wide = np.flatnonzero(is_wide)
     if len(wide):
         table = int(np.searchsorted(snapshot.entry_start, wide[0], "right")) - 1
         variable = list(snapshot.variables.values())[table]

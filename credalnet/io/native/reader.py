@@ -24,6 +24,7 @@ FORMAT = "credalnet"
 VERSION = 2
 
 _DOCUMENT_KEYS = ["format", "version", "kind", "notes", "variables", "constraints"]
+_NETWORK_KEYS = ["parameters", "decisions", "utilities"]
 _BOUND_KEYS = ["table", "lower", "upper"]
 _SET_KEYS = [*_BOUND_KEYS, "vertices"]
 
@@ -43,7 +44,7 @@ def read(path: PathLike) -> CredalNetwork | MarkovRandomField:
             )
         model: CredalNetwork | MarkovRandomField
         if (kind := header.get("kind", str, "network")) == "network":
-            model = _network(Record(document, [*_DOCUMENT_KEYS, "parameters"]))
+            model = _network(Record(document, [*_DOCUMENT_KEYS, *_NETWORK_KEYS]))
         elif kind == "field":
             model = _field(Record(document, [*_DOCUMENT_KEYS, "factors"]))
         else:
@@ -58,9 +59,9 @@ def read(path: PathLike) -> CredalNetwork | MarkovRandomField:
 
 
 def _named(document: Record, kind: str, keys: list[str]) -> dict[str, Record]:
-    """Return a record's variables, factors, parameters or inputs by name."""
-    records = {}
-    for number, item in enumerate(document.get(f"{kind}s", list), 1):
+    """Return a record's variables, factors, parameters, inputs or utilities by name."""
+    records, plural = {}, "utilities" if kind == "utility" else f"{kind}s"
+    for number, item in enumerate(document.get(plural, list), 1):
         with located(f"{kind} {number}"):
             record = Record(item, ["name", *keys])
             if (name := record.get("name", str)) in records:
@@ -91,7 +92,10 @@ def _network(document: Record) -> CredalNetwork:
         with located(f"variable {name!r}"):
             if recipe := _recipe(record):
                 rules[name] = recipe
-    network.add_graph(_lists(records, "states"), _lists(records, "parents"), rules)
+    decisions = document.texts("decisions", [])
+    network.add_graph(_lists(records, "states"), _lists(records, "parents"), rules, decisions)
+    if "utilities" in document:
+        _add_utilities(network, _named(document, "utility", ["parents", *_BOUND_KEYS]))
     for name, record in records.items():
         with located(f"variable {name!r}"):
             if isinstance(variable := network.variable(name), NoisyMax):
@@ -99,6 +103,15 @@ def _network(document: Record) -> CredalNetwork:
             else:
                 _set_rows(network, variable, record)
     return network
+
+
+def _add_utilities(network: CredalNetwork, records: dict[str, Record]) -> None:
+    for name, record in records.items():
+        with located(f"utility {name!r}"):
+            parents = record.texts("parents", [])
+            shape = tuple(len(network.states(parent)) for parent in parents)
+            lower, upper = _bounds(record, (math.prod(shape),))
+            network.add_utility(name, parents, lower.reshape(shape), upper=upper.reshape(shape))
 
 
 def _recipe(record: Record) -> Recipe | None:

@@ -13,6 +13,7 @@ from credalnet.io.native.reader import FORMAT, VERSION
 from credalnet.io.native.records import lay_out
 from credalnet.model import Constraint, CredalNetwork, MarkovRandomField, Variable
 from credalnet.model.constraints.system import System
+from credalnet.model.constructs.diagram import Utility
 from credalnet.model.constructs.gates import NoisyMax, Rule, Strengths, table_names
 from credalnet.model.constructs.parameters import Parameter
 from credalnet.model.tables import StatedTable
@@ -31,7 +32,9 @@ def dumps(model: CredalNetwork | MarkovRandomField) -> str:
 
 
 def _fits_version_1(model: CredalNetwork | MarkovRandomField) -> bool:
-    return model.is_plain if isinstance(model, CredalNetwork) else not model.notes
+    if isinstance(model, CredalNetwork):
+        return model.is_plain and not model.is_diagram
+    return not model.notes
 
 
 def _network(network: CredalNetwork) -> dict[str, object]:
@@ -42,7 +45,20 @@ def _network(network: CredalNetwork) -> dict[str, object]:
             {"name": title, "lower": table.lower.item(0), "upper": table.upper.item(0)}
             for title, table in parameters
         ]
-    return document | {"variables": [_variable(v, stated) for v in stated.variables.values()]}
+    document["variables"] = [_variable(v, stated) for v in stated.variables.values()]
+    if network.decisions:
+        document["decisions"] = network.decisions
+    if network.utilities:
+        document["utilities"] = [_utility(each) for each in network.utilities.values()]
+    return document
+
+
+def _utility(utility: Utility) -> dict[str, object]:
+    sides = {"lower": utility.lower, "upper": utility.upper}
+    return {"name": utility.name, "parents": utility.parents} | {
+        key: np.where(np.isnan(values), np.array(None), values).ravel().tolist()
+        for key, values in ({"table": utility.lower} if utility.is_precise else sides).items()
+    }
 
 
 def _variable(variable: Variable, stated: System) -> dict[str, object]:

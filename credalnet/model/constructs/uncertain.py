@@ -63,7 +63,7 @@ def _is_plain(values: Any) -> bool:
 
 def _has_uncertain(values: Any, variable: Variable) -> bool:
     cells: list[Any] = []
-    _numbered(values, variable, cells, is_whole=True)
+    numbered(values, variable, cells, is_whole=True)
     return not all(isinstance(cell, Real | str) for cell in cells)
 
 
@@ -71,19 +71,19 @@ def _is_pair(value: Any) -> bool:
     return isinstance(value, tuple) and len(value) == 2 and all(isinstance(v, Real) for v in value)
 
 
-def _numbered(values: Any, variable: Variable, cells: list[Any], is_whole: bool = False) -> Any:
+def numbered(values: Any, variable: Variable, cells: list[Any], is_whole: bool = False) -> Any:
     """Move each cell to `cells`, and leave its position there in its place."""
     if hasattr(values, "dtype"):
         values = dict(values.items()) if is_labelled(values) else values.tolist()
     if isinstance(values, Mapping):
         before = len(cells)
-        numbered = {key: _numbered(item, variable, cells) for key, item in values.items()}
+        positions = {key: numbered(item, variable, cells) for key, item in values.items()}
         others = set(variable.states) - set(map(str, values))
         if len(variable.states) == 2 and len(others) == len(values) == len(cells) - before == 1:
-            numbered[others.pop()] = _numbered(None, variable, cells)
-        return numbered
+            positions[others.pop()] = numbered(None, variable, cells)
+        return positions
     if isinstance(values, list | tuple) and (is_whole or not _is_pair(values)):
-        return [_numbered(item, variable, cells) for item in values]
+        return [numbered(item, variable, cells) for item in values]
     cells.append(values)
     return len(cells) - 1
 
@@ -91,8 +91,8 @@ def _numbered(values: Any, variable: Variable, cells: list[Any], is_whole: bool 
 def stated_table(variable: Variable, given: Mapping[str, str] | None, values: Any) -> StatedRows:
     """Check a user's table with uncertain cells, for the rows that agree with `given`."""
     cells: list[Any] = []
-    numbered = _numbered(values, variable, cells, is_whole=True)
-    positions = tables.arranged(variable, given, numbered, "table").astype(int).tolist()
+    order = numbered(values, variable, cells, is_whole=True)
+    positions = tables.arranged(variable, given, order, "table").astype(int).tolist()
     by_row = [[cells[at] for at in row] for row in positions]
     return stated_rows(variable, variable.rows(given).ravel(), by_row)
 

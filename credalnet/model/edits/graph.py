@@ -35,13 +35,17 @@ _STATEMENTS_SHOWN = 10
 
 
 def rename(network: CredalNetwork, old: str, new: str) -> CredalNetwork:
+    if old in network.utilities:
+        if new != old:
+            network.check_unused(new)
+        return network.with_diagram(network.diagram.renamed({old: new}))
     titles = [parameter.title for parameter in network.system().parameters()]
     if old not in network and old in titles:
         if new != old and new in titles:
             raise ModelError(f"there is already a parameter {new!r}")
         return _edited(network, {}, renaming=Renaming(parameters={old: new}))
     if old not in network:
-        known = suggest(old, [*network.variables, *titles])
+        known = suggest(old, [*network.variables, *network.utilities, *titles])
         raise ModelError(f"there is no variable or parameter {old!r}; {known}")
     if new != old:
         network.check_unused(new)
@@ -57,6 +61,12 @@ def rename_state(network: CredalNetwork, name: str, old: str, new: str) -> Creda
 
 
 def add_arc(network: CredalNetwork, tail: str, head: str, active: States | None) -> CredalNetwork:
+    if (utility := network.utilities.get(str(head))) and active is None:
+        wider = network.with_diagram(network.diagram.without(utility.name))
+        spread = np.zeros(len(network.states(tail)))
+        lower, upper = (ends[..., None] + spread for ends in (utility.lower, utility.upper))
+        wider.add_utility(head, [*utility.parents, tail], lower, upper=upper)
+        return network.with_diagram(network.diagram.with_utility(wider.utilities[utility.name]))
     parent, child = network.variable(tail), network.variable(head)
     if parent.name in child.parent_names:
         raise ModelError(f"there is already an arc from {parent.name!r} to {child.name!r}")
@@ -73,6 +83,10 @@ def add_arc(network: CredalNetwork, tail: str, head: str, active: States | None)
 
 
 def remove_arc(network: CredalNetwork, tail: str, head: str) -> CredalNetwork:
+    if utility := network.utilities.get(str(head)):
+        if str(tail) not in utility.parents:
+            raise ModelError(f"there is no arc from {tail!r} to {head!r}")
+        return network.with_diagram(network.diagram.with_utility(utility.merged(str(tail))))
     parent, child = network.variable(tail), network.variable(head)
     if parent.name not in child.parent_names:
         raise ModelError(f"there is no arc from {parent.name!r} to {child.name!r}")
@@ -100,6 +114,8 @@ def remove_state(network: CredalNetwork, name: str, state: str, into: str | None
 
 
 def remove_variable(network: CredalNetwork, name: str) -> CredalNetwork:
+    if str(name) in network.utilities:
+        return network.with_diagram(network.diagram.without(str(name)))
     name = network.variable(name).name
     children = {child.name: _without_parent(child, name) for child in _children(network, name)}
     return _edited(network, {name: None, **children})
@@ -200,7 +216,9 @@ def _edited(
     statements = _followed(network, bare, Carrier(pairs, reshapings, network.statements), renaming)
     if origins:
         refuse_conflict(bare.system(), statements)
-    return network.assembled(variables, tables, statements, network.notes)
+    gone = {name: None for name, new in changed.items() if new is None}
+    diagram = network.diagram.reshaped({**origins, **gone}).renamed(renaming.variables)
+    return network.assembled(variables, tables, statements, network.notes).with_diagram(diagram)
 
 
 def _close_driven_rows(
@@ -276,4 +294,5 @@ def retract(network: CredalNetwork, wanted: Iterable[Constraint | str]) -> Creda
             raise ModelError(f"the network has no statement {text!r}")
         gone.update(each.source or id(each) for each in known[key])
     kept = [each for each in network.statements if (each.source or id(each)) not in gone]
-    return network.assembled(stated.variables, network.copy().system().tables, kept, network.notes)
+    rest = network.assembled(stated.variables, network.copy().system().tables, kept, network.notes)
+    return rest.with_diagram(network.diagram)

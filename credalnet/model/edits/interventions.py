@@ -43,6 +43,7 @@ def intervene(network: CredalNetwork, settings: Mapping[str, str]) -> CredalNetw
     cut = {table for name in forced for table in table_names(network.variable(name))}
     mentioned = ({name for name, _ in statement.terms} for statement in network.statements)
     linked = {name for names in mentioned if not names <= cut for name in names & cut}
+    diagram = network.diagram.without(*forced)
     before, network = network.system().tables, network.copy()
     if linked:
         # A table that is tied to a linked one passes its own statements on as well.
@@ -61,4 +62,6 @@ def intervene(network: CredalNetwork, settings: Mapping[str, str]) -> CredalNetw
         certain = np.eye(len(root.states))[list(forced[name])]
         tables[name] = StatedTable(root, certain, certain)
     variables = {name: made[name] for name in stated.variables}
-    return CredalNetwork.assembled(variables, tables, statements, network.notes)
+    return CredalNetwork.assembled(variables, tables, statements, network.notes).with_diagram(
+        diagram
+    )

@@ -9,6 +9,7 @@ from credalnet._arguments import as_count
 from credalnet.errors import LimitError, ModelError, list_names
 from credalnet.model.base import MAX_ENTRIES
 from credalnet.model.constraints.system import sentences_of
+from credalnet.model.constructs.diagram import Diagram, Utility
 from credalnet.model.constructs.parameters import is_parameter
 from credalnet.model.edits.carrying import Renaming, moved, new_headings, relinked, rewording
 from credalnet.model.edits.promotion import with_parameters
@@ -27,7 +28,8 @@ def unroll(
     Parameters
     ----------
     step : CredalNetwork
-        One step. Its parameters are shared by all the steps.
+        One step. Its parameters are shared by all the steps. Each step has its own decisions, and
+        its own utilities, which add up.
     steps : int
     previous : mapping from a variable to the root that stands for its value one step before
         That root's table is the start, and the root becomes ``x[0]``. A root that is its own
@@ -49,7 +51,8 @@ def unroll(
     if not isinstance(stationary, bool):
         raise ModelError(f"stationary must be True or False, not {stationary!r}")
     steps, later = as_count(steps, "steps", 1, MAX_STEPS), _checked(step, previous)
-    once = {*later, *filter(is_parameter, step.system().tables)}
+    diagram = step.diagram
+    once = {*later, *diagram.decisions, *filter(is_parameter, step.system().tables)}
     repeated = [name for name in step.system().tables if name not in once]
     if steps * len(step.expanded().snapshot().lower) > MAX_ENTRIES:
         raise LimitError(f"with {steps:,} steps the tables would pass {MAX_ENTRIES:,} entries")
@@ -57,7 +60,7 @@ def unroll(
     stated, order = step.system(), step.parents_first()
     tables = {name: table for name, table in stated.tables.items() if is_parameter(name)}
     variables: dict[str, Variable] = {}
-    times = []
+    times, decisions, utilities = [], list[str](), dict[str, Utility]()
     for time in range(1, steps + 1):
         names = {name: f"{name}[{time}]" for name in stated.variables}
         names |= {root: x if x == root else f"{x}[{time - 1}]" for root, x in later.items()}
@@ -71,6 +74,10 @@ def unroll(
         tables |= {
             new.name: replace(stated.tables[old], heading=new) for old, new in headings.items()
         }
+        labels = {name: f"{name}[{time}]" for name in diagram.utilities}
+        stamped = diagram.renamed(names | labels)
+        decisions += stamped.decisions
+        utilities |= stamped.utilities
         times.append((Renaming(names), {old: new.name for old, new in headings.items()}))
     reword = rewording(step, CredalNetwork.assembled(variables, tables))
     sentences, statements = sentences_of(step.statements), list[Constraint]()
@@ -80,7 +87,8 @@ def unroll(
                 moved(each, places) for each in sentence if _is_due(each, time, places, later, step)
             ]
             statements += (new and reword(sentence, new, renaming)) or []
-    return CredalNetwork.assembled(variables, tables, statements, step.notes)
+    whole = CredalNetwork.assembled(variables, tables, statements, step.notes)
+    return whole.with_diagram(Diagram(tuple(dict.fromkeys(decisions)), utilities))
 
 
 def _is_due(
@@ -114,6 +122,8 @@ def _checked(step: CredalNetwork, previous: Mapping[str, str]) -> dict[str, str]
         variable, root = step.variable(name), step.variable(earlier)
         if root.parents:
             raise ModelError(f"{root.name!r} stands for the step before, so it can have no parents")
+        if root.name in step.decisions and root is not variable:
+            raise ModelError(f"{root.name!r} stands for the step before, so it is no decision")
         if root.states != variable.states:
             raise ModelError(
                 f"{root.name!r} stands for {variable.name!r} one step before, so it needs the "

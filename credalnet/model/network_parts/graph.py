@@ -14,6 +14,7 @@ from credalnet.model import tables
 from credalnet.model.base import MAX_ENTRIES, Model
 from credalnet.model.constraints.system import System
 from credalnet.model.constructs import expansion
+from credalnet.model.constructs.diagram import Diagram
 from credalnet.model.constructs.gates import NoisyMax, Recipe, Rule
 from credalnet.model.constructs.parameters import Parameter
 from credalnet.model.expressions import Constraint
@@ -36,6 +37,7 @@ class NetworkGraph(Model):
     ) -> None:
         super().__init__()
         self._rule_count = 0
+        self._diagram = Diagram()
         if states or parents:
             self.add_graph(states or {}, parents or {})
 
@@ -57,6 +59,7 @@ class NetworkGraph(Model):
         states: Mapping[str, Iterable[str]],
         parents: Mapping[str, Sequence[str]],
         rules: Mapping[str, Recipe] | None = None,
+        decisions: Iterable[str] = (),
     ) -> None:
         """Add many variables in any order, as readers of files do. Nothing is known of them yet."""
         if not (isinstance(states, Mapping) and isinstance(parents, Mapping)):
@@ -86,7 +89,35 @@ class NetworkGraph(Model):
             else:
                 grown.add_variable(name, domains[name], arcs[name])
         grown._variables = {name: grown._variables[name] for name in (*self._variables, *domains)}
+        for name in as_names(decisions):
+            if name in rules or name not in domains:
+                raise ModelError(f"the decision {name!r} must have states of its own, and no rule")
+            grown._add_decision(name)
         self._become(grown)
+
+    def _add_decision(self, name: str) -> None:
+        names = dict.fromkeys((*self._diagram.decisions, name))
+        self._diagram = Diagram(tuple(names), self._diagram.utilities)
+
+    @property
+    def diagram(self) -> Diagram:
+        """The decisions and the utilities, for code that carries them to another network."""
+        return self._diagram
+
+    def with_diagram(self, diagram: Diagram) -> Self:
+        """Return a copy with other decisions, whose tables it forgets, and other utilities.
+
+        They are trusted to fit the graph.
+        """
+        if not (diagram or self._diagram):
+            return self
+        other = self.with_tables(
+            (tables.StatedTable.vacuous(self.variable(name)), ())
+            for name in diagram.decisions
+            if name not in self._diagram.decisions
+        )
+        other._diagram, other._derived = diagram, {}
+        return other
 
     def _add_rule(self, rule: Rule) -> None:
         self._variables[rule.name] = rule
@@ -124,7 +155,7 @@ class NetworkGraph(Model):
                 stated |= variable.blank_tables()
             elif not isinstance(variable, Rule):
                 stated[name] = tables.StatedTable.vacuous(variable)
-        return self.assembled(self._variables, stated)
+        return self.assembled(self._variables, stated).with_diagram(self._diagram)
 
     def parents_first(self) -> list[Variable]:
         """Return the variables in an order in which each comes after its parents."""
@@ -216,7 +247,7 @@ class NetworkGraph(Model):
                 raise LimitError(f"the gates need tables of over {MAX_ENTRIES:,} entries in all")
             self._derived[key] = made
         plain: Self = self._derived[key]
-        plain.notes = self.notes
+        plain.notes, plain._diagram = self.notes, self._diagram
         return plain
 
     def snapshot(self) -> Snapshot:

@@ -1,0 +1,96 @@
+"""Decisions and utilities are stated, edited and saved, and never dropped."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import credalnet as cn
+from tests.diagrams import machine, oil, vague_oil
+
+
+def ends(net, name):
+    return net.utilities[name].lower.tolist(), net.utilities[name].upper.tolist()
+
+
+def test_values_may_be_labelled_uncertain_or_stated_later():
+    net = oil()
+    frame = pd.DataFrame({"no": [1, 2], "yes": [3, 4]}, ["no", "yes"])
+    net.add_utility("a", ["test", "drill"], frame.rename_axis(index="drill", columns="test"))
+    assert ends(net, "a")[0] == [[4, 3], [2, 1]]
+    net.add_utility("b", ["test", "drill"])
+    net.set_utility("b", {"no": (1, 2), "yes": 5}, {"drill": "no"})
+    net.set_utility("b", 7, {"drill": "yes"})
+    assert ends(net, "b") == ([[7, 5], [7, 1]], [[7, 5], [7, 2]])
+    net.add_utility("c", [], (1, 2))
+    assert ends(net, "c") == (1, 2) and not net.is_precise and oil().is_precise
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda n: n.add_utility("oil", []), "already a variable"),
+        (lambda n: n.add_variable("cost", ["a"]), "already a utility"),
+        (lambda n: n.add_utility("u", ["oil"], [1, 2]), r"shape \(3,\)"),
+        (lambda n: n.add_utility("u", ["test"], [(2, 1), 0]), r"U\(u \| test=yes\) must"),
+        (lambda n: n.add_utility("u", ["test"], [np.inf, 0]), "no larger"),
+        (lambda n: n.add_utility("u", ["test"], ["a", 0]), "numbers or pairs"),
+        (lambda n: n.add_utility("u", ["cost"], 0), "'cost' is a utility"),
+        (lambda n: n.set_utility("costs", 0), "did you mean 'cost'"),
+        (lambda n: n.set_table("test", [0.5, 0.5]), "is a decision"),
+        (lambda n: n.constrain(n.p("test", "yes") >= 0.5), "is a decision"),
+        (lambda n: n.add_arc("oil", "profit"), "twice"),
+    ],
+)
+def test_bad_input_changes_nothing(edit, message):
+    net = oil()
+    with pytest.raises(cn.ModelError, match=message):
+        edit(net)
+    assert list(net.utilities) == ["cost", "profit"] and net.is_precise
+
+
+def test_edits_carry_the_diagram():
+    net = oil()
+    net.rename("drill", "dig")
+    net.rename("profit", "gain")
+    net.remove_state("oil", "soaking", into="wet")
+    assert net.decisions == ("test", "dig") and net.utilities["gain"].parents == ("dig", "oil")
+    assert ends(net, "gain") == ([[-70, 50], [0, 0]], [[-70, 200], [0, 0]])
+    net.add_arc("dig", "cost")
+    net.remove_arc("oil", "gain")
+    assert ends(net, "cost")[0] == [[-10, -10], [0, 0]] and ends(net, "gain")[1] == [200, 0]
+    net.add_state("dig", "later")
+    assert np.isnan(net.utilities["gain"].lower).tolist() == [False, False, True]
+    net.remove_variable("gain")
+    net.remove_variable("test")
+    assert net.decisions == ("dig",) and net.utilities["cost"].parents == ("dig",)
+
+
+def test_new_networks_keep_the_diagram():
+    assert vague_oil().decisions == oil().blank().decisions == ("test", "drill")
+    assert cn.intervene(oil(), {"test": "yes"}).decisions == ("drill",)
+    chain = cn.unroll(machine(0.1), 2, {"wear": "was"}, stationary=True)
+    assert chain.decisions == ("repair[1]", "repair[2]")
+    assert chain.utilities["output[2]"].parents == ("wear[2]",)
+    assert pickle.loads(pickle.dumps(chain)).decisions == chain.decisions
+
+
+def test_json_holds_a_diagram_and_bif_refuses_it(tmp_path):
+    net = vague_oil()
+    net.add_utility("later", ["test"], [None, (1, 2)])
+    net.add_utility("fixed", [], 3)
+    cn.write(net, tmp_path / "oil.json")
+    back = cn.read(tmp_path / "oil.json")
+    assert back.decisions == net.decisions
+    np.testing.assert_equal(*([ends(n, name) for name in net.utilities] for n in (net, back)))
+    with pytest.raises(cn.FormatError, match="'test' is a decision"):
+        cn.write(oil(), tmp_path / "oil.bif")
+
+
+def test_a_lone_decision_can_be_handed_to_decide():
+    net = oil()
+    with pytest.raises(cn.ModelError, match="not the only decision"):
+        net.decision_table("drill")
+    targets, utility = cn.intervene(net, {"test": "yes"}).decision_table("drill")
+    assert targets == ["test", "oil"] and utility["yes"][0].tolist() == [-80, 40, 190]
