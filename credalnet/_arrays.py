@@ -1,11 +1,15 @@
 """Array types and index helpers that every layer uses."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+Codes = NDArray[np.signedinteger[Any]]
+"""Positions of states, with -1 for a gap."""
 
 
 def starts(sizes: Ints | list[int]) -> Ints:
@@ -27,3 +31,9 @@ def runs(first: Ints, sizes: Ints) -> Ints:
     """
     offsets = starts(sizes)
     return np.repeat(first - offsets[:-1], sizes) + np.arange(offsets[-1])
+
+
+def log(values: Floats | Ints | float) -> Floats:
+    """Take logarithms where zero is expected."""
+    with np.errstate(divide="ignore"):
+        return np.log(values)

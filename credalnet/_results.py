@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 _ROWS_SHOWN = 200
 _ROUNDING = 1e-12
@@ -132,3 +135,18 @@ class Result:
 
     def _repr_html_(self) -> str:
         return self.view().abridged().html()
+
+
+class Keyed(Result, Mapping[Key, Value]):
+    """A result that is a mapping. The dataclass declares `_items` among its fields."""
+
+    _items: Mapping[Key, Value]
+
+    def __getitem__(self, key: Key) -> Value:
+        return self._items[key]
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)

@@ -16,7 +16,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from credalnet._arrays import Bools, Floats, Ints
+from credalnet._arguments import check_flag
+from credalnet._arrays import Bools, Codes, Floats, Ints
 from credalnet._results import Result, View, figure
 from credalnet.classifiers.contest import Contest
 from credalnet.classifiers.costs import Costs, checked_costs, worth_considering
@@ -28,11 +29,12 @@ from credalnet.classifiers.inputs import (
     labelled_rows,
     row_weights,
 )
-from credalnet.classifiers.parameters import STRENGTHS, check_flag
-from credalnet.data.cases import Codes
 from credalnet.data.counts import Labels
 from credalnet.data.encoding import Discretize, Encoding, Labelled, Table
 from credalnet.errors import list_names
+
+STRENGTHS = (1e-12, 1e6)
+"""A prior's strength must be positive, and not so small that rounding would swallow it."""
 
 BATCH_ENTRIES = 2**21
 """Rows are classified in batches whose working arrays have about this many entries each."""
@@ -287,7 +289,7 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
         self, table: Table, y: ArrayLike | None, weights: ArrayLike | None
     ) -> Labelled:
         """Set `classes_`, and return the labelled rows with only the classes that are modelled."""
-        check_flag("keep_empty_classes", self.keep_empty_classes)
+        check_flag(self.keep_empty_classes, "keep_empty_classes")
         table, labels, self.classes_, weights = labelled_rows(table, y, self.letter_case, weights)
         has_rows = np.bincount(labels, minlength=len(self.classes_)) > 0
         is_modelled = has_rows | bool(self.keep_empty_classes)

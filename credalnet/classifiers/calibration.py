@@ -13,6 +13,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from credalnet._arguments import check_between
 from credalnet._arrays import Bools, Floats
 from credalnet.classifiers.base import named_sets
 from credalnet.classifiers.evaluation.scoring import last_step, predict_set
@@ -24,7 +25,6 @@ from credalnet.classifiers.inputs import (
     labelled_rows,
     letter_case_of,
 )
-from credalnet.classifiers.parameters import check_between
 from credalnet.data.encoding import take_rows
 
 _NEARLY = 1e-9
@@ -86,8 +86,8 @@ class CalibratedCredalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstima
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the classifier, and find the threshold. A fit that fails changes nothing."""
-        check_between("coverage", self.coverage, 0.01, 1 - _NEARLY)
-        check_between("held_out", self.held_out, 0.01, 0.99)
+        check_between(self.coverage, "coverage", 0.01, 1 - _NEARLY)
+        check_between(self.held_out, "held_out", 0.01, 0.99)
         whole = judge = clone(self.classifier).fit(X, y)
         cases = labelled_rows(as_table(X), y, letter_case_of(whole))
         rows, count = np.arange(len(cases.labels)), len(cases.labels)

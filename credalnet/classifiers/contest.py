@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logsumexp
 
-from credalnet._arrays import Bools, Floats, Ints
+from credalnet._arrays import Bools, Floats, Ints, log
 
 TIE = 1e-9
 """Dominance needs a log ratio above this. Whole-number counts give exact ties on real data."""
@@ -287,12 +287,6 @@ def separate_gains(
     """Settle gambles where the likelihoods vary independently, as in `separate_posteriors`."""
     terms = gambles.terms(least, most)
     return terms @ masses + slack * terms.min(axis=1) > 0
-
-
-def log(values: Floats | Ints | float) -> Floats:
-    """Take logarithms where zero is expected."""
-    with np.errstate(divide="ignore"):
-        return np.log(values)
 
 
 def over_others(combine: np.ufunc, values: Floats, neutral: float = -np.inf) -> Floats:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from credalnet._arrays import Bools, Floats, Ints
+from credalnet._arrays import Bools, Codes, Floats, Ints
 from credalnet.classifiers.contest import Contest, Pairs, best_among, exchanges
-from credalnet.data.cases import MISSING, Codes
+from credalnet.data.cases import MISSING
 
 if TYPE_CHECKING:
     from credalnet.classifiers.base import CredalClassifier

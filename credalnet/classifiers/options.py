@@ -11,9 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from credalnet._arrays import Bools, Floats, Ints
+from credalnet._arrays import Bools, Codes, Floats, Ints
 from credalnet.classifiers.contest import Contest, Gambles
-from credalnet.data.cases import Codes
 
 MAX_BRANCHES = 2**15
 _BRANCHES_AT_ONCE = 2**10

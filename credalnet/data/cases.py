@@ -7,18 +7,14 @@ import unicodedata
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from credalnet._arguments import check_choice
-from credalnet._arrays import Floats
+from credalnet._arrays import Codes, Floats
 from credalnet.errors import DataError, list_names, suggest
-
-Codes: TypeAlias = NDArray[np.signedinteger[Any]]
-"""Positions of states, with `MISSING` for a gap."""
 
 MISSING, UNKNOWN = -1, -2
 GAP_WORDS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null"})

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from credalnet._arrays import Bools, Floats, Ints
-
-if TYPE_CHECKING:
-    from credalnet.data.cases import Codes
+from credalnet._arrays import Bools, Codes, Floats, Ints
 
 _LARGEST_TALLY = 2**22
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from credalnet._arrays import Bools, Floats, Ints
-from credalnet.data.cases import MISSING, UNKNOWN, Codes, check_letter_case
+from credalnet._arrays import Bools, Codes, Floats, Ints
+from credalnet.data.cases import MISSING, UNKNOWN, check_letter_case
 from credalnet.data.counts import Labels
 from credalnet.data.features import (
     Column,

@@ -12,12 +12,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
-from credalnet._arrays import Floats, Ints
+from credalnet._arrays import Codes, Floats, Ints
 from credalnet.data.cases import (
     GAP_WORDS,
     MISSING,
     UNKNOWN,
-    Codes,
     cell_label,
     code_column,
     distinct_values,

@@ -11,9 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
-from credalnet._arrays import Floats, Ints, starts
+from credalnet._arrays import Codes, Floats, Ints, starts
 from credalnet._jit import kernel
-from credalnet.data.cases import Codes
 
 
 @dataclass(frozen=True, eq=False)

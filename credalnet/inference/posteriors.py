@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from credalnet._jit import clock
 from credalnet._parallel import Progress
-from credalnet._results import Result, View
+from credalnet._results import Keyed, View
 from credalnet.errors import LimitError, list_names, suggest
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.budget import Budget
@@ -50,7 +50,7 @@ _NOT_REACHED = "the time ran out"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Marginals(Result, Mapping[str, Posterior]):
+class Marginals(Keyed[str, Posterior]):
     """A mapping from each variable to its `Posterior`.
 
     Attributes
@@ -61,18 +61,12 @@ class Marginals(Result, Mapping[str, Posterior]):
 
     subject: str
     skipped: Mapping[str, str]
-    _posteriors: Mapping[str, Posterior]
+    _items: Mapping[str, Posterior]
 
     def __getitem__(self, name: str) -> Posterior:
-        if str(name) not in self._posteriors:
+        if str(name) not in self._items:
             raise UnknownName(f"there is no posterior of {name!r}; {suggest(name, self)}")
-        return self._posteriors[str(name)]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._posteriors)
-
-    def __len__(self) -> int:
-        return len(self._posteriors)
+        return self._items[str(name)]
 
     @property
     def exact(self) -> bool:

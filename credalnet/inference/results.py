@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from credalnet._arrays import Floats
-from credalnet._results import Result, View, plain
+from credalnet._results import Keyed, Result, View, plain
 from credalnet._rounding import rounded_down, rounded_up
 from credalnet.errors import ModelError, suggest
 from credalnet.inference.plan.pruning import Problem, relevant_tables
@@ -205,23 +205,17 @@ class Bounds(Result):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Posterior(Result, Mapping[State, Bounds]):
+class Posterior(Keyed[State, Bounds]):
     """A mapping from each state of `target` to the bounds on its probability."""
 
     target: str
     subject: str
-    _bounds: Mapping[State, Bounds]
+    _items: Mapping[State, Bounds]
 
     def __getitem__(self, state: State) -> Bounds:
-        if str(state) not in self._bounds:
+        if str(state) not in self._items:
             raise UnknownName(f"{self.target!r} has no state {state!r}; {suggest(state, self)}")
-        return self._bounds[str(state)]
-
-    def __iter__(self) -> Iterator[State]:
-        return iter(self._bounds)
-
-    def __len__(self) -> int:
-        return len(self._bounds)
+        return self._items[str(state)]
 
     @property
     def exact(self) -> bool:
@@ -248,10 +242,10 @@ class JointPosterior(Posterior):
 
     def __getitem__(self, state: State) -> Bounds:
         key = tuple(map(str, state)) if isinstance(state, tuple | list) else (str(state),)
-        if key not in self._bounds:
+        if key not in self._items:
             nearest = suggest(state_text(key), list(map(state_text, self)))
             raise UnknownName(f"there are no bounds for ({self.target}) = {state!r}; {nearest}")
-        return self._bounds[key]
+        return self._items[key]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the `variables`, and as ``joint`` a list of the states with their bounds."""

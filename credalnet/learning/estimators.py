@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 
+from credalnet._arguments import check_between, check_fraction
 from credalnet._arrays import Floats
 from credalnet.data.counts import EntryCounts
 from credalnet.errors import DataError
@@ -28,13 +28,12 @@ class Estimator:
     likelihood: float | None
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.s, Real) and 0 <= self.s < math.inf):
-            raise DataError(f"s must be a finite number, at least 0, not {self.s!r}")
+        check_between(self.s, "s", 0)
         if (self.s != 1) + (self.confidence is not None) + (self.likelihood is not None) > 1:
             raise DataError("give only one of `s`, `confidence` and `likelihood`")
         for name, value in (("confidence", self.confidence), ("likelihood", self.likelihood)):
-            if value is not None and not (isinstance(value, Real) and 0 < value < 1):
-                raise DataError(f"`{name}` must be strictly between 0 and 1, not {value!r}")
+            if value is not None:
+                check_fraction(value, name)
 
     def intervals(self, counts: EntryCounts) -> tuple[Floats, Floats]:
         """Return each entry's least and greatest value over all completions of the cases."""

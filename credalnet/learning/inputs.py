@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from credalnet._arrays import Floats
+from credalnet._arrays import Codes, Floats
 from credalnet.data.cases import (
-    Codes,
     check_letter_case,
     code_cases,
     code_column,

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from credalnet._arrays import Floats
-from credalnet.data.cases import Codes, find_columns, interval_ends
+from credalnet._arrays import Codes, Floats
+from credalnet.data.cases import find_columns, interval_ends
 from credalnet.data.features import Intervals, holds_numbers, measurements
 from credalnet.data.mdl import between, mdl_cuts
 from credalnet.errors import DataError

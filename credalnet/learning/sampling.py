@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from numbers import Real
-
 import numpy as np
 import pandas as pd
 
-from credalnet._arguments import as_count
-from credalnet._arrays import Floats, Ints
-from credalnet.data.cases import MISSING, Codes, code_type
-from credalnet.errors import DataError, LimitError
+from credalnet._arguments import as_count, check_between
+from credalnet._arrays import Codes, Floats, Ints
+from credalnet.data.cases import MISSING, code_type
+from credalnet.errors import LimitError
 from credalnet.model import CredalNetwork
 from credalnet.model.network import as_network
 
@@ -50,8 +48,7 @@ def sample(
     ['heads', 'heads']
     """
     size = as_count(size, "size")
-    if not (isinstance(missing, Real) and 0 <= missing <= 1):
-        raise DataError(f"`missing` must be between 0 and 1, not {missing!r}")
+    check_between(missing, "missing", 0, 1)
     if int(size) * len(as_network(network).expanded().variables) > MAX_CELLS:
         raise LimitError(f"{size:,} cases would pass the limit of {MAX_CELLS:,} cells")
     random, snapshot = np.random.default_rng(seed), network.expanded().snapshot()

@@ -4,18 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from credalnet._arrays import Floats, Ints
+from credalnet._arrays import Codes, Floats, Ints
 from credalnet._jit import kernel
 from credalnet.data.slots import Slots, joint_groups
 from credalnet.errors import LimitError
 from credalnet.model.variables import MAX_TABLE_ENTRIES
-
-if TYPE_CHECKING:
-    from credalnet.data.cases import Codes
 
 NO_PARENT = -1
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from credalnet import inference
 from credalnet._parallel import Progress, run_batch
-from credalnet._results import Result, View
+from credalnet._results import Keyed, View
 from credalnet._rounding import interval_text
 from credalnet.errors import ModelError
 from credalnet.inference.results import State, state_text
@@ -26,7 +26,7 @@ EPSILONS = (0.0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PosteriorCurve(Result, Mapping[float, "inference.Posterior"]):
+class PosteriorCurve(Keyed[float, "inference.Posterior"]):
     """A mapping from each epsilon, in rising order, to the target's `Posterior` there.
 
     Attributes
@@ -36,20 +36,11 @@ class PosteriorCurve(Result, Mapping[float, "inference.Posterior"]):
     notes : tuple of str
     """
 
-    _posteriors: Mapping[float, inference.Posterior]
+    _items: Mapping[float, inference.Posterior]
     target: str | tuple[str, ...]
     perturbation: str
     notes: tuple[str, ...]
     _findings: Findings
-
-    def __getitem__(self, epsilon: float) -> inference.Posterior:
-        return self._posteriors[epsilon]
-
-    def __iter__(self) -> Iterator[float]:
-        return iter(self._posteriors)
-
-    def __len__(self) -> int:
-        return len(self._posteriors)
 
     @property
     def exact(self) -> bool:

@@ -9,7 +9,7 @@ random, and the odds of its positions given the top event are the ratio of the t
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -18,7 +18,7 @@ import numpy as np
 
 from credalnet._arrays import Floats
 from credalnet._parallel import Progress
-from credalnet._results import Result, View
+from credalnet._results import Keyed, View
 from credalnet._rounding import bounds_text, rounded_down, rounded_up
 from credalnet.errors import ModelError, list_names, suggest
 from credalnet.inference.budget import Budget
@@ -73,7 +73,7 @@ def _top(p: Any, f1: Any, f0: Any) -> Any:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Importance(Result, Mapping[str, Mapping[str, Bounds]]):
+class Importance(Keyed[str, Mapping[str, Bounds]]):
     """A mapping from each basic event to the `Bounds` of each measure, by the measure's name.
 
     The measures are "birnbaum", "criticality", "diagnostic", "achievement" and "reduction". The
@@ -86,18 +86,12 @@ class Importance(Result, Mapping[str, Mapping[str, Bounds]]):
     """
 
     top: Bounds
-    _measures: Mapping[str, Mapping[str, Bounds]]
+    _items: Mapping[str, Mapping[str, Bounds]]
 
     def __getitem__(self, event: str) -> Mapping[str, Bounds]:
-        if str(event) not in self._measures:
+        if str(event) not in self._items:
             raise UnknownName(f"there is no basic event {event!r}; {suggest(event, self)}")
-        return self._measures[str(event)]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._measures)
-
-    def __len__(self) -> int:
-        return len(self._measures)
+        return self._items[str(event)]
 
     @property
     def exact(self) -> bool:

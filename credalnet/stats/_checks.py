@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -58,13 +56,3 @@ def refuse(faults: Bools, values: Floats, rule: str) -> None:
     if faults.any():
         at = int(faults.argmax())
         raise DataError(f"{rule}, but position {at} holds {values[at]:g}")
-
-
-def check_fraction(value: float, name: str = "level") -> None:
-    if not (isinstance(value, Real) and 0 < value < 1):
-        raise DataError(f"{name} must be strictly between 0 and 1, not {value!r}")
-
-
-def check_strength(s: float) -> None:
-    if not (isinstance(s, Real) and 0 <= s < math.inf):
-        raise DataError(f"s must be a finite number, at least 0, not {s!r}")

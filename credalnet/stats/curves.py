@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
+from credalnet._arguments import check_between, check_fraction
 from credalnet._arrays import Floats, Ints
 from credalnet._results import Result, View
 from credalnet.stats import _checks
@@ -94,8 +95,8 @@ def survival_curves(
     (array([0.7059, 0.6797]), array([0.7647, 0.7647]))
     """
     times, events = _checks.as_survival(time, event)
-    _checks.check_fraction(level)
-    _checks.check_strength(s)
+    check_fraction(level, "level")
+    check_between(s, "s", 0)
     order, distinct = times.argsort(), np.unique(times)
     deaths, at_risk = (
         counts[0] for counts in tabulate(times[order], events[order], np.zeros(len(times), int))

@@ -11,9 +11,8 @@ import numpy as np
 from scipy import special
 from scipy.optimize import brentq
 
-from credalnet._arguments import as_count, check_choice
+from credalnet._arguments import as_count, check_choice, check_fraction
 from credalnet.errors import LimitError
-from credalnet.stats import _checks
 from credalnet.stats.parameters import Interval
 
 BoundMethod: TypeAlias = Literal["compression", "support", "discarding", "published"]
@@ -66,7 +65,7 @@ def error_bound(
     size = as_count(size, "the size", 1, MAX_SIZE)
     sentries = as_count(sentries, "sentries")
     mistakes = as_count(mistakes, "mistakes", most=size)
-    _checks.check_fraction(level)
+    check_fraction(level, "level")
     check_choice(method, "method", _BOUNDS)
     lower = 0.0
     if method == "compression" and mistakes > sentries:
@@ -95,8 +94,8 @@ def sample_size(
     """
     sentries = as_count(sentries, "sentries")
     mistakes = as_count(mistakes, "mistakes")
-    _checks.check_fraction(error, "the error")
-    _checks.check_fraction(level)
+    check_fraction(error, "error")
+    check_fraction(level, "level")
     check_choice(method, "method", (*_BOUNDS, "closed-form"))
     if method == "closed-form":
         return math.ceil(max(-2 * math.log(1 - level), 5.5 * (sentries + mistakes - 1)) / error)

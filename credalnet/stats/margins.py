@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import ndtr, rel_entr
 
-from credalnet._arguments import check_choice
+from credalnet._arguments import check_choice, check_fraction
 from credalnet._arrays import Floats
 from credalnet.errors import DataError
-from credalnet.stats import _checks
 from credalnet.stats.generalisation import error_bound
 from credalnet.stats.parameters import Interval
 
@@ -54,7 +53,7 @@ def svm_error_bound(
         raise DataError("give `X` and `y` for the methods 'margin' and 'rademacher', and only then")
     if method == "support":
         return error_bound(svm.shape_fit_[0], len(svm.support_), level=level, method="support")
-    _checks.check_fraction(level)
+    check_fraction(level, "level")
     limit = _margin_limit if method == "margin" else _rademacher_limit
     return Interval("error", 0.0, min(limit(*_geometry(svm, X, y), 1 - level), 1.0), level)
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from credalnet._arguments import as_count
+from credalnet._arguments import as_count, check_fraction
 from credalnet._arrays import Bools, Floats
 from credalnet._results import Result, View, figure
 from credalnet.errors import DataError
@@ -83,7 +83,7 @@ def bernoulli_parameter(successes: int, trials: int, *, level: float = 0.95) -> 
     """
     m = as_count(trials, "trials")
     k = as_count(successes, "successes", most=m)
-    _checks.check_fraction(level)
+    check_fraction(level, "level")
     tail = (1 - level) / 2
     lower = float(special.betaincinv(k, m - k + 1, tail)) if k else 0.0
     upper = float(special.betainccinv(k + 1, m - k, tail)) if k < m else 1.0
@@ -100,7 +100,7 @@ def exponential_rate(sample: ArrayLike, *, level: float = 0.95) -> Interval:
     """
     values = _checks.as_sample(sample, "the sample")
     _checks.refuse(values < 0, values, "the sample must not be negative")
-    _checks.check_fraction(level)
+    check_fraction(level, "level")
     if not values.any():
         raise DataError("the sample is all zeros, which no finite rate explains")
     tail = (1 - level) / 2
@@ -163,7 +163,7 @@ def regression_region(x: ArrayLike, y: ArrayLike, *, level: float = 0.95) -> Reg
     (0.6, array([2.6779, 5.3221]))
     """
     xs, ys = _checks.as_sample(x, "x"), _checks.as_sample(y, "y")
-    _checks.check_fraction(level)
+    check_fraction(level, "level")
     _checks.check_paired(x, y, "x", "y")
     if len(xs) < 3 or xs.min() == xs.max():
         raise DataError("a line's region needs at least 3 points, and two different values of x")

@@ -15,7 +15,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
-from credalnet._arguments import check_choice
+from credalnet._arguments import check_between, check_choice, check_fraction
 from credalnet._arrays import Bools, Floats
 from credalnet.errors import DataError
 from credalnet.stats import _checks, _posterior
@@ -95,12 +95,12 @@ class ImpreciseTestSelector(SelectorMixin, BaseEstimator):
             Class labels; or numbers that are not all whole or that seldom repeat; or survival
             times, as the columns (time, event) or as scikit-survival's structured array.
         """
-        _checks.check_fraction(self.level)
+        check_fraction(self.level, "level")
         if self.correction is not None:
             check_choice(self.correction, "correction", ("fdr", "bonferroni"))
         design = self._design(X, y)
         s = (SURVIVAL_S if design.is_censored else RANK_SUM_S) if self.s is None else self.s
-        _checks.check_strength(s)
+        check_between(s, "s", 0)
         tails = _approximate_tails(design, float(s))
         self._retest_near_the_cut(design, tails, float(s))
         self.lower_tail_, self.upper_tail_ = tails

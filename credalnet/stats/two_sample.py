@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from credalnet._arguments import as_count, check_choice
+from credalnet._arguments import as_count, check_between, check_choice, check_fraction
 from credalnet._arrays import Bools, Floats
 from credalnet._results import Result, View, figure
 from credalnet.errors import DataError
@@ -199,8 +199,8 @@ def compare_counts(
     """Run the test on each group's deaths and numbers at risk, as `_posterior.tabulate` gives."""
     check_choice(alternative, "alternative", ("less", "greater", "two-sided"))
     check_choice(method, "method", ("auto", "sampling", "normal"))
-    _checks.check_fraction(level)
-    _checks.check_strength(s)
+    check_fraction(level, "level")
+    check_between(s, "s", 0)
     draws = None if draws is None else as_count(draws, "draws", 1, MAX_DRAWS)
     if draws is not None:
         if method == "normal":

@@ -204,8 +204,8 @@ def test_an_empty_row_is_never_dropped_silently(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"s": -1}, "s must be"),
-        ({"s": float("nan")}, "s must be"),
+        ({"s": -1}, "`s` must be"),
+        ({"s": float("nan")}, "`s` must be"),
         ({"s": 2, "confidence": 0.9}, "only one of"),
         ({"likelihood": 0}, "between 0 and 1"),
         ({"weights": [1]}, r"shape \(1,\) for 2 cases"),

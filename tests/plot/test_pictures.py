@@ -46,7 +46,7 @@ def loosened(posterior, by):
         s: replace(b, lower=b.attained_lower - by, upper=b.attained_upper + by, exact=False)
         for s, b in posterior.items()
     }
-    return replace(posterior, _bounds=wider)
+    return replace(posterior, _items=wider)
 
 
 def evaluation():
@@ -179,7 +179,7 @@ def test_a_curve_marks_where_the_diagnosis_fails():
 
 def test_a_loose_guarantee_borrows_that_of_a_larger_epsilon():
     curve = sensitivity.posterior_curve(clinic(), "ill", epsilons=[0.1, 0.2])
-    curve = replace(curve, _posteriors={0.1: loosened(curve[0.1], 0.1), 0.2: curve[0.2]})
+    curve = replace(curve, _items={0.1: loosened(curve[0.1], 0.1), 0.2: curve[0.2]})
     lines = plot.epsilon_curve(curve, states=["yes"]).lines
     dotted = np.array([line.get_ydata() for line in lines if line.get_linestyle() == ":"])
     assert dotted == pytest.approx(np.array([[0.16, 0.16], [0.24, 0.24]]))

@@ -162,7 +162,7 @@ def test_what_time_cut_short_is_not_called_settled(judged):
     lead = replace(found.leads["yes"], lower=-0.1, exact=False)
     decision = replace(found.decision, options=("yes", "no"), undecided=("yes",))
     rough = {state: replace(b, lower=0.0, exact=False) for state, b in found.posterior.items()}
-    posterior = replace(found.posterior, _bounds=rough)
+    posterior = replace(found.posterior, _items=rough)
     found.leads, found.decision, found.posterior = {"yes": lead}, decision, posterior
     report = plot.Report("", found)
     assert "which more time may narrow. Time ran out before the most" in report.conclusion

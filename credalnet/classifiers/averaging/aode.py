@@ -8,16 +8,14 @@ from typing import Literal
 import numpy as np
 from scipy.special import logsumexp, softmax, xlogy
 
-from credalnet._arguments import check_choice
-from credalnet._arrays import Bools, Floats
+from credalnet._arguments import check_between, check_choice
+from credalnet._arrays import Bools, Codes, Floats
 from credalnet.classifiers.averaging.spodes import Spodes
-from credalnet.classifiers.base import CredalClassifier
+from credalnet.classifiers.base import STRENGTHS, CredalClassifier
 from credalnet.classifiers.contest import TIE, Contest, Doubts, Gambles, Pairs, PosteriorArrays
 from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.explanation import Caution
 from credalnet.classifiers.naive.counts import NaiveCounts
-from credalnet.classifiers.parameters import check_between, check_strength
-from credalnet.data.cases import Codes
 from credalnet.data.counts import Labels
 from credalnet.data.encoding import Discretize
 from credalnet.errors import CredalError
@@ -79,9 +77,9 @@ class CredalAODE(CredalClassifier):
 
     def _check_parameters(self) -> None:
         check_choice(self.weighting, "weighting", ("compression", "bma"))
-        check_strength(self.s)
+        check_between(self.s, "s", *STRENGTHS)
         if self.epsilon is not None:
-            check_between("epsilon", self.epsilon, LEAST_EPSILON, 1)
+            check_between(self.epsilon, "epsilon", LEAST_EPSILON, 1)
 
     def _caution_ranges(self, column_count: int) -> dict[str, tuple[float, float]]:
         return {"epsilon": (1 / (column_count + 1), LEAST_EPSILON)}

@@ -5,9 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import log_softmax
 
-from credalnet._arrays import Floats, Ints, starts
+from credalnet._arrays import Codes, Floats, Ints, starts
 from credalnet._jit import kernel
-from credalnet.data.cases import Codes
 from credalnet.data.counts import Labels
 from credalnet.data.slots import Slots, joint_groups
 

@@ -8,15 +8,15 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.special import expit, gammaln, logit
 
-from credalnet._arrays import Bools, Floats
-from credalnet.classifiers.base import CredalClassifier
+from credalnet._arguments import check_between
+from credalnet._arrays import Bools, Codes, Floats
+from credalnet.classifiers.base import STRENGTHS, CredalClassifier
 from credalnet.classifiers.contest import Contest, Doubts, Gambles, Pairs
 from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.export import class_network
 from credalnet.classifiers.naive.counts import NaiveCounts, sum_least_differences, sum_slots
 from credalnet.classifiers.options import favoured_by_every_option
-from credalnet.classifiers.parameters import check_between, check_strength
-from credalnet.data.cases import Codes, unused_name
+from credalnet.data.cases import unused_name
 from credalnet.data.counts import Labels
 from credalnet.data.encoding import Discretize
 from credalnet.data.slots import Slots
@@ -86,8 +86,8 @@ class CredalModelAveraging(CredalClassifier):
         return network
 
     def _check_parameters(self) -> None:
-        check_between("epsilon", self.epsilon, LEAST_EPSILON, 0.5)
-        check_strength(self.s)
+        check_between(self.epsilon, "epsilon", LEAST_EPSILON, 0.5)
+        check_between(self.s, "s", *STRENGTHS)
 
     def _caution_ranges(self, column_count: int) -> dict[str, tuple[float, float]]:
         return {"epsilon": (0.5, LEAST_EPSILON)}

@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.base import BaseEstimator, clone
 
+from credalnet._arguments import check_between
 from credalnet._parallel import Progress
 from credalnet._results import Result, View
 from credalnet.classifiers.base import CredalClassifier
 from credalnet.classifiers.evaluation.cross_validation import Evaluation, evaluate
 from credalnet.classifiers.evaluation.scoring import last_step
-from credalnet.classifiers.parameters import check_between
 from credalnet.errors import CredalError
 
 _STEPS = 14
@@ -87,8 +87,8 @@ def tune_output_size(
     tol
         The search stops within this distance of the target.
     """
-    check_between("target", target, 1, np.inf)
-    check_between("tol", tol, 0, np.inf)
+    check_between(target, "target", 1)
+    check_between(tol, "tol", 0)
     prefix, last = last_step(classifier)
     ranges = last._caution_ranges(np.shape(X)[-1]) if isinstance(last, CredalClassifier) else {}
     name = parameter or next(iter(ranges), "alpha or epsilon")

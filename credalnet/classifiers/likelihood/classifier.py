@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from credalnet._arrays import Bools, Floats, Ints
+from credalnet._arguments import check_between, check_flag
+from credalnet._arrays import Bools, Codes, Floats, Ints, log
 from credalnet.classifiers.base import CredalClassifier
 from credalnet.classifiers.contest import (
     TIE,
@@ -20,7 +21,6 @@ from credalnet.classifiers.contest import (
     PosteriorArrays,
     best_among,
     exchanges,
-    log,
     savings,
 )
 from credalnet.classifiers.costs import Costs
@@ -33,8 +33,6 @@ from credalnet.classifiers.likelihood.fit import (
 from credalnet.classifiers.likelihood.gambles import log_likelihoods_against
 from credalnet.classifiers.naive.counts import NaiveCounts
 from credalnet.classifiers.naive.sets import MANY_ROWS, NaiveSet
-from credalnet.classifiers.parameters import check_between, check_flag
-from credalnet.data.cases import Codes
 from credalnet.data.counts import Labels
 from credalnet.data.encoding import Discretize
 
@@ -106,9 +104,9 @@ class LikelihoodCredalClassifier(CredalClassifier):
         return self._by_class(self._by_class(alphas, 0.0, axis=2), 1.0)
 
     def _check_parameters(self) -> None:
-        check_between("alpha", self.alpha, 0, 1)
-        check_flag("semi_supervised", self.semi_supervised)
-        check_flag("published", self.published)
+        check_between(self.alpha, "alpha", 0, 1)
+        check_flag(self.semi_supervised, "semi_supervised")
+        check_flag(self.published, "published")
 
     def _learn(self, codes: Codes, labels: Labels) -> None:
         counts = NaiveCounts.of(self._encoding.slots, codes, labels)

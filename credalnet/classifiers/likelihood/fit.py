@@ -27,9 +27,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from credalnet._arrays import Floats, Ints
+from credalnet._arrays import Codes, Floats, Ints
 from credalnet._jit import inner_kernel, kernel
-from credalnet.data.cases import Codes
 
 _NO_CLASS = -1
 _NO_LIMIT = (_NO_CLASS, _NO_CLASS, 0.0)

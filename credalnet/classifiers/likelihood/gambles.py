@@ -18,7 +18,7 @@ import math
 
 import numpy as np
 
-from credalnet._arrays import Floats, Ints
+from credalnet._arrays import Codes, Floats, Ints
 from credalnet._jit import inner_kernel, kernel
 from credalnet.classifiers.likelihood.fit import (
     LOGIT_RANGE,
@@ -33,7 +33,6 @@ from credalnet.classifiers.likelihood.fit import (
     log_joint,
     log_sum,
 )
-from credalnet.data.cases import Codes
 
 _NEGLIGIBLE, _LEAST_RISE = 1e-13, 1e-9
 _LONGEST_STEP, _ROOT_STEPS = 30.0, 200

@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from credalnet._arrays import Bools, Floats
-from credalnet.classifiers.base import CredalClassifier
+from credalnet._arguments import check_between, check_flag
+from credalnet._arrays import Bools, Codes, Floats
+from credalnet.classifiers.base import STRENGTHS, CredalClassifier
 from credalnet.classifiers.contest import Contest, Decided
 from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.likelihood.classifier import LikelihoodContest, LikelihoodSet
 from credalnet.classifiers.naive.counts import NaiveCounts
 from credalnet.classifiers.naive.sets import GlobalContest, NaiveSet
-from credalnet.classifiers.parameters import check_between, check_flag, check_strength
-from credalnet.data.cases import Codes
 from credalnet.data.counts import Labels
 from credalnet.data.encoding import Discretize
 
@@ -70,11 +69,11 @@ class SequentialCredalClassifier(CredalClassifier):
         return self._over_rows(X, lambda contest: contest.under(self._costs).critical_alpha())
 
     def _check_parameters(self) -> None:
-        check_strength(self.s)
-        check_between("epsilon", self.epsilon, 0, 1)
-        check_between("alpha", self.alpha, 0, 1)
-        check_flag("semi_supervised", self.semi_supervised)
-        check_flag("published", self.published)
+        check_between(self.s, "s", *STRENGTHS)
+        check_between(self.epsilon, "epsilon", 0, 1)
+        check_between(self.alpha, "alpha", 0, 1)
+        check_flag(self.semi_supervised, "semi_supervised")
+        check_flag(self.published, "published")
 
     def _learn(self, codes: Codes, labels: Labels) -> None:
         first = NaiveSet(NaiveCounts.of(self._encoding.slots, codes, labels), self.s, self.epsilon)

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from typing import Literal
 
-from credalnet._arguments import check_choice
-from credalnet.classifiers.base import CredalClassifier
+from credalnet._arguments import check_between, check_choice
+from credalnet._arrays import Codes
+from credalnet.classifiers.base import STRENGTHS, CredalClassifier
 from credalnet.classifiers.contest import Contest
 from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.export import class_network
 from credalnet.classifiers.naive.counts import NaiveCounts
 from credalnet.classifiers.naive.sets import NaiveSet
-from credalnet.classifiers.parameters import check_between, check_strength
-from credalnet.data.cases import Codes
 from credalnet.data.counts import Labels
 from credalnet.data.encoding import Discretize, Selection
 from credalnet.errors import ModelError
@@ -95,8 +94,8 @@ class NaiveCredalClassifier(CredalClassifier):
         return network
 
     def _check_parameters(self) -> None:
-        check_strength(self.s)
-        check_between("epsilon", self.epsilon, 0, 1)
+        check_between(self.s, "s", *STRENGTHS)
+        check_between(self.epsilon, "epsilon", 0, 1)
         check_choice(self.prior, "prior", ("global", "local"))
 
     def _learn(self, codes: Codes, labels: Labels) -> None:

@@ -10,10 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from credalnet._arrays import Bools, Floats, Ints
+from credalnet._arrays import Bools, Codes, Floats, Ints
 from credalnet._jit import kernel
 from credalnet.classifiers.contest import Doubts
-from credalnet.data.cases import Codes
 from credalnet.data.counts import Labels
 from credalnet.data.slots import Slots
 

@@ -10,16 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from credalnet._arguments import as_count
-from credalnet._arrays import Bools, Floats, Ints
+from credalnet._arguments import as_count, check_between
+from credalnet._arrays import Bools, Codes, Floats, Ints
 from credalnet._jit import kernel
-from credalnet.classifiers.base import BATCH_ENTRIES, CredalClassifier
+from credalnet.classifiers.base import BATCH_ENTRIES, STRENGTHS, CredalClassifier
 from credalnet.classifiers.contest import Contest, Decided, Decisions
 from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.naive.counts import NaiveCounts
 from credalnet.classifiers.naive.sets import GlobalContest, NaiveSet
-from credalnet.classifiers.parameters import check_between, check_strength
-from credalnet.data.cases import MISSING, Codes, code_type
+from credalnet.data.cases import MISSING, code_type
 from credalnet.data.counts import Labels
 from credalnet.data.encoding import Discretize
 from credalnet.data.slots import Slots
@@ -106,8 +105,8 @@ class LazyCredalClassifier(CredalClassifier):
         if self.n_neighbors is not None:
             as_count(self.n_neighbors, "n_neighbors", 1)
         as_count(self.step, "step", 1)
-        check_strength(self.s)
-        check_between("epsilon", self.epsilon, 0, 1)
+        check_between(self.s, "s", *STRENGTHS)
+        check_between(self.epsilon, "epsilon", 0, 1)
 
     def _learn(self, codes: Codes, labels: Labels) -> None:
         growth = _Growth(self.n_neighbors, int(self.step), (self.s, self.epsilon))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from credalnet._arrays import Bools, Floats
+from credalnet._arrays import Bools, Codes, Floats, log
 from credalnet._jit import kernel
 from credalnet.classifiers.contest import (
     TIE,
@@ -15,7 +15,6 @@ from credalnet.classifiers.contest import (
     Gambles,
     Pairs,
     PosteriorArrays,
-    log,
     separate_gains,
     separate_posteriors,
 )
@@ -23,7 +22,6 @@ from credalnet.classifiers.naive.counts import NaiveCounts, sum_least_difference
 from credalnet.classifiers.naive.worst_masses import favoured_by_every_prior
 from credalnet.classifiers.naive.worst_prior import GlobalPriors, least_log_ratios
 from credalnet.classifiers.options import favoured_by_every_option
-from credalnet.data.cases import Codes
 
 MANY_ROWS = 2.0**30
 

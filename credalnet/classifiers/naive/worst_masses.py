@@ -26,10 +26,9 @@ import math
 
 import numpy as np
 
-from credalnet._arrays import Bools, Floats
+from credalnet._arrays import Bools, Codes, Floats
 from credalnet._jit import inner_kernel, kernel
 from credalnet.classifiers.naive.worst_prior import GlobalPriors
-from credalnet.data.cases import Codes
 
 _CELL_COUNTS = (1, 8, 64, 512, 4096)
 _LARGEST_LOG = 300.0

@@ -32,10 +32,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from credalnet._arrays import Floats, Ints
+from credalnet._arrays import Codes, Floats, Ints
 from credalnet._jit import inner_kernel, kernel
 from credalnet.classifiers.contest import TIE
-from credalnet.data.cases import Codes
 
 _TOLERANCE = 1e-11
 _MAX_DEPTH = 200

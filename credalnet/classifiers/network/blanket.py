@@ -14,15 +14,9 @@ from functools import cached_property
 
 import numpy as np
 
-from credalnet._arrays import Bools, Floats, Ints
-from credalnet.classifiers.contest import (
-    Contest,
-    Doubts,
-    Gambles,
-    PosteriorArrays,
-    log,
-)
-from credalnet.data.cases import MISSING, Codes
+from credalnet._arrays import Bools, Codes, Floats, Ints, log
+from credalnet.classifiers.contest import Contest, Doubts, Gambles, PosteriorArrays
+from credalnet.data.cases import MISSING
 from credalnet.model import CredalNetwork, Variable
 
 

@@ -11,15 +11,15 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from credalnet._arrays import Floats, Ints
-from credalnet.classifiers.base import CredalClassifier
+from credalnet._arguments import check_between
+from credalnet._arrays import Codes, Floats, Ints
+from credalnet.classifiers.base import STRENGTHS, CredalClassifier
 from credalnet.classifiers.contest import Contest
 from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.inputs import checked_table, labelled_rows
 from credalnet.classifiers.network.blanket import Tables
 from credalnet.classifiers.network.contest import Classification, NetworkContest
-from credalnet.classifiers.parameters import check_strength
-from credalnet.data.cases import Codes, find_columns, state_named, unused_name
+from credalnet.data.cases import find_columns, state_named, unused_name
 from credalnet.data.counts import count_complete
 from credalnet.data.encoding import (
     Discretize,
@@ -132,7 +132,7 @@ class CredalNetworkClassifier(CredalClassifier):
         return self._network.copy()
 
     def _check_parameters(self) -> None:
-        check_strength(self.s)
+        check_between(self.s, "s", *STRENGTHS)
         if self.network is not None and self.structure is not None:
             raise ModelError("give a `structure` to learn or a `network` to use, but not both")
         if self.network is not None:

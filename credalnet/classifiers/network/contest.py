@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from scipy.special import logit
 
 from credalnet import inference
-from credalnet._arrays import Bools, Floats, Ints
+from credalnet._arrays import Bools, Codes, Floats, Ints, log
 from credalnet._parallel import run_batch
-from credalnet.classifiers.contest import Contest, Decisions, Doubts, PosteriorArrays, log
+from credalnet.classifiers.contest import Contest, Decisions, Doubts, PosteriorArrays
 from credalnet.classifiers.network.blanket import BlanketContest, Tables
-from credalnet.data.cases import MISSING, Codes
+from credalnet.data.cases import MISSING
 from credalnet.errors import EvidenceError
 from credalnet.model import CredalNetwork, Evidence
 

@@ -7,25 +7,22 @@ from typing import Literal
 
 import numpy as np
 
-from credalnet._arguments import check_choice
-from credalnet._arrays import Bools, Floats, Ints
-from credalnet.classifiers.base import CredalClassifier
+from credalnet._arguments import check_between, check_choice
+from credalnet._arrays import Bools, Codes, Floats, Ints, log
+from credalnet.classifiers.base import STRENGTHS, CredalClassifier
 from credalnet.classifiers.contest import (
     Contest,
     Doubts,
     Gambles,
     Pairs,
     PosteriorArrays,
-    log,
     over_others,
     separate_gains,
     separate_posteriors,
 )
 from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.export import class_network
-from credalnet.classifiers.parameters import check_strength
 from credalnet.classifiers.tan.messages import FeatureTree, LogTables, log_likelihoods
-from credalnet.data.cases import Codes
 from credalnet.data.counts import Labels, count_complete
 from credalnet.data.encoding import Discretize
 from credalnet.errors import ModelError
@@ -105,7 +102,7 @@ class CredalTAN(CredalClassifier):
         return network
 
     def _check_parameters(self) -> None:
-        check_strength(self.s)
+        check_between(self.s, "s", *STRENGTHS)
         check_choice(self.prior, "prior", ("local", "extreme"))
 
     def _learn(self, codes: Codes, labels: Labels) -> None:

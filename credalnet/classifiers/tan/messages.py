@@ -16,10 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from credalnet._arrays import Floats, Ints, starts
+from credalnet._arrays import Codes, Floats, Ints, log, starts
 from credalnet._jit import inner_kernel, kernel
-from credalnet.classifiers.contest import log
-from credalnet.data.cases import Codes
 
 
 class FeatureTree(NamedTuple):

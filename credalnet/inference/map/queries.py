@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from credalnet._arguments import as_count
-from credalnet._arrays import Floats, Ints
-from credalnet._results import Result, View
+from credalnet._arrays import Ints, log
+from credalnet._results import Keyed, View
 from credalnet.errors import CredalError, EvidenceError, LimitError, ModelError
 from credalnet.inference.map.graph import FactorGraph
 from credalnet.inference.map.marginal.explanations import Explanation, best_explanations
@@ -30,7 +30,7 @@ _WIDE_EFFECT = 2**18
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Mode(Result, Mapping[str, str]):
+class Mode(Keyed[str, str]):
     """A mapping from each variable to its state in a most probable assignment.
 
     It holds the `variables` that were asked about, or else all, observed or not.
@@ -50,20 +50,11 @@ class Mode(Result, Mapping[str, str]):
         If `variables` or `top` was given: the best joint states, each with its posterior.
     """
 
-    _states: Mapping[str, str]
+    _items: Mapping[str, str]
     log_value: float
     exact: bool
     notes: tuple[str, ...] = ()
     explanations: tuple[Explanation, ...] = ()
-
-    def __getitem__(self, name: str) -> str:
-        return self._states[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._states)
-
-    def __len__(self) -> int:
-        return len(self._states)
 
     def view(self) -> View:
         if self.explanations:
@@ -75,18 +66,18 @@ class Mode(Result, Mapping[str, str]):
             return View(title, [*self, "probability"], rows, [*late, *self.notes])
         title = "The mode" if self.exact else "The best assignment found in time, not proved a mode"
         title = f"{title} (log value {self.log_value:.6g})"
-        return View(title, ("variable", "state"), list(self._states.items()), self.notes)
+        return View(title, ("variable", "state"), list(self._items.items()), self.notes)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the states as `mode`, with the other attributes."""
-        return {"mode": dict(self._states), **super().to_dict()}
+        return {"mode": dict(self._items), **super().to_dict()}
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each explanation, or if there are none the state of each variable."""
         import pandas as pd
 
         if not self.explanations:
-            return pd.DataFrame({"state": self._states}).rename_axis("variable")
+            return pd.DataFrame({"state": self._items}).rename_axis("variable")
         view = self.view()
         ranks = pd.RangeIndex(1, len(view.rows) + 1, name="rank")
         return pd.DataFrame(list(view.rows), ranks, list(view.header))
@@ -243,8 +234,7 @@ class ModeProblem:
         self.observed = frozenset(n for n, kept in findings.observed.items() if len(kept) == 1)
         self.search = ModeSearch(self._restriction.graph, solver)
         self.entries = self._restriction.entries
-        with np.errstate(divide="ignore"):
-            self.weights: Floats = np.log(sets.centre[self.entries])
+        self.weights = log(sets.centre[self.entries])
 
     def solve(self, deadline: float) -> tuple[Ints, bool]:
         """Return the best assignment found, and whether it is proved a mode."""

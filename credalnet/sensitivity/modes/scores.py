@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from credalnet._arrays import Ints
 from credalnet._parallel import Progress
-from credalnet._results import Result, View, figure, plain
+from credalnet._results import Keyed, View, figure, plain
 from credalnet.inference.map.queries import ModeProblem
 from credalnet.model.perturbations import Neighbourhood
 from credalnet.sensitivity.modes.challenge import TIE
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class VariableScores(Result, Mapping[str, float]):
+class VariableScores(Keyed[str, float]):
     """A mapping from each unobserved variable to its score, from 0 (a tie) to 1 (never changes).
 
     The score is the least epsilon for which scaling the entries of the perturbed factors *that
@@ -36,19 +36,10 @@ class VariableScores(Result, Mapping[str, float]):
         The variables for which time ran out. Their regrets and scores are upper bounds.
     """
 
-    _scores: Mapping[str, float]
+    _items: Mapping[str, float]
     states: Mapping[str, str]
     regrets: Mapping[str, float]
     unproved: frozenset[str]
-
-    def __getitem__(self, name: str) -> float:
-        return self._scores[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._scores)
-
-    def __len__(self) -> int:
-        return len(self._scores)
 
     @property
     def exact(self) -> bool:
@@ -73,7 +64,7 @@ class VariableScores(Result, Mapping[str, float]):
         import pandas as pd
 
         exact = {name: name not in self.unproved for name in self}
-        columns = {"mode": self.states, "score": self._scores, "regret": self.regrets}
+        columns = {"mode": self.states, "score": self._items, "regret": self.regrets}
         return pd.DataFrame({**columns, "exact": exact}).rename_axis("variable")
 
 

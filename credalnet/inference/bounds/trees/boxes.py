@@ -12,9 +12,9 @@ from functools import reduce
 
 import numpy as np
 
-from credalnet._arrays import Floats, Ints
+from credalnet._arrays import Floats, Ints, log
 from credalnet._jit import kernel
-from credalnet.inference.bounds.trees.messages import MessageSet, log
+from credalnet.inference.bounds.trees.messages import MessageSet
 from credalnet.inference.bounds.trees.steps import MessageStep, Operation, Tree
 from credalnet.polytopes.intervals import ROUNDING
 

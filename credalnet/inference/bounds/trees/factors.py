@@ -9,11 +9,11 @@ from itertools import permutations
 import numpy as np
 
 from credalnet import polytopes
-from credalnet._arrays import Bools, Floats
+from credalnet._arrays import Bools, Floats, log
 from credalnet._jit import kernel
 from credalnet.inference.bounds.choices import fill_cheapest
 from credalnet.inference.bounds.trees import messages
-from credalnet.inference.bounds.trees.messages import MessageSet, TooLarge, check_size, log
+from credalnet.inference.bounds.trees.messages import MessageSet, TooLarge, check_size
 from credalnet.inference.plan.pruning import Operand, Problem
 
 _MAX_ROW_VERTICES = 64

@@ -73,11 +73,6 @@ def check_size(*dimensions: float) -> None:
         raise TooLarge
 
 
-def log(values: Floats) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.log(values)
-
-
 @kernel
 def log_dot(left: Floats, right: Floats) -> Floats:
     """Multiply matrices of logarithms that are at most 0."""

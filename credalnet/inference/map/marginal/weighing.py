@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from credalnet._arrays import Bools, Floats, Ints
+from credalnet._arrays import Bools, Floats, Ints, log
 from credalnet._jit import inner_kernel, lean_kernel
 from credalnet.inference.bounds.context import Limits, checked_draft
 from credalnet.inference.plan.buckets import Draft, Plan
@@ -145,8 +145,7 @@ class Weigher:
 
     def _restart(self, in_logs: bool) -> None:
         if in_logs:
-            with np.errstate(divide="ignore"):
-                self._entries = np.log(self._entries)
+            self._entries = log(self._entries)
         self._values[: len(self._entries)] = self._entries
         held = np.full(len(self._plan.allowed), FREE)
         is_stale = np.ones(len(self._by_maximum), bool)
