@@ -74,6 +74,7 @@ nav:
           - workbench.md
           - elicitation.md
           - judgements.md
+          - experts.md
           - learning.md
           - data-tables.md
           - fields.md
