@@ -15,7 +15,7 @@ from credalnet.model.constraints.resolution import unconstrained_bounds
 from credalnet.model.constraints.sharing import resolve_shared
 from credalnet.model.constraints.statements import Statements
 from credalnet.model.constraints.system import Row, System
-from credalnet.model.expressions import Constraint
+from credalnet.model.expressions import Constraint, EventConstraint
 from credalnet.model.overview.display import model_html
 from credalnet.model.snapshot import Snapshot, are_equal
 from credalnet.model.tables import StatedTable
@@ -132,7 +132,10 @@ class Model:
 
     def _state(self, constraints: Sequence[Constraint]) -> None:
         self._statements.add(constraints, self.system())
-        self._outdate(name for constraint in constraints for name, _ in constraint.terms)
+        if self.event_statements:
+            self._snapshot, self._derived = None, {}
+        else:
+            self._outdate(name for constraint in constraints for name, _ in constraint.terms)
 
     def _clear(self, name: str, rows: Ints) -> StatedTable:
         """Forget the constraints that mention some rows, and return their table for editing."""
@@ -191,8 +194,13 @@ class Model:
 
     @property
     def statements(self) -> tuple[Constraint, ...]:
-        """The linear constraints that were added, oldest first, each with its sentence if any."""
+        """The constraints that were added, oldest first, each with its sentence if any."""
         return tuple(self._statements)
+
+    @property
+    def event_statements(self) -> tuple[EventConstraint, ...]:
+        """Those of the `statements` that are not linear in the entries of the tables."""
+        return self._statements.on_events
 
     def statements_on(self, rows: Iterable[Row]) -> list[Constraint]:
         """Return the linear constraints that mention one of the rows, oldest first."""
@@ -245,6 +253,19 @@ class Model:
         other = self.copy()
         other._statements, other._snapshot, other._derived = Statements(), None, {}
         return other
+
+    def without_event_statements(self: SomeModel) -> SomeModel:
+        """Return the wider model that has the linear constraints alone. It is for reading only."""
+        if not self.event_statements:
+            return self
+        if "linear" not in self._derived:
+            other = self.copy()
+            other._statements.drop_events()
+            other._snapshot, other._derived = None, {}
+            self._derived["linear"] = other
+        linear: SomeModel = self._derived["linear"]
+        linear.notes = self.notes
+        return linear
 
     def with_tables(
         self: SomeModel, tables: Iterable[tuple[StatedTable, Sequence[Constraint]]]

@@ -1,4 +1,4 @@
-"""Linear expressions in table entries, and the constraints that comparing them gives."""
+"""Sums of table entries and other probabilities, and the constraints that comparing them gives."""
 
 from __future__ import annotations
 
@@ -8,7 +8,10 @@ from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, NamedTuple, NoReturn
 
-from credalnet.errors import ModelError
+from credalnet.errors import LimitError, ModelError
+from credalnet.model.events import Chance
+
+MAX_ODDS = 6
 
 _CANCELLED = 2.5e-16
 
@@ -57,6 +60,11 @@ class Constraint:
         return replace(self, source=Source(source) if isinstance(source, str) else source)
 
     @property
+    def quantity(self) -> Expression:
+        """The sum that it bounds."""
+        return Expression(self.terms)
+
+    @property
     def sentence_key(self) -> object:
         """What the constraints of one sentence share. One without a source stands alone."""
         return self.source or id(self)
@@ -65,7 +73,9 @@ class Constraint:
         """Return the sentence, or write one in which `label` names each entry."""
         if self.source:
             return str(self.source)
-        text = written_sum(((w, label(*entry)) for entry, w in self.terms.items()), "{:g}".format)
+        terms = self.quantity.terms.items()
+        named = ((w, str(each) if isinstance(each, Chance) else label(*each)) for each, w in terms)
+        text = written_sum(named, "{:g}".format)
         lower, upper = self.lower + 0.0, self.upper + 0.0
         if lower == upper:
             return f"{text} = {upper:g}"
@@ -80,11 +90,59 @@ class Constraint:
         )
 
 
+@dataclass(frozen=True, kw_only=True)
+class EventConstraint(Constraint):
+    """A constraint on probabilities or odds that are not entries, and so not linear in the tables.
+
+    It has no `terms`. Asking for them is an error that names the statement, so whatever treats
+    linear constraints alone refuses it. Read its `quantity` instead.
+    """
+
+    terms: Mapping[Entry, float] = field(init=False, repr=False, compare=False)
+    weights: Mapping[Entry | Chance, float]
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise self.refusal() if name == "terms" else AttributeError(name)
+
+    def refusal(self) -> ModelError:
+        """Return the error of a function that cannot honour it."""
+        text = self.source or f"the one on {self.chances[0]}"
+        return ModelError(
+            f"this needs linear constraints on the tables, and a statement is not one: {text}"
+        )
+
+    @property
+    def quantity(self) -> Expression:
+        return Expression(self.weights)
+
+    @property
+    def chances(self) -> list[Chance]:
+        """The terms that are not entries."""
+        return [term for term in self.weights if isinstance(term, Chance)]
+
+    def on_entries(self) -> Constraint:
+        """Return the constraint without its `chances`."""
+        terms = {term: w for term, w in self.weights.items() if not isinstance(term, Chance)}
+        return Constraint(terms, self.lower, self.upper, self.source)
+
+    def check(self, check_chance: Callable[[Chance], None]) -> None:
+        """Refuse ill-formed `chances`."""
+        if sum(chance.is_odds for chance in self.chances) > MAX_ODDS:
+            raise LimitError(f"a statement may hold at most {MAX_ODDS} odds")
+        for chance in self.chances:
+            check_chance(chance)
+            if not math.isfinite(weight := self.weights[chance]):
+                raise ModelError(f"a constraint on {chance} has the coefficient {weight}")
+
+
 @dataclass(frozen=True, eq=False)
 class Expression:
-    """A linear function of table entries. ``<=``, ``>=`` and ``==`` give constraints."""
+    """A weighted sum of probabilities. ``<=``, ``>=`` and ``==`` give constraints.
 
-    terms: Mapping[Entry, float]
+    A key of `terms` is an `Entry`, or else a `Chance`: any other probability, or odds.
+    """
+
+    terms: Mapping[Any, float]
     constant: float = 0.0
 
     # Makes ``np.float64(2) * expression`` call the reflected methods below.
@@ -118,7 +176,7 @@ class Expression:
     def __rsub__(self, other: float) -> Expression:
         return -self + other
 
-    def with_values(self, values: Mapping[Entry, Expression]) -> Expression:
+    def with_values(self, values: Mapping[Any, Expression]) -> Expression:
         """Return the expression with others in the place of some of its entries."""
         parts = (
             weight * values[entry] if entry in values else Expression({entry: weight})
@@ -129,7 +187,10 @@ class Expression:
     def between(self, lower: float, upper: float) -> Constraint:
         """Return the constraint ``lower <= self <= upper``."""
         terms = {entry: coefficient for entry, coefficient in self.terms.items() if coefficient}
-        return Constraint(terms, lower - self.constant, upper - self.constant)
+        lower, upper = lower - self.constant, upper - self.constant
+        if Chance in map(type, terms):
+            return EventConstraint(weights=terms, lower=lower, upper=upper)
+        return Constraint(terms, lower, upper)
 
     def __le__(self, other: Expression | float) -> Constraint:
         return (self - other).between(-math.inf, 0.0)
@@ -165,7 +226,7 @@ def _net_sum(numbers: list[float]) -> float:
 
 def key_of(constraint: Constraint) -> object:
     """Return what two constraints share if they say the same in the same terms."""
-    return frozenset(constraint.terms.items()), constraint.lower, constraint.upper
+    return frozenset(constraint.quantity.terms.items()), constraint.lower, constraint.upper
 
 
 def substituted(constraint: Constraint, values: Mapping[Entry, Expression]) -> Constraint:

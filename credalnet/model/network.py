@@ -110,9 +110,11 @@ class CredalNetwork(NetworkDecisions):
 
     def __repr__(self) -> str:
         arcs = sum(len(variable.parents) for variable in self._variables.values())
+        events = len(self.event_statements)
+        linear, more = len(self.statements) - events, f", {events} on events" if events else ""
         return (
             f"<CredalNetwork: {len(self._variables)} variables, {arcs} arcs, "
-            f"{self._entry_count} entries, {len(self.statements)} linear constraints>"
+            f"{self._entry_count} entries, {linear} linear constraints{more}>"
         )
 
 

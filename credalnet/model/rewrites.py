@@ -16,6 +16,7 @@ import numpy as np
 
 from credalnet._arrays import Floats
 from credalnet.errors import ModelError
+from credalnet.model.constraints.chances import EventSystem
 from credalnet.model.constructs.expansion import stated_tables
 from credalnet.model.evidence import Findings, Observed
 from credalnet.model.field import MarkovRandomField
@@ -45,6 +46,9 @@ class Rewrite(Generic[AnyModel]):
         The user's evidence, checked.
     observed : mapping from variable to the positions of its possible states
         The evidence in the plain model.
+    statements : EventSystem, or None
+        The statements on events, which the plain model lacks. A network that has any is refused,
+        unless the caller takes them on by passing `with_statements`.
 
     Examples
     --------
@@ -54,7 +58,16 @@ class Rewrite(Generic[AnyModel]):
     (2, 'wet ~ {yes: 0.8, no: [0.1, 0.2]}')
     """
 
-    def __init__(self, model: AnyModel, evidence: Evidence | Findings | None = None) -> None:
+    def __init__(
+        self,
+        model: AnyModel,
+        evidence: Evidence | Findings | None = None,
+        *,
+        with_statements: bool = False,
+    ) -> None:
+        self.statements: EventSystem | None = None
+        if with_statements and isinstance(model, CredalNetwork) and model.event_statements:
+            self.statements, model = model.event_system(), model.without_event_statements()
         self.model: AnyModel = model.expanded()
         self._is_copy = self._is_reordered = False
         self._replaced: list[str] = []
@@ -196,9 +209,8 @@ class Rewrite(Generic[AnyModel]):
         plain = self.model.snapshot()
         chosen = {name: plain.entries(child) for name, child in self._likelihood_tables.items()}
         moved = plain if self._is_reordered else None
-        return WayBack(
-            self._stated, self.findings, self.model.notes, self._replaced, chosen, self._own, moved
-        )
+        parts = self._stated, self.findings, self.model.notes, self._replaced, chosen, self._own
+        return WayBack(*parts, moved, self.statements)
 
 
 class WayBack(NamedTuple):
@@ -216,6 +228,8 @@ class WayBack(NamedTuple):
     """The user's variables, if `stated` is the expansion of a network that is not plain."""
     reordered: Snapshot | None = None
     """The plain network, if some of its helpers come before tables of `stated`."""
+    statements: EventSystem | None = None
+    """What a witness must satisfy, beyond the sets of `stated`."""
 
     def network(self, flat: Floats) -> CredalNetwork:
         """Return a flat witness as a network on the user's graph."""

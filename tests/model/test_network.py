@@ -141,7 +141,7 @@ REFUSALS = [
     (lambda n: n.set_vertices("smoke", [0.5, 0.5]), r"shape \(n, 2\)"),
     (lambda n: n.set_constraints("smoke", [[1, 1]], [0.5]), "no distribution"),
     (lambda n: n.set_constraints("smoke", [[1, 1, 1]], [1]), r"A of shape \(n, 2\)"),
-    (lambda n: n.p("lung", "yes", {"smoke": "yes"}), "lacks 'age'"),
+    (lambda n: n.vertices("lung", {"smoke": "yes"}), "lacks 'age'"),
     (lambda n: n.constrain(n.p("smoke", "yes") >= 0.7), r"yes in \[0.4, 0.6\]"),
     (lambda n: n.constrain(0.45 <= n.p("smoke", "yes") <= 0.5), "two constraints"),
     (lambda n: n.constrain(n.p("smoke", "yes") * n.p("age", "old") <= 0.5), "linear"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from credalnet._arrays import Floats
 from credalnet.data.files import PathLike, located, read_text
@@ -18,6 +19,8 @@ from credalnet.model import (
     Variable,
 )
 from credalnet.model.constructs.gates import NOISY, NoisyMax, Recipe
+from credalnet.model.events import MAX_DEPTH, Chance, Proposition
+from credalnet.model.expressions import EventConstraint
 from credalnet.model.network import as_network
 
 FORMAT = "credalnet"
@@ -54,8 +57,13 @@ def read(path: PathLike) -> CredalNetwork | MarkovRandomField:
         for number, item in enumerate(header.get("constraints", list, []), 1):
             with located(f"constraint {number}"):
                 constraints.append(_constraint(item, model))
-        model.constrain(*constraints)
-        return model
+        linear = [each for each in constraints if not isinstance(each, EventConstraint)]
+        if len(linear) == len(constraints):
+            model.constrain(*constraints)
+            return model
+        # Tables set later can contradict a statement on events, and such a file must still open.
+        model.copy().constrain(*linear)
+        return as_network(model).with_statements(constraints)
 
 
 def _named(document: Record, kind: str, keys: list[str]) -> dict[str, Record]:
@@ -196,16 +204,42 @@ def _table_name(reference: str | dict[str, object], model: Model) -> str:
     return effect.mechanisms[cause].name
 
 
+def _event(item: object, depth: int = 1) -> Proposition:
+    match item:
+        case _ if depth > MAX_DEPTH:
+            raise FormatError(f"an event may be nested at most {MAX_DEPTH} deep")
+        case {"not": part, **rest} if not rest:
+            return ~_event(part, depth + 1)
+        case {"and": list(parts), **rest} if not rest:
+            return Proposition.all_of(_event(part, depth + 1) for part in parts)
+        case {"or": list(parts), **rest} if not rest:
+            return Proposition.any_of(_event(part, depth + 1) for part in parts)
+    record = Record(item, ["variable", "states"])
+    return Proposition.of(record.get("variable", str), record.texts("states"))
+
+
+def _chance(item: dict[str, object]) -> Chance:
+    kind = "odds" if "odds" in item else "probability"
+    record = Record(item, [kind, "given"])
+    given = _event(record.get("given", dict, {"and": []}))
+    return Chance(_event(record.get(kind, dict)), given, kind == "odds")
+
+
 def _constraint(item: object, model: Model) -> Constraint:
     record = Record(item, ["terms", "lower", "upper", "source"])
-    terms: dict[Entry, float] = {}
+    terms: dict[Any, float] = {}
     for term in record.get("terms", list):
         match term:
             case [str() | dict() as table, int(position), int(coefficient) | float(coefficient)]:
                 entry = Entry(_table_name(table, model), position)
                 terms[entry] = terms.get(entry, 0.0) + coefficient
+            case [dict() as written, int(coefficient) | float(coefficient)]:
+                chance = _chance(written)
+                terms[chance] = terms.get(chance, 0.0) + coefficient
             case _:
-                raise FormatError("each term must be [name, position, coefficient]")
+                raise FormatError(
+                    "each term must be [name, position, coefficient] or [probability, coefficient]"
+                )
     source = None
     if "source" in record:
         from credalnet.elicitation.language.rewording import Rewording
@@ -219,4 +253,6 @@ def _constraint(item: object, model: Model) -> Constraint:
             Rewording,
         )
     lower, upper = record.get("lower", float, -math.inf), record.get("upper", float, math.inf)
+    if Chance in map(type, terms):
+        return EventConstraint(weights=terms, lower=lower, upper=upper, source=source)
     return Constraint(terms, lower, upper, source)

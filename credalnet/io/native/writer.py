@@ -11,11 +11,12 @@ from credalnet._arrays import Floats
 from credalnet._results import plain
 from credalnet.io.native.reader import FORMAT, VERSION
 from credalnet.io.native.records import lay_out
-from credalnet.model import Constraint, CredalNetwork, MarkovRandomField, Variable
+from credalnet.model import Constraint, CredalNetwork, Entry, MarkovRandomField, Variable
 from credalnet.model.constraints.system import System
 from credalnet.model.constructs.diagram import Utility
 from credalnet.model.constructs.gates import NoisyMax, Rule, Strengths, table_names
 from credalnet.model.constructs.parameters import Parameter
+from credalnet.model.events import Chance, Proposition
 from credalnet.model.tables import StatedTable
 from credalnet.model.variables import Heading
 
@@ -33,7 +34,7 @@ def dumps(model: CredalNetwork | MarkovRandomField) -> str:
 
 def _fits_version_1(model: CredalNetwork | MarkovRandomField) -> bool:
     if isinstance(model, CredalNetwork):
-        return model.is_plain and not model.is_diagram
+        return model.is_plain and not (model.is_diagram or model.event_statements)
     return not model.notes
 
 
@@ -110,11 +111,22 @@ def _reference(heading: Heading) -> object:
     return heading.name
 
 
+def _event(event: Proposition) -> dict[str, object]:
+    if event.kind == "is":
+        return {"variable": event.variable, "states": event.states}
+    parts = [_event(part) for part in event.parts]
+    return {event.kind: parts[0] if event.kind == "not" else parts}
+
+
+def _term(term: Entry | Chance, coefficient: float, stated: System) -> list[object]:
+    if not isinstance(term, Chance):
+        return [_reference(stated.tables[term[0]].heading), int(term[1]), coefficient]
+    given = {"given": _event(term.given)} if term.given.atoms else {}
+    return [{"odds" if term.is_odds else "probability": _event(term.event), **given}, coefficient]
+
+
 def _constraint(constraint: Constraint, stated: System) -> dict[str, object]:
-    terms = [
-        [_reference(stated.tables[name].heading), int(at), float(value)]
-        for (name, at), value in constraint.terms.items()
-    ]
+    terms = [_term(term, float(value), stated) for term, value in constraint.quantity.terms.items()]
     limits = {"lower": float(constraint.lower), "upper": float(constraint.upper)}
     record: dict[str, object] = {"terms": terms}
     record |= {side: limit for side, limit in limits.items() if math.isfinite(limit)}

@@ -1,4 +1,4 @@
-"""The linear constraints of a model, indexed by the rows that they mention."""
+"""The constraints of a model. The linear ones are indexed by the rows that they mention."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from credalnet._arrays import Ints
 from credalnet.errors import ModelError
 from credalnet.model.constraints.system import Row, System, connected
-from credalnet.model.expressions import Constraint, Entry
+from credalnet.model.expressions import Constraint, Entry, EventConstraint
 from credalnet.model.labels import as_numbers, by_label
 from credalnet.model.variables import Heading, Variable
 
@@ -22,20 +22,30 @@ class Statements:
     def __init__(self) -> None:
         self._added: list[Constraint | None] = []  # None marks one that was dropped.
         self._by_row: dict[Row, list[int]] = {}
+        # Statements on events, each with the rows of any entries among its terms.
+        self._events: dict[int, tuple[EventConstraint, list[Row]]] = {}
+
+    @property
+    def on_events(self) -> tuple[EventConstraint, ...]:
+        return tuple(constraint for constraint, _ in self._events.values())
 
     def __iter__(self) -> Iterator[Constraint]:
         return (constraint for constraint in self._added if constraint is not None)
 
     def copy(self) -> Statements:
         other = Statements()
-        other._added = list(self._added)
+        other._added, other._events = list(self._added), dict(self._events)
         other._by_row = {row: list(numbers) for row, numbers in self._by_row.items()}
         return other
 
     def add(self, constraints: Sequence[Constraint], system: System) -> None:
         for constraint in constraints:
-            for row in system.rows_of([constraint]):
-                self._by_row.setdefault(row, []).append(len(self._added))
+            if isinstance(constraint, EventConstraint):
+                rows = system.rows_of([constraint.on_entries()])
+                self._events[len(self._added)] = constraint, rows
+            else:
+                for row in system.rows_of([constraint]):
+                    self._by_row.setdefault(row, []).append(len(self._added))
             self._added.append(constraint)
 
     def drop(self, name: str, rows: Ints) -> None:
@@ -43,6 +53,16 @@ class Statements:
         for row in rows.tolist() if self._by_row else ():
             for number in self._by_row.pop((name, row), ()):
                 self._added[number] = None
+        for number, (_, mentioned) in list(self._events.items()):
+            if any(table == name and row in rows for table, row in mentioned):
+                self._added[number] = None
+                del self._events[number]
+
+    def drop_events(self) -> None:
+        """Forget the statements on events."""
+        for number in self._events:
+            self._added[number] = None
+        self._events = {}
 
     def mention(self, heading: Heading) -> bool:
         """Whether a constraint may bear on a table. One that was dropped can still count."""

@@ -203,7 +203,7 @@ def _filled(variable: Variable, row: int, cells: Sequence[Uncertain]) -> list[Un
 
 def _checked(variable: Variable, position: int, cell: Any) -> Uncertain:
     if isinstance(cell, Expression):
-        if not all(is_parameter(name) for name, _ in cell.terms):
+        if not all(isinstance(term, tuple) and is_parameter(term[0]) for term in cell.terms):
             raise ModelError(
                 f"{variable.entry_label(position)} can be set to an expression in parameters, "
                 "but not in other entries; tie it to those with constrain"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -13,7 +13,8 @@ from credalnet._arrays import Floats, Ints
 from credalnet.errors import LimitError, ModelError
 from credalnet.model.constraints.system import Sentence
 from credalnet.model.constructs.gates import NoisyMax, Rule
-from credalnet.model.expressions import Constraint, Entry, key_of
+from credalnet.model.events import Chance
+from credalnet.model.expressions import Constraint, Entry, EventConstraint, key_of
 from credalnet.model.tables import StatedTable
 from credalnet.model.variables import Variable
 
@@ -182,7 +183,8 @@ class Carrier:
     """Moves constraints to the new tables, where that keeps their meaning.
 
     A constraint on a row that is copied holds for each copy. One on a row that is merged with
-    others follows only if the same was said of all of them.
+    others follows only if the same was said of all of them. One on events follows unless it names
+    a state that is `lost`, or an entry of a table that changes its shape.
     """
 
     def __init__(
@@ -190,8 +192,9 @@ class Carrier:
         headings: Mapping[str, tuple[Variable, Variable]],
         reshapings: Mapping[str, Reshaping],
         statements: Iterable[Constraint],
+        lost: Collection[tuple[str, str]],
     ) -> None:
-        self._headings = headings
+        self._headings, self._lost = headings, lost
         self._states = {
             name: {sources[0]: at for at, sources in enumerate(each.states) if len(sources) == 1}
             for name, each in reshapings.items()
@@ -208,14 +211,29 @@ class Carrier:
             for new, merged in self._cases(statement) or ():
                 self._said_of.setdefault(key_of(new), set()).update(at for at, _ in merged)
 
-    def carried(self, statement: Constraint) -> list[Constraint] | None:
+    def carried(self, statement: Constraint, renaming: Renaming) -> list[Constraint] | None:
         """Return what a constraint becomes, or None if it cannot follow."""
+        if isinstance(statement, EventConstraint):
+            return self._on_events(statement, renaming)
         if (cases := self._cases(statement)) is None:
             return None
         for new, merged in cases:
             if any(len(self._said_of[key_of(new)]) < count for _, count in merged):
                 return None
         return [new for new, _ in cases]
+
+    def _on_events(self, statement: EventConstraint, renaming: Renaming) -> list[Constraint] | None:
+        weights: dict[Entry | Chance, float] = {}
+        for term, weight in statement.weights.items():
+            if isinstance(term, Chance):
+                if any((a.variable, s) in self._lost for a in term.atoms for s in a.states):
+                    return None
+                weights[term.renamed(renaming.variables, renaming.states)] = weight
+            elif term[0] in self._headings and term[0] not in self._states:
+                weights[Entry(self._headings[term[0]][1].name, term[1])] = weight
+            else:
+                return None
+        return [replace(statement, weights=weights)]
 
     def _cases(self, statement: Constraint) -> list[tuple[Constraint, set[tuple[int, int]]]] | None:
         images, merged = [], set()

@@ -24,7 +24,7 @@ from credalnet.model.edits.carrying import (
     relinked,
     rewording,
 )
-from credalnet.model.expressions import Constraint, key_of
+from credalnet.model.expressions import Constraint, EventConstraint, key_of
 from credalnet.model.tables import StatedTable
 from credalnet.model.variables import States, Variable
 
@@ -213,19 +213,35 @@ def _edited(
             _complete_strengths(variable, tables)
     variables = {made[name].name: made[name] for name in kept}
     bare = network.assembled(variables, tables)
-    statements = _followed(network, bare, Carrier(pairs, reshapings, network.statements), renaming)
+    lost = _lost_states(network, changed, origins)
+    carrier = Carrier(pairs, reshapings, network.without_event_statements().statements, lost)
+    statements = _followed(network, bare, carrier, renaming)
     if origins:
-        refuse_conflict(bare.system(), statements)
+        linear = [each for each in statements if not isinstance(each, EventConstraint)]
+        refuse_conflict(bare.system(), linear)
     gone = {name: None for name, new in changed.items() if new is None}
     diagram = network.diagram.reshaped({**origins, **gone}).renamed(renaming.variables)
     return network.assembled(variables, tables, statements, network.notes).with_diagram(diagram)
+
+
+def _lost_states(
+    network: CredalNetwork,
+    changed: Mapping[str, Variable | None],
+    origins: Mapping[str, Sequence[Sequence[int]]],
+) -> set[tuple[str, str]]:
+    """Return the states that go or are merged, each after its variable's name."""
+    lost = set()
+    for name in (name for name, new in changed.items() if new is None or name in origins):
+        kept = {sources[0] for sources in origins.get(name, ()) if len(sources) == 1}
+        lost |= {(name, each) for at, each in enumerate(network.states(name)) if at not in kept}
+    return lost
 
 
 def _close_driven_rows(
     network: CredalNetwork, table: StatedTable, origins: Sequence[Sequence[int]]
 ) -> None:
     """Give a new state nothing in the rows that follow parameters, which leave nothing over."""
-    driven, _ = driven_entries(network.system(), network.statements)
+    driven, _ = driven_entries(network.system(), network.without_event_statements().statements)
     name = table.heading.name
     rows = [at // network.heading(name).row_length for each, at in driven if each == name]
     for state in (state for state, sources in enumerate(origins) if not sources):
@@ -251,7 +267,7 @@ def _followed(
     stuck: list[Constraint] = []
     unworded: set[object] = set()
     for sentence in sentences_of(before.statements):
-        images = [carrier.carried(constraint) for constraint in sentence]
+        images = [carrier.carried(constraint, renaming) for constraint in sentence]
         new = flatten(image for image in images if image)
         if len(sentence) == 1 and not sentence[0].source:
             if images[0] is None and not _is_of_removed_table(sentence[0], before, after):
@@ -276,6 +292,8 @@ def _is_of_removed_table(
     constraint: Constraint, before: CredalNetwork, after: CredalNetwork
 ) -> bool:
     """Whether it only sets an entry to parameters, in a table that goes as a whole."""
+    if isinstance(constraint, EventConstraint):
+        return False
     names = [name for name, _ in constraint.terms if not is_parameter(name)]
     is_formula = constraint.lower == constraint.upper and len(constraint.terms) > len(names) == 1
     return is_formula and names[0] not in after.system().tables

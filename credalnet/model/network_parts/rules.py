@@ -15,11 +15,12 @@ from credalnet.model.constructs.parameters import Parameter
 from credalnet.model.constructs.uncertain import Uncertain
 from credalnet.model.expressions import Entry, Expression
 from credalnet.model.labels import Numbers
-from credalnet.model.network_parts.sets import Given, NetworkSets
+from credalnet.model.network_parts.events import NetworkEvents
+from credalnet.model.network_parts.sets import Given
 from credalnet.model.variables import States, Variable
 
 
-class NetworkRules(NetworkSets):
+class NetworkRules(NetworkEvents):
     """The part of `CredalNetwork` that stands in for large or repeated tables."""
 
     def add_gate(
@@ -216,7 +217,6 @@ class NetworkRules(NetworkSets):
     def _ranges(self, entries: Iterable[tuple[Variable, int]]) -> dict[str, tuple[float, float]]:
         ranges = {}
         for heading, position in entries:
-            sets = self.expanded().snapshot()
-            at = sets.entries(heading.name).start + position
-            ranges[heading.entry_label(position)] = sets.lower.item(at), sets.upper.item(at)
+            lower, upper = self._sets_of(heading.name)
+            ranges[heading.entry_label(position)] = lower.item(position), upper.item(position)
         return ranges

@@ -18,10 +18,9 @@ from credalnet.model.constraints.system import ConstraintSystem, System
 from credalnet.model.constructs import expansion, uncertain
 from credalnet.model.constructs.gates import Rule
 from credalnet.model.constructs.uncertain import StatedRows
-from credalnet.model.expressions import Entry, Expression
 from credalnet.model.labels import Numbers, as_numbers, by_label
 from credalnet.model.network_parts.graph import NetworkGraph
-from credalnet.model.variables import States, Variable
+from credalnet.model.variables import Variable
 
 MAX_LISTED_VERTICES = 5_000
 
@@ -109,27 +108,31 @@ class NetworkSets(NetworkGraph):
         self._clear(variable.name, rows).set_intervals(rows.ravel(), 0.0, 1.0)
         self._state(constraints)
 
-    def p(self, name: str, state: States, given: Given = None) -> Expression:
-        """Return a table entry, or a sum of entries of one row, for use in `constrain`."""
-        variable = self.variable(name)
-        first = variable.row(given) * len(variable.states)
-        return Expression({Entry(variable.name, first + i): 1.0 for i in variable.indices(state)})
-
     # Reading the sets
 
     @property
     def is_precise(self) -> bool:
-        """Whether every set is a single point, as in a Bayesian network."""
-        return not self.expanded().snapshot().imprecise
+        """Whether the tables and the linear constraints leave one Bayesian network."""
+        return not self.without_event_statements().expanded().snapshot().imprecise
 
     def intervals(self, name: str) -> tuple[Floats, Floats]:
-        """Return the least and greatest value of each entry of a table, given all constraints."""
-        if self.is_plain:
+        """Return the least and greatest value of each entry of a table, given all constraints.
+
+        Statements on events take a search. Where that is cut short, the bounds are wider.
+        """
+        if self.is_plain and not self.event_statements:
             return super().intervals(name)
-        if not isinstance(rule := self.heading(name), Rule):
-            return self.expanded().intervals(name)
-        table = expansion.full_table(rule, self.expanded().snapshot()).lower.reshape(rule.shape)
+        if not isinstance(heading := self.heading(name), Rule):
+            lower, upper = self._sets_of(heading.name)
+            return lower.reshape(heading.shape).copy(), upper.reshape(heading.shape).copy()
+        sets = self.without_event_statements().expanded().snapshot()
+        table = expansion.full_table(heading, sets).lower.reshape(heading.shape)
         return table, table.copy()
+
+    def _sets_of(self, name: str) -> tuple[Floats, Floats]:
+        """Return the flat bounds of one table of the expanded network."""
+        sets = self.expanded().snapshot()
+        return sets.lower[sets.entries(name)], sets.upper[sets.entries(name)]
 
     def vertices(self, name: str, given: Given = None) -> Floats:
         """Return the extreme distributions of one row, shape (vertices, states).

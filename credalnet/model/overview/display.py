@@ -26,7 +26,7 @@ def model_html(model: Viewable) -> str:
     rest = [*_left_off(len(names), _TABLES_SHOWN, "tables"), *view.remarks[:_TABLES_SHOWN]]
     rest += _left_off(len(view.remarks), _TABLES_SHOWN, "variables")
     parts = [view._replace(rows=view.rows[:_TABLES_SHOWN], remarks=rest).html()]
-    sets, stated = model.expanded().snapshot(), model.system()
+    sets, stated = model.without_event_statements().expanded().snapshot(), model.system()
     if sets.is_network:
         names = [table for name in names for table in table_names(stated.variables[name])]
     parts += [_folded(_table(sets, name)) for name in names[:_TABLES_SHOWN]]

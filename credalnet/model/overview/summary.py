@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 _NAMES_SHOWN = 6
 
+UNNARROWED = "Statements on events may narrow these sets further; queries honour them."
+
 
 class Viewable(Protocol):
     """What an overview reads of a network or a field."""
@@ -30,6 +32,8 @@ class Viewable(Protocol):
     def snapshot(self) -> Snapshot: ...
 
     def expanded(self) -> Viewable: ...
+
+    def without_event_statements(self) -> Viewable: ...
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,8 @@ class Summary(Result):
 
 def summarise(model: Viewable) -> Summary:
     """Describe a model's size and the sets of each of its tables or factors."""
-    snapshot, stated, statements = model.expanded().snapshot(), model.system(), model.statements
+    linear = model.without_event_statements()
+    snapshot, stated, statements = linear.expanded().snapshot(), model.system(), linear.statements
     kinds = {name: "vertices" for name, table in stated.tables.items() if table.vertices}
     kinds |= {name: "constraints" for name, _ in stated.rows_of(statements)}
     kinds |= {name: "linked" for b in snapshot.blocks if len(b.rows) > 1 for name, _ in b.rows}
@@ -134,10 +139,11 @@ def summarise(model: Viewable) -> Summary:
     }
     links |= {"parameters": len(ranges)} if ranges else {}
     entries = sum(table.heading.size for table in stated.tables.values()) - 2 * len(ranges)
-    sizes = {"entries": entries, "constraints": len(statements)}
+    sizes = {"entries": entries, "constraints": len(model.statements)}
+    notes = model.notes if linear is model else (*model.notes, UNNARROWED)
     counts = {"variables": len(variables), **links, **sizes}
     states = {name: variable.states for name, variable in variables.items()}
-    return Summary(kind, counts, states, tuple(tables), model.notes, ranges)
+    return Summary(kind, counts, states, tuple(tables), notes, ranges)
 
 
 def _cell(value: object) -> object:

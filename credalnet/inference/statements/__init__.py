@@ -1,0 +1,1 @@
+"""Queries on networks with statements on the probabilities of any events."""
