@@ -104,16 +104,15 @@ class Proposition:
         )
 
     def written(self, quote: Quote = str) -> str:
-        """Write it as in ``a=yes, (b=no or not c in {x, y})``, where `quote` writes a name."""
+        """Write it as in ``a=yes, (b=no or not (c=x or y))``, where `quote` writes a name."""
         if self.kind == "is":
-            name, states = quote(self.variable), ", ".join(map(quote, self.states))
-            return f"{name}={states}" if len(self.states) == 1 else f"{name} in {{{states}}}"
+            return f"{quote(self.variable)}={' or '.join(map(quote, self.states))}"
         parts = [
             f"({part.written(quote)})" if part.kind in ("and", "or") else part.written(quote)
             for part in self.parts
         ]
         if self.kind == "not":
-            return f"not {parts[0]}"
+            return f"not ({parts[0]})" if len(self.parts[0].states) > 1 else f"not {parts[0]}"
         return (", " if self.kind == "and" else " or ").join(parts)
 
     __str__ = written

@@ -12,6 +12,7 @@ import numpy as np
 from credalnet._arrays import Floats, Ints
 from credalnet.errors import ModelError, list_names, suggest
 from credalnet.model.constructs.diagram import Diagram, Utility, stated_values
+from credalnet.model.events import Chance
 from credalnet.model.expressions import Constraint
 from credalnet.model.network_parts.rules import NetworkRules
 from credalnet.model.network_parts.sets import Given
@@ -145,8 +146,15 @@ class NetworkDecisions(NetworkRules):
 
     def check_constraint(self, constraint: Constraint) -> None:
         super().check_constraint(constraint)
-        for name, _ in constraint.terms:
-            self._refuse_decision(name)
+        for term in constraint.quantity.terms if self._diagram.decisions else ():
+            if not isinstance(term, Chance):
+                self._refuse_decision(term[0])
+                continue
+            above = {atom.variable for atom in term.atoms}
+            for variable in reversed(self.parents_first()):
+                above.update(variable.parent_names if variable.name in above else ())
+            if chosen := sorted(above.intersection(self._diagram.decisions)):
+                raise ModelError(f"{term} depends on the policy for {list_names(chosen)}")
 
     def _clear(self, name: str, rows: Ints) -> StatedTable:
         self._refuse_decision(name)
