@@ -150,3 +150,13 @@ class Keyed(Result, Mapping[Key, Value]):
 
     def __len__(self) -> int:
         return len(self._items)
+
+
+class Record(Result):
+    """A result of a few numbers."""
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the attributes as one row."""
+        import pandas as pd
+
+        return pd.DataFrame([vars(self)])

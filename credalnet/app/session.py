@@ -138,7 +138,7 @@ class Session:
     @_action
     def widen(self, epsilon: float, keep_zeros: bool = False) -> None:
         step = self.step.changed(epsilon=epsilon, keep_zeros=keep_zeros, gesture="widen")
-        assert step.network  # The library checks epsilon.
+        _ = step.network  # The library checks epsilon.
         self._take(step)
 
     # The model

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -64,13 +65,9 @@ class Origin:
     def of_upload(cls, name: str, content: bytes) -> Origin:
         """Open a file that the browser sent. Its name serves only to tell its format."""
         packing = ".gz" if name.lower().endswith(".gz") else ""
-        with TemporaryDirectory() as folder:
-            path = Path(folder, f"model{extension(name) if format_of(name) else ''}{packing}")
+        with _stand_in(name, f"{extension(name) if format_of(name) else ''}{packing}") as path:
             path.write_bytes(content)
-            try:
-                return cls(name, Document.read(path))
-            except CredalError as error:
-                raise CredalError(str(error).replace(str(path), name)) from None
+            return cls(name, Document.read(path))
 
     def has_kept(self, document: Document) -> bool:
         return document.base is self.kept.base and document.text == self.kept.text
@@ -90,12 +87,8 @@ class Origin:
         if format not in (*_OWN_FORMATS, "bif", "xmlbif"):
             raise CredalError(f"the workbench does not write the format {format!r}")
         name = f"{self.stem}.{format}"
-        with TemporaryDirectory() as folder:
-            path = Path(folder, f"model.{format}")
-            try:
-                remarks = _write(document, path)
-            except CredalError as error:
-                raise CredalError(str(error).replace(str(path), name)) from None
+        with _stand_in(name, f".{format}") as path:
+            remarks = _write(document, path)
             text = path.read_text(encoding="utf-8")
         if self.path is None and format in _OWN_FORMATS:
             self.kept = document
@@ -104,6 +97,17 @@ class Origin:
     @property
     def stem(self) -> str:
         return Path(self.name.removesuffix(".gz")).stem
+
+
+@contextmanager
+def _stand_in(name: str, suffix: str) -> Iterator[Path]:
+    """Give a temporary path for a file that is in the browser. Errors use that file's name."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder, f"model{suffix}")
+        try:
+            yield path
+        except CredalError as error:
+            raise CredalError(str(error).replace(str(path), name)) from None
 
 
 def _write(document: Document, path: Path) -> Sequence[str]:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -18,12 +17,13 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from credalnet._arguments import check_flag
 from credalnet._arrays import Bools, Codes, Floats, Ints
-from credalnet._results import Result, View, figure
+from credalnet._estimators import accept_any_table, all_or_nothing
+from credalnet._results import Result, View
+from credalnet._rounding import rounded_down, rounded_up
 from credalnet.classifiers.contest import Contest
 from credalnet.classifiers.costs import Costs, checked_costs, worth_considering
 from credalnet.classifiers.explanation import Caution, explain
 from credalnet.classifiers.inputs import (
-    accept_any_table,
     checked_table,
     class_positions,
     labelled_rows,
@@ -73,7 +73,7 @@ class PosteriorBounds(Result):
 
     def view(self) -> View:
         lines = [
-            (row, *map(_interval, lower, upper), "exact" if exact else "outer")
+            (row, *map(_Range, lower, upper), "exact" if exact else "outer")
             for row, (lower, upper, exact) in enumerate(
                 zip(self.lower, self.upper, self.exact, strict=True)
             )
@@ -81,10 +81,17 @@ class PosteriorBounds(Result):
         return View("Posterior probabilities", ["row", *map(str, self.classes), "bounds"], lines)
 
 
-def _interval(lower: float, upper: float) -> str:
-    return f"[{figure(lower, 4)}, {figure(upper, 4)}]"
+class _Range(NamedTuple):
+    """A cell that is written only if it is shown."""
+
+    lower: float
+    upper: float
+
+    def __str__(self) -> str:
+        return f"[{rounded_down(self.lower, 4)}, {rounded_up(self.upper, 4)}]"
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class CredalClassifier(ClassifierMixin, BaseEstimator):
     """Base of the classifiers, which return every class that no other dominates.
 
@@ -120,11 +127,12 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
         They name the identifiers and the empty classes that were left out.
     """
 
-    costs: Costs
-    discretize: Discretize
-    letter_case: str | None
-    keep_empty_classes: bool
+    costs: Costs = None
+    discretize: Discretize = "auto"
+    letter_case: str | None = None
+    keep_empty_classes: bool = False
 
+    @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from the rows that have a class. A fit that fails changes nothing.
 
@@ -135,14 +143,10 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
         sample_weight : shape (rows,), optional
             How many cases each row stands for. The scale matters: more cases leave less doubt.
         """
-        with self._unchanged_on_failure():
-            self._check_parameters()
-            cases = self._training_cases(checked_table(self, X, fitting=True), y, sample_weight)
-            self._target_name = getattr(y, "name", None)
-            self._encoding = Encoding.learn(cases, self.discretize, self.letter_case)
-            self._learn(self._encoding.code(cases.table), cases.target)
-            self._take_costs()
-            self._form_set()
+        self._check_parameters()
+        self._take_table(checked_table(self, X, fitting=True), y, sample_weight)
+        self._take_costs()
+        self._form_set()
         return self
 
     def predict_set(self, X: ArrayLike) -> Bools:
@@ -224,7 +228,7 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
 
     def to_cases(self, X: ArrayLike) -> pd.DataFrame:
         """Return the rows as the classifier sees them: a state or a gap for each feature in use."""
-        table = self._table(X)
+        table = self._table(X)  # First, since it refuses a classifier that is not fitted.
         return self._encoding.cases(table)
 
     @property
@@ -249,6 +253,13 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
 
     def _check_parameters(self) -> None:
         raise NotImplementedError
+
+    def _take_table(self, table: Table, y: ArrayLike | None, weights: ArrayLike | None) -> None:
+        """Find the classes and the features, and learn from the coded rows."""
+        cases = self._training_cases(table, y, weights)
+        self._target_name = getattr(y, "name", None)
+        self._encoding = Encoding.learn(cases, self.discretize, self.letter_case)
+        self._learn(self._encoding.code(cases.table), cases.target)
 
     def _learn(self, codes: Codes, labels: Labels) -> None:
         """Count the rows."""
@@ -334,15 +345,6 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
 
     def _over_rows(self, X: ArrayLike, ask: Callable[[Any], NDArray[Any]]) -> NDArray[Any]:
         return np.concatenate([ask(contest) for contest in self._contests(X)])
-
-    @contextmanager
-    def _unchanged_on_failure(self) -> Iterator[None]:
-        before = dict(self.__dict__)
-        try:
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
 
 
 def named_sets(sets: Bools, classes: NDArray[Any]) -> list[tuple[Any, ...]]:

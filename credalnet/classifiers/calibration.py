@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -15,15 +16,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from credalnet._arguments import check_between
 from credalnet._arrays import Bools, Floats
+from credalnet._estimators import accept_any_table, all_or_nothing, setting_of
 from credalnet.classifiers.base import named_sets
 from credalnet.classifiers.evaluation.scoring import last_step, predict_set
 from credalnet.classifiers.inputs import (
-    accept_any_table,
     as_table,
     categorical_target,
     class_positions,
     labelled_rows,
-    letter_case_of,
 )
 from credalnet.data.encoding import take_rows
 
@@ -31,6 +31,7 @@ _NEARLY = 1e-9
 """Rounding must cost neither a rank, where coverage times rows is whole, nor a tie."""
 
 
+@dataclass(eq=False, repr=False)
 class CalibratedCredalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """A credal classifier whose sets are widened until they reach a target coverage.
 
@@ -71,33 +72,26 @@ class CalibratedCredalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstima
     [('walk',), ('bus', 'car')]
     """
 
-    def __init__(
-        self,
-        classifier: BaseEstimator,
-        coverage: float = 0.9,
-        *,
-        held_out: float = 0.25,
-        random_state: int | None = 0,
-    ) -> None:
-        self.classifier = classifier
-        self.coverage = coverage
-        self.held_out = held_out
-        self.random_state = random_state
+    classifier: BaseEstimator
+    coverage: float = 0.9
+    _: KW_ONLY
+    held_out: float = 0.25
+    random_state: int | None = 0
 
+    @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the classifier, and find the threshold. A fit that fails changes nothing."""
         check_between(self.coverage, "coverage", 0.01, 1 - _NEARLY)
         check_between(self.held_out, "held_out", 0.01, 0.99)
         whole = judge = clone(self.classifier).fit(X, y)
-        cases = labelled_rows(as_table(X), y, letter_case_of(whole))
+        cases = labelled_rows(as_table(X), y, setting_of(whole, "letter_case"))
         rows, count = np.arange(len(cases.labels)), len(cases.labels)
         predict_set(whole, take_rows(cases.table, rows[:1]))  # Refuses what gives no sets.
         needed = math.ceil(self.coverage / (1 - self.coverage) - _NEARLY)
         if not isinstance(whole, FrozenEstimator):
             size = min(max(round(self.held_out * count), min(needed, count // 2)), count - 1)
-            rows, rest = np.split(
-                np.random.default_rng(self.random_state).permutation(rows), [size]
-            )
+            shuffled = np.random.default_rng(self.random_state).permutation(rows)
+            rows, rest = shuffled[:size], shuffled[size:]
             target = categorical_target(cases, y).iloc[rest]
             judge = clone(self.classifier).fit(take_rows(cases.table, rest), target)
         threshold, notes = 0.0, tuple(getattr(last_step(whole)[1], "notes_", ()))
@@ -119,10 +113,8 @@ class CalibratedCredalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstima
 
     def predict_set(self, X: ArrayLike) -> Bools:
         """Mark each row's classes: booleans, shape (rows, classes), in the order of `classes_`."""
-        sets = predict_set(self._fitted, X)
-        return sets | (
-            _posteriors(self._judge, self.classes_, X) >= self.threshold_ * (1 - _NEARLY)
-        )
+        sets, posteriors = predict_set(self._fitted, X), _posteriors(self._judge, self.classes_, X)
+        return sets | (posteriors >= self.threshold_ * (1 - _NEARLY))
 
     def predict_labels(self, X: ArrayLike) -> list[tuple[Any, ...]]:
         """Return the classes of each row by name."""

@@ -144,18 +144,18 @@ class Contest:
         """Return the undominated class of each row that the precise counterpart likes best."""
         return best_among(self.scores, self.maximal())
 
-    def maximal(self, among: Bools | None = None) -> Bools:
-        """Mark the undominated classes of each row, optionally `among` some candidates.
+    def maximal(self) -> Bools:
+        """Mark the undominated classes of each row."""
+        lower, upper = self.envelope
+        return self.unbeaten(upper >= lower.max(axis=1, keepdims=True) - TIE)
+
+    def unbeaten(self, standing: Bools) -> Bools:
+        """Strike out, in place, the `standing` classes that another of them dominates.
 
         Dominance is transitive, so only classes that are still standing need to challenge others.
         The strongest goes first.
         """
-        lower, upper = self.envelope
-        if among is not None:
-            lower = np.where(among, lower, -np.inf)
-        standing = upper >= lower.max(axis=1, keepdims=True) - TIE
-        if among is not None:
-            standing &= among
+        _, upper = self.envelope
         rows = np.flatnonzero(standing.sum(axis=1) > 1)
         waiting = standing & self.challengers()
         while len(rows := rows[waiting[rows].any(axis=1)]):
@@ -235,7 +235,7 @@ class Decided(Contest):
     def scores(self) -> Floats:
         return self._contest.scores
 
-    def maximal(self, among: Bools | None = None) -> Bools:
+    def maximal(self) -> Bools:
         return self._sets
 
 

@@ -11,7 +11,8 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from credalnet.classifiers.inputs import accept_any_table, checked_table, labelled_rows
+from credalnet._estimators import accept_any_table, all_or_nothing
+from credalnet.classifiers.inputs import checked_table, labelled_rows
 from credalnet.data.cases import MISSING
 from credalnet.data.encoding import Discretize, Table, column_of, learn_measurements
 
@@ -42,6 +43,7 @@ class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def __init__(self, discretize: Discretize = "auto") -> None:
         self.discretize = discretize
 
+    @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Find the cuts, from the rows that have a class."""
         # Whether Yes and yes are one class is for the classifier that follows to ask.

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_array, column_or_1d
+from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
 from credalnet._arrays import Floats, Ints
@@ -20,12 +20,6 @@ from credalnet.errors import DataError
 
 _NO_CLASS = frozenset({"", "?"})
 """Only these texts in y are gaps. A class may well be called NA, and would vanish unseen."""
-
-
-def accept_any_table(tags: Tags) -> Tags:
-    """Tell scikit-learn that text and gaps are welcome."""
-    tags.input_tags.allow_nan = tags.input_tags.string = True
-    return tags
 
 
 def as_table(X: ArrayLike) -> Table:
@@ -82,12 +76,6 @@ def categorical_target(cases: Labelled, y: object) -> pd.Series:
     """Return the labels so that any part of the rows has all the classes, even those it lacks."""
     labels = pd.Categorical.from_codes(cases.labels, cases.classes)
     return pd.Series(labels, name=getattr(y, "name", None))
-
-
-def letter_case_of(estimator: BaseEstimator) -> str | None:
-    """Return the `letter_case` of an estimator, or of one inside it."""
-    settings = getattr(estimator, "estimator", estimator).get_params().items()
-    return next((value for name, value in settings if name.endswith("letter_case")), None)
 
 
 def coded_classes(y: ArrayLike | None, letter_case: str | None) -> tuple[Ints, NDArray[Any]]:

@@ -127,11 +127,8 @@ def learn_categories(
     numbers = None
     if _holds_plain_numbers(column) and column.dtype.kind != "f":
         numbers = np.sort(pd.unique(np.asarray(column)))
-        states, answered, used = (
-            tuple(map(str, numbers.tolist())),
-            _cases(len(column), weights),
-            len(numbers),
-        )
+        states = tuple(map(str, numbers.tolist()))
+        answered, used = _cases(len(column), weights), len(numbers)
     else:
         series = as_series(column, name)
         states, cells = observed_states(series, letter_case), distinct_values(series)[0]

@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement, product
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from credalnet import inference
 from credalnet._arrays import Bools, Floats
@@ -23,13 +24,10 @@ from credalnet.inference.budget import Budget
 from credalnet.inference.results import Bounds, Posterior
 from credalnet.inference.solver import TIME_LIMIT, TOL
 from credalnet.learning.estimators import Estimator
-from credalnet.learning.inputs import CodedCases, Structure, as_network, with_table
+from credalnet.learning.inputs import CodedCases, Structure, known_network, with_table
 from credalnet.learning.parameters import learnt_tables, narrowed
 from credalnet.model import CredalNetwork, Event, Evidence
 from credalnet.model.variables import entry_labels
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_COMPLETIONS = 4_096
 MAX_ENTRIES = 2**24
@@ -107,8 +105,6 @@ class Completions(Result):
 
     def to_frame(self) -> pd.DataFrame:
         """Return the bounds on each entry under each completion."""
-        import pandas as pd
-
         variables = with_table(self.networks[0])
         labels = entry_labels(variables)
         bounds = np.hstack(
@@ -164,7 +160,7 @@ def learn_completions(
     (0.4286, 0.4286)
     """
     estimator = Estimator(s, None, None)
-    known = as_network(structure, frame, letter_case)
+    known = known_network(structure, frame, letter_case)
     cases = CodedCases.checked(known, frame, weights, missing_at_random)
     gaps = cases.open_gaps()
     variables = with_table(known)

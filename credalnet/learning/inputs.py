@@ -97,7 +97,7 @@ class CodedCases:
         ]
 
 
-def as_network(
+def known_network(
     structure: Structure,
     frame: pd.DataFrame,
     letter_case: str | None,

@@ -81,17 +81,16 @@ def check_declared(ways: Mapping[Any, Cutting], declared: Mapping[Any, Sequence[
     """Refuse a way to cut a variable whose declared states say otherwise."""
     for name in ways.keys() & declared.keys():
         way, ends = ways[name], interval_ends(list(map(str, declared[name])))
-        if ends is None or not (
-            way is True
-            or (
-                way == len(ends) - 1
-                if isinstance(way, Integral)
-                else np.array_equal(way, ends[1:-1])
-            )
-        ):
+        if ends is None or not _may_give(way, ends[1:-1]):
             raise DataError(
                 f"`discretize` cannot cut {name!r} so, since the structure declares other states"
             )
+
+
+def _may_give(way: Cutting, cuts: Floats) -> bool:
+    if isinstance(way, Integral):
+        return way is True or way == len(cuts) + 1
+    return np.array_equal(way, cuts)
 
 
 def _given_cuts(name: object, way: object) -> Floats:

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from credalnet._arrays import Floats
 from credalnet.data.counts import EntryCounts
 from credalnet.data.weights import Weights
 from credalnet.errors import list_names
 from credalnet.learning.estimators import Estimator
-from credalnet.learning.inputs import CodedCases, Structure, as_network, with_table
+from credalnet.learning.inputs import CodedCases, Structure, known_network, with_table
 from credalnet.learning.measurements import Binning
 from credalnet.model import Constraint, CredalNetwork, Entry, Source, Variable
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _ROUNDING = 1e-13
 _GAPS_NAMED = 5
@@ -93,7 +91,7 @@ def learn(
     (array([0.4, 0.2]), array([0.8, 0.6]))
     """
     estimator = Estimator(s, confidence, likelihood)
-    known = as_network(structure, frame, letter_case, discretize, weights)
+    known = known_network(structure, frame, letter_case, discretize, weights)
     cases = CodedCases.checked(known, frame, weights, missing_at_random)
     variables = with_table(known)
     gaps, intervals, swamped = cases.open_gaps(), {}, []

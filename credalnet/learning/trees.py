@@ -72,10 +72,8 @@ def mutual_information(
     codes = np.ascontiguousarray(codes, np.int32)
     information = np.zeros((len(sizes), len(sizes)))
     for column, size in enumerate(sizes.tolist()):
-        groups, group_count = (
-            joint_groups(codes[:, column], classes, class_count),
-            size * class_count,
-        )
+        groups = joint_groups(codes[:, column], classes, class_count)
+        group_count = size * class_count
         step = 1 + _COUNTS_AT_A_TIME // (group_count * (int(sizes.max()) + 1))
         for first in range(0, column, step):
             others = slice(first, min(first + step, column))

@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from credalnet._arrays import Bools, Floats
+from credalnet._estimators import all_or_nothing
 from credalnet.errors import DataError, list_names
 from credalnet.stats.generalisation import error_bound
 from credalnet.stats.parameters import Interval
@@ -27,6 +28,7 @@ class _ConsistentLearner(ClassifierMixin, BaseEstimator):
     def __init__(self, pos_label: Any = None) -> None:
         self.pos_label = pos_label
 
+    @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Find the minimal and maximal hypotheses.
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,26 +10,13 @@ from scipy import special
 
 from credalnet._arguments import as_count, check_fraction
 from credalnet._arrays import Bools, Floats
-from credalnet._results import Result, View, figure
+from credalnet._results import Record, View, figure
 from credalnet.errors import DataError
 from credalnet.stats import _checks
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-class _FewNumbers(Result):
-    """A dataclass of a few numbers."""
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return the attributes as one row."""
-        import pandas as pd
-
-        return pd.DataFrame([vars(self)])
-
 
 @dataclass(frozen=True, repr=False)
-class Interval(_FewNumbers):
+class Interval(Record):
     """Limits that hold a `quantity` with probability at least `level`."""
 
     quantity: str
@@ -109,7 +95,7 @@ def exponential_rate(sample: ArrayLike, *, level: float = 0.95) -> Interval:
 
 
 @dataclass(frozen=True, repr=False)
-class RegressionRegion(_FewNumbers):
+class RegressionRegion(Record):
     """The lines that a sample leaves possible at `level`: an ellipse around the fitted one.
 
     Attributes

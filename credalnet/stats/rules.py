@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from credalnet._arguments import as_amount
 from credalnet._arrays import Bools
-from credalnet.classifiers.inputs import accept_any_table, checked_table, labelled_rows
+from credalnet._estimators import accept_any_table, all_or_nothing
+from credalnet.classifiers.inputs import checked_table, labelled_rows
 from credalnet.data.encoding import Discretize, Encoding, Table
 from credalnet.data.features import Feature, Intervals
 from credalnet.errors import DataError, LimitError, list_names
@@ -29,6 +31,7 @@ class _Condition(NamedTuple):
     text: str
 
 
+@dataclass(eq=False, repr=False)
 class RuleClassifier(ClassifierMixin, BaseEstimator):
     """Rules for two classes, whose length is traded against the examples that they miss.
 
@@ -62,19 +65,13 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
     ['sky = sun and wind = low']
     """
 
-    def __init__(
-        self,
-        price: float = 0.25,
-        *,
-        discretize: Discretize = "auto",
-        letter_case: str | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.price = price
-        self.discretize = discretize
-        self.letter_case = letter_case
-        self.random_state = random_state
+    price: float = 0.25
+    _: KW_ONLY
+    discretize: Discretize = "auto"
+    letter_case: str | None = None
+    random_state: int | None = 0
 
+    @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Find the rules of both classes, from the rows that have a class."""
         price = min(as_amount(self.price, "price"), MAX_CONDITION_TESTS)
@@ -86,10 +83,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
             )
         encoding = Encoding.learn(cases, self.discretize, self.letter_case)
         conditions = _conditions(encoding, len(cases.labels))
-        truth, random = (
-            _truth(encoding, conditions, cases.table),
-            np.random.default_rng(self.random_state),
-        )
+        truth = _truth(encoding, conditions, cases.table)
+        random = np.random.default_rng(self.random_state)
         searches = [FormulaSearch(truth, cases.labels == at, price, random) for at in (0, 1)]
         formulas = [search.cheapest() for search in searches]
 

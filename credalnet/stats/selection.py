@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
 from credalnet._arguments import check_between, check_choice, check_fraction
 from credalnet._arrays import Bools, Floats
+from credalnet._estimators import all_or_nothing
 from credalnet.errors import DataError
 from credalnet.stats import _checks, _posterior
 from credalnet.stats.two_sample import RANK_SUM_S, SURVIVAL_S, compare_counts
@@ -28,6 +30,7 @@ _NEAR_THE_CUT = 5.0
 _SMALLEST_SAMPLED_TAIL = 1e-3
 
 
+@dataclass(eq=False, repr=False)
 class ImpreciseTestSelector(SelectorMixin, BaseEstimator):
     """Sort covariates into relevant, irrelevant and undecided by two-sided imprecise tests.
 
@@ -68,21 +71,14 @@ class ImpreciseTestSelector(SelectorMixin, BaseEstimator):
     ['relevant', 'irrelevant']
     """
 
-    def __init__(
-        self,
-        level: float = 0.95,
-        *,
-        correction: Literal["fdr", "bonferroni"] | None = "fdr",
-        keep_undecided: bool = True,
-        s: float | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.level = level
-        self.correction = correction
-        self.keep_undecided = keep_undecided
-        self.s = s
-        self.random_state = random_state
+    level: float = 0.95
+    _: KW_ONLY
+    correction: Literal["fdr", "bonferroni"] | None = "fdr"
+    keep_undecided: bool = True
+    s: float | None = None
+    random_state: int | None = 0
 
+    @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Test every covariate.
 
@@ -188,12 +184,8 @@ class _Design:
         self, X: Floats, y: Any, events: Bools, classes: int = 0, is_censored: bool = False
     ) -> None:
         order = y.argsort()
-        self._columns, self._y, self._events = (
-            np.array(X[order].T, order="C"),
-            y[order],
-            events[order],
-        )
-        self._classes = classes
+        self._columns = np.array(X[order].T, order="C")
+        self._y, self._events, self._classes = y[order], events[order], classes
         self.is_censored = is_censored
         self.tests = classes if classes > 2 else 1
         self.varies = np.fmin.reduce(X) < np.fmax.reduce(X)

@@ -8,21 +8,18 @@ censoring.
 from __future__ import annotations
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from credalnet._arguments import as_count, check_between, check_choice, check_fraction
 from credalnet._arrays import Bools, Floats
-from credalnet._results import Result, View, figure
+from credalnet._results import Record, View, figure
 from credalnet.errors import DataError
 from credalnet.stats import _checks, _posterior
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Alternative: TypeAlias = Literal["less", "greater", "two-sided"]
 Method: TypeAlias = Literal["auto", "sampling", "normal"]
@@ -41,7 +38,7 @@ _CLAIMS = {"less": "X tends to be less", "greater": "X tends to be greater"}
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison(Result):
+class Comparison(Record):
     """The outcome of a test on theta = P(X < Y) + P(X = Y) / 2, or its mirror for "greater".
 
     Attributes
@@ -84,12 +81,6 @@ class Comparison(Result):
             [(label, figure(lower, 3), figure(upper, 3)) for label, lower, upper in rows],
             [f"theta = P(X {sign} Y) + P(X = Y)/2; s = {self.s:.4g}; method: {self.method}"],
         )
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return the attributes as one row."""
-        import pandas as pd
-
-        return pd.DataFrame([asdict(self)])
 
 
 def rank_sum_test(

@@ -66,3 +66,10 @@ def test_scikit_learns_checks():
 def test_mistakes_are_named(calibrated, message):
     with pytest.raises(CredalError, match=message):
         calibrated.fit(*noisy(50))
+
+
+def test_the_costs_of_a_frozen_classifier_are_scored():
+    X, y = [["sun"], ["rain"]] * 20, ["walk", "bus"] * 20
+    frozen = FrozenEstimator(cc.CredalAODE(costs=[[0, 5], [1, 0]]).fit(X, y))
+    evaluation = cc.evaluate(cc.CalibratedCredalClassifier(frozen), X, y, cv=2)
+    assert evaluation.costs.tolist() == [[0, 5], [1, 0]]

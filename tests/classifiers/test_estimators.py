@@ -173,3 +173,9 @@ def test_results_are_strict_json():
     )
     assert bounds["upper"] == naive.predict_bounds(X).upper.tolist()
     assert tuned["evaluation"]["scores"]["output_size"] == tuning.output_size
+
+
+def test_printed_posteriors_are_rounded_outwards():
+    third = np.array([[1 / 3, 2 / 3]])
+    bounds = cc.PosteriorBounds(np.array(["a", "b"]), third, third, np.array([True]))
+    assert "[0.3333, 0.3334]  [0.6666, 0.6667]" in str(bounds)

@@ -204,3 +204,13 @@ def test_the_learners_own_bounds_cover():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(cn.CredalError, match=message):
         call()
+
+
+@pytest.mark.parametrize("kind", [RectangleClassifier, MonotoneClassifier])
+def test_a_failed_fit_keeps_the_earlier_hypothesis(kind):
+    X = [[0, 0], [1, 1], [0, 1]]
+    learner = kind().fit(X[:2], [0, 1])
+    before = learner.predict_set(X)
+    with pytest.raises(cn.DataError, match="fits"):
+        learner.fit(X, [1, 1, 0])
+    assert learner.predict_set(X).tolist() == before.tolist()

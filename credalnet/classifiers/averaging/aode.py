@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
@@ -13,11 +14,9 @@ from credalnet._arrays import Bools, Codes, Floats
 from credalnet.classifiers.averaging.spodes import Spodes
 from credalnet.classifiers.base import STRENGTHS, CredalClassifier
 from credalnet.classifiers.contest import TIE, Contest, Doubts, Gambles, Pairs, PosteriorArrays
-from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.explanation import Caution
 from credalnet.classifiers.naive.counts import NaiveCounts
 from credalnet.data.counts import Labels
-from credalnet.data.encoding import Discretize
 from credalnet.errors import CredalError
 
 MAX_PAIR_ENTRIES = 2**28
@@ -28,6 +27,7 @@ _NEGLIGIBLE_LIKELIHOOD = 1e-4
 _RATIO_TOLERANCE = 1e-14
 
 
+@dataclass(eq=False, repr=False)
 class CredalAODE(CredalClassifier):
     """A weighted average of one-dependence estimators, under a set of priors on the weights.
 
@@ -56,24 +56,9 @@ class CredalAODE(CredalClassifier):
     epsilon_ : float
     """
 
-    def __init__(
-        self,
-        weighting: Literal["compression", "bma"] = "compression",
-        epsilon: float | None = None,
-        s: float = 1.0,
-        *,
-        costs: Costs = None,
-        discretize: Discretize = "auto",
-        letter_case: str | None = None,
-        keep_empty_classes: bool = False,
-    ) -> None:
-        self.weighting = weighting
-        self.epsilon = epsilon
-        self.s = s
-        self.costs = costs
-        self.discretize = discretize
-        self.letter_case = letter_case
-        self.keep_empty_classes = keep_empty_classes
+    weighting: Literal["compression", "bma"] = "compression"
+    epsilon: float | None = None
+    s: float = 1.0
 
     def _check_parameters(self) -> None:
         check_choice(self.weighting, "weighting", ("compression", "bma"))

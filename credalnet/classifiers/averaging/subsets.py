@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -12,19 +13,18 @@ from credalnet._arguments import check_between
 from credalnet._arrays import Bools, Codes, Floats
 from credalnet.classifiers.base import STRENGTHS, CredalClassifier
 from credalnet.classifiers.contest import Contest, Doubts, Gambles, Pairs
-from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.export import class_network
 from credalnet.classifiers.naive.counts import NaiveCounts, sum_least_differences, sum_slots
 from credalnet.classifiers.options import favoured_by_every_option
 from credalnet.data.cases import unused_name
 from credalnet.data.counts import Labels
-from credalnet.data.encoding import Discretize
 from credalnet.data.slots import Slots
 from credalnet.model import CredalNetwork
 
 LEAST_EPSILON = 1e-300
 
 
+@dataclass(eq=False, repr=False)
 class CredalModelAveraging(CredalClassifier):
     """The average of all naive Bayes models, under a set of priors (Corani and Zaffalon 2008).
 
@@ -48,22 +48,8 @@ class CredalModelAveraging(CredalClassifier):
         For each feature in use, how much the data favour linking it to the class.
     """
 
-    def __init__(
-        self,
-        epsilon: float = 0.1,
-        s: float = 1.0,
-        *,
-        costs: Costs = None,
-        discretize: Discretize = "auto",
-        letter_case: str | None = None,
-        keep_empty_classes: bool = False,
-    ) -> None:
-        self.epsilon = epsilon
-        self.s = s
-        self.costs = costs
-        self.discretize = discretize
-        self.letter_case = letter_case
-        self.keep_empty_classes = keep_empty_classes
+    epsilon: float = 0.1
+    s: float = 1.0
 
     def to_network(self) -> CredalNetwork:
         """Return the credal network in which a switch says whether each feature is linked.

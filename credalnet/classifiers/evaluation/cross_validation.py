@@ -15,18 +15,18 @@ from sklearn.utils.validation import has_fit_parameter
 
 from credalnet._arguments import as_count
 from credalnet._arrays import Bools, Floats, Ints
+from credalnet._estimators import setting_of
 from credalnet._parallel import Progress, run_batch
 from credalnet._results import Result, View, figure, plain
 from credalnet.classifiers.costs import checked_costs
 from credalnet.classifiers.evaluation.metrics import COST_METRICS, METRICS, mean
-from credalnet.classifiers.evaluation.scoring import costs_of, last_step, predict_set
+from credalnet.classifiers.evaluation.scoring import last_step, predict_set
 from credalnet.classifiers.inputs import (
     as_table,
     categorical_target,
     class_positions,
     coded_classes,
     labelled_rows,
-    letter_case_of,
     row_weights,
 )
 from credalnet.data.cases import MISSING
@@ -177,7 +177,7 @@ def held_out(
     target, (prefix, last) = categorical_target(cases, y), last_step(classifier)
     if cases.weights is not None and not has_fit_parameter(last, "sample_weight"):
         raise DataError(f"{type(last).__name__} cannot be fitted with `sample_weight`")
-    costs = costs_of(classifier)
+    costs = setting_of(classifier, "costs")
 
     def hold_out(fold: tuple[Ints, Ints]) -> tuple[Bools, Floats, tuple[str, ...]]:
         train, test = fold
@@ -211,7 +211,7 @@ def split(
     sample_weight: ArrayLike | None = None,
 ) -> tuple[Labelled, list[tuple[Ints, Ints]]]:
     """Return the rows that have a class, and folds of positions among those."""
-    table, letter_case = as_table(X), letter_case_of(classifier)
+    table, letter_case = as_table(X), setting_of(classifier, "letter_case")
     cases = labelled_rows(table, y, letter_case, sample_weight)
     if len(cases.labels) < 2:
         raise DataError("cross-validation needs at least 2 rows that have a class")

@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from credalnet._arrays import Bools
+from credalnet._estimators import setting_of
 from credalnet._results import Result, View, plain
 from credalnet.classifiers.base import named_sets
 from credalnet.classifiers.costs import checked_costs
 from credalnet.classifiers.evaluation.cross_validation import Evaluation
-from credalnet.classifiers.evaluation.scoring import costs_of
 from credalnet.data.cases import code_column, find_columns, observed_states, unused_name
 from credalnet.data.weights import checked_weights
 
@@ -59,19 +59,16 @@ class Labelling(Result):
         The scores use the column of `weights`, if the table has it.
         """
         columns = find_columns(rows, classifier.feature_names_in_)
-        X, classes = (
-            rows[list(columns.values())].set_axis(list(columns), axis=1),
-            classifier.classes_,
-        )
-        sets, evaluation = classifier.predict_set(X), None
-        predicted = classifier.predict(X)
+        X = rows[list(columns.values())].set_axis(list(columns), axis=1)
+        sets, predicted = classifier.predict_set(X), classifier.predict(X)
+        classes, evaluation = classifier.classes_, None
         if found := find_columns(rows, [target], required=False):
             truth = rows[found[target]]
             # A word for a gap is a class if the classifier knows it as one.
             known = code_column(truth, [*observed_states(truth, "keep"), *map(str, classes)]) >= 0
             if known.any():
                 posteriors = classifier.predict_proba(X)[known]
-                given = costs_of(classifier)
+                given = setting_of(classifier, "costs")
                 has_weights = weights and find_columns(rows, [weights], required=False)
                 cases = checked_weights(rows, weights if has_weights else None)
                 evaluation = Evaluation(
@@ -101,10 +98,8 @@ class Labelling(Result):
         scores = {"scores": self.evaluation.scores} if self.evaluation else {}
         predictions = [{"line": at, "classes": each, "predicted": one} for at, each, one in answers]
         if self.reasons is not None:
-            for prediction, reason in zip(
-                predictions, self.reasons.to_dict("records"), strict=True
-            ):
-                prediction |= reason
+            reasons = self.reasons.to_dict("records")
+            predictions = [each | why for each, why in zip(predictions, reasons, strict=True)]
         sizes = {"classes": self.classes, "rows": len(self.rows)}
         return plain(sizes | {"predictions": predictions, **scores, "notes": self.notes})
 

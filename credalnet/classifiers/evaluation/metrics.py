@@ -252,11 +252,8 @@ def _outcomes(
 ) -> tuple[Ints, Bools, Floats]:
     """Return the size of each row's set, whether it holds the true class, and the row's weight."""
     _, truth, marks, weights = _marked(y_true, sets, classes, sample_weight)
-    return (
-        marks.sum(axis=1),
-        (marks & (np.arange(marks.shape[1]) == truth[:, None])).any(1),
-        weights,
-    )
+    hits = (marks & (np.arange(marks.shape[1]) == truth[:, None])).any(axis=1)
+    return marks.sum(axis=1), hits, weights
 
 
 def _marked(

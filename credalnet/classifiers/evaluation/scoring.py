@@ -12,7 +12,6 @@ from sklearn.pipeline import Pipeline
 
 from credalnet._arguments import check_choice
 from credalnet._arrays import Bools
-from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.evaluation.metrics import COST_METRICS, METRICS, Metric
 from credalnet.errors import CredalError
 
@@ -36,11 +35,9 @@ def predict_set(estimator: BaseEstimator, X: ArrayLike) -> Bools:
     if hasattr(estimator, "predict_set"):
         return estimator.predict_set(X)
     if isinstance(estimator, Pipeline):
-        transformers = [
-            step for _, step in estimator.steps[:-1] if step not in (None, "passthrough")
-        ]
-        for transformer in transformers:
-            X = transformer.transform(X)
+        for _, step in estimator.steps[:-1]:
+            if step not in (None, "passthrough"):
+                X = step.transform(X)
         return predict_set(estimator[-1], X)
     if hasattr(estimator, "best_estimator_"):
         return predict_set(estimator.best_estimator_, X)
@@ -56,12 +53,6 @@ def last_step(estimator: BaseEstimator) -> tuple[str, BaseEstimator]:
     while isinstance(estimator, Pipeline):
         prefix, estimator = f"{prefix}{estimator.steps[-1][0]}__", estimator[-1]
     return prefix, estimator
-
-
-def costs_of(estimator: BaseEstimator) -> Costs:
-    """Return the costs of a classifier, or of the one inside a pipeline, search or calibration."""
-    settings = estimator.get_params().items()
-    return next((value for name, value in settings if name.split("__")[-1] == "costs"), None)
 
 
 def set_scorer(
@@ -87,10 +78,9 @@ def set_scorer(
         return partial(_score, partial(metric, **settings), 1 if greater_is_better else -1)
     names = {f"neg_{name}" if name in _LOSSES else name: name for name in _METRICS}
     check_choice(metric, "scorer", names)
-    if not greater_is_better or set(settings) != (
-        {"costs"} if names[metric] in COST_METRICS else set()
-    ):
-        wanted = "`costs` and nothing else" if names[metric] in COST_METRICS else "no settings"
+    needed = {"costs"} if names[metric] in COST_METRICS else set()
+    if not greater_is_better or set(settings) != needed:
+        wanted = "`costs` and nothing else" if needed else "no settings"
         raise CredalError(f"the scorer {metric!r} takes {wanted}")
     return set_scorer(_METRICS[names[metric]], greater_is_better=metric in _METRICS, **settings)
 

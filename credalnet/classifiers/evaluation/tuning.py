@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -97,6 +98,7 @@ def tune_output_size(
     boldest, most_cautious = ranges[name]
     folds = cv if hasattr(cv, "split") or not np.iterable(cv) else list(cv)
     seed = int(np.random.default_rng().integers(2**32)) if seed is None else seed
+    score = partial(evaluate, sample_weight=sample_weight, cv=folds, seed=seed, n_jobs=n_jobs)
     trials: dict[float, Evaluation] = {}
 
     def configured(value: float) -> BaseEstimator:
@@ -104,15 +106,7 @@ def tune_output_size(
 
     def excess(value: float) -> float:
         if value not in trials:
-            trials[value] = evaluate(
-                configured(value),
-                X,
-                y,
-                sample_weight=sample_weight,
-                cv=folds,
-                seed=seed,
-                n_jobs=n_jobs,
-            )
+            trials[value] = score(configured(value), X, y)
             if progress:
                 progress(len(trials), _STEPS + 2)
         return trials[value].scores["output_size"] - target

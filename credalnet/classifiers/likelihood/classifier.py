@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any
 
@@ -23,7 +24,6 @@ from credalnet.classifiers.contest import (
     exchanges,
     savings,
 )
-from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.likelihood.fit import (
     FreeFit,
     Tally,
@@ -34,13 +34,13 @@ from credalnet.classifiers.likelihood.gambles import log_likelihoods_against
 from credalnet.classifiers.naive.counts import NaiveCounts
 from credalnet.classifiers.naive.sets import MANY_ROWS, NaiveSet
 from credalnet.data.counts import Labels
-from credalnet.data.encoding import Discretize
 
 _RATIO_TOLERANCE = 1e-10
 _NEARLY_NO_LOSS = 1e-100
 _LEAST_SHARE = 0.03
 
 
+@dataclass(eq=False, repr=False)
 class LikelihoodCredalClassifier(CredalClassifier):
     """All the naive Bayes models that fit nearly best (Antonucci, Cattaneo and Corani 2011).
 
@@ -64,24 +64,10 @@ class LikelihoodCredalClassifier(CredalClassifier):
         What mistakes cost, and how the data are taken; see `CredalClassifier`.
     """
 
-    def __init__(
-        self,
-        alpha: float = 0.5,
-        semi_supervised: bool = True,
-        *,
-        published: bool = False,
-        costs: Costs = None,
-        discretize: Discretize = "auto",
-        letter_case: str | None = None,
-        keep_empty_classes: bool = False,
-    ) -> None:
-        self.alpha = alpha
-        self.semi_supervised = semi_supervised
-        self.published = published
-        self.costs = costs
-        self.discretize = discretize
-        self.letter_case = letter_case
-        self.keep_empty_classes = keep_empty_classes
+    alpha: float = 0.5
+    semi_supervised: bool = True
+    _: KW_ONLY
+    published: bool = False
 
     def critical_alpha(self, X: ArrayLike) -> Floats:
         """Return, for each row, the alpha above which it gets a single class.
@@ -137,10 +123,8 @@ class LikelihoodSet:
             # Where a class has no value of a feature, the row to classify would be its only datum,
             # and would fit it perfectly. Many made-up rows pin that distribution down instead.
             made_up = np.where(observed == 0, MANY_ROWS, 0)
-            matching, observed = (
-                matching + made_up * counts.pooled().smoothed(1),
-                observed + made_up,
-            )
+            matching = matching + made_up * counts.pooled().smoothed(1)
+            observed = observed + made_up
         matching, observed = (
             np.where(counts.is_gap[:, None], counts.classes, table)
             for table in (matching, observed)

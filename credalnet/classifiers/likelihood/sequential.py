@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,13 @@ from credalnet._arguments import check_between, check_flag
 from credalnet._arrays import Bools, Codes, Floats
 from credalnet.classifiers.base import STRENGTHS, CredalClassifier
 from credalnet.classifiers.contest import Contest, Decided
-from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.likelihood.classifier import LikelihoodContest, LikelihoodSet
 from credalnet.classifiers.naive.counts import NaiveCounts
 from credalnet.classifiers.naive.sets import GlobalContest, NaiveSet
 from credalnet.data.counts import Labels
-from credalnet.data.encoding import Discretize
 
 
+@dataclass(eq=False, repr=False)
 class SequentialCredalClassifier(CredalClassifier):
     """`NaiveCredalClassifier`, then `LikelihoodCredalClassifier` among the classes that it leaves.
 
@@ -38,28 +38,12 @@ class SequentialCredalClassifier(CredalClassifier):
         What mistakes cost, and how the data are taken; see `CredalClassifier`.
     """
 
-    def __init__(
-        self,
-        s: float = 1.0,
-        epsilon: float = 1.0,
-        alpha: float = 1.0,
-        semi_supervised: bool = True,
-        *,
-        published: bool = False,
-        costs: Costs = None,
-        discretize: Discretize = "auto",
-        letter_case: str | None = None,
-        keep_empty_classes: bool = False,
-    ) -> None:
-        self.s = s
-        self.epsilon = epsilon
-        self.alpha = alpha
-        self.semi_supervised = semi_supervised
-        self.published = published
-        self.costs = costs
-        self.discretize = discretize
-        self.letter_case = letter_case
-        self.keep_empty_classes = keep_empty_classes
+    s: float = 1.0
+    epsilon: float = 1.0
+    alpha: float = 1.0
+    semi_supervised: bool = True
+    _: KW_ONLY
+    published: bool = False
 
     def critical_alpha(self, X: ArrayLike) -> Floats:
         """Return the alpha above which each row gets a single class.
@@ -112,9 +96,9 @@ class _Stages(Decided):
         self._undecided = np.flatnonzero(self.first.sum(axis=1) > 1)
         self._second_stage = LikelihoodContest(second, slots[self._undecided])
 
-    def maximal(self, among: Bools | None = None) -> Bools:
+    def maximal(self) -> Bools:
         sets, rows = self.first.copy(), self._undecided
-        sets[rows] = self._second_stage.under(self._costs).maximal(among=sets[rows])
+        sets[rows] = self._second_stage.under(self._costs).unbeaten(sets[rows])
         return sets
 
     def critical_alpha(self) -> Floats:

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from credalnet._arguments import check_between, check_choice
 from credalnet._arrays import Codes
 from credalnet.classifiers.base import STRENGTHS, CredalClassifier
 from credalnet.classifiers.contest import Contest
-from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.export import class_network
 from credalnet.classifiers.naive.counts import NaiveCounts
 from credalnet.classifiers.naive.sets import NaiveSet
 from credalnet.data.counts import Labels
-from credalnet.data.encoding import Discretize, Selection
+from credalnet.data.encoding import Selection
 from credalnet.errors import ModelError
 from credalnet.model import CredalNetwork
 
 
+@dataclass(eq=False, repr=False)
 class NaiveCredalClassifier(CredalClassifier):
     """Naive Bayes under a set of Dirichlet priors (Zaffalon 2001).
 
@@ -48,28 +49,12 @@ class NaiveCredalClassifier(CredalClassifier):
     [('bus',), ('bus', 'walk')]
     """
 
-    def __init__(
-        self,
-        s: float = 1.0,
-        epsilon: float = 1.0,
-        prior: Literal["global", "local"] = "global",
-        *,
-        conservative_train: Selection = False,
-        conservative_test: Selection = False,
-        costs: Costs = None,
-        discretize: Discretize = "auto",
-        letter_case: str | None = None,
-        keep_empty_classes: bool = False,
-    ) -> None:
-        self.s = s
-        self.epsilon = epsilon
-        self.prior = prior
-        self.conservative_train = conservative_train
-        self.conservative_test = conservative_test
-        self.costs = costs
-        self.discretize = discretize
-        self.letter_case = letter_case
-        self.keep_empty_classes = keep_empty_classes
+    s: float = 1.0
+    epsilon: float = 1.0
+    prior: Literal["global", "local"] = "global"
+    _: KW_ONLY
+    conservative_train: Selection = False
+    conservative_test: Selection = False
 
     def to_network(self) -> CredalNetwork:
         """Return the credal network of a classifier with the local prior.

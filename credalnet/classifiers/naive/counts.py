@@ -72,10 +72,8 @@ class NaiveCounts:
 
     def pooled(self) -> NaiveCounts:
         """Merge the classes into one."""
-        merged = (
-            c.sum(axis=-1, keepdims=True) for c in (self.classes, self.matching, self.observed)
-        )
-        classes, matching, observed = merged
+        tables = self.classes, self.matching, self.observed
+        classes, matching, observed = (table.sum(axis=-1, keepdims=True) for table in tables)
         return NaiveCounts.ignoring_gaps(classes, matching, observed, self.sizes, self.is_gap)
 
     def smoothed(self, strength: float) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -15,12 +16,10 @@ from credalnet._arrays import Bools, Codes, Floats, Ints
 from credalnet._jit import kernel
 from credalnet.classifiers.base import BATCH_ENTRIES, STRENGTHS, CredalClassifier
 from credalnet.classifiers.contest import Contest, Decided, Decisions
-from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.naive.counts import NaiveCounts
 from credalnet.classifiers.naive.sets import GlobalContest, NaiveSet
 from credalnet.data.cases import MISSING, code_type
 from credalnet.data.counts import Labels
-from credalnet.data.encoding import Discretize
 from credalnet.data.slots import Slots
 
 Unsigned: TypeAlias = NDArray[np.unsignedinteger]
@@ -49,6 +48,7 @@ class _Neighbourhoods(NamedTuple):
     partial: Floats
 
 
+@dataclass(eq=False, repr=False)
 class LazyCredalClassifier(CredalClassifier):
     """The naive credal classifier on each row's neighbours (Corani and Zaffalon 2009).
 
@@ -75,26 +75,10 @@ class LazyCredalClassifier(CredalClassifier):
         The size that is in use. The default is chosen when it is first needed.
     """
 
-    def __init__(
-        self,
-        n_neighbors: int | None = None,
-        step: int = 20,
-        s: float = 1.0,
-        epsilon: float = 1.0,
-        *,
-        costs: Costs = None,
-        discretize: Discretize = "auto",
-        letter_case: str | None = None,
-        keep_empty_classes: bool = False,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.step = step
-        self.s = s
-        self.epsilon = epsilon
-        self.costs = costs
-        self.discretize = discretize
-        self.letter_case = letter_case
-        self.keep_empty_classes = keep_empty_classes
+    n_neighbors: int | None = None
+    step: int = 20
+    s: float = 1.0
+    epsilon: float = 1.0
 
     @property
     def n_neighbors_(self) -> int:
@@ -175,13 +159,12 @@ class _Neighbours:
         parts = np.array_split(
             rows, min(len(rows), 1 + len(rows) * self.entries_of_a_row // BATCH_ENTRIES)
         )
-        near, whole = (
-            np.concatenate(
-                [rest.contest(part, first, self._growth.prior).under(None).best() for part in parts]
-            )
-            == truth
-            for first in (_USUAL_NEIGHBOURS, self._total)
-        )
+
+        def are_right(first: int) -> Bools:
+            contests = (rest.contest(part, first, self._growth.prior) for part in parts)
+            return np.concatenate([contest.under(None).best() for contest in contests]) == truth
+
+        near, whole = are_right(_USUAL_NEIGHBOURS), are_right(self._total)
         losses, gains = (whole & ~near).sum(), (near & ~whole).sum()
         return bool(losses - gains > _STANDARD_ERRORS * np.sqrt(losses + gains))
 
@@ -246,14 +229,9 @@ class _Near(GlobalContest):
     """Each slot serves a single row, so logarithms are taken of products and not of the tables."""
 
     def _log_likelihoods(self) -> tuple[Floats, Floats]:
-        least, most = (
-            _log_products(
-                table.reshape(*self._slots.shape, self.shape[1]),
-                self._models.counts.is_gap[self._slots],
-            )
-            for table in self._models.intervals()
-        )
-        return least, most
+        shape, is_gap = (*self._slots.shape, self.shape[1]), self._models.counts.is_gap[self._slots]
+        least, most = (table.reshape(shape) for table in self._models.intervals())
+        return _log_products(least, is_gap), _log_products(most, is_gap)
 
 
 class _Grown(_Near):

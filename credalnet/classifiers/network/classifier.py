@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
@@ -15,14 +15,12 @@ from credalnet._arguments import check_between
 from credalnet._arrays import Codes, Floats, Ints
 from credalnet.classifiers.base import STRENGTHS, CredalClassifier
 from credalnet.classifiers.contest import Contest
-from credalnet.classifiers.costs import Costs
-from credalnet.classifiers.inputs import checked_table, labelled_rows
+from credalnet.classifiers.inputs import labelled_rows
 from credalnet.classifiers.network.blanket import Tables
 from credalnet.classifiers.network.contest import Classification, NetworkContest
 from credalnet.data.cases import find_columns, state_named, unused_name
 from credalnet.data.counts import count_complete
 from credalnet.data.encoding import (
-    Discretize,
     Encoding,
     Labelled,
     Table,
@@ -44,6 +42,7 @@ _SINGLE_STATE = ("any",)
 _DEFAULTS_OF_LEARNING: dict[str, Any] = {"s": 1.0, "missing_at_random": True, "discretize": "auto"}
 
 
+@dataclass(eq=False, repr=False)
 class CredalNetworkClassifier(CredalClassifier):
     """Maximality in a credal network of any structure, learnt from the data or given by an expert.
 
@@ -78,53 +77,20 @@ class CredalNetworkClassifier(CredalClassifier):
     target_ : str
     """
 
-    def __init__(
-        self,
-        structure: ArcsOrNetwork = None,
-        *,
-        network: CredalNetwork | None = None,
-        target: str | None = None,
-        s: float = 1.0,
-        missing_at_random: bool | Iterable[str] = True,
-        time_limit: float | None = 10.0,
-        n_jobs: int | None = None,
-        costs: Costs = None,
-        discretize: Discretize = "auto",
-        letter_case: str | None = None,
-        keep_empty_classes: bool = False,
-    ) -> None:
-        self.structure = structure
-        self.network = network
-        self.target = target
-        self.s = s
-        self.missing_at_random = missing_at_random
-        self.time_limit = time_limit
-        self.n_jobs = n_jobs
-        self.costs = costs
-        self.discretize = discretize
-        self.letter_case = letter_case
-        self.keep_empty_classes = keep_empty_classes
+    structure: ArcsOrNetwork = None
+    _: KW_ONLY
+    network: CredalNetwork | None = None
+    target: str | None = None
+    s: float = 1.0
+    missing_at_random: bool | Iterable[str] = True
+    time_limit: float | None = 10.0
+    n_jobs: int | None = None
 
     def fit(
         self, X: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Learn the structure's tables, or check the columns against the given network."""
-        with self._unchanged_on_failure():
-            self._check_parameters()
-            table = checked_table(self, X, fitting=True)
-            if self.network is None:
-                self._fit_structure(
-                    self._training_cases(table, y, sample_weight), getattr(y, "name", None)
-                )
-            elif sample_weight is None:
-                self._adopt(self.network, table, y)
-            else:
-                raise ModelError(
-                    "`sample_weight` has no effect on a `network` that is used as it is"
-                )
-            self._take_costs()
-            self._form_set()
-        return self
+        return super().fit(X, y, sample_weight)  # type: ignore[arg-type]
 
     def to_network(self) -> CredalNetwork:
         """Return the network in use. `to_cases` turns rows into its evidence."""
@@ -133,16 +99,25 @@ class CredalNetworkClassifier(CredalClassifier):
 
     def _check_parameters(self) -> None:
         check_between(self.s, "s", *STRENGTHS)
-        if self.network is not None and self.structure is not None:
+        if self.network is None:
+            return
+        if self.structure is not None:
             raise ModelError("give a `structure` to learn or a `network` to use, but not both")
-        if self.network is not None:
-            for name, default in _DEFAULTS_OF_LEARNING.items():
-                if not np.array_equal(getattr(self, name), default):
-                    raise ModelError(f"`{name}` has no effect on a `network` that is used as it is")
-        if not isinstance(self.network, CredalNetwork | None):
+        for name, default in _DEFAULTS_OF_LEARNING.items():
+            if not np.array_equal(getattr(self, name), default):
+                raise ModelError(f"`{name}` has no effect on a `network` that is used as it is")
+        if not isinstance(self.network, CredalNetwork):
             raise ModelError(
                 f"`network` must be a CredalNetwork, not {type(self.network).__name__}"
             )
+
+    def _take_table(self, table: Table, y: ArrayLike | None, weights: ArrayLike | None) -> None:
+        if self.network is None:
+            self._fit_structure(self._training_cases(table, y, weights), getattr(y, "name", None))
+        elif weights is None:
+            self._adopt(self.network, table, y)
+        else:
+            raise ModelError("`sample_weight` has no effect on a `network` that is used as it is")
 
     def _adopt(self, network: CredalNetwork, table: Table, y: ArrayLike | None) -> None:
         columns = self._find_target(network.variables, table, getattr(y, "name", None))

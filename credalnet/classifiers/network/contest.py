@@ -46,12 +46,12 @@ class _Parts(Contest):
         return self._merged(part.scores for part in self._parts)
 
     def under(self, costs: Floats | None) -> Contest:
+        if costs is None:
+            return self
         parts = zip(self._rows, self._parts, strict=True)
-        return (
-            self if costs is None else _Parts([(rows, part.under(costs)) for rows, part in parts])
-        )
+        return _Parts([(rows, part.under(costs)) for rows, part in parts])
 
-    def maximal(self, among: Bools | None = None) -> Bools:
+    def maximal(self) -> Bools:
         return self._merged(part.maximal() for part in self._parts)
 
     def log_ratios_of(self, position: int) -> Floats:
@@ -122,7 +122,7 @@ class EngineContest(Contest):
     def under(self, costs: Floats | None) -> Contest:
         return self if costs is None else _EngineDecisions(self, costs)
 
-    def maximal(self, among: Bools | None = None) -> Bools:
+    def maximal(self) -> Bools:
         return self.undominated(None)
 
     def undominated(self, costs: Floats | None) -> Bools:
@@ -186,5 +186,5 @@ class EngineContest(Contest):
 class _EngineDecisions(Decisions):
     _classes: EngineContest
 
-    def maximal(self, among: Bools | None = None) -> Bools:
+    def maximal(self) -> Bools:
         return self._classes.undominated(self._costs)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -20,17 +21,16 @@ from credalnet.classifiers.contest import (
     separate_gains,
     separate_posteriors,
 )
-from credalnet.classifiers.costs import Costs
 from credalnet.classifiers.export import class_network
 from credalnet.classifiers.tan.messages import FeatureTree, LogTables, log_likelihoods
 from credalnet.data.counts import Labels, count_complete
-from credalnet.data.encoding import Discretize
 from credalnet.errors import ModelError
 from credalnet.learning.trees import tree_parents
 from credalnet.model import CredalNetwork
 from credalnet.model.variables import MAX_TABLE_ENTRIES
 
 
+@dataclass(eq=False, repr=False)
 class CredalTAN(CredalClassifier):
     """Tree-augmented naive Bayes under a set of priors.
 
@@ -56,48 +56,32 @@ class CredalTAN(CredalClassifier):
         The parent of each feature in use, or None for the root.
     """
 
-    def __init__(
-        self,
-        s: float = 1.0,
-        prior: Literal["local", "extreme"] = "local",
-        *,
-        costs: Costs = None,
-        discretize: Discretize = "auto",
-        letter_case: str | None = None,
-        keep_empty_classes: bool = False,
-    ) -> None:
-        self.s = s
-        self.prior = prior
-        self.costs = costs
-        self.discretize = discretize
-        self.letter_case = letter_case
-        self.keep_empty_classes = keep_empty_classes
+    s: float = 1.0
+    prior: Literal["local", "extreme"] = "local"
 
     def to_network(self) -> CredalNetwork:
         """Return the credal network of a classifier with the local prior.
 
         Its first variable is the class, and `to_cases` turns rows into its evidence.
         """
-        states, counts = self.states_, self._counts
-        if not counts.is_local:
+        states, models = self.states_, self._models
+        if not models.is_local:
             raise ModelError(
                 "the extreme prior ties all the tables to one configuration, "
                 "so only a classifier fitted with prior='local' is a credal network"
             )
         network, target = class_network(
-            self._target_name, states, self.classes_[self._modelled], counts.classes, counts.s
+            self._target_name, states, self.classes_[self._modelled], models.classes, models.s
         )
-        names, tree = list(states), counts.tree
+        names, tree = list(states), models.tree
         for node in tree.leaves_first[::-1]:
             name, parent = names[node], self.parents_[names[node]]
             network.add_variable(
                 name, states[name], [target] if parent is None else [target, parent]
             )
-            entries, shape = (
-                slice(*tree.entry_starts[node : node + 2]),
-                network.variable(name).shape,
-            )
-            lower, upper = (np.exp(logs[entries]).T.reshape(shape) for logs in counts.local[:2])
+            entries = slice(*tree.entry_starts[node : node + 2])
+            shape = network.variable(name).shape
+            lower, upper = (np.exp(logs[entries]).T.reshape(shape) for logs in models.local[:2])
             network.set_intervals(name, lower, upper)
         return network
 
@@ -118,7 +102,7 @@ class CredalTAN(CredalClassifier):
         }
 
     def _form_set(self) -> None:
-        self._counts = _TreeSet(self._tree, *self._tally, self.s, self.prior == "local")
+        self._models = _TreeSet(self._tree, *self._tally, self.s, self.prior == "local")
 
     def _conditions(self, feature: str) -> list[str]:
         return [] if (parent := self.parents_[feature]) is None else [parent]
@@ -127,9 +111,8 @@ class CredalTAN(CredalClassifier):
         return (len(self.parents_) + 1) * len(self._modelled)
 
     def _contest(self, codes: Codes) -> Contest:
-        return (_LocalTreeContest if self._counts.is_local else _ExtremeContest)(
-            self._counts, codes
-        )
+        contest = _LocalTreeContest if self._models.is_local else _ExtremeContest
+        return contest(self._models, codes)
 
 
 def _count(tree: FeatureTree, codes: Codes, labels: Labels) -> tuple[Floats, Floats, Floats]:
@@ -206,33 +189,31 @@ class _TreeSet:
 
 
 class _TreeContest(Contest):
-    def __init__(self, counts: _TreeSet, codes: Codes) -> None:
-        super().__init__(len(codes), len(counts.classes))
-        self._counts, self._codes = counts, codes
+    def __init__(self, models: _TreeSet, codes: Codes) -> None:
+        super().__init__(len(codes), len(models.classes))
+        self._models, self._codes = models, codes
 
     @cached_property
     def scores(self) -> Floats:
-        counts = self._counts
-        classes = np.log(counts.classes + counts.s / len(counts.classes))
-        return classes + log_likelihoods(counts.tree, counts.uniform, self._codes, False)
+        models = self._models
+        classes = np.log(models.classes + models.s / len(models.classes))
+        return classes + log_likelihoods(models.tree, models.uniform, self._codes, False)
 
     @cached_property
     def envelope(self) -> tuple[Floats, Floats]:
-        classes, (least, most) = self._counts.classes, self._local_likelihoods
-        return log(classes) + least, np.log(classes + self._counts.s) + most
+        classes, (least, most) = self._models.classes, self._local_likelihoods
+        return log(classes) + least, np.log(classes + self._models.s) + most
 
     def doubts(self) -> Doubts:
-        return self._counts.doubts(self._codes)
+        return self._models.doubts(self._codes)
 
     @cached_property
     def _local_likelihoods(self) -> tuple[Floats, Floats]:
-        return self._likelihoods(self._counts.local)
+        return self._likelihoods(self._models.local)
 
     def _likelihoods(self, tables: LogTables) -> tuple[Floats, Floats]:
-        tree, codes = self._counts.tree, self._codes
-        return log_likelihoods(tree, tables, codes, False), log_likelihoods(
-            tree, tables, codes, True
-        )
+        bound = partial(log_likelihoods, self._models.tree, tables, self._codes)
+        return bound(False), bound(True)
 
 
 class _LocalTreeContest(_TreeContest):
@@ -240,11 +221,11 @@ class _LocalTreeContest(_TreeContest):
         return False
 
     def settle(self, gambles: Gambles) -> Bools:
-        counts = self._counts
-        return separate_gains(gambles, counts.classes, counts.s, *self._local_likelihoods)
+        models = self._models
+        return separate_gains(gambles, models.classes, models.s, *self._local_likelihoods)
 
     def posteriors(self) -> PosteriorArrays:
-        return separate_posteriors(self._counts.classes, self._counts.s, *self._local_likelihoods)
+        return separate_posteriors(self._models.classes, self._models.s, *self._local_likelihoods)
 
 
 class _ExtremeContest(_TreeContest):
@@ -278,30 +259,30 @@ class _ExtremeContest(_TreeContest):
 
     @cached_property
     def _without_prior(self) -> tuple[Floats, Floats]:
-        classes = log(self._counts.classes)
-        least, most = self._likelihoods(self._counts.without_prior)
+        classes = log(self._models.classes)
+        least, most = self._likelihoods(self._models.without_prior)
         return classes + least, classes + most
 
     @cached_property
     def _has_inner_gap(self) -> Bools:
         """Mark the rows in which a gap is the parent of an observed feature."""
         is_gap = np.pad(self._codes < 0, ((0, 0), (0, 1)))
-        return np.logical_or.reduce(is_gap[:, self._counts.tree.parents] & ~is_gap[:, :-1], axis=1)
+        return np.logical_or.reduce(is_gap[:, self._models.tree.parents] & ~is_gap[:, :-1], axis=1)
 
     @cached_property
     def _harmed(self) -> Floats:
         """Each class's least log joint when it has the mass, over all the configurations."""
-        counts, tree, s = self._counts, self._counts.tree, self._counts.s
+        models, tree, s = self._models, self._models.tree, self._models.s
         # The least log likelihood below a node if the mass misses the node's state, and if it hits.
         below = np.zeros((2, len(tree.parents) + 1, *self.shape))
-        every_entry, are_seen = counts.entries(self._codes)
+        every_entry, are_seen = models.entries(self._codes)
         for node in tree.leaves_first:
             entries, is_seen = every_entry[:, node], are_seen[:, node, None]
             missed, hit = below[:, node]
-            in_other_row = counts.without_prior.lower[entries] + np.minimum(missed, hit)
+            in_other_row = models.without_prior.lower[entries] + np.minimum(missed, hit)
             in_this_row = np.minimum(
-                counts.local.lower[entries] + missed, counts.local.upper[entries] + hit
+                models.local.lower[entries] + missed, models.local.upper[entries] + hit
             )
             below[:, tree.parents[node]] += np.where(is_seen, [in_other_row, in_this_row], 0)
         least = np.where(self._has_inner_gap[:, None], self._local_likelihoods[0], below[1, -1])
-        return np.log(counts.classes + s) + least
+        return np.log(models.classes + s) + least

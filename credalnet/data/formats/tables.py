@@ -9,12 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from credalnet.data.files import (
-    PathLike,
-    extension,
-    located,
-    replacing,
-)
+from credalnet.data.files import PathLike, extension, located, replacing
 from credalnet.data.formats.arff import read_arff
 from credalnet.data.formats.cells import as_frame
 from credalnet.data.formats.column_types import Typing

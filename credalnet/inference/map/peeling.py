@@ -29,11 +29,8 @@ class Peeling:
         holders = np.bincount(graph.slot_variable, minlength=len(graph.sizes))
         # Where only one factor holds a variable, the sum of their numbers is that factor's.
         sums = np.bincount(graph.slot_variable, graph.slot_factor, len(graph.sizes))
-        pending, holders, sums = (
-            np.flatnonzero(holders == 1).tolist(),
-            holders.tolist(),
-            sums.tolist(),
-        )
+        pending = np.flatnonzero(holders == 1).tolist()
+        holders, sums = holders.tolist(), sums.tolist()
         tables: dict[int, Floats] = {}
         while pending:
             if holders[variable := pending.pop()] != 1:
@@ -45,11 +42,9 @@ class Peeling:
             for axis, other in enumerate(scope):
                 first = table[(slice(None),) * axis + (slice(1),)]
                 if table.shape[axis] > 1 and (table == first).all():
-                    table, holders[other], sums[other] = (
-                        first,
-                        holders[other] - 1,
-                        sums[other] - factor,
-                    )
+                    table = first
+                    holders[other] -= 1
+                    sums[other] -= factor
                     pending.append(other)
             tables[factor] = table
         for factor, table in tables.items():

@@ -46,7 +46,7 @@ def best_explanations(
 ) -> tuple[list[Explanation], bool]:
     """Return so many of the likeliest possible joint states, and whether that is proved."""
     is_lasting = rewrite.model.is_network and not rewrite.findings.likelihoods
-    rewrite, log_scale = (rewrite, 0.0) if rewrite.model.is_network else _as_network(rewrite)
+    rewrite, log_scale = (rewrite, 0.0) if rewrite.model.is_network else _network_of_field(rewrite)
     snapshot, observed = rewrite.model.snapshot(), rewrite.observed
     is_proved = False
     # On a small network, planning takes longer than most searches. So one plan serves all cases,
@@ -85,7 +85,7 @@ def _whole_plan(snapshot: Snapshot) -> PatternPlan | None:
     return None
 
 
-def _as_network(of_field: Rewrite[MarkovRandomField]) -> tuple[Rewrite[CredalNetwork], float]:
+def _network_of_field(of_field: Rewrite[MarkovRandomField]) -> tuple[Rewrite[CredalNetwork], float]:
     """Write a field as uniform variables with a likelihood for each factor.
 
     Also return the log of the number by which the field's weights exceed the probabilities.
