@@ -9,14 +9,14 @@ from credalnet.elicitation import SCALES
 LEVELS = ["low", "medium", "high"]
 
 
-def large_file(sentences: int, parents: int, seed: int, *, tied: bool = False) -> list[str]:
+def large_file(sentences: int, parents: int, seed: int, *, tied: str | None = None) -> list[str]:
     """Return the lines of a ``.credal`` file with ranges, words, ratios, sums and influences.
 
     Variables have two or three states and up to `parents` parents. With `tied`, a sentence also
-    links each table to the one before it.
+    links each table to an earlier one: the "last", the "first" or "any".
     """
     rng = np.random.default_rng(seed)
-    graph, said, states, previous = [], [], {}, None
+    graph, said, states, earlier = [], [], {}, []
     while len(said) < sentences:
         name = f"x{len(states)}"
         count = min(len(states), int(rng.integers(1, parents + 1)))
@@ -27,9 +27,10 @@ def large_file(sentences: int, parents: int, seed: int, *, tied: bool = False) -
         said += [f"{parent} raises {name}" for parent in family if rng.random() < 0.5]
         entries = _entries(name, family, states, rng)
         said += [_sentence(entries, at, rng) for at in range(len(entries)) if rng.random() < 0.8]
-        if tied and previous:
-            said.append(_ratio(entries[0], previous))
-        previous = entries[0]
+        if tied and earlier:
+            other = rng.integers(len(earlier)) if tied == "any" else {"first": 0, "last": -1}[tied]
+            said.append(_ratio(entries[0], earlier[other]))
+        earlier.append(entries[0])
     return graph + said[:sentences]
 
 

@@ -110,7 +110,10 @@ def _large_files() -> str:
         (5_000, "up to 2 parents", large_file(5_000, 2, seed=7)),
         (5_000, "up to 3 parents", large_file(5_000, 3, seed=8)),
         (5_000, "up to 5 parents", large_file(5_000, 5, seed=9)),
-        (1_000, "up to 2 parents, each tied to the last", large_file(1_000, 2, seed=7, tied=True)),
+        *(
+            (5_000, f"up to 2 parents, each tied to {words}", large_file(5_000, 2, 7, tied=tied))
+            for tied, words in [("last", "the last"), ("any", "any other"), ("first", "the first")]
+        ),
     ]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "large.credal")

@@ -12,4 +12,5 @@ from .lp import Solution as Solution
 from .polytope import Polytope as Polytope
 from .programs import CheckedProgram as CheckedProgram
 from .ranges import ranges_of as ranges_of
+from .redundancy import needed_sentences as needed_sentences
 from .vertices import vertices_of as vertices_of

@@ -21,7 +21,7 @@ from credalnet.polytopes.rational import LAST_BITS, PLAYS
 if TYPE_CHECKING:
     from credalnet.polytopes.polytope import Polytope
 
-_NOISE = 1e-13
+NOISE = 1e-13
 """A sum that is below this share of its terms counts as 0."""
 
 _VISIBLE = 1e-7
@@ -99,10 +99,10 @@ class Checker:
             return doubtful, np.zeros(len(terms)), np.zeros(len(point))
         slack = np.where(duals > 0, above, below)
         duals[slack == np.inf] = 0.0
-        slack[(slack <= _NOISE * terms) | (duals == 0)] = 0.0
+        slack[(slack <= NOISE * terms) | (duals == 0)] = 0.0
         reduced, weights = self._reduced(cost, duals)
         room = np.where(reduced > 0, point - self.lower, self.upper - point)
-        room[(slope := np.abs(reduced)) <= _NOISE * weights] = 0.0
+        room[(slope := np.abs(reduced)) <= NOISE * weights] = 0.0
         return doubtful, np.abs(duals) * slack, slope * room
 
     def _reduced(self, cost: Floats | float, duals: Floats) -> tuple[Floats, Floats]:
@@ -117,7 +117,7 @@ class Checker:
         if doubtful.any():
             # An entry near its row's total is as small as the rest of the row: 1 is not 1 - 1e-15.
             sizes = np.fmin(point, np.abs(self._entry_totals - point))
-            doubtful = excess > LAST_BITS * terms + _NOISE * (self._both @ sizes)[len(terms) :]
+            doubtful = excess > LAST_BITS * terms + NOISE * (self._both @ sizes)[len(terms) :]
         positive = np.where(point > 0, point, np.inf)
         if positive.min() * self._least_weight < _VISIBLE * point.max():
             doubtful |= (excess > -FEASIBILITY * terms) & self._hides_a_term(point, positive, terms)

@@ -2,32 +2,33 @@
 
 One solve pushes many entries at once. Its multipliers tie the rows into pieces, and those of one
 piece prove its part of the cost least whatever the other pieces do. So an entry that is pushed
-alone in its piece has reached its own extreme. The others wait for another solve.
+alone in its piece has reached its own extreme. So has one that meets a bound from `Propagation`.
+The others wait for another solve.
 """
 
 from __future__ import annotations
 
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from credalnet._arrays import Bools, Floats, Ints, starts
+from credalnet.polytopes.certificates import NOISE
 from credalnet.polytopes.intervals import ROUNDING
+from credalnet.polytopes.lp import FEASIBILITY
+from credalnet.polytopes.propagation import Propagation
+from credalnet.polytopes.spacing import Spacing, are_alone
 
 if TYPE_CHECKING:
     from credalnet.polytopes.polytope import Polytope
-
-_LARGE = 300
-"""In a component with fewer entries, those that are pushed together would seldom be alone."""
-
-_FIRST_SPACING = 24
-"""The distance between entries that are pushed together, at first. It grows if they interfere."""
 
 
 def ranges_of(polytope: Polytope) -> tuple[Floats, Floats, Floats]:
     """Return each entry's least and greatest value, and a point that is positive where any is.
 
-    A range is wider than the truth only in a component too large for exact arithmetic.
+    A range is wider than the truth by more than `FEASIBILITY` of its ends only in a component too
+    large for exact arithmetic.
     """
     search, units = _ExtremeSearch(polytope), polytope.units
     # In a row of two entries, the points that bound the smaller bound the larger.
@@ -51,44 +52,54 @@ class _ExtremeSearch:
         self._outer = polytope.tighten_rows(polytope.lower, polytope.upper)
         self._row = np.arange(len(polytope.sizes)).repeat(polytope.sizes)
         self._component = polytope.components()[0][self._row]
-        self._is_large = np.bincount(self._component)[self._component] > _LARGE
         self.reached = polytope.upper.copy(), polytope.lower.copy()
         self.total, self.count = np.zeros(len(self._row)), 0
+        self._box = None
+        if Spacing(self._component).is_large.any():
+            self._box, cuts = Propagation(polytope), starts(polytope.sizes)
+            # Where influences order the rows, one point is extreme for a state in all of them.
+            for states, sign in product((cuts[:-1], cuts[1:] - 1), (1.0, -1.0)):
+                self._solve(states, sign)
 
     def push(self, side: int, is_asked: Bools) -> Floats:
         """Reach some entries' lower ends or upper ends, and return how far each may lie beyond."""
         sign, units, outer = (1.0, -1.0)[side], self._polytope.units, self._outer[side]
-        is_open, beyond, spacing = is_asked.copy(), np.zeros(len(units)), _FIRST_SPACING
+        is_open, beyond = is_asked.copy(), np.zeros(len(units))
+        spacing, reached = Spacing(self._component), self.reached[side]
         while True:
             if self.count:
-                is_open &= sign * (self.reached[side] - outer) > ROUNDING * outer
+                is_open &= sign * (reached - outer) > ROUNDING * outer
+            if self._box:
+                room = sign * reached + self._box.most.reshape(2, -1)[side]
+                is_met = is_open & (np.abs(room) <= FEASIBILITY * reached)
+                beyond[is_met], is_open[is_met] = (
+                    np.where(room > NOISE * reached, room, 0)[is_met],
+                    False,
+                )
             if not len(waiting := np.flatnonzero(is_open)):
                 return beyond
-            stretch = (
-                self._component[waiting] * len(units)
-                + (waiting // spacing) * self._is_large[waiting]
-            )
-            chosen = waiting[np.unique(stretch, return_index=True)[1]]
-            cost = np.zeros(len(units))
-            cost[chosen] = sign / units[chosen]
-            point, _, _, duals = self._program.optimum(cost)
-            self._meet(point)
-            gaps, is_proved = self._program.gaps[chosen], _are_alone(self._component[chosen])
-            if not is_proved.all():
+            at, is_crowded = spacing.choose(waiting)
+            chosen = waiting[at]
+            duals = self._solve(chosen, sign)
+            gaps, is_proved = self._program.gaps[chosen], are_alone(self._component[chosen])
+            if is_crowded.any():
                 pieces = self._polytope.components(duals[: len(self._polytope.at_most)] != 0)[0]
-                is_proved |= _are_alone(pieces[self._row[chosen]]) & (gaps == 0)
-                spacing *= 2 if is_proved.mean() < 0.5 else 1
+                is_proved |= are_alone(pieces[self._row[chosen]]) & (gaps == 0)
+                spacing.learn(chosen[is_crowded], is_proved[is_crowded])
             beyond[chosen] = gaps * units[chosen] * is_proved
-            is_open[chosen[is_proved]] = False
+            is_open[proved := chosen[is_proved]] = False
+            if self._box:
+                self._box.tighten(side * len(units) + proved, (beyond - sign * reached)[proved])
 
-    def _meet(self, point: Floats) -> None:
+    def _solve(self, entries: Ints, sign: float) -> Floats:
+        """Push some entries together, keep the point, and return the multipliers."""
+        cost = np.zeros(len(self._row))
+        cost[entries] = sign / self._polytope.units[entries]
+        point, _, _, duals = self._program.optimum(cost)
         np.minimum(self.reached[0], point, out=self.reached[0])
         np.maximum(self.reached[1], point, out=self.reached[1])
         self.total += point
         self.count += 1
         if self.count == 1:
             self._program.prefer_primal()
-
-
-def _are_alone(labels: Ints) -> Bools:
-    return np.bincount(labels)[labels] == 1
+        return duals
