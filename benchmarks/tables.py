@@ -38,6 +38,7 @@ def files():
     yield "Large integers", pd.DataFrame(random.integers(0, 10**6, SHAPE)), {}
     yield "Measurements, 3 decimals", measurements, {"float_format": "%.3f"}
     yield "Measurements, 17 digits", measurements, {}
+    yield "The same, with Windows' line ends", measurements, {"lineterminator": "\r\n"}
     yield "Mixed, with gaps and a name for each row", mixed, {}
     yield "Mixed, semicolons and decimal commas", mixed, {"sep": ";", "decimal": ","}
     yield "Mixed, every cell quoted", mixed, {"quoting": csv.QUOTE_ALL}

@@ -14,7 +14,7 @@ import pandas as pd
 
 from credalnet._arguments import check_choice
 from credalnet._arrays import Codes, Floats
-from credalnet.errors import DataError, list_names, suggest
+from credalnet.errors import DataError, FormatError, list_names, suggest
 
 MISSING, UNKNOWN = -1, -2
 GAP_WORDS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null"})
@@ -230,6 +230,13 @@ def cell_label(column: pd.Series, at: int) -> str:
     row = "line" if column.index.name == "line" else "row"
     place = f"column {column.name!r}, {row} {column.index[at]}"
     return f"{column.attrs['file']}, {place}" if "file" in column.attrs else place
+
+
+def refuse_gaps(table: pd.DataFrame, labels: Iterable[Hashable]) -> None:
+    """Refuse a file's table if one of some columns has a gap."""
+    for label in labels:
+        if (gaps := table[label].isna().to_numpy()).any():
+            raise FormatError(f"{cell_label(table[label], int(gaps.argmax()))} has no value")
 
 
 class _StateMatcher:

@@ -43,6 +43,11 @@ def extension(path: PathLike) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
+def is_stored_as_it_is(path: Path) -> bool:
+    """Tell whether `read_bytes` would give just what a regular file holds."""
+    return path.is_file() and not _is_packed(path) and path.stat().st_size <= MAX_BYTES
+
+
 def read_bytes(path: PathLike) -> bytes:
     """Return a file's contents, unpacked if its name ends in ``.gz``."""
     try:

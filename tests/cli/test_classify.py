@@ -107,6 +107,33 @@ def test_costs_come_from_a_table_by_name(cli, tmp_path):
     assert "CredalModelAveraging() with costs" in evaluated and "cost65" in evaluated
 
 
+@pytest.mark.parametrize(
+    "costs",
+    [
+        "walk,true,bus\n1,bus,0\n0,walk,500.5\n",
+        ",Walk,bus,Remarks\nbus,1,0,2 reviews\nwalk,0,500.5,\n",
+    ],
+)
+def test_the_columns_of_the_costs_may_have_any_order_and_remarks(cli, tmp_path, costs):
+    (tmp_path / "costs.csv").write_text(costs)
+    arguments = "--classifier", "averaging", "--costs", "costs.csv", "--label", "new.csv", "--json"
+    labelled = json.loads(cli("classify", "trips.csv", *arguments).out)
+    assert [row["predicted"] for row in labelled["predictions"]] == ["walk"] * 3
+
+
+@pytest.mark.parametrize(
+    ("costs", "message"),
+    [
+        ("true,walk,bus\nbus,1,\nwalk,0,5\n", "column 'bus', line 2 has no value"),
+        ("walk,bus\n1,0\n0,5\n", "need a column that names the true classes"),
+        ("true,walk,bus,taxi\nbus,1,0,2\nwalk,0,5,2\n", "column for 'taxi', which is no class"),
+    ],
+)
+def test_faulty_costs_are_named(cli, tmp_path, costs, message):
+    (tmp_path / "costs.csv").write_text(costs)
+    assert message in cli("classify", "trips.csv", "--costs", "costs.csv").err
+
+
 def test_weights_are_copies_of_rows(cli, tmp_path):
     rows = "weather,km,travel,n\nsunny,1.5,walk,6\nrain,9.5,bus,5\nfog,8.5,bus,1\n"
     (tmp_path / "counted.csv").write_text(rows)

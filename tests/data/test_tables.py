@@ -362,3 +362,20 @@ def test_the_weights_of_arff_rows_are_kept_and_used(read):
     assert chow_liu(frame).variables == ("n", "c")
     with pytest.raises(cn.DataError, match="column 'weight' holds the weights"):
         NaiveCredalClassifier().fit(frame.drop(columns="c"), frame["c"])
+
+
+@pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ",")])
+def test_long_numbers_are_rounded_correctly(read, separator, mark):
+    numbers = np.random.default_rng(0).normal(50, 10, (1000, 2)) * 10.0 ** np.array([0, -7])
+    rows = (separator.join(map(repr, row)).replace(".", mark) for row in numbers.tolist())
+    assert np.array_equal(read("\n".join([f"a{separator}b", *rows])), numbers)
+
+
+def test_a_row_with_256_cells_too_many_is_refused(read):
+    with pytest.raises(cn.FormatError, match="line 402 has 258 cells"):
+        read("a,b\n" + "1,2\n" * 400 + "1," * 257 + "2\n")
+
+
+def test_a_cell_of_two_lines_is_the_same_from_windows(read):
+    frame = read('\ufeff"a,b",c\r\n"one\r\ntwo",1\r\nthree,2')
+    assert values(frame) == {"a,b": ["one\ntwo", "three"], "c": [1, 2]}

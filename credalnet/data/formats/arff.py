@@ -36,7 +36,7 @@ def read_arff(text: Lines, typing: Typing) -> pd.DataFrame:
     """Return the table, with what the file declares of its columns in ``attrs``."""
     if typing.decimal == ",":
         raise FormatError("numbers in ARFF have a decimal point, so `decimal` does not apply")
-    lines = _content(text.content.decode().split("\n"))
+    lines = _content(text.between(0, len(text)))
     attributes = _read_header(lines)
     grid, weights = _read_rows(lines, attributes)
     names, numbers = [attribute.name for attribute in attributes], grid.lines

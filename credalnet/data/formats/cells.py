@@ -7,7 +7,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
-from itertools import compress, count
+from itertools import compress, count, filterfalse
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -33,7 +33,7 @@ def _number_pattern(point: str, group: str) -> re.Pattern[str]:
     return re.compile(rf"[+-]?(?:{whole}(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 
 
-NUMBER = {".": _number_pattern(".", ", \xa0\u202f"), ",": _number_pattern(",", ". \xa0\u202f")}
+_NUMBER = {".": _number_pattern(".", ", \xa0\u202f"), ",": _number_pattern(",", ". \xa0\u202f")}
 """How a number is written with each decimal mark."""
 
 _LEADING_ZERO = re.compile(r"\n[+-]?0\d")
@@ -109,12 +109,17 @@ class TextColumn:
         """Say where a text first stands."""
         return f"column {name!r}, line {lines[self.holds(text).argmax()]}"
 
+    def words(self, mark: str) -> Iterator[str]:
+        """Yield the texts that are neither gaps nor numbers with that decimal mark."""
+        others = filterfalse(_NUMBER[mark].fullmatch, self.texts)
+        return (text for text in others if text.casefold() not in GAP_WORDS)
+
     @cached_property
     def readings(self) -> dict[str, Floats]:
         """The texts as numbers, with each decimal mark for which all are numbers or gaps."""
         readings = {}
-        for mark, pattern in NUMBER.items():
-            if all(pattern.fullmatch(t) or t.casefold() in GAP_WORDS for t in self.texts):
+        for mark in _NUMBER:
+            if not any(self.words(mark)):
                 is_gap = _among(map(str.casefold, self.texts), GAP_WORDS)
                 written = "\n".join(compress(self.texts, (~is_gap).tolist()))
                 readings[mark] = values = np.full(len(is_gap), np.nan)

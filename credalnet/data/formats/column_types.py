@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -11,14 +11,7 @@ import numpy as np
 
 from credalnet._arrays import Ints
 from credalnet.data.cases import GAP_WORDS, match_names
-from credalnet.data.formats.cells import (
-    MOST_CODES,
-    NUMBER,
-    SURE_GAPS,
-    NumberColumn,
-    ReadColumn,
-    TextColumn,
-)
+from credalnet.data.formats.cells import MOST_CODES, SURE_GAPS, NumberColumn, ReadColumn, TextColumn
 from credalnet.errors import FormatError
 
 _FAILED_FORMULA = re.compile(r"#[A-Z/0]+[!?]")
@@ -75,7 +68,7 @@ class Typing(NamedTuple):
                 return required or not column.needs_its_spelling(mark)
         # Past so many words a column is plainly text, and the rest need not be looked at.
         most = None if required else len(column.texts) // MOST_CODES + _KINDS_OF_FAILURE
-        words = min((list(islice(_words(column, mark), most)) for mark in marks), key=len)
+        words = min((list(islice(column.words(mark), most)) for mark in marks), key=len)
         if required or (len(words) != most and _are_slips(words, column)):
             word = column.first_of(words)
             raise FormatError(f"{column.place(name, word, lines)}: {word!r} is not a number")
@@ -101,11 +94,6 @@ class Typing(NamedTuple):
 def _proven_mark(columns: Iterable[ReadColumn]) -> str | None:
     proven = {column.proven_mark for column in columns} - {None}
     return proven.pop() if len(proven) == 1 else None
-
-
-def _words(column: TextColumn, mark: str) -> Iterator[str]:
-    is_number = NUMBER[mark].fullmatch
-    return (text for text in column.texts if not (is_number(text) or text.casefold() in GAP_WORDS))
 
 
 def _are_slips(words: list[str], column: TextColumn) -> bool:

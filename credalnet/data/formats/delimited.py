@@ -13,7 +13,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from io import BytesIO
 from typing import IO, Any
 
 import numpy as np
@@ -51,6 +50,9 @@ _CELLS_AT_A_TIME = 2_000_000
 _GAPS_AMONG_MEASUREMENTS = sorted(
     {"NaN", *SURE_GAPS, *GAP_WORDS, *(word.upper() for word in GAP_WORDS)}
 )
+_IS_OLD_PANDAS = np.lib.NumpyVersion(pd.__version__) < "3.1.0"
+_CORRECT_ROUNDING = {"float_precision": "round_trip"} if _IS_OLD_PANDAS else {}
+"""Before 3.1, pandas would otherwise miss the last digit of some long numbers."""
 _SURE_WORD = re.compile(r"(?!true|false|inf|nan)[^\W\d].*", re.IGNORECASE)
 _FORMULA = re.compile(r"[' ]*(?:[=@\t\r]|[+-](?!\d*\.?\d*(?:[eE][+-]?\d+)?\Z))")
 """How a text begins that a spreadsheet would run, or that looks like one already protected."""
@@ -146,7 +148,7 @@ class _Table:
             yield from enumerate(self._rows())
             return
         is_doubtful = may_be_empty | (self._lines.count(self._separator)[first:] != self._width - 1)
-        if b'"' in self._lines.content:  # A separator in quotes may make up for a lost cell.
+        if self._lines.has_quotes:  # A separator in quotes may make up for a lost cell.
             is_doubtful |= last.holds("")
         doubtful = np.flatnonzero(is_doubtful)
         rows = _split(self._lines.at(first + doubtful), self._separator)
@@ -183,7 +185,7 @@ class _Table:
             head = heads[at]
             if at not in numeric:
                 cells, texts = distinct_values(column)
-                columns[at] = TextColumn(cells, _unprotected(texts))
+                columns[at] = TextColumn(cells, _as_typed(texts))
             elif _holds_plain_numbers(values := column.to_numpy()):
                 columns[at] = NumberColumn(values, head.is_written_as_whole(mark), head.proven_mark)
         return columns
@@ -195,14 +197,13 @@ class _Table:
             header=0,
             names=range(self._width),
             index_col=False,
-            skipinitialspace=b" " in self._lines.content,  # It slows the parser.
+            skipinitialspace=self._lines.has_spaces,  # It slows the parser.
             skip_blank_lines=False,
             keep_default_na=False,
             compression=None,
+            **_CORRECT_ROUNDING,
             **options,
         )
-        stream = BytesIO(self._lines.content)
-        stream.seek(self._lines.starts[self._header.line - 1])
         path = self._lines.plain_path
         is_whole_file = path and self._header.line == 1 and len(positions) == self._width
         # Its warnings are of mixed columns and long rows, which are both looked at again.
@@ -211,7 +212,8 @@ class _Table:
                 with suppress(pd.errors.ParserError):
                     return read(path)
             try:
-                return read(stream, usecols=positions)
+                with self._lines.opened(self._header.line - 1) as stream:
+                    return read(stream, usecols=positions)
             except pd.errors.ParserError as error:
                 for _ in self._rows():  # This names the line, which pandas does not.
                     pass
@@ -288,5 +290,8 @@ def _unprotect(text: str) -> str:
     return text[1:] if text.startswith("'") and _protect(text[1:]) == text else text
 
 
-def _unprotected(texts: list[str]) -> list[str]:
-    return [_unprotect(text.strip()) for text in texts] if "'" in "".join(texts) else texts
+def _as_typed(texts: list[str]) -> list[str]:
+    """Take off what saving added: an apostrophe, and a return before each line feed."""
+    if "\r" in (joined := "".join(texts)):
+        texts = [text.replace("\r\n", "\n") for text in texts]
+    return [_unprotect(text.strip()) for text in texts] if "'" in joined else texts

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -271,9 +272,31 @@ def _described(classifier: Any) -> str:
 
 
 def _read_costs(read: Callable[..., pd.DataFrame], path: Path) -> pd.DataFrame:
-    """Read a table whose first column names the true classes."""
-    names = read(path, text=True).columns
-    return read(path, text=True, numeric=list(names[1:])).set_index(names[0])
+    """Read a square table. The column that repeats the header's names has the true classes."""
+    from credalnet.data.cases import match_column, refuse_gaps
+
+    table = read(path, text=True)
+    header = list(table.columns)
+    places = {name: match_column(table[name], header) for name in header}
+    true = max(header, key=lambda name: (places[name] >= 0).sum())
+    if (places[true] < 0).all():
+        raise cn.FormatError(
+            f"{path}: the costs need a column that names the true classes as the header names "
+            "the answers"
+        )
+    # A further column holds remarks if it has no row of its own, and no cell is a number.
+    answers = [
+        name
+        for at, name in enumerate(header)
+        if name != true and (at in places[true] or any(map(_is_number, table[name].dropna())))
+    ]
+    table = read(path, text=True, numeric=answers)
+    refuse_gaps(table, [true, *answers])
+    return table.set_index(true)[answers]
+
+
+def _is_number(text: str) -> bool:
+    return re.fullmatch(r"[+-]?[\d.,]+", text) is not None
 
 
 def _advise(evaluation: Evaluation, kind: Kind, coverage: float | None) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -99,30 +99,22 @@ def _read_joint_utility(
     """Read a table with a row for each joint state: a column for each target and each action."""
     import pandas as pd
 
-    from credalnet.data.cases import code_cases, find_columns
+    from credalnet.data.cases import code_cases, find_columns, refuse_gaps
 
     states = {network.variable(name).name: network.states(name) for name in targets}
     table = cn.read_table(path, text=True, columns=list(states), **read_options)
     of_targets = find_columns(table, states).values()
     actions = [label for label in table.columns if label not in of_targets]
     table = cn.read_table(path, text=True, numeric=actions, **read_options)
-    _refuse_gaps(table, table.columns)
+    refuse_gaps(table, table.columns)
     codes = code_cases(table, states).T
     index = pd.MultiIndex(list(states.values()), list(codes), names=list(states))
     return table[actions].set_axis(index)
 
 
-def _refuse_gaps(table: pd.DataFrame, labels: Iterable[Any]) -> None:
-    from credalnet.data.cases import cell_label
-
-    for label in labels:
-        if (gaps := table[label].isna().to_numpy()).any():
-            raise cn.FormatError(f"{cell_label(table[label], int(gaps.argmax()))} has no value")
-
-
 def _read_utility(path: Path, states: Sequence[str], **read_options: Any) -> pd.DataFrame:
     """Read a table of numbers whose rows are named by its first column that is not a state."""
-    from credalnet.data.cases import state_named
+    from credalnet.data.cases import refuse_gaps, state_named
 
     header = cn.read_table(path, text=True, columns=states, **read_options).columns
     others = [label for label in header if state_named(label, states) is None]
@@ -131,5 +123,5 @@ def _read_utility(path: Path, states: Sequence[str], **read_options: Any) -> pd.
     # Beside the states' columns, a further one holds remarks. Without them, the states are rows.
     numeric = [label for label in header if label not in others] or others[1:]
     table = cn.read_table(path, text=True, numeric=numeric, **read_options)
-    _refuse_gaps(table, [others[0], *numeric])
+    refuse_gaps(table, [others[0], *numeric])
     return table.set_index(others[0])[numeric]
