@@ -64,7 +64,8 @@ class Document:
     @property
     def is_precise(self) -> bool:
         """Whether every set is a point, up to the rounding that sentences with "=" leave."""
-        return bool(self.network.variables) and self.network.expanded().snapshot().is_precise
+        sets = self.network.without_event_statements().expanded()
+        return bool(sets.variables) and sets.snapshot().is_precise
 
     @property
     def is_all_text(self) -> bool:

@@ -14,7 +14,7 @@ from credalnet.elicitation import SCALES, JudgementError, check
 from credalnet.elicitation.language.documents import final_scale
 from credalnet.elicitation.language.phrases.rules import rule_line
 from credalnet.elicitation.language.scanner import quote
-from credalnet.errors import FormatError
+from credalnet.errors import FormatError, list_names
 from credalnet.io.loading import example_names
 from credalnet.model import CredalNetwork, Findings
 from credalnet.model.constructs.gates import NoisyMax, Rule
@@ -44,7 +44,7 @@ def state(session: Session) -> dict[str, Any]:
         "words": _words(document),
         "quoted": [[name, text] for name in sorted(names) if (text := _quoted(name)) != name],
         "layout": document.layout,
-        "notes": network.notes,
+        "notes": [*network.notes, *_left_out(network)],
         "isPrecise": document.is_precise,
         "evidence": [
             [name, plain(finding), str(Findings.of(network, {name: finding}))]
@@ -61,6 +61,8 @@ def table(step: Step, name: str) -> Iterator[dict[str, Any]]:
     network = step.network
     variable = network.variable(name)
     rule = rule_line(variable) if isinstance(variable, Rule) else None
+    if variable.name in network.decisions:
+        rule = f"{name} is a decision, so it has a policy and no probabilities."
     parents, rows, hidden = variable.parent_names, [], 0
     if isinstance(variable, NoisyMax):
         parents = ("each cause alone",)
@@ -95,6 +97,14 @@ def review(step: Step) -> Iterator[dict[str, Any]]:
         "vacuous": found.vacuous[:_ROWS_LISTED],
         "hidden": len(found.vacuous[_ROWS_LISTED:]),
     }
+
+
+def _left_out(network: CredalNetwork) -> Iterator[str]:
+    """Say what the bars do not show of an influence diagram."""
+    if network.decisions:
+        yield f"The bars range over every policy for {list_names(network.decisions)}."
+    if network.utilities:
+        yield f"The utilities {list_names(network.utilities)} are kept, but are not shown here."
 
 
 def _words(document: Document) -> list[tuple[str, str]]:

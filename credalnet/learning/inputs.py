@@ -56,8 +56,10 @@ class CodedCases:
         weights: Weights,
         missing_at_random: bool | Iterable[str],
     ) -> CodedCases:
-        codes = code_cases(frame, {name: network.states(name) for name in network.variables})
-        columns = dict(zip(network.variables, codes.T, strict=True))
+        parents = {name for variable in with_table(network) for name in variable.parent_names}
+        idle = set(network.decisions) - parents
+        states = {name: network.states(name) for name in network.variables if name not in idle}
+        columns = dict(zip(states, code_cases(frame, states).T, strict=True))
         for name, column in columns.items():
             if len(network.states(name)) == 1:
                 column[:] = 0
@@ -142,8 +144,9 @@ def _refuse_noisy(network: CredalNetwork) -> None:
 
 
 def with_table(network: CredalNetwork) -> list[Variable]:
-    """List the variables that have a table to learn. A gate has none."""
-    return [each for each in network.system().variables.values() if not isinstance(each, Gate)]
+    """List the variables that have a table to learn. A gate has none, nor has a decision."""
+    variables, decisions = network.system().variables.values(), network.decisions
+    return [each for each in variables if not (isinstance(each, Gate) or each.name in decisions)]
 
 
 def _to_cut(
@@ -184,7 +187,8 @@ def states_in(
 
 def _is_bayesian(network: CredalNetwork) -> bool:
     """Tell whether all is precise, without the cost of a snapshot."""
-    return all(np.array_equal(t.lower, t.upper) for t in network.system().tables.values())
+    tables = (t for name, t in network.system().tables.items() if name not in network.decisions)
+    return all(np.array_equal(table.lower, table.upper) for table in tables)
 
 
 def _empty_rows_note(frame: pd.DataFrame) -> list[str]:

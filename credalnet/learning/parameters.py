@@ -45,8 +45,9 @@ def learn(
     ----------
     structure : CredalNetwork or networkx.DiGraph
         A network's constraints are kept, and the data narrow them; but of a Bayesian network,
-        in which every row is precise, only the graph is used. A graph's node takes its states
-        from its attribute ``states``, or else from its column.
+        in which every row is precise, only the graph is used. Decisions and utilities stay as
+        they are. A graph's node takes its states from its attribute ``states``, or else from its
+        column.
     frame : DataFrame
         A column for each variable. Other columns are ignored.
     s : float, at least 0
@@ -100,7 +101,9 @@ def learn(
         intervals[variable.name] = estimator.intervals(counts)
         if gaps and _is_swamped(intervals[variable.name], counts, estimator):
             swamped.append(variable)
-    network = narrowed(known, intervals)
+    network = narrowed(known.without_event_statements(), intervals)
+    if known.event_statements:
+        network.constrain(*known.event_statements)
     notes = [*known.notes, *cases.notes]
     if likelihood and any(len(variable.states) > 2 for variable in variables):
         notes.append("Outer approximation: intervals enclose the likelihood region of each row.")

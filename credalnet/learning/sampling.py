@@ -25,7 +25,7 @@ def sample(
     """Draw independent cases from a network.
 
     A credal network's cases all come from one compatible network, which lies well inside its
-    sets. To sample from an extreme one, pass the witness of a bound.
+    sets. To sample from an extreme one, pass the witness of a bound. Decisions are taken at random.
 
     Parameters
     ----------

@@ -7,6 +7,7 @@ import pytest
 import credalnet as cn
 from credalnet.app import routes
 from credalnet.inference.budget import Interrupted, heed_interruption
+from tests.diagrams import oil
 
 
 def final(messages, key="bars"):
@@ -199,3 +200,16 @@ def test_an_upload_that_cannot_be_read_goes_by_its_own_name(serve):
     assert client.post("upload", "junk", name="My net.bif")["error"].startswith("My net.bif")
     assert "tells no format" in client.post("upload", "junk", name="photo.png")["error"]
     assert client.session.version == 0
+
+
+def test_a_diagram_is_shown_with_a_note_and_saved_whole(serve, tmp_path):
+    cn.write(oil(), path := tmp_path / "oil.json")
+    client = serve(path)
+    notes = " ".join(client.act("aim", target="oil")["state"]["notes"])
+    assert "every policy for 'test', 'drill'" in notes and "'cost', 'profit'" in notes
+    assert "is a decision" in client.work("table", "drill")[0]["rule"]
+    assert client.work("questions")[0]["rows"] == []
+    client.act("declare", name="rain", states=["yes", "no"], parents=[])
+    client.act("save")
+    saved = cn.read(path)
+    assert "rain" in saved and saved.decisions == ("test", "drill") and len(saved.utilities) == 2

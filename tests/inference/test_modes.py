@@ -22,6 +22,7 @@ from credalnet.inference.map.search import ModeSearch
 from credalnet.inference.map.walk import walk
 from credalnet.inference.map.worker import call_apart
 from credalnet.sensitivity import map_robustness
+from tests.diagrams import oil
 from tests.sensitivity import enumeration as brute
 
 seeds = st.integers(0, 2**32)
@@ -283,3 +284,10 @@ def test_a_wide_circuit_needs_no_solver(monkeypatch):
     found = cn.mode(net)
     assert found.exact
     assert found.log_value == pytest.approx(400 * np.log(0.9))
+
+
+def test_the_mode_of_a_diagram_needs_its_decisions_taken():
+    with pytest.raises(cn.ModelError, match="policy for 'test', 'drill'"):
+        cn.mode(oil(), {"test": "yes", "drill": "no"})
+    found = cn.mode(cn.intervene(oil(), {"test": "yes", "drill": "no"}))
+    assert found["oil"] == "dry" and found.log_value == pytest.approx(math.log(0.5 * 0.6))

@@ -9,6 +9,8 @@ from scipy import stats
 
 import credalnet as cn
 from credalnet.data import counts
+from credalnet.learning import sample
+from tests.diagrams import oil
 from tests.learning.support import as_frame, family_counts, filled, random_codes, random_graph
 
 seeds = st.integers(0, 2**32)
@@ -221,3 +223,11 @@ def test_an_empty_row_is_never_dropped_silently(tmp_path):
 def test_bad_input_is_refused(options, message):
     with pytest.raises(cn.CredalError, match=message):
         cn.learn(**{"structure": smoker(), "frame": answers(1, 1), **options})
+
+
+def test_a_diagram_keeps_its_decisions_and_utilities():
+    cases = sample(oil(), 300, seed=0)
+    learnt, plain = cn.learn(oil(), cases.drop(columns="drill")), cn.learn(oil().graph(), cases)
+    assert learnt.decisions == ("test", "drill") and list(learnt.utilities) == ["cost", "profit"]
+    assert_allclose(learnt.intervals("result"), plain.intervals("result"))
+    assert_allclose(learnt.intervals("test"), [[0, 0], [1, 1]])

@@ -35,6 +35,8 @@ class CredalAODE(CredalClassifier):
     Antonucci 2014). The precise counterpart is the same average under the uniform prior. A row
     costs O(classes x features^2), in training and in prediction.
 
+    It also takes `costs` and the other arguments of `CredalClassifier`.
+
     Parameters
     ----------
     weighting : {"compression", "bma"}
@@ -46,8 +48,6 @@ class CredalAODE(CredalClassifier):
         ``0.5 / (features + 1)``.
     s : float
         The strength, in rows, of the precise BDeu prior on each estimator's parameters.
-    costs, discretize, letter_case, keep_empty_classes
-        What mistakes cost, and how the data are taken; see `CredalClassifier`.
 
     Attributes
     ----------

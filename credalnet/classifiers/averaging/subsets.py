@@ -33,14 +33,14 @@ class CredalModelAveraging(CredalClassifier):
     counterpart, Bayesian model averaging (BMA), has 1/2. The average over the exponentially many
     models is exact and costs O(classes x features) a row.
 
+    It also takes `costs` and the other arguments of `CredalClassifier`.
+
     Parameters
     ----------
     epsilon : float
         Above 0 and at most 0.5, which is BMA.
     s : float
         The strength, in rows, of the precise BDeu prior on each model's parameters.
-    costs, discretize, letter_case, keep_empty_classes
-        What mistakes cost, and how the data are taken; see `CredalClassifier`.
 
     Attributes
     ----------

@@ -47,6 +47,8 @@ class LikelihoodCredalClassifier(CredalClassifier):
     The credal set holds every model whose likelihood is at least `alpha` times the maximum. The
     precise counterpart is naive Bayes under a uniform prior of strength 1.
 
+    It also takes `costs` and the other arguments of `CredalClassifier`.
+
     Parameters
     ----------
     alpha : float
@@ -60,8 +62,6 @@ class LikelihoodCredalClassifier(CredalClassifier):
         nearly any row, which then seems to belong to it. So by default the precise counterpart,
         which has not seen the row, is one of the models, and a class with no value of a feature
         gets the frequencies of all the classes. True drops both safeguards.
-    costs, discretize, letter_case, keep_empty_classes
-        What mistakes cost, and how the data are taken; see `CredalClassifier`.
     """
 
     alpha: float = 0.5

@@ -25,6 +25,8 @@ class SequentialCredalClassifier(CredalClassifier):
     `predict_bounds` and `log_ratios` are those of the first stage, and the precise counterpart is
     its naive Bayes.
 
+    It also takes `costs` and the other arguments of `CredalClassifier`.
+
     Parameters
     ----------
     s, epsilon : float
@@ -34,8 +36,6 @@ class SequentialCredalClassifier(CredalClassifier):
         naive Bayes. A smaller value leaves undecided the rows whose `critical_alpha` reaches it.
     semi_supervised, published : bool
         Of the second stage.
-    costs, discretize, letter_case, keep_empty_classes
-        What mistakes cost, and how the data are taken; see `CredalClassifier`.
     """
 
     s: float = 1.0

@@ -25,6 +25,8 @@ class NaiveCredalClassifier(CredalClassifier):
     Its precise counterpart is naive Bayes under the uniform prior of the set, with gaps ignored.
     Most rows cost O(classes x features).
 
+    It also takes `costs` and the other arguments of `CredalClassifier`.
+
     Parameters
     ----------
     s : float
@@ -38,8 +40,6 @@ class NaiveCredalClassifier(CredalClassifier):
     conservative_train, conservative_test : bool or list of columns
         The columns whose gaps may hide any value, in the training rows and in the rows to classify
         (Corani and Zaffalon 2008). Other gaps are taken to be missing at random.
-    costs, discretize, letter_case, keep_empty_classes
-        What mistakes cost, and how the data are taken; see `CredalClassifier`.
 
     Examples
     --------

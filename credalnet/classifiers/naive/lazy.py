@@ -57,6 +57,8 @@ class LazyCredalClassifier(CredalClassifier):
     together. The precise counterpart is naive Bayes on the final neighbourhood. A row costs
     O(training rows x features).
 
+    It also takes `costs` and the other arguments of `CredalClassifier`.
+
     Parameters
     ----------
     n_neighbors : int, optional
@@ -66,8 +68,6 @@ class LazyCredalClassifier(CredalClassifier):
         The least number of rows by which it grows.
     s, epsilon : float
         As in `NaiveCredalClassifier`, with the global prior.
-    costs, discretize, letter_case, keep_empty_classes
-        What mistakes cost, and how the data are taken; see `CredalClassifier`.
 
     Attributes
     ----------

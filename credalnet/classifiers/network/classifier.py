@@ -51,6 +51,8 @@ class CredalNetworkClassifier(CredalClassifier):
     distinct row takes a query of the engine, which is far slower. The precise counterpart is the
     network at the centre of the sets. A row that the network holds impossible gets every class.
 
+    It also takes `costs` and the other arguments of `CredalClassifier`.
+
     Parameters
     ----------
     structure : list of (parent, child) pairs, networkx.DiGraph or CredalNetwork, optional
@@ -69,8 +71,6 @@ class CredalNetworkClassifier(CredalClassifier):
         Seconds for each query. A class that is not proved dominated by then is kept.
     n_jobs : int, optional
         Queries to run at once.
-    costs, discretize, letter_case, keep_empty_classes
-        The costs, and how columns without declared states are taken; see `CredalClassifier`.
 
     Attributes
     ----------

@@ -38,6 +38,8 @@ class CredalTAN(CredalClassifier):
     conditional mutual information. The precise counterpart is TAN under a uniform prior of the
     same strength. A complete row costs O(classes x features).
 
+    It also takes `costs` and the other arguments of `CredalClassifier`.
+
     Parameters
     ----------
     s : float
@@ -47,8 +49,6 @@ class CredalTAN(CredalClassifier):
         2003), or all the mass on any one configuration of the class and the features (Corani and
         de Campos 2010), which is more decisive. With "extreme", a row with a gap above an observed
         feature is judged by lower bounds of the ratios, so it may keep a dominated class.
-    costs, discretize, letter_case, keep_empty_classes
-        What mistakes cost, and how the data are taken; see `CredalClassifier`.
 
     Attributes
     ----------

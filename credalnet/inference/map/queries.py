@@ -11,7 +11,7 @@ import numpy as np
 from credalnet._arguments import as_count
 from credalnet._arrays import Ints, log
 from credalnet._results import Keyed, View
-from credalnet.errors import CredalError, EvidenceError, LimitError, ModelError
+from credalnet.errors import CredalError, EvidenceError, LimitError, ModelError, list_names
 from credalnet.inference.map.graph import FactorGraph
 from credalnet.inference.map.marginal.explanations import Explanation, best_explanations
 from credalnet.inference.map.search import ModeSearch, ModeSolver
@@ -134,6 +134,11 @@ def mode(
     """
     limits = Options(time_limit=time_limit).start()
     check_model(model)
+    if isinstance(model, CredalNetwork) and model.decisions:
+        raise ModelError(
+            f"the mode depends on the policy for {list_names(model.decisions)}; "
+            "fix each decision with credalnet.intervene"
+        )
     advice = "credalnet.sensitivity.mode_stability tells whether they all share a mode"
     if is_marginal := variables is not None or top is not None:
         advice = "credalnet.decide finds the joint states of a network that no other beats"

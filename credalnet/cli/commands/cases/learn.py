@@ -152,7 +152,7 @@ class _Learnt(Result):
     def view(self) -> View:
         """Show a small network's entries, or else how wide each table's intervals are."""
         network = self.network
-        variables = [network.variable(name) for name in network.variables]
+        variables = [network.variable(n) for n in network.variables if n not in network.decisions]
         bounds = {v: [bound.ravel() for bound in network.intervals(v.name)] for v in variables}
         if sum(variable.size for variable in variables) <= _ENTRIES_SHOWN:
             header = ("entry", "lower", "upper")
