@@ -27,6 +27,7 @@ from credalnet.inference.solver import (
     TOL,
     Options,
     Solver,
+    solver_for,
 )
 from credalnet.inference.targets import Target, Targets
 from credalnet.model import CredalNetwork, Rewrite
@@ -77,7 +78,10 @@ def query_cases(
     targets.check_size()
     distinct = distinct_cases(network.system().variables, cases, targets.names)
     job = _Job(options, _bound_states)
-    questions = [Question.of(Rewrite(network, each), targets.names) for each in distinct.evidence]
+    questions = [
+        Question.of(Rewrite(network, each, with_statements=True), targets.names)
+        for each in distinct.evidence
+    ]
     return PosteriorCases(
         f"P({targets.label} | each case)",
         distinct.labels,
@@ -114,7 +118,9 @@ def decide_cases(
     rule = DecisionRule.checked(as_network(network), target, utility, criterion)
     distinct = distinct_cases(network.system().variables, cases, rule.targets.names)
     job = _Job(options, rule.apply)
-    questions = [rule.question(Rewrite(network, each)) for each in distinct.evidence]
+    questions = [
+        rule.question(Rewrite(network, each, with_statements=True)) for each in distinct.evidence
+    ]
     return DecisionCases(
         f"{rule.targets.label} | each case, by {spoken(rule.criterion)}",
         distinct.labels,
@@ -126,7 +132,7 @@ def decide_cases(
 
 
 def _bound_states(question: Question, options: Options, limits: Limits) -> list[Found]:
-    return bound_states(Solver(question, options, limits))
+    return bound_states(solver_for(question, options, limits, Solver))
 
 
 @dataclass

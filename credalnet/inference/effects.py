@@ -54,7 +54,7 @@ def effect(
     The bounds are exact.
     """
     options = Options(tol, time_limit, memory_limit)
-    limits, rewrite = options.start(), rewrite_of(network, evidence)
+    limits, rewrite = options.start(), rewrite_of(network, evidence, with_statements=True)
     asked = Findings.of_event(network, event)
     first, second = (checked_settings(network, each) for each in (do, versus or {}))
     if not first:

@@ -132,7 +132,7 @@ def expected_total(
     The bounds are exact.
     """
     options = Options(tol, time_limit, memory_limit)
-    limits, rewrite = options.start(), rewrite_of(network, evidence)
+    limits, rewrite = options.start(), rewrite_of(network, evidence, with_statements=True)
     by_step = _names_by_step(network, variable, steps)
     names = [name for step, name in by_step.items() if step or steps is not None]
     if not names:

@@ -17,6 +17,7 @@ from credalnet.inference.plan.pruning import loopless_tables
 from credalnet.inference.queries import best_of, bound_states, posterior_of, rewrite_of
 from credalnet.inference.results import (
     Bounds,
+    Entries,
     Found,
     Posterior,
     Question,
@@ -24,7 +25,7 @@ from credalnet.inference.results import (
     frame_of,
     view_of,
 )
-from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, ModularSolver, Options, Solver
+from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options, Solver, solver_for
 from credalnet.inference.tree_posteriors import TreePosteriors
 from credalnet.model import CredalNetwork, Evidence
 from credalnet.model.variables import as_names
@@ -133,7 +134,7 @@ def marginals(
     0.064
     """
     options = Options(tol, time_limit, memory_limit, sketch=sketch)
-    limits, rewrite = options.start(), rewrite_of(network, evidence)
+    limits, rewrite = options.start(), rewrite_of(network, evidence, with_statements=True)
     listed = network.variables if variables is None else as_names(variables)
     names = list(dict.fromkeys(network.variable(name).name for name in listed))
     question = Question.of(rewrite, names)
@@ -164,8 +165,8 @@ def _without_ties(question: Question, options: Options, limits: Limits) -> dict[
 
     The guarantees hold with the ties too, also for variables that the time will not reach.
     """
-    snapshot, targets, observed, _ = question
-    if not snapshot.shared or len(targets) < _FEWEST_UNTIED:
+    snapshot, targets, observed, back = question
+    if back.statements or not snapshot.shared or len(targets) < _FEWEST_UNTIED:
         return {}
     ties = set(snapshot.shared)
     snapshot = replace(snapshot, blocks=tuple(b for b in snapshot.blocks if b not in ties))
@@ -190,6 +191,7 @@ class _Survey:
         self._known = {name: states[0] for name, states in observed.items() if len(states) == 1}
         self._findings: dict[str, list[Found]] = {}
         self._trees: TreePosteriors | None = None
+        self._centre: Entries = None
         self._shared: frozenset[str] = frozenset()
         self._refusal: LimitError | None = None
         self._setup_seconds = 0.0
@@ -202,7 +204,10 @@ class _Survey:
         self.skipped, self._total = dict.fromkeys(unknown, _NOT_REACHED), len(unknown)
         deadline = self._limits.deadline
         is_short = self._options.sketch or deadline - clock() < _SECONDS_TO_PROVE * len(unknown)
-        self._trees = TreePosteriors.of(self._question._replace(targets=unknown), self._options)
+        if not self._question.back.statements:
+            self._trees = TreePosteriors.of(self._question._replace(targets=unknown), self._options)
+        elif names:
+            self._centre = self._solver(names[0], self._options, self._limits).centre_entries
         # A query refuses impossible evidence, which needs a zero in some table.
         unqueried = self._trees.names if self._trees else [] if unknown else names
         if unqueried and self._question.snapshot.with_zeros:
@@ -225,9 +230,11 @@ class _Survey:
             return self._findings[name]
         states = range(len(self._question.snapshot.variables[name].states))
         if name in self.skipped:
-            return [Found(least, math.nan, False, None) for least in (0.0, -1.0) for _ in states]
+            return [
+                Found(least, math.nan, False, self._centre) for least in (0.0, -1.0) for _ in states
+            ]
         values = [sign * (state == self._known[name]) for sign in (1.0, -1.0) for state in states]
-        return [Found(value, value, True, None) for value in values]
+        return [Found(value, value, True, self._centre) for value in values]
 
     def _propagate(self, trees: TreePosteriors, is_short: bool) -> None:
         """Do the work that the variables share."""
@@ -278,7 +285,7 @@ class _Survey:
         return clock() < until
 
     def _solver(self, name: str, options: Options, limits: Limits) -> Solver:
-        return ModularSolver(self._question._replace(targets=[name]), options, limits)
+        return solver_for(self._question._replace(targets=[name]), options, limits)
 
     def _keep(self, name: str, findings: list[Found] | None) -> None:
         if findings is None:

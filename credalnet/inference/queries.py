@@ -22,9 +22,9 @@ from credalnet.inference.solver import (
     MEMORY_LIMIT,
     TIME_LIMIT,
     TOL,
-    ModularSolver,
     Options,
     Solver,
+    solver_for,
 )
 from credalnet.inference.targets import Target, Targets
 from credalnet.model import CredalNetwork, Event, Evidence, Findings, Rewrite
@@ -82,7 +82,7 @@ def probability(
     The bounds are exact.
     """
     options = Options(tol, time_limit, memory_limit)
-    limits, rewrite = options.start(), rewrite_of(network, evidence)
+    limits, rewrite = options.start(), rewrite_of(network, evidence, with_statements=True)
     return bound_event(rewrite, Findings.of_event(network, event), options, limits, progress)
 
 
@@ -109,7 +109,7 @@ def bound_gamble(
     progress: Progress | None = None,
 ) -> Bounds:
     """Bound the expectation of a flat function of some variables of a rewritten network."""
-    solver = ModularSolver(Question.of(rewrite, targets), options, limits)
+    solver = solver_for(Question.of(rewrite, targets), options, limits)
     return bounds_of(subject, solver.search([gamble, -gamble], progress=progress), solver.question)
 
 
@@ -149,24 +149,25 @@ def query(
     0.5
     """
     options = Options(tol, time_limit, memory_limit)
-    limits, rewrite = options.start(), rewrite_of(network, evidence)
+    limits, rewrite = options.start(), rewrite_of(network, evidence, with_statements=True)
     targets = Targets.of(network, target)
     if states is None:
         question = Question.of(rewrite, targets.names)
         targets.check_size(is_precise=not question.snapshot.imprecise)
-        sides = bound_states(ModularSolver(question, options, limits), progress)
+        sides = bound_states(solver_for(question, options, limits), progress)
         return posterior_of(question, sides, targets)
     bounds = {}
     for state, seconds in Budget.until(limits.deadline, progress).split(targets.checked(states)):
         event = Findings.of_event(network, targets.event(state))
         turn = limits._replace(deadline=clock() + seconds)
-        bounds[state] = bound_event(Rewrite(network, evidence), event, options, turn, None)
+        fresh = rewrite_of(network, evidence, with_statements=True)
+        bounds[state] = bound_event(fresh, event, options, turn, None)
     return targets.posterior(rewrite.findings.given(""), bounds)
 
 
 def bound_states(solver: Solver, progress: Progress | None = None) -> list[Found]:
     """Minimise the probability of each joint state of the targets, and then each one's negative."""
-    if solver.engine.problem.is_precise:
+    if solver.is_precise:
         values = np.concatenate([solver.centre, -solver.centre]).tolist()
         return [Found(value, value, True, None) for value in values]
     Targets.of(solver.question.snapshot, solver.question.targets).check_size()
@@ -262,7 +263,7 @@ def expectation(
     -2.0
     """
     options = Options(tol, time_limit, memory_limit)
-    limits, rewrite = options.start(), rewrite_of(network, evidence)
+    limits, rewrite = options.start(), rewrite_of(network, evidence, with_statements=True)
     targets, gamble = gamble_of(network, variables, values)
     subject = rewrite.findings.given(f"f({', '.join(targets)})")
     return bound_gamble(rewrite, targets, gamble, f"E({subject})", options, limits, progress)
@@ -285,20 +286,20 @@ def lower_expectation(
     ``attained <= threshold``, which is often far sooner.
     """
     options = Options(tol, time_limit, memory_limit)
-    limits, rewrite = options.start(), rewrite_of(network, evidence)
+    limits, rewrite = options.start(), rewrite_of(network, evidence, with_statements=True)
     if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
         raise CredalError(f"threshold must be a finite number, not {threshold!r}")
     targets, gamble = gamble_of(network, variables, values)
-    solver = Solver(Question.of(rewrite, targets), options, limits)
+    solver = solver_for(Question.of(rewrite, targets), options, limits, Solver)
     (found,) = solver.search([gamble], threshold=threshold)
     return LowerBound.of(found, solver.question)
 
 
 def rewrite_of(
-    network: CredalNetwork, evidence: Evidence | Findings | None
+    network: CredalNetwork, evidence: Evidence | Findings | None, *, with_statements: bool = False
 ) -> Rewrite[CredalNetwork]:
     """Check that a model is a network, and write its evidence plainly."""
-    return Rewrite(as_network(network), evidence)
+    return Rewrite(as_network(network), evidence, with_statements=with_statements)
 
 
 def gamble_of(model: HasVariables, variables: Any, values: Any) -> tuple[list[str], Floats]:

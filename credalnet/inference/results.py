@@ -67,7 +67,8 @@ class Witness:
     @cached_property
     def flat(self) -> Floats:
         """All the entries of the plain network."""
-        snapshot, targets, observed, _ = self.question
+        snapshot, targets, observed, back = self.question
+        assert callable(self.entries) or not back.statements, "they need a whole network"
         if self.entries is None:
             return snapshot.centre
         if callable(self.entries):

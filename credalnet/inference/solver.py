@@ -22,7 +22,7 @@ from credalnet.inference.bounds.gates.modules import Collapsed
 from credalnet.inference.bounds.scheduling import settle
 from credalnet.inference.bounds.workspace import Workspace
 from credalnet.inference.plan.contraction import contract
-from credalnet.inference.results import Found, Question, Witness
+from credalnet.inference.results import Entries, Found, Question, Witness
 
 TOL = 1e-6
 TIME_LIMIT = 10.0
@@ -57,6 +57,11 @@ class Options:
         return Limits(clock() + self.seconds, self.memory_limit)
 
 
+def impossible_evidence(question: Question) -> EvidenceError:
+    evidence = shorten(str(question.back.findings), 300, placeholder=" ...")
+    return EvidenceError(f"the evidence {evidence} has probability 0 in every compatible network")
+
+
 class Solver:
     """Minimises expectations of gambles on some targets, under one deadline.
 
@@ -64,22 +69,26 @@ class Solver:
     ----------
     centre : flat over the targets' states
         The posterior in one compatible network.
+    centre_entries : that network, as a `Witness` takes it
+    is_precise : whether all compatible networks give the same posterior
     """
 
+    centre_entries: Entries = None
+
     def __init__(self, question: Question, options: Options, limits: Limits) -> None:
+        if question.back.statements:
+            raise question.back.statements.statements[0].refusal()
         self.question, self.options, self.limits = question, options, limits
         self.engine = Engine(question.snapshot, question.targets, question.observed, limits)
         self.space = Workspace(self.engine)
         centre = self.engine.centre_posterior(self.space.tape)
         if centre is None:
-            evidence = shorten(str(question.back.findings), 300, placeholder=" ...")
-            raise EvidenceError(
-                f"the evidence {evidence} has probability 0 in every compatible network"
-            )
-        self.centre = centre
+            raise impossible_evidence(question)
+        self.centre, self.is_precise = centre, self.engine.problem.is_precise
 
-    def posterior_at(self, entries: Floats) -> Floats:
+    def posterior_at(self, entries: Entries) -> Floats:
         """Return the flat posterior of the targets in a network that a search found."""
+        assert isinstance(entries, np.ndarray)
         posterior = self.space.tape.distribution(entries)
         assert posterior is not None, "a search keeps only networks that allow the evidence"
         return posterior
@@ -158,6 +167,17 @@ class ModularSolver(Solver):
             return findings
         lifted = partial(partial, _lifted, self._collapsed, self._reduced)
         return [found._replace(entries=lifted(found.entries)) for found in findings]
+
+
+def solver_for(
+    question: Question, options: Options, limits: Limits, usual: type[Solver] = ModularSolver
+) -> Solver:
+    """Return a solver that honours any statements on events, and else one of the `usual` kind."""
+    if question.back.statements is None:
+        return usual(question, options, limits)
+    from credalnet.inference.statements.solver import StatementSolver
+
+    return StatementSolver(question, options, limits)
 
 
 def _lifted(collapsed: Collapsed, question: Question, entries: Floats) -> Floats:

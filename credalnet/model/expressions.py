@@ -73,9 +73,7 @@ class Constraint:
         """Return the sentence, or write one in which `label` names each entry."""
         if self.source:
             return str(self.source)
-        terms = self.quantity.terms.items()
-        named = ((w, str(each) if isinstance(each, Chance) else label(*each)) for each, w in terms)
-        text = written_sum(named, "{:g}".format)
+        text = self.quantity.written(label)
         lower, upper = self.lower + 0.0, self.upper + 0.0
         if lower == upper:
             return f"{text} = {upper:g}"
@@ -183,6 +181,13 @@ class Expression:
             for entry, weight in self.terms.items()
         )
         return total_of([self.constant, *parts])
+
+    def written(self, label: Callable[[str, int], str]) -> str:
+        """Write the sum, in which `label` names each entry."""
+        terms = self.terms.items()
+        named = [(w, str(each) if isinstance(each, Chance) else label(*each)) for each, w in terms]
+        constant = [(math.copysign(1, self.constant), f"{abs(self.constant):g}")]
+        return written_sum(named + constant * bool(self.constant), "{:g}".format)
 
     def between(self, lower: float, upper: float) -> Constraint:
         """Return the constraint ``lower <= self <= upper``."""

@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from credalnet._arrays import Floats
+from credalnet._arrays import Floats, Ints
+from credalnet._jit import clock
 from credalnet.errors import CredalError
 
 FEASIBILITY = 1e-9
@@ -29,6 +30,7 @@ _OPTIONS: dict[str, bool | float | str] = {
     "small_matrix_value": 1e-12,
 }
 _DUAL_SIMPLEX, _PRIMAL_SIMPLEX = 1, 4
+_BY_ROWS, _MINIMISE = 2, 1
 _NOISE = 1e-12
 _Status = highspy.HighsModelStatus
 
@@ -151,6 +153,57 @@ class LinearProgram:
         """After a solve that found none, return multipliers that should prove the region empty."""
         _, found, ray = self._highs.getDualRay()  # type: ignore[attr-defined]
         return (_denoised(ray) if found else 0.0) / self._row_units
+
+
+class WarmSolver:
+    """Solves one well-scaled program after another, each from the basis of a like one.
+
+    An instance belongs to one thread. Its answers are hints, which the caller must check.
+    """
+
+    def __init__(self) -> None:
+        self._highs = highspy.Highs()
+        options = {"simplex_scale_strategy": 0, "simplex_dual_edge_weight_strategy": 1}
+        for option, value in (_OPTIONS | options).items():
+            self._highs.setOptionValue(option, value)
+
+    def load(
+        self,
+        first: Ints,
+        column: Ints,
+        weight: Floats,
+        at_least: Floats,
+        at_most: Floats,
+        upper: Floats,
+        basis: highspy.HighsBasis | None,
+    ) -> None:
+        """Take a matrix in compressed rows, on variables that lie between 0 and `upper`."""
+        zeros, self._rows = np.zeros(len(upper)), len(at_most)
+        self._columns = np.arange(len(upper), dtype=np.int32)
+        shape = len(upper), self._rows, len(weight), _BY_ROWS, _MINIMISE, 0.0
+        matrix = first.astype(np.int32), column.astype(np.int32), weight
+        bounds = zeros, upper, at_least, at_most
+        self._highs.passModel(*shape, zeros, *bounds, *matrix, zeros.astype(np.int32))
+        if basis is not None:
+            self._highs.setBasis(basis)
+
+    def solve(self, cost: Floats, deadline: float) -> tuple[Floats | None, Floats]:
+        """Return a vertex of least cost and the rows' multipliers, or None and any ray."""
+        highs = self._highs
+        highs.changeColsCost(len(cost), self._columns, cost)
+        highs.setOptionValue("time_limit", highs.getRunTime() + max(deadline - clock(), 1e-2))
+        highs.run()
+        if (status := highs.getModelStatus()) == _Status.kOptimal:
+            solution = highs.getSolution()
+            return np.array(solution.col_value), np.array(solution.row_dual)
+        if status == _Status.kInfeasible and (found := highs.getDualRay())[1]:  # type: ignore
+            return None, found[2]
+        return None, np.zeros(self._rows)
+
+    def basis(self) -> highspy.HighsBasis | None:
+        """Return the basis of the last solution."""
+        basis = self._highs.getBasis()
+        return basis if basis.valid else None
 
 
 def _denoised(values: list[float]) -> Floats:

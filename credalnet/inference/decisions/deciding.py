@@ -90,7 +90,7 @@ def decide(
     Every verdict is proved.
     """
     options = Options(0.0, time_limit, memory_limit)
-    limits, rewrite = options.start(), rewrite_of(network, evidence)
+    limits, rewrite = options.start(), rewrite_of(network, evidence, with_statements=True)
     rule = DecisionRule.checked(network, target, utility, criterion)
     question = rule.question(rewrite)
     return rule.decision(question, rule.apply(question, options, limits, progress))
@@ -132,7 +132,7 @@ class DecisionRule(NamedTuple):
         if utility is not None:
             actions, table = utility_table(network, targets, utility)
             return cls(targets, name, actions, Utilities.of(table))
-        if targets.is_joint:
+        if targets.is_joint and not network.event_statements:
             return cls(targets, name)
         targets.check_size()
         return cls(targets, name, tuple(targets.states()), Utilities.of(np.eye(targets.size)))
@@ -215,7 +215,7 @@ class DecisionRule(NamedTuple):
             if not ruling.is_kept
         }
         kept = {at: name for at, name in enumerate(names) if name not in beaten_by}
-        return (JointDecision if screening else Decision)(
+        return (JointDecision if screening or isinstance(names[0], tuple) else Decision)(
             self.targets.given,
             question.back.findings.given(self.targets.label),
             self.criterion,

@@ -14,8 +14,8 @@ from credalnet.inference.bounds.context import Limits
 from credalnet.inference.budget import Budget
 from credalnet.inference.decisions.signs import PatternSigns
 from credalnet.inference.map.marginal.weighing import Pattern
-from credalnet.inference.results import Question, Witness
-from credalnet.inference.solver import Options, Solver
+from credalnet.inference.results import Entries, Question, Witness
+from credalnet.inference.solver import Options, Solver, solver_for
 
 _TINY = np.finfo(float).tiny
 _CERTAIN_LEAD = 1 - 1e-9
@@ -35,8 +35,8 @@ class DominanceTests(ABC):
     witnesses : those networks
     """
 
-    def __init__(self, question: Question, centre: Floats) -> None:
-        self.posteriors, self.witnesses = centre[None], [Witness(question, None)]
+    def __init__(self, question: Question, centre: Floats, entries: Entries = None) -> None:
+        self.posteriors, self.witnesses = centre[None], [Witness(question, entries)]
         self._until = np.inf
         self._stalls: Counter[bytes] = Counter()
 
@@ -114,8 +114,8 @@ class GambleTests(DominanceTests):
     def __init__(self, question: Question, options: Options, limits: Limits, turns: int) -> None:
         self._question, self._options, self._limits = question, options, limits
         first = limits._replace(deadline=clock() + Budget.until(limits.deadline).first_turn(turns))
-        self._solver = Solver(question, options, first)
-        super().__init__(question, self._solver.centre)
+        self._solver = solver_for(question, options, first, Solver)
+        super().__init__(question, self._solver.centre, self._solver.centre_entries)
         self._turn_has_begun = True
         # Gambles whose lower expectation is proved not to be negative.
         self._proved = np.zeros_like(self.posteriors)
@@ -130,7 +130,6 @@ class GambleTests(DominanceTests):
         solver = self._solver_for_turn()
         (found,) = solver.search([gamble], threshold=0.0)
         self._proved = np.vstack([self._proved, gamble - found.guaranteed])
-        assert isinstance(found.entries, np.ndarray)
         self._keep(Witness(self._question, found.entries), solver.posterior_at(found.entries))
         return found.guaranteed, found.attained
 
@@ -139,7 +138,7 @@ class GambleTests(DominanceTests):
         if not self._turn_has_begun:
             if not (clock() + self._until) / 2 <= self._solver.limits.deadline <= self._until:
                 limits = self._limits._replace(deadline=self._until)
-                self._solver = Solver(self._question, self._options, limits)
+                self._solver = solver_for(self._question, self._options, limits, Solver)
             self._until, self._turn_has_begun = self._solver.limits.deadline, True
         return self._solver
 

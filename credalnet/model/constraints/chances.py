@@ -32,7 +32,13 @@ class EventSystem:
     statements: Sequence[EventConstraint]
 
     def describe(self, statement: Constraint) -> str:
-        return statement.describe(lambda name, at: self.snapshot.headings[name].entry_label(at))
+        return statement.describe(self._label)
+
+    def written(self, quantity: Expression) -> str:
+        return quantity.written(self._label)
+
+    def _label(self, name: str, position: int) -> str:
+        return self.snapshot.headings[name].entry_label(position)
 
 
 def check_chance(chance: Chance, variable_of: Callable[[str], Variable]) -> None:

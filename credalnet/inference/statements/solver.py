@@ -1,0 +1,154 @@
+"""A query on a network with statements on events."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from credalnet._arrays import Floats
+from credalnet._jit import clock
+from credalnet._parallel import Progress
+from credalnet.errors import EvidenceError, LimitError
+from credalnet.inference.bounds.bracket import exact_gap
+from credalnet.inference.bounds.context import Limits
+from credalnet.inference.budget import Budget
+from credalnet.inference.plan.pruning import relevant_tables
+from credalnet.inference.results import Entries, Found, Question, Witness
+from credalnet.inference.solver import ModularSolver, Options, Solver, impossible_evidence
+from credalnet.inference.statements.admissible import Admissible, undecided
+from credalnet.inference.statements.arithmetic import ONE, Value
+from credalnet.inference.statements.branching import Search, settle
+from credalnet.inference.statements.task import Task
+from credalnet.model import Snapshot
+
+MAX_QUERY_NODES = 4_000
+
+_OUTER_SHARE = 0.05
+"""The part of the time for a first bound, by the usual engine, from the entries' ranges."""
+
+
+class StatementSolver(Solver):
+    """A solver over the networks that also satisfy the statements. Its `engine` ignores them.
+
+    The query joins the statements' circuit, where branch and bound closes its bracket. If it is too
+    large for that, or no statement bears on it, then the usual engine bounds it within the ranges
+    that the statements leave each entry, and finds witnesses with the statements' entries pinned.
+    """
+
+    def __init__(self, question: Question, options: Options, limits: Limits) -> None:
+        assert question.back.statements
+        admissible = Admissible.of(question.back.statements)
+        start = admissible.start(limits)
+        self._outer = question._replace(back=question.back._replace(statements=None))
+        super().__init__(self._outer, options, limits)
+        self.question, self.is_precise = question, False
+        self._joint: list[Value] = []
+        kept, dropped = relevant_tables(*question[:3])
+        varying = {
+            name for (name, _), row in admissible.builder.rows.items() if any(e.node for e in row)
+        }
+        self._is_apart = varying.isdisjoint([*kept, *dropped])
+        task = None if self._is_apart else self._joined(admissible)
+        self._task = task or Task(admissible.builder, known=admissible.task)
+        first = self._task.any_network(start, limits)
+        if first.best is None and first.guaranteed == np.inf:
+            raise impossible_evidence(question)
+        if first.best is None or not (task or self._pinned(first.best, limits)):
+            raise undecided("satisfies the statements on events and allows the evidence")
+        self._met = [first.best]
+        self.centre_entries = self._task.flat(question.snapshot, first.best).copy
+        self.centre = self.posterior_at(self.centre_entries)
+        self._outer = self._outer._replace(snapshot=self._task.narrowed(question.snapshot))
+
+    def _joined(self, admissible: Admissible) -> Task | None:
+        """Add the joint probability of each state of the targets to the circuit, if they fit."""
+        snapshot, targets, observed, back = self.question
+        builder = admissible.builder.extension(MAX_QUERY_NODES)
+        builder.move_to(snapshot, has_new_arcs=back.reordered is not None)
+        kept, fixed = builder.bearing(targets, observed)
+        states = ([(at,) for at in range(len(snapshot.variables[n].states))] for n in targets)
+        cases = (dict(zip(targets, each, strict=True)) for each in itertools.product(*states))
+        needed = builder.implied_guards(observed)
+        try:
+            joint = [builder.within(case, kept, fixed) for case in cases]
+            whole = builder.total(joint) if kept else ONE
+            evidence = builder.probability(observed, {}) if len(kept) < len(observed) else whole
+        except LimitError:
+            return None
+        if min(abs(each.factor) or 1.0 for each in (*joint, evidence)) < 1e-100 or not whole.factor:
+            return None  # The circuit does not rescale, and could underflow.
+        self._joint, needed = joint, needed + [evidence.node] * (not builder.is_positive(evidence))
+        return Task(builder, whole, joint, needed, admissible.task, is_multilinear=True)
+
+    def _pinned(self, values: Floats, limits: Limits) -> Solver | None:
+        """Return a solver in which the circuit's entries are fixed, if they allow the evidence."""
+        sets: Snapshot = self._task.pinned(self.question.snapshot, values)
+        with suppress(EvidenceError):
+            return ModularSolver(self._outer._replace(snapshot=sets), self.options, limits)
+        return None
+
+    def posterior_at(self, entries: Entries) -> Floats:
+        assert callable(entries)
+        return super().posterior_at(self.engine.problem.gather(entries()))
+
+    def search(
+        self,
+        gambles: Sequence[Floats],
+        *,
+        threshold: float | None = None,
+        progress: Progress | None = None,
+    ) -> list[Found]:
+        """Bound the least expectation of each flat gamble."""
+        share = _OUTER_SHARE if self._joint else 0.9 if self._is_apart else 0.5
+        progress, seconds = progress or self.options.watch, Budget.until(self.limits.deadline).left
+        limits = self.limits._replace(deadline=clock() + share * seconds)
+        outer = ModularSolver(self._outer, replace(self.options, watch=progress), limits)
+        pairs = list(zip(gambles, outer.search(gambles, threshold=threshold), strict=True))
+        if not self._joint:
+            turns = Budget.until(self.limits.deadline).split(pairs)
+            return [self._attain(*pair, threshold, clock() + seconds) for pair, seconds in turns]
+        searches = [self._begin(gamble, loose, threshold) for gamble, loose in pairs]
+        settle([] if self.options.sketch else searches, self.limits, progress)
+        self._met = [search.witness for search in searches] + self._met[-1:]
+        return [
+            self._found(
+                gamble, search.guaranteed, self._task.flat(self._outer.snapshot, search.witness)
+            )
+            for gamble, search in zip(gambles, searches, strict=True)
+        ]
+
+    def _found(self, gamble: Floats, guaranteed: float, flat: Floats) -> Found:
+        posterior, scale = self.posterior_at(flat.copy), float(np.abs(gamble).max()) or 1.0
+        attained, size = float(posterior @ gamble), float(posterior @ np.abs(gamble)) / scale
+        is_exact = attained - guaranteed <= scale * exact_gap(size, self.options.tol / scale)
+        return Found(min(guaranteed, attained), attained, is_exact, flat.copy)
+
+    def _begin(self, gamble: Floats, loose: Found, threshold: float | None) -> Search:
+        """Start a search from what the usual engine found."""
+        task, scale = self._task, float(np.abs(gamble).max()) or 1.0
+        objective = task.objective(map(Value.scaled, self._joint, gamble.tolist()))
+        tol = self.options.tol * min(scale, 1.0)
+        search = Search(task.relaxation, objective, loose.guaranteed, tol, scale, threshold)
+        for values in self._met:
+            search.offer(values)
+        if not search.is_over and clock() < self.limits.deadline:
+            flat = Witness(self._outer, loose.entries).flat
+            search.descend_from(task.point(self._outer.snapshot, flat), self.limits.deadline)
+        return search
+
+    def _attain(self, gamble: Floats, loose: Found, threshold: float | None, until: float) -> Found:
+        """Move a witness of the usual engine to where it satisfies the statements, and go on."""
+        task, sets, limits = self._task, self._outer.snapshot, self.limits._replace(deadline=until)
+        flat, near = Witness(self._outer, loose.entries).flat, task.search_for_any()
+        near.descend_from(task.point(sets, flat), until)
+        solver = None if near.best is None else self._pinned(near.best, limits)
+        solver = solver or self._pinned(self._met[0], limits)
+        assert solver is not None
+        if self._is_apart:
+            return self._found(gamble, loose.guaranteed, task.flat(sets, self._met[0], flat))
+        (found,) = solver.search([gamble], threshold=threshold)
+        return self._found(gamble, loose.guaranteed, Witness(solver.question, found.entries).flat)
