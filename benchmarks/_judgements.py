@@ -34,6 +34,19 @@ def large_file(sentences: int, parents: int, seed: int, *, tied: str | None = No
     return graph + said[:sentences]
 
 
+def panel_member(parents: int, states: list[str], seed: int, *, fewer_arcs: bool) -> list[str]:
+    """Return one expert's file on a variable y: which parents raise it, and its extreme rows."""
+    rng, names = np.random.default_rng(seed), [f"x{at}" for at in range(parents)]
+    raising = [name for name in names if rng.random() < 0.8]
+    family = raising if fewer_arcs else names
+    lines = [f"variables {', '.join(names)}: no, yes", f"variable y: {', '.join(states)}"]
+    lines += [f"{name} -> y" for name in family] + [f"{name} raises y" for name in raising]
+    for state, low in [("no", rng.uniform(0, 0.1)), ("yes", rng.uniform(0.6, 0.8))]:
+        given = ", ".join(f"{name}={state}" for name in family)
+        lines.append(f"P(y={states[-1]} | {given}) in [{low:.2f}, {low + 0.1:.2f}]")
+    return lines
+
+
 def plant_conflict(lines: list[str], seed: int) -> tuple[list[str], int]:
     """Return the lines with a sentence that contradicts some range, and that sentence's number."""
     rng = np.random.default_rng(seed)

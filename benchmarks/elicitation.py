@@ -14,9 +14,14 @@ intervals, redundant sentences and vacuous rows. "Conflict" is `cn.read` on the 
 contradicting line planted, up to the error that names it and its repair. "Command" is `credalnet
 check` in a new process. Times in Python are medians of three. No peer reads such sentences.
 
+**Hulls** join three experts on one variable with six parents. Each gives ranges for the first and
+the last row, and says of each parent, with a chance of 80%, that it raises the variable. "Fewer
+arcs" means that an expert leaves out the arcs of the others. The time includes resolving each one.
+
 **Garbage** is sound lines with tokens dropped, doubled or replaced at random.
 """
 
+import itertools
 import random
 import statistics
 import subprocess
@@ -29,9 +34,9 @@ from pathlib import Path
 import numpy as np
 
 import credalnet as cn
-from benchmarks._judgements import large_file, plant_conflict
+from benchmarks._judgements import LEVELS, large_file, panel_member, plant_conflict
 from benchmarks._support import duration, median_seconds, table, timed
-from credalnet.elicitation import JudgementError, check, what_to_ask
+from credalnet.elicitation import JudgementError, check, combine, what_to_ask
 from credalnet.io import read_judgements
 from credalnet.io.loading import EXAMPLES
 from tests.elicitation import support
@@ -42,7 +47,8 @@ GRID_SETS, GARBAGE_TEXTS = 300, 5_000
 
 
 def run() -> str:
-    parts = {"Asia": _asia, "The grid": _grid, "Large files": _large_files, "Garbage": _garbage}
+    parts = {"Asia": _asia, "The grid": _grid, "Large files": _large_files}
+    parts |= {"Hulls": _hulls, "Garbage": _garbage}
     return "\n\n".join(f"## {title}\n\n{part()}" for title, part in parts.items())
 
 
@@ -143,6 +149,16 @@ def _time_file(path: Path, lines: list[str]) -> list[str]:
     planted, line = plant_conflict(lines, seed=0)
     path.write_text("\n".join(planted), encoding="utf-8")
     return [duration(taken) for taken in [*seconds, median(find_conflict)]]
+
+
+def _hulls() -> str:
+    rows = []
+    for states, fewer_arcs in itertools.product([["no", "yes"], LEVELS], [False, True]):
+        lines = [panel_member(6, states, seed, fewer_arcs=fewer_arcs) for seed in range(3)]
+        experts = {str(at): cn.assess(cn.CredalNetwork(), each) for at, each in enumerate(lines)}
+        seconds = timed(partial(combine, experts, "hull", time_limit=None))[1]
+        rows.append([len(states), "Fewer arcs" if fewer_arcs else "The same", duration(seconds)])
+    return table(["States", "Graphs", "Time"], rows)
 
 
 def _garbage() -> str:

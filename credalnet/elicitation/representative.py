@@ -11,7 +11,7 @@ from scipy import sparse
 
 from credalnet._arguments import check_choice
 from credalnet._arrays import Floats, Ints
-from credalnet.elicitation.alignment import aligned, shared_graph
+from credalnet.elicitation.alignment import on_one_graph
 from credalnet.errors import CredalError, ModelError
 from credalnet.model.constraints.system import batches
 from credalnet.model.network import CredalNetwork, as_network
@@ -33,6 +33,7 @@ def maximum_entropy(network: CredalNetwork) -> CredalNetwork:
     """Return the compatible network whose tables have the most entropy, summed over their rows.
 
     Tables that a constraint links are chosen together. A parameter p counts as a row (p, 1 - p).
+    Decisions stay open, and utilities stay as they are.
 
     Examples
     --------
@@ -53,7 +54,8 @@ def closest(
     ----------
     network : CredalNetwork
     reference : CredalNetwork
-        A precise network with the same graph and states, such as one learnt from data.
+        A precise network with the same variables and states, such as one learnt from data. It may
+        lack some arcs.
     distance : {"euclidean", "kl"}
         The sum of the entries' squared differences, or the rows' sum of KL(row || reference).
 
@@ -72,9 +74,15 @@ def closest(
             "the distance between networks is one of full tables, and this one has gates, noisy "
             "causes or parameters; pass its tabulated()"
         )
-    reference = as_network(reference).tabulated()
-    graph = shared_graph({"the network": network, "the reference": reference})
-    reference = aligned(reference, graph)
+    network, reference = as_network(network), as_network(reference).chance_alone().tabulated()
+    pair = {"the network": network.chance_alone(), "the reference": reference}
+    graph, aligned = on_one_graph(pair)
+    for name in network.variables:
+        for parent in graph.parents(name)[len(network.parents(name)) :]:
+            raise ModelError(
+                f"the reference has the arc {parent} -> {name}, which the network lacks"
+            )
+    reference = aligned["the reference"]
     tables = [reference.table(name).ravel() for name in network.snapshot().variables]
     return _project(network, np.concatenate([np.empty(0), *tables]), distance)
 
@@ -100,7 +108,7 @@ def _project(network: CredalNetwork, target: Floats, distance: Distance) -> Cred
             width = snapshot.upper[at] - snapshot.lower[at] + ROUNDING * snapshot.upper[at]
             point = _solve(polytope, chosen[at], width, target[at], distance)
             chosen[at] = _nudged_inside(polytope, point, width)
-    return network.with_entries(chosen)
+    return network.with_entries(chosen).with_diagram(network.diagram)
 
 
 def _project_intervals(target: Floats, lower: Floats, upper: Floats, distance: Distance) -> Floats:

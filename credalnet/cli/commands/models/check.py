@@ -3,17 +3,27 @@
 from __future__ import annotations
 
 import sys
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import credalnet as cn
 from credalnet.cli import options
-from credalnet.cli.output import print_results
+from credalnet.cli.output import print_results, progress_bar
+from credalnet.model.expressions import EventConstraint
+
+if TYPE_CHECKING:
+    from credalnet.elicitation import Review
 
 CONFLICT_STATUS = 1
 _JUDGEMENTS = ("credal", "sheet")
+
+
+class Way(StrEnum):
+    conjunction = "conjunction"
+    hull = "hull"
 
 
 def check(
@@ -29,20 +39,20 @@ def check(
         Path | None,
         typer.Option(metavar="FILE", help="Write the network here, if nothing conflicts."),
     ] = None,
+    combine: Annotated[
+        Way | None,
+        typer.Option(help="Read each file as one expert's whole network, and join them this way."),
+    ] = None,
+    time_limit: Annotated[
+        float, typer.Option(help="Seconds, after which a set around the hull is used.")
+    ] = 10.0,
     as_json: options.Json = False,
 ) -> int:
     """Find conflicts and their repair, idle sentences, open rows and the implied intervals."""
-    from credalnet import elicitation, io
-    from credalnet.io.registry import format_of
-
     options.refuse_overwriting(files, [output])
-    network = cn.CredalNetwork()
-    if format_of(files[0]) not in _JUDGEMENTS:
-        network, files = options.load_network(files[0]), files[1:]
-    for file in files:
-        if format_of(file) not in _JUDGEMENTS:
-            raise cn.FormatError(f"{file}: after the first, files must be .credal files or sheets")
-    review = elicitation.check(network, [s for file in files for s in io.read_judgements(file)])
+    if combine != Way.hull:
+        options.refuse_idle("without --combine hull", "--time-limit")
+    review = _combined(files, combine, time_limit) if combine else _pooled(files)
     if not review.network.variables:
         raise cn.FormatError("no variable is declared, as 'variable smoke: yes, no' would")
     if output and review.consistent:
@@ -51,3 +61,42 @@ def check(
     if output and not review.consistent:
         print(f"credalnet: the judgements conflict, so {output} was not written", file=sys.stderr)
     return 0 if review.consistent else CONFLICT_STATUS
+
+
+def _combined(files: list[str], way: Way, time_limit: float) -> Review:
+    experts = {file: options.load_network(file) for file in files}
+    if way == Way.conjunction:
+        return cn.elicitation.check(experts)
+    with progress_bar("Combining") as progress:
+        hull = cn.elicitation.combine(experts, "hull", time_limit=time_limit, progress=progress)
+    for note in hull.notes:
+        print(f"credalnet: {note}", file=sys.stderr)
+    return cn.elicitation.check(hull)
+
+
+def _pooled(files: list[str]) -> Review:
+    """Review the lines of all the files as one text, unless that changes what one of them says."""
+    from credalnet.elicitation.language.documents import compile_lines
+    from credalnet.io.registry import format_of
+
+    network = cn.CredalNetwork()
+    if format_of(files[0]) not in _JUDGEMENTS:
+        network, files = options.load_network(files[0]), files[1:]
+    for file in files:
+        if format_of(file) not in _JUDGEMENTS:
+            raise cn.FormatError(f"{file}: after the first, files must be .credal files or sheets")
+    texts = [cn.io.read_judgements(file) for file in files]
+    review = cn.elicitation.check(network, [line for text in texts for line in text])
+    on_events = {each.source for each in review.network.event_statements}
+    for text in texts if on_events and len(texts) > 1 else ():
+        try:
+            alone = compile_lines(network, text, "default", None).constraints
+        except cn.elicitation.JudgementError:
+            continue  # It rests on the declarations of another file.
+        for each in alone:
+            if each.source in on_events and not isinstance(each, EventConstraint):
+                raise cn.ModelError(
+                    "the files have different arcs, which would change the meaning of this; give "
+                    f"--combine to read each on its own graph: {each.source}"
+                )
+    return review
