@@ -14,8 +14,6 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
-
 from credalnet import polytopes
 from credalnet._arrays import Floats
 from credalnet.inference.statements.arithmetic import ONE, ZERO, Arithmetic, Value, gathered
