@@ -22,6 +22,7 @@ from .inference import probability as probability
 from .inference import query as query
 from .inference import query_cases as query_cases
 from .inference import timeline as timeline
+from .inference import what_to_observe as what_to_observe
 from .io import example as example
 from .io import read as read
 from .io import read_fault_tree as read_fault_tree

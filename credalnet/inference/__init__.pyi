@@ -12,6 +12,9 @@ from .map.marginal.explanations import Explanation as Explanation
 from .map.queries import Mode as Mode
 from .map.queries import mode as mode
 from .milp.program import QueryProgram as QueryProgram
+from .observations.ranking import what_to_observe as what_to_observe
+from .observations.results import Candidate as Candidate
+from .observations.results import Candidates as Candidates
 from .over_time import Timeline as Timeline
 from .over_time import expected_total as expected_total
 from .over_time import timeline as timeline

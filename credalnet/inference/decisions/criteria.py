@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from credalnet import polytopes
 from credalnet._arrays import Floats
 from credalnet.inference.decisions.dominance import DominanceTests, Unsettled
+from credalnet.inference.decisions.games import solve_game
 
 TIE = 1e-9
 """An advantage must survive a change of the utilities by this share of their size."""
@@ -130,10 +130,10 @@ def e_admissibility(option: int, utilities: Utilities, tests: DominanceTests) ->
         # The solver's tolerances are absolute, and scaling a rival's row changes no sign.
         scales = np.abs(payoffs).max(axis=1).clip(min=np.finfo(float).tiny)
         payoffs /= scales[:, None]
-        belief = _safest_mixture(-payoffs.T)
+        mixture, belief = solve_game(payoffs)
         if (payoffs @ belief).max() <= 0:
             return Ruling(True, {int(at): float(belief[at]) for at in np.flatnonzero(belief)})
-        mixture = _safest_mixture(payoffs) * (scales.min() / scales)
+        mixture *= scales.min() / scales
         mixture /= mixture.sum()
         if tests.is_positive(mixture @ margins):
             used = np.flatnonzero(mixture)
@@ -141,21 +141,6 @@ def e_admissibility(option: int, utilities: Utilities, tests: DominanceTests) ->
         if len(tests.posteriors) == payoffs.shape[1]:
             break
     raise Unsettled
-
-
-def _safest_mixture(payoffs: Floats) -> Floats:
-    """Return the weights on the rows whose least payoff over the columns is greatest."""
-    rows, columns = payoffs.shape
-    if rows == 1:
-        return np.ones(1)
-    program = polytopes.LinearProgram(
-        np.block([[payoffs.T, -np.ones((columns, 1))], [np.ones(rows), 0.0]]),
-        row_lower=np.append(np.zeros(columns), 1.0),
-        row_upper=np.append(np.full(columns, np.inf), 1.0),
-        lower=np.append(np.zeros(rows), -np.inf),
-    )
-    weights = program.vertex(np.append(np.zeros(rows), -1.0))[:rows]
-    return weights / weights.sum()
 
 
 CRITERIA: dict[str, Callable[[int, Utilities, DominanceTests], Ruling]] = {

@@ -196,6 +196,12 @@ class Problem:
         """Return the entries for a flat array of the snapshot."""
         return np.concatenate([flat[self.source], self._constants])
 
+    def entries_of(self, flat: Floats) -> Floats:
+        """Return the entries of a whole compatible network, with its parameters' values."""
+        entries = self.gather(flat)
+        entries[self.theta] = [flat[at] for block in self._shared for at in block.parameters]
+        return entries
+
     @cached_property
     def lower(self) -> Floats:
         return self.gather(self.snapshot.lower)

@@ -1,0 +1,159 @@
+"""The answer to what to observe next."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from credalnet._results import Keyed, Result, View, figure
+from credalnet._rounding import bounds_text
+from credalnet.errors import list_names, suggest
+from credalnet.inference.results import FIELDS, Bounds, State, UnknownName, Witness, state_text
+from credalnet.model import CredalNetwork
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_DIGITS = 4
+_WORDS = {True: "yes", False: "no", None: "undecided"}
+_OF_CHANGE = ("can_change", "outcome", "before", "after")
+
+
+@dataclass(frozen=True, repr=False)
+class Candidate(Result):
+    """What is known of observing one variable.
+
+    Attributes
+    ----------
+    name : str
+    value : Bounds
+        The range over the compatible networks of each one's own value of information.
+    cost : float
+    can_change : bool or None
+        True if in some compatible network no option stays best after every outcome. False if it
+        is proved that in each of them one does. None if neither was shown.
+    outcome, before, after : or None, unless `can_change`
+        In `witness`, the option `before` is best now, and `after` beats it given the `outcome`.
+    """
+
+    name: str
+    value: Bounds
+    cost: float
+    can_change: bool | None
+    outcome: str | None = None
+    before: State = None
+    after: State = None
+    _witness: Witness | None = field(default=None, compare=False)
+
+    @property
+    def net(self) -> Bounds:
+        """The value less the cost."""
+        ends = {name: getattr(self.value, name) - self.cost for name in FIELDS[:4]}
+        return replace(self.value, subject=f"{self.value.subject}, less its cost", **ends)
+
+    @property
+    def witness(self) -> CredalNetwork | None:
+        """A compatible precise network in which the decision changes, if `can_change`."""
+        return self._witness.network if self._witness else None
+
+    @property
+    def witness_evidence(self) -> dict[str, Any] | None:
+        """The evidence that goes with `witness`, with a number for each likelihood."""
+        return self._witness.evidence if self._witness else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the attributes and `net` as plain data."""
+        return {**super().to_dict(), "net": self.net.to_dict()}
+
+    def view(self) -> View:
+        return Candidates(self.value.subject, {}, {self.name: self}).view()
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Candidates(Keyed[str, Candidate]):
+    """A mapping from each variable to its `Candidate`, in falling order of the value less the cost.
+
+    The order goes by the middle of the attained range.
+
+    Attributes
+    ----------
+    subject : str
+    skipped : mapping from variable to the reason that no work was done on it
+        Its verdict is undecided, and its attained values are NaN.
+    """
+
+    subject: str
+    skipped: Mapping[str, str]
+    _items: Mapping[str, Candidate]
+
+    def __getitem__(self, name: str) -> Candidate:
+        if str(name) not in self._items:
+            raise UnknownName(f"{name!r} is not among the candidates; {suggest(name, self)}")
+        return self._items[str(name)]
+
+    @property
+    def exact(self) -> bool:
+        """Whether every verdict is decided and every value exact."""
+        return all(each.can_change is not None and each.value.exact for each in self.values())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the `candidates` as a list in their order, with `exact` and the `notes`."""
+        listed = [each.to_dict() for each in self.values()]
+        return {
+            **super().to_dict(),
+            "candidates": listed,
+            "exact": self.exact,
+            "notes": self._notes,
+        }
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each variable. The bounds are those of the value less the cost."""
+        import pandas as pd
+
+        rows = [
+            [*(getattr(each.net, name) for name in FIELDS), each.cost]
+            + [getattr(each, name) for name in _OF_CHANGE]
+            for each in self.values()
+        ]
+        index = pd.Index(list(self), name="variable")
+        return pd.DataFrame(rows, index, [*FIELDS, "cost", *_OF_CHANGE])
+
+    def view(self) -> View:
+        """Tabulate the candidates. Free ones that can change nothing are only named."""
+        idle = [name for name, each in self.items() if each.can_change is False and not each.cost]
+        shown = [each for each in self.values() if each.can_change is not False or each.cost]
+        columns = {"variable": [each.name for each in shown]}
+        columns["value"] = [bounds_text(each.value, _DIGITS) for each in shown]
+        if not (is_exact := all(each.value.exact for each in shown)):
+            columns["attained"] = [_attained_text(each.value) for each in shown]
+        if any(each.cost for each in shown):
+            columns["cost"] = [figure(each.cost) for each in shown]
+            columns["less the cost"] = [bounds_text(each.net, _DIGITS) for each in shown]
+        columns["can change it"] = [_WORDS[each.can_change] for each in shown]
+        columns["for example"] = list(map(_change_text, shown))
+        remarks = [f"No outcome of these changes anything: {list_names(idle)}."] if idle else []
+        if self.exact:
+            remarks.append("Every verdict is proved, and the values are exact.")
+        if not is_exact:
+            remarks.append("Each true range lies inside its value, and holds what is attained.")
+        for reason in dict.fromkeys(self.skipped.values()):
+            names = [name for name, own in self.skipped.items() if own == reason]
+            remarks.append(f"Skipped {list_names(names)}: {reason}.")
+        rows = list(zip(*columns.values(), strict=True))
+        return View(self.subject, list(columns) if rows else [], rows, [*remarks, *self._notes])
+
+    @property
+    def _notes(self) -> list[str]:
+        return next((list(each.value.notes) for each in self.values()), [])
+
+
+def _attained_text(value: Bounds) -> str:
+    ends = value.attained_lower, value.attained_upper
+    return " – ".join(figure(end, _DIGITS) for end in ends) if ends[0] <= ends[1] else ""
+
+
+def _change_text(each: Candidate) -> str:
+    if not each.can_change:
+        return ""
+    return f"if {each.outcome}, from {state_text(each.before)} to {state_text(each.after)}"

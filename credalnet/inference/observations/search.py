@@ -1,0 +1,251 @@
+"""Bracket the least and the greatest value of information of one variable.
+
+Let p be one network's posterior, b an action, and d a rule that gives an action for each outcome.
+The value in that network is V(p) = max over d of min over b of p (u_d - u_b). So
+
+    least V  = min over b of [min over p of max over d of p (u_d - u_b)]
+    least -V = min over d of [min over p of max over b of p (u_b - u_d)].
+
+Each square bracket is a *case*, with a fixed *base* u_b or u_d, in which a network is met by its
+best *reply*. No mixture of replies does better than the best one. So the least expectation of
+(any mixture of replies) - base, which the engine bounds, is a guarantee for the case. The mixture
+is the best against the networks met so far, and each search either proves it or meets a new one.
+
+The rules are too many to list. A case may therefore allow several actions after an outcome. Its
+base is then their greatest utility in each cell, which no rule among them exceeds.
+
+A mixture of networks is no network, so the guarantee may stop short of every true value. The
+search then looks between the mixed networks, and after that halves the sets in which they differ.
+"""
+
+from __future__ import annotations
+
+import heapq
+import math
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from credalnet._arrays import Bools, Floats
+from credalnet._jit import clock
+from credalnet.inference.bounds.bracket import exact_gap
+from credalnet.inference.budget import Budget
+from credalnet.inference.decisions.games import solve_game
+from credalnet.inference.observations.parts import Met, Part
+from credalnet.inference.observations.stakes import Change, Stakes
+
+MAX_HALVINGS = 64
+
+_BATCH = 16
+"""So many cases of an end are proved side by side, and share the engine's passes."""
+
+_RUNG = 0.05
+"""A proof tries to leave this share of a case's gap, or less once that is small."""
+
+_SHORTEST_PROOF = 0.05
+"""Seconds. With less, the engine has no time for its ratio bounds."""
+
+_ROUNDING = 1e-12
+
+
+@dataclass(order=True)
+class Case:
+    """A guarantee for some networks and some actions, which have shape (actions, outcomes)."""
+
+    bound: float
+    part: Part = field(compare=False)
+    allowed: Bools = field(compare=False)
+
+
+class End:
+    """The least of `sign` * V, which lies between `guaranteed` and `attained`.
+
+    Attributes
+    ----------
+    cases : a heap of those that more work may improve
+    stuck : the weakest guarantee of the others
+    best : the network that gives `attained`
+    """
+
+    def __init__(self, stakes: Stakes, sign: int, cases: list[Case], first: Met) -> None:
+        self.sign, self.cases, self.stuck = sign, cases, math.inf
+        self._reply = stakes.informed if sign > 0 else stakes.blind
+        self.replies = self._reply(first.posterior)[None]
+        self.best, self.attained = first, math.inf
+
+    @property
+    def guaranteed(self) -> float:
+        return min(self.attained, self.stuck, *(case.bound for case in self.cases[:1]))
+
+    def is_open(self, wanted: float) -> bool:
+        return bool(self.cases) and self.cases[0].bound < self.attained - wanted
+
+    def play(self, posteriors: Floats, base: Floats, wanted: float) -> tuple[Floats, Floats]:
+        """Return the gamble that is best against all of some posteriors, and their worst mix."""
+        while True:
+            mixture, belief = solve_game((self.replies - base) @ posteriors.T)
+            reply = self._reply(mean := belief @ posteriors)
+            if ((reply - self.replies) @ mean).min() <= wanted / 10:
+                return mixture @ (self.replies - base), belief
+            self.replies = np.vstack([self.replies, reply])
+
+
+class Claim(NamedTuple):
+    """What is to be proved for a case: that a gamble's expectation stays above a level."""
+
+    end: End
+    case: Case
+    gamble: Floats
+    level: float
+
+
+class ValueSearch:
+    """The search for both ends of one candidate's value.
+
+    Parameters
+    ----------
+    before : shape (actions,)
+        The actions that may be best without the outcome.
+    cap : a number that the value is known not to exceed
+
+    Attributes
+    ----------
+    after : shape (actions, outcomes)
+        The actions that may be best after each outcome. The caller narrows it.
+    change : a network in which an outcome changes the decision, and how, once one is met
+    """
+
+    def __init__(self, stakes: Stakes, whole: Part, before: Bools, cap: float, tol: float) -> None:
+        self._stakes, self._tol, self._halvings = stakes, tol, 0
+        self.after = np.ones((len(before), stakes.outcomes), bool)
+        self.change: tuple[Met, Change] | None = None
+        actions, centre = np.arange(len(before))[:, None], whole.met[0]
+        blind = [Case(0.0, whole, self.after & (actions == b)) for b in np.flatnonzero(before)]
+        informed = [Case(-cap, whole, self.after.copy())]
+        if whole.problem.is_precise:
+            blind, informed = [], []
+        self.ends = End(stakes, 1, blind, centre), End(stakes, -1, informed, centre)
+        self._regret = -float(stakes.gains(centre.posterior).sum(axis=1).max())
+        self._offer(centre)
+
+    @property
+    def exact_gap(self) -> float:
+        """The gap at which an end counts as exact. Its size is that of the expected regret."""
+        return max(exact_gap(max(self._regret, -self.ends[1].attained), self._tol), _ROUNDING)
+
+    @property
+    def _wanted(self) -> float:
+        """The gap to pursue. The least of values would show that the decision can change."""
+        return self.exact_gap if self.change else _ROUNDING
+
+    @property
+    def is_open(self) -> bool:
+        return any(end.is_open(self._wanted) for end in self.ends)
+
+    def meet(self, part: Part, network: Met) -> None:
+        part.met.append(network)
+        self._offer(network)
+
+    def _offer(self, network: Met) -> None:
+        value = self._stakes.value(network.posterior)
+        low, high = self.ends
+        if value < low.attained:
+            low.best, low.attained = network, value
+        if is_greatest := -value < high.attained:
+            high.best, high.attained = network, -value
+        if (is_greatest or not self.change) and (change := self._stakes.change(network.posterior)):
+            self.change = network, change
+
+    def explore(self, deadline: float) -> list[Claim]:
+        """Look for networks in the weakest cases, and return what would be worth proving."""
+        claims: list[Claim] = []
+        for end in self.ends:
+            own: list[Claim] = []
+            while end.is_open(self._wanted) and len(own) < _BATCH and clock() < deadline:
+                own += self._examine(end, heapq.heappop(end.cases), len(own), deadline)
+            for claim in own:
+                heapq.heappush(end.cases, claim.case)
+            claims += own
+        return claims
+
+    def advance(self, budget: Budget) -> None:
+        """Explore and prove in turn, until the time is up or would be of no use."""
+        while budget.left and self.is_open:
+            claims = self.explore(budget.deadline)
+            for part in dict.fromkeys(claim.case.part for claim in claims):
+                if budget.left:
+                    seconds = min(max(budget.left / 2, _SHORTEST_PROOF), budget.left)
+                    self._prove(part, [each for each in claims if each.case.part is part], seconds)
+
+    def _prove(self, part: Part, claims: list[Claim], seconds: float) -> None:
+        until = clock() + seconds
+        proofs = part.prove([claim.gamble - claim.level for claim in claims], until)
+        for (end, case, gamble, level), (margin, network) in zip(claims, proofs, strict=True):
+            is_new = gamble @ network.posterior < (part.posteriors @ gamble).min()
+            if is_new:
+                self.meet(part, network)
+            if is_new or level + margin > case.bound or clock() >= until:
+                case.bound = max(case.bound, level + margin)
+            else:  # The engine has given up.
+                end.stuck, case.bound = min(end.stuck, case.bound), math.inf
+            heapq.heapify(end.cases)
+
+    def _examine(self, end: End, case: Case, claimed: int, deadline: float) -> list[Claim]:
+        """Return a case's next claim, or else put its parts on the heap, or give it up."""
+        if end.sign < 0:
+            case.allowed = case.allowed & self.after
+            # A rule with one action for all outcomes gains nothing.
+            if not case.allowed.any(axis=0).all() or case.allowed.any(axis=1).sum() == 1:
+                return []
+        part, base, wanted = case.part, self._stakes.ceiling(case.allowed), self._wanted
+        is_one_rule = case.allowed.sum() == self._stakes.outcomes
+        while True:
+            posteriors = part.posteriors
+            gamble, belief = end.play(posteriors, base, wanted)
+            mixed = float((posteriors @ gamble).min())
+            # Many cases would take long to get any guarantee, so a loose one is then proved first.
+            looseness = 0 if claimed + len(end.cases) < _BATCH else mixed - case.bound
+            if not is_one_rule and end.attained - mixed > max(wanted / 4, looseness):
+                return self._replace(end, self._by_action(case, belief @ posteriors))
+            network = part.sketch(gamble)
+            if gamble @ network.posterior >= mixed - wanted / 4 or clock() >= deadline:
+                break
+            self.meet(part, network)
+        shortfall, room = end.attained - mixed, mixed - case.bound
+        is_due = not (claimed and self.change) or 4 * shortfall > room
+        if is_due and shortfall > wanted / 4 and np.count_nonzero(belief) > 1:
+            self.meet(part, part.blend(belief, (end.replies - base) / shortfall))
+        aim = min(mixed, end.attained)
+        shortfall, room = end.attained - aim, aim - case.bound
+        is_proved = room <= 0.75 * wanted
+        is_mixed = shortfall > max(wanted / 4, 0 if is_proved else room)
+        if is_mixed and (halves := self._by_network(case, belief)):
+            return self._replace(end, halves)
+        if not is_proved:
+            return [Claim(end, case, gamble, aim - max(0.7 * wanted, min(_RUNG, room) * room))]
+        end.stuck = min(end.stuck, case.bound)
+        return []
+
+    def _replace(self, end: End, cases: list[Case]) -> list[Claim]:
+        for case in cases:
+            heapq.heappush(end.cases, case)
+        return []
+
+    def _by_action(self, case: Case, posterior: Floats) -> list[Case]:
+        """Fix the best action after the outcome where the base is loosest, or else forbid it."""
+        stakes = self._stakes
+        gains = np.where(case.allowed, stakes.gains(posterior), -np.inf)
+        excess = stakes.joint(posterior * stakes.ceiling(case.allowed)).sum(axis=0) - gains.max(0)
+        outcome = np.where(case.allowed.sum(axis=0) > 1, excess, -np.inf).argmax()
+        fixed, rest = case.allowed.copy(), case.allowed.copy()
+        rest[gains[:, outcome].argmax(), outcome] = False
+        fixed[:, outcome] &= ~rest[:, outcome]
+        return [replace(case, allowed=fixed), replace(case, allowed=rest)]
+
+    def _by_network(self, case: Case, belief: Floats) -> list[Case]:
+        self._halvings += 1
+        halves = case.part.halves(belief) if self._halvings <= MAX_HALVINGS else []
+        for half in halves:
+            self._offer(half.met[0])
+        return [replace(case, part=half) for half in halves]
