@@ -1,3 +1,4 @@
+from .charts.candidates import candidates as candidates
 from .charts.classifiers import classifiers as classifiers
 from .charts.classifiers import determinacy as determinacy
 from .charts.classifiers import learning_curve as learning_curve

@@ -72,9 +72,9 @@ def shortened(name: object, limit: int = 32) -> str:
     return text if len(text) <= limit else f"{text[: limit // 2]}…{text[-((limit - 1) // 2) :]}"
 
 
-def wrapped(text: str, width: int, lines: int = 3) -> str:
-    """Break a label into a few lines."""
-    return textwrap.fill(shortened(text, width * lines), width, break_on_hyphens=False)
+def wrapped(text: str, width: int) -> str:
+    """Break a label into at most three lines."""
+    return textwrap.fill(shortened(text, 3 * width), width, break_on_hyphens=False)
 
 
 def scale_probabilities(ax: Axes, which: Literal["x", "y"], lower: Floats, upper: Floats) -> None:

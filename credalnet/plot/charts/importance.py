@@ -9,7 +9,7 @@ import numpy as np
 
 from credalnet._arguments import as_count, check_choice
 from credalnet.plot import style
-from credalnet.plot.charts.posteriors import bar_key, numbers_of
+from credalnet.plot.charts.bars import bar_key, draw_bars, fit_axis, numbers_of
 from credalnet.sensitivity.importance_measures import MEASURES, Importance, cell_text
 
 if TYPE_CHECKING:
@@ -46,23 +46,11 @@ def importance(
     numbers = numbers_of(rows.values())
     ax = style.axes_or_new(ax, 7.0, 1.6 + 0.3 * len(rows))
     finite = numbers[np.isfinite(numbers)]
-    least, most = (finite.min(), finite.max()) if len(finite) else (1.0, 2.0)
-    if 0 < _LOG_RATIO * least < most:
-        ax.set(xscale="log", xlim=(least / 1.5, 1.5 * most))
+    if len(finite) and 0 < _LOG_RATIO * finite.min() < finite.max():
+        ax.set(xscale="log", xlim=(finite.min() / 1.5, 1.5 * finite.max()))
     else:
-        ax.set_xlim(min(least, 0.0), most + 0.05 * (most - min(least, 0.0) or 1.0))
-    # An infinite bound runs to the edge, and has no whisker.
-    lower, upper, low, high = numbers.clip(*ax.get_xlim())
-    y = np.arange(len(rows))
-    ax.barh(y, upper - lower, 0.45, lower, color=style.PALE_BLUE)
-    ax.barh(y, high - low, 0.45, low, color=style.BLUE)
-    for ends in numbers[:2]:
-        shown = np.isfinite(ends)
-        ax.vlines(ends[shown], y[shown] - 0.32, y[shown] + 0.32, style.INK, clip_on=False)
-    for at, bounds in enumerate(rows.values()):
-        style.note_row(ax, at, cell_text(bounds), fontsize="small")
-    style.name_rows(ax, [style.shortened(event) for event in rows])
-    style.write_in_full(ax.xaxis)
+        fit_axis(ax, numbers, including=[0.0])
+    draw_bars(ax, rows, map(cell_text, rows.values()), fontsize="small")
     shown_part = f" ({len(rows)} of {len(result)} events)" if len(rows) < len(result) else ""
     ax.set_xlabel(_LABELS[measure] + shown_part)
     style.add_title(ax, f"Importance for {result.top.subject}", share=0.7)

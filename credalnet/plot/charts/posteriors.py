@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
 from credalnet._arrays import Floats
 from credalnet._rounding import bounds_text, rounded_down, rounded_up
@@ -17,6 +16,7 @@ from credalnet.inference import Bounds, Posterior
 from credalnet.inference.results import State, state_text
 from credalnet.model.perturbations import kind_of
 from credalnet.plot import style
+from credalnet.plot.charts.bars import bar_key, draw_bars, fit_axis, numbers_of
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -41,48 +41,25 @@ def posterior(result: Posterior | Bounds, *, ax: Axes | None = None) -> Axes:
     if not isinstance(result, Bounds):
         style.expect(result, Posterior, "credalnet.query or credalnet.probability")
     rows = {"": result} if isinstance(result, Bounds) else dict(result)
-    lower, upper, low, high = numbers_of(rows.values())
+    lower, upper, _, _ = numbers = numbers_of(rows.values())
     ax = style.axes_or_new(ax, *inches_for(rows.values()))
-    y = np.arange(len(rows))
-    ax.barh(y, upper - lower, 0.4, lower, color=style.PALE_BLUE)
-    ax.barh(y, high - low, 0.4, low, color=style.BLUE)
-    for at, bounds in enumerate(rows.values()):
-        style.note_row(ax, at, bounds_text(bounds))
-    style.name_rows(ax, [style.shortened(state_text(state)) for state in rows])
-    ax.tick_params(axis="y", pad=8)
     if isinstance(result, Bounds) and not result.subject.startswith("P("):
-        ax.use_sticky_edges = False
-        ax.margins(x=0.05)
+        fit_axis(ax, numbers)
         ax.set_xlabel("expectation")
-        style.write_in_full(ax.xaxis)
     else:
         style.scale_probabilities(ax, "x", lower[:, None], upper[:, None])
-    # A logarithmic axis has no 0, so such a bound stands at its end.
-    ends = np.concatenate([lower, upper]).clip(min=ax.get_xlim()[0])
-    ax.vlines(ends, np.tile(y, 2) - 0.32, np.tile(y, 2) + 0.32, style.INK, clip_on=False)
+    draw_bars(ax, rows, map(bounds_text, rows.values()))
+    ax.tick_params(axis="y", pad=8)
     if ax.get_xscale() == "log":
         ax.locator_params(axis="x", numticks=7)
     else:
         ax.locator_params(axis="x", nbins=5)
     style.add_title(ax, result.subject)
     if np.allclose(lower, upper, rtol=1e-12, atol=0):
-        ax.plot(ends[: len(y)], y, "o", color=style.BLUE, clip_on=False)
+        ax.plot(lower.clip(min=ax.get_xlim()[0]), range(len(rows)), "o", color=style.BLUE, clip_on=False)
     else:
         style.add_legend(ax, bar_key(result.exact))
     return ax
-
-
-def bar_key(exact: bool) -> list[tuple[Artist, str]]:
-    """Return the legend's entries for bars with whiskers."""
-    whisker = Line2D([], [], color=style.INK, marker="|", markersize=11, linestyle="none")
-    attained = (Patch(color=style.BLUE), style.ATTAINED)
-    if exact:
-        return [attained, (whisker, "guaranteed bounds, proved exact")]
-    return [
-        attained,
-        (Patch(color=style.PALE_BLUE), style.UNSETTLED),
-        (whisker, "guaranteed bounds"),
-    ]
 
 
 def inches_for(rows: Collection[Bounds]) -> tuple[float, float]:
@@ -179,11 +156,6 @@ def _mark_failure(ax: Axes, found: DiagnosisRobustness, end: float) -> list[tupl
     if found.exact:
         return [(line, f"the diagnosis can fail from {rounded_up(found.upper)}")]
     return [(line, f"the diagnosis is proved up to {rounded_down(found.lower)}")]
-
-
-def numbers_of(bounds: Iterable[Bounds]) -> Floats:
-    """Return the guaranteed and then the attained bounds, shape (4, n)."""
-    return np.array([(b.lower, b.upper, b.attained_lower, b.attained_upper) for b in bounds]).T
 
 
 def _nested(numbers: Floats) -> Floats:

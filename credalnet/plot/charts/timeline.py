@@ -9,7 +9,8 @@ from matplotlib.ticker import MaxNLocator
 
 from credalnet.inference import Timeline
 from credalnet.plot import style
-from credalnet.plot.charts.posteriors import chosen_states, draw_bands, numbers_of
+from credalnet.plot.charts.bars import numbers_of
+from credalnet.plot.charts.posteriors import chosen_states, draw_bands
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -16,6 +16,7 @@ from credalnet._arguments import as_count
 from credalnet.errors import EvidenceError, LimitError, ModelError
 from credalnet.inference.budget import Budget
 from credalnet.inference.decisions.signs import likeliest_states
+from credalnet.inference.observations.ranking import MAX_DIAGNOSES
 from credalnet.inference.results import State
 from credalnet.inference.targets import MAX_TARGET_STATES, Target, Targets
 from credalnet.model import CredalNetwork, Evidence, Findings, Rewrite, contaminate
@@ -50,6 +51,7 @@ class Analysis:
     rows : Tornado if there is a single posterior, and else Ranking
     tornado : Tornado, unless the network is precise and a likelihood is not
     variations : FindingSensitivity, if anything is observed
+    candidates : Candidates, unless the targets have too many joint states
     leads : mapping from each close rival to the bounds on P(leader) - P(rival)
         Empty if there is a single posterior.
     robustness, curve : None unless `stated` is precise and allows the evidence
@@ -92,6 +94,7 @@ class Analysis:
         self.robustness: sensitivity.DiagnosisRobustness | None = None
         self.curve: sensitivity.PosteriorCurve | None = None
         self.variations: sensitivity.FindingSensitivity | None = None
+        self.candidates: inference.Candidates | None = None
         self.tornado: sensitivity.Tornado | None = None
         first = Budget(_SHARE_OF_TARGET * budget.left)
         states = self._contenders(first.left / 2) if self.targets.is_joint else None
@@ -102,6 +105,7 @@ class Analysis:
         steps += [] if self.is_single else [self._measure_leads]
         steps += [self._find_critical_epsilon, self._trace_curve] if stated.is_precise else []
         steps += [self._vary_findings] if self.findings else []
+        steps += [self._weigh_observations] if self.targets.size <= MAX_DIAGNOSES else []
         # The ranking takes many queries, so it comes last and gets all that the others leave.
         for step, seconds in budget.split([*steps, self._solve_picture, self._rank_rows]):
             step(seconds)
@@ -170,6 +174,11 @@ class Analysis:
     def _vary_findings(self, seconds: float) -> None:
         self.variations = sensitivity.finding_sensitivity(
             self.network, self.target, self.evidence, state=self.state, time_limit=seconds
+        )
+
+    def _weigh_observations(self, seconds: float) -> None:
+        self.candidates = inference.what_to_observe(
+            self.network, self.target, self.evidence, tol=TOL, time_limit=seconds
         )
 
     def _measure_leads(self, seconds: float) -> None:

@@ -88,6 +88,7 @@ class Report(Result):
                 "leader": found.leader,
                 "leads": {state_text(rival): lead for rival, lead in found.leads.items()},
                 "findings": found.variations,
+                "observations": found.candidates,
                 "robustness": found.robustness,
                 "state": found.state,
                 "entries" if found.is_single else "rows": rows,
@@ -126,8 +127,8 @@ def report(
 ) -> Report:
     """Analyse a query for readers who do not program.
 
-    The page has the bounds, the robustness of the conclusion, the findings that it rests on, the
-    picture of the network, the rows that matter most, and the expert's sentences.
+    The page has the bounds, the robustness of the conclusion, the findings that it rests on, what
+    to observe next, the network, the rows that matter most, and the expert's sentences.
 
     Parameters
     ----------

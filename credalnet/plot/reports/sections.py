@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
-from credalnet._results import View, figure
+from credalnet._results import Result, View, figure
 from credalnet._rounding import bounds_text, range_text
 from credalnet.elicitation import Ranking
 from credalnet.inference import Bounds
@@ -15,12 +15,12 @@ from credalnet.model.constraints.system import sentences_of
 from credalnet.model.constructs.gates import table_names
 from credalnet.model.evidence import likelihood_text
 from credalnet.plot.reports.analysis import Analysis, ancestry
-from credalnet.sensitivity import DiagnosisRobustness, FindingSensitivity
+from credalnet.sensitivity import DiagnosisRobustness
 
 _DIGITS = 4
 _STATES_IN_OPENING = 3
 _OPTIONS_LISTED = 12
-_VARIATIONS_LISTED = 20
+_ROWS_LISTED = 20
 
 
 class Statement(NamedTuple):
@@ -129,13 +129,13 @@ def robustness_lines(robustness: DiagnosisRobustness) -> list[str]:
     return [f"With the tables as stated, {first}", *rest, meaning]
 
 
-def findings_table(variations: FindingSensitivity) -> View:
-    """Tabulate the variations that matter most. The page has shown the notes already."""
-    view = variations.view()
-    remarks = [remark for remark in view.remarks if remark not in variations.bounds.notes]
-    if (passed := len(view.rows) - _VARIATIONS_LISTED) > 0:
-        remarks.append(f"Further variations, not listed: {passed:,}.")
-    return view._replace(rows=view.rows[:_VARIATIONS_LISTED], remarks=remarks)
+def first_rows(found: Analysis, result: Result, what: str) -> View:
+    """Tabulate the rows that matter most. The page has shown the notes already."""
+    view = result.view()
+    remarks = [remark for remark in view.remarks if remark not in found.network.notes]
+    if (passed := len(view.rows) - _ROWS_LISTED) > 0:
+        remarks.append(f"Further {what}, not listed: {passed:,}.")
+    return view._replace(rows=view.rows[:_ROWS_LISTED], remarks=remarks)
 
 
 def rows_table(found: Analysis) -> View:
