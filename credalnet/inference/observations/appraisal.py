@@ -68,9 +68,11 @@ class Verdict(NamedTuple):
         return cls(low, replace(low, guaranteed=-outlook.cap * choice.scale), None)
 
     @classmethod
-    def irrelevant(cls, choice: Choice) -> Verdict:
-        nothing = LowerBound(0.0, 0.0, True, Witness(choice.question, None))
-        return cls(nothing, nothing, False)
+    def of_one(cls, choice: Choice, value: float = 0.0, change: Change | None = None) -> Verdict:
+        """Return the verdict on a candidate that is the same in every network."""
+        centre = Witness(choice.question, None)
+        low, negated = (LowerBound(v, v, True, centre) for v in (value, -value))
+        return cls(low, negated, bool(change), (centre, change) if change else None)
 
 
 class Appraisal:

@@ -71,10 +71,11 @@ class Part:
         from scipy.optimize import minimize
 
         corners, weights = self._weighted(belief)
+        least, most = corners.min(axis=0), corners.max(axis=0)
 
         def mean(point: Floats) -> Met:
             shares = point[:-1].clip(1e-15)
-            return self.at(self.problem.repaired(shares / shares.sum() @ corners))
+            return self.at((shares / shares.sum() @ corners).clip(least, most))
 
         def room(point: Floats) -> Floats:
             """The last coordinate is a ceiling on the expectations."""

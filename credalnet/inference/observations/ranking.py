@@ -15,6 +15,7 @@ from credalnet.inference.bounds.context import Limits
 from credalnet.inference.budget import Budget
 from credalnet.inference.decisions.utilities import Utility, utility_table
 from credalnet.inference.observations.appraisal import Appraisal, Outlook, Verdict, is_independent
+from credalnet.inference.observations.precise import joint_posteriors
 from credalnet.inference.observations.results import Candidate, Candidates
 from credalnet.inference.observations.stakes import Choice
 from credalnet.inference.queries import rewrite_of
@@ -87,14 +88,27 @@ def what_to_observe(
     else:
         actions, table = targets.states(), np.eye(targets.size)
     choice = Choice.of(Question.of(rewrite, targets.names), table)
-    verdicts, skipped = _appraise(choice, list(costs), tol, limits, progress)
+    verdicts, skipped = _at_once(choice, list(costs), limits), dict[str, str]()
+    if (rest := [name for name in costs if name not in verdicts]) or not costs:
+        searched, skipped = _in_turns(choice, rest, tol, limits, progress)
+        verdicts |= searched
     notes = choice.question.back.notes
     found = [_named(network, name, verdicts[name], costs[name], actions, notes) for name in costs]
     subject = f"What to observe for {rewrite.findings.given(targets.label)}"
     return Candidates(subject, skipped, {each.name: each for each in sorted(found, key=_rank)})
 
 
-def _appraise(
+def _at_once(choice: Choice, names: list[str], limits: Limits) -> dict[str, Verdict]:
+    """Return the verdicts that one sweep of a precise network gives."""
+    if choice.question.snapshot.imprecise:
+        return {}
+    return {
+        name: Verdict.of_one(choice, choice.scale * choice.value(joint), choice.change(joint))
+        for name, joint in joint_posteriors(choice.question, names, limits).items()
+    }
+
+
+def _in_turns(
     choice: Choice, names: list[str], tol: float, limits: Limits, progress: Progress | None
 ) -> tuple[dict[str, Verdict], dict[str, str]]:
     """Share the time among the candidates. Return the verdicts, and why any was skipped."""
@@ -111,7 +125,7 @@ def _appraise(
         turn = Budget(seconds)
         if skipped.pop(name, None):
             if is_independent(choice.question, name):
-                verdicts[name] = Verdict.irrelevant(choice)
+                verdicts[name] = Verdict.of_one(choice)
                 return True
             try:
                 unfinished[name] = Appraisal(choice, name, outlook, tol, limits)

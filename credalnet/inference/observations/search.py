@@ -148,13 +148,13 @@ class ValueSearch:
         self._offer(network)
 
     def _offer(self, network: Met) -> None:
-        value = self._stakes.value(network.posterior)
-        low, high = self.ends
+        choice, joint = self._stakes.choice, self._stakes.joint(network.posterior)
+        value, (low, high) = choice.value(joint), self.ends
         if value < low.attained:
             low.best, low.attained = network, value
         if is_greatest := -value < high.attained:
             high.best, high.attained = network, -value
-        if (is_greatest or not self.change) and (change := self._stakes.change(network.posterior)):
+        if (is_greatest or not self.change) and (change := choice.change(joint)):
             self.change = network, change
 
     def explore(self, deadline: float) -> list[Claim]:

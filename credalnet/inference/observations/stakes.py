@@ -11,6 +11,14 @@ from credalnet.inference.decisions.criteria import Utilities
 from credalnet.inference.results import Question
 
 
+class Change(NamedTuple):
+    """After an outcome, one action beats the one that is best before. All are positions."""
+
+    outcome: int
+    before: int
+    after: int
+
+
 class Choice(NamedTuple):
     """What is to be decided, in a plain network.
 
@@ -37,13 +45,23 @@ class Choice(NamedTuple):
         slack = (ties.better - ties.worse).max() * np.abs(utilities).max()
         return cls(question, table / scale, scale, ties, float(slack) / scale)
 
+    def value(self, joint: Floats) -> float:
+        """Return the value of information, given a posterior of shape (states, outcomes).
 
-class Change(NamedTuple):
-    """After an outcome, one action beats the one that is best before. All are positions."""
+        It is the least expected regret of any one action.
+        """
+        gains = self.table @ joint
+        return float((gains.max(axis=0) - gains).sum(axis=1).min())
 
-    outcome: int
-    before: int
-    after: int
+    def change(self, joint: Floats) -> Change | None:
+        """Find the outcome that adds most to the value, unless one action stays best after all."""
+        worse, better = (each @ joint for each in self.ties)
+        regrets = worse.max(axis=0) - better
+        if not (regrets > 0).any(axis=1).all():
+            return None
+        before = int(better.sum(axis=1).argmax())
+        outcome = int(regrets[before].argmax())
+        return Change(outcome, before, int(worse[:, outcome].argmax()))
 
 
 class Stakes:
@@ -51,13 +69,14 @@ class Stakes:
 
     Attributes
     ----------
+    choice : Choice
     question : Question
-        The user's, with the candidate among the targets.
+        The choice's, with the candidate among the targets.
     outcomes : how many states the candidate has
     """
 
     def __init__(self, choice: Choice, candidate: str) -> None:
-        question, self._table, self._ties = choice.question, choice.table, choice.ties
+        self.choice, self._table, question = choice, choice.table, choice.question
         names = list(dict.fromkeys([*question.targets, candidate]))
         self.question = question._replace(targets=names)
         shape = [len(question.snapshot.variables[name].states) for name in names]
@@ -76,22 +95,6 @@ class Stakes:
     def gains(self, posterior: Floats) -> Floats:
         """Return each action's expected utility after each outcome, times that one's chance."""
         return self._table @ self.joint(posterior)
-
-    def value(self, posterior: Floats) -> float:
-        """Return the value of information: the least expected regret of any one action."""
-        gains = self.gains(posterior)
-        return float((gains.max(axis=0) - gains).sum(axis=1).min())
-
-    def change(self, posterior: Floats) -> Change | None:
-        """Find the outcome that adds most to the value, unless one action stays best after all."""
-        joint = self.joint(posterior)
-        worse, better = (each @ joint for each in self._ties)
-        regrets = worse.max(axis=0) - better
-        if not (regrets > 0).any(axis=1).all():
-            return None
-        before = int(better.sum(axis=1).argmax())
-        outcome = int(regrets[before].argmax())
-        return Change(outcome, before, int(worse[:, outcome].argmax()))
 
     def blind(self, posterior: Floats) -> Floats:
         """Return the utility in each cell of the action that is best without the outcome."""
