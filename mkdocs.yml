@@ -81,6 +81,7 @@ nav:
       - Ask questions:
           - bounds.md
           - decisions.md
+          - observations.md
           - explanations.md
           - sensitivity.md
           - pictures.md

@@ -16,7 +16,7 @@ limit of 1 s (0.05 s for each distinct case or epsilon); "limit" marks an answer
 exact by then. An estimator is fitted and applied to the same rows, and a picture is drawn and
 rendered. Every call has first run on the small input, so imports and compilation are not in its
 time. A command is a whole process, with Python's bytecode and numba's code already cached.
-"""  # noqa: E501
+"""
 
 import os
 import subprocess
@@ -120,6 +120,7 @@ CALLS: dict[Any, Call] = {
     cn.expectation: on_values,
     inference.lower_expectation: on_values,
     cn.marginals: lambda f, i: f(i.network, **LIMIT),
+    cn.what_to_observe: lambda f, i: f(i.network, i.target, i.evidence, **LIMIT),
     cn.effect: lambda f, i: f(i.network, i.event, {"v0": "a"}, **LIMIT),
     cn.timeline: lambda f, i: f(wear(i.size), "wear", **LIMIT),
     cn.expected_total: lambda f, i: f(wear(i.size), "wear", "failed", **LIMIT),
@@ -215,6 +216,7 @@ CALLS: dict[Any, Call] = {
     plot.tornado: rendered(lambda i: (i.tornado,)),
     plot.epsilon_curve: rendered(lambda i: (i.curve,)),
     plot.timeline: rendered(lambda i: (cn.timeline(wear(i.size, False), "wear", **LIMIT),)),
+    plot.candidates: rendered(lambda i: (cn.what_to_observe(i.precise, i.target),)),
     plot.importance: rendered(lambda i: (cn.importance(cn.read(i.folder / "tree.xml")),)),
     plot.survival: rendered(lambda i: (i.curves,)),
     plot.classifiers: rendered(lambda i: ({"naive": i.evaluation},)),
@@ -233,6 +235,7 @@ COMMANDS = {
     "sensitivity": f"precise.bif --target {{target}}=a {QUERY}",
     "report": f"network.json --target {{target}} {QUERY} --output report.html",
     "importance": "tree.xml --error-factor 3 --time-limit 1",
+    "observe": "network.json --target {target} --time-limit 1",
     "effect": "network.json --target {target}=a --do v0=a --time-limit 1",
     "timeline": "wear.json --target wear --time-limit 1",
     "check": "expert.credal",

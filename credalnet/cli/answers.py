@@ -18,33 +18,26 @@ if TYPE_CHECKING:
     from credalnet.inference.batch_results import CaseResults
     from credalnet.model import Model
 
+
+def to_write(help: str, suffixes: tuple[str, ...] = (".csv", ".tsv", ".xlsx")) -> Any:
+    """Return an option that refuses a file of another kind, before the work and not after it."""
+
+    def checked(param: typer.CallbackParam, path: Path | None) -> Path | None:
+        if path and path.suffix.lower() not in suffixes:
+            listed = f"{', '.join(suffixes[:-1])} or {suffixes[-1]}"
+            raise cn.CredalError(f"{path}: {param.opts[0]} must end in {listed}")
+        return path
+
+    return typer.Option(metavar="FILE", help=help, callback=checked)
+
+
 Cases = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A table with one case of evidence in each row.")
 ]
-Output = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="Write the answers to a .csv, .tsv or .xlsx file."),
-]
+Output = Annotated[Path | None, to_write("Write the answers to a .csv, .tsv or .xlsx file.")]
 Plot = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Draw a picture in a .svg, .png or .pdf file.")
+    Path | None, to_write("Draw a picture in a .svg, .png or .pdf file.", (".svg", ".png", ".pdf"))
 ]
-
-
-def check_output(
-    output: Path | None,
-    suffixes: tuple[str, ...] = (".csv", ".tsv", ".xlsx"),
-    flag: str = "--output",
-) -> None:
-    """Refuse a file that cannot be written, before the work rather than after it."""
-    if output and output.suffix.lower() not in suffixes:
-        listed = f"{', '.join(suffixes[:-1])} or {suffixes[-1]}"
-        raise cn.CredalError(f"{output}: {flag} must end in {listed}")
-    if output and not output.parent.is_dir():
-        raise cn.CredalError(f"{output}: there is no folder {output.parent}")
-
-
-def check_plot(plot: Path | None) -> None:
-    check_output(plot, (".svg", ".png", ".pdf"), "--plot")
 
 
 def draw(picture: str, path: Path, result: Result, **settings: Any) -> None:

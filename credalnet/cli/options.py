@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,6 +20,13 @@ EXAMPLE_PREFIX = "example:"
 
 _NUMBER = r"\s*([-+]?(?:\d*\.)?\d+(?:[eE][-+]?\d+)?)\s*"
 _LIKELIHOOD = re.compile(rf"(.+?):{_NUMBER}(?:\.\.{_NUMBER})?(?:,|$)")
+
+
+def _contaminating(epsilon: float) -> float:
+    if not epsilon:
+        refuse_idle("without --epsilon", "--keep-zeros")
+    return epsilon
+
 
 Model = Annotated[
     str,
@@ -42,7 +49,9 @@ Factors = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME", help="Change only this factor or variable's table. Repeatable."),
 ]
-Epsilon = Annotated[float, typer.Option(help="Contaminate every row by this much first.")]
+Epsilon = Annotated[
+    float, typer.Option(help="Contaminate every row by this much first.", callback=_contaminating)
+]
 KeepZeros = Annotated[
     bool, typer.Option("--keep-zeros", help="Leave impossible states impossible.")
 ]
@@ -64,20 +73,9 @@ def load_model(model: str, **read_options: Any) -> CredalNetwork | MarkovRandomF
 
 def load_network(model: str, epsilon: float = 0.0, keep_zeros: bool = False) -> CredalNetwork:
     """Read the network that a command names, and contaminate it if asked to."""
-    network = load_model(model)
-    if keep_zeros and not epsilon:
-        refuse_idle("without --epsilon", "--keep-zeros")
-    if not isinstance(network, cn.CredalNetwork):
+    if not isinstance(network := load_model(model), cn.CredalNetwork):
         raise CredalError(f"{model} holds a Markov random field; this command needs a network")
     return cn.contaminate(network, epsilon, keep_zeros=keep_zeros) if epsilon else network
-
-
-def refuse_overwriting(read: Iterable[str | Path | None], written: Iterable[Path | None]) -> None:
-    """Stop a command that would replace one of its own inputs."""
-    existing = [path for path in written if path and path.exists()]
-    for source in map(Path, filter(None, read)):
-        if source.exists() and any(map(source.samefile, existing)):
-            raise CredalError(f"{source} is being read; write to another file")
 
 
 def split_assignment(text: str, variables: tuple[str, ...]) -> tuple[str, str]:

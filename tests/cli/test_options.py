@@ -3,8 +3,11 @@ import re
 from pathlib import Path
 
 import pytest
+import typer
 
 import credalnet as cn
+from credalnet.cli import usage
+from credalnet.cli.app import build_app
 from credalnet.cli.options import gather_evidence
 from tests.plot.support import clinic
 
@@ -109,3 +112,10 @@ def test_the_library_names_no_flag():
     library = (path for path in package.rglob("*.py") if package / "cli" not in path.parents)
     flag = re.compile(r"""[ (`"']--[a-z]""")
     assert not [path.name for path in library if flag.search(path.read_text(encoding="utf-8"))]
+
+
+def test_every_file_is_known_as_read_or_written():
+    for command in typer.main.get_command(build_app()).commands.values():
+        for each in command.params:
+            if each.type.name == "path" and each.name not in usage._WRITTEN:
+                assert each.metavar in ("FILE", "DATA"), (command.name, each.name)

@@ -99,3 +99,17 @@ def test_utilities_as_people_lay_them_out(cli, folder, text):
 def test_a_mistake_gets_one_line(cli, folder, arguments, message):
     run = cli(*arguments)
     assert run.status == 1 and not run.out and run.err.count("\n") == 1 and message in run.err
+
+
+def test_observe_with_costs_a_picture_and_a_table(cli, tmp_path):
+    stakes, picture, table = (tmp_path / name for name in ("u.csv", "p.svg", "t.csv"))
+    stakes.write_text("action,yes,no\ntreat,10,-10\nwait,-30,0\n")
+    command = ["observe", "example:asia", "--target", "lung", "--given", "smoke=yes"]
+    options = ["--utility", stakes, "--candidate", "xray=0.5", "--candidate", "asia"]
+    result = cli(*command, *options, "--plot", picture, "--output", table, "--json")
+    xray, asia = json.loads(result.out)["candidates"]
+    assert (xray["after"], asia["can_change"]) == ("treat", False)
+    assert xray["net"]["upper"] == pytest.approx(xray["value"]["upper"] - 0.5)
+    assert "<svg" in picture.read_text() and "xray" in table.read_text()
+    assert "NAME=COST" in cli(*command, "--candidate", "xray=dear").err
+    assert "is being read" in cli(*command, "--utility", stakes, "--output", stakes).err

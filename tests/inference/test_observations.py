@@ -109,3 +109,109 @@ def test_tiny_entries_and_short_time_leave_the_answers_true(seed, seconds):
 @given(seeds)
 def test_a_precise_network_gives_the_textbook_number(seed):
     assert check(random_case(seed, ["precise"]), seed, time_limit=None).exact
+
+
+def clinic(prior=(0.2, 0.3)):
+    names = {"ill": ["yes", "no"], "test": ["+", "-"], "hint": ["+", "-"], "coin": ["h", "t"]}
+    net = cn.CredalNetwork(names, {"test": ["ill"], "hint": ["ill"]})
+    net.set_intervals("ill", *prior)
+    net.set_table("test", [[0.9, 0.1], [0.1, 0.9]])
+    net.set_table("hint", [[0.6, 0.4], [0.5, 0.5]])
+    return net
+
+
+def test_the_greatest_value_lies_where_two_actions_tie():
+    found = cn.what_to_observe(clinic((0.2, 0.7)), "ill", time_limit=None)
+    assert found.exact and list(found) == ["test", "hint", "coin"]
+    assert [each.can_change for each in found.values()] == [True, True, False]
+    value = found["test"].value
+    assert (value.lower, value.upper) == pytest.approx((0.1, 0.4), abs=2e-6)
+    assert value.upper_witness.table("ill")[0] == pytest.approx(0.5, abs=1e-5)
+
+
+def test_the_least_value_lies_where_the_test_says_nothing():
+    net = clinic((0.5, 0.5))
+    net.set_vertices("test", [[0.1, 0.9], [0.9, 0.1]], {"ill": "yes"})
+    net.set_table("test", [0.6, 0.4], {"ill": "no"})
+    value = cn.what_to_observe(net, "ill", candidates="test", time_limit=None)["test"].value
+    assert value.exact and (value.lower, value.upper) == pytest.approx((0, 0.25), abs=2e-6)
+    assert value.lower_witness.table("test")[0, 0] == pytest.approx(0.6, abs=1e-5)
+
+
+def test_a_shared_parameter_is_one_number_in_both_terms():
+    net = clinic((0.5, 0.5))
+    error = net.add_parameter("error", 0.2, 0.7)
+    net.set_table("test", [[1 - error, error], [error, 1 - error]])
+    value = cn.what_to_observe(net, "ill", candidates="test", time_limit=None)["test"].value
+    assert value.exact and (value.lower, value.upper) == pytest.approx((0, 0.3), abs=2e-6)
+    assert value.lower_witness.table("test").ravel() == pytest.approx([0.5] * 4, abs=1e-5)
+
+
+def test_a_very_rare_outcome_can_change_the_decision():
+    net = clinic()
+    net.set_table("hint", [[1e-30, 1], [0, 1]])
+    hint = cn.what_to_observe(net, "ill", time_limit=None)["hint"]
+    assert (hint.can_change, hint.outcome, hint.before, hint.after) == (True, "+", "no", "yes")
+    assert hint.value.upper < 1e-6
+
+
+def test_actions_that_tie_change_nothing():
+    utility = {"wait": [-1, 1], "rest": [-1, 1], "treat": [1, -1]}
+    hint = cn.what_to_observe(clinic(), "ill", utility=utility, time_limit=None)["hint"]
+    assert hint.can_change is False and hint.value.exact and hint.value.upper < 1e-8
+
+
+def test_costs_order_the_candidates_and_the_target_is_perfect_information():
+    costs = {"ill": 0.5, "test": 0.05, "hint": 0.01}
+    found = cn.what_to_observe(clinic(), "ill", candidates=costs, time_limit=None)
+    assert list(found) == ["test", "hint", "ill"]
+    nets = [(each.net.lower, each.net.upper) for each in found.values()]
+    np.testing.assert_allclose(nets, [(0.05, 0.15), (-0.01, -0.01), (-0.3, -0.2)], atol=2e-6)
+    assert found.to_frame().loc["test", "outcome"] == "+" and "less the cost" in str(found["hint"])
+    document = json.loads(json.dumps(pickle.loads(pickle.dumps(found)).to_dict()))
+    assert [each["can_change"] for each in document["candidates"]] == [True, False, True]
+
+
+@pytest.mark.parametrize("prior", [(0.25, 0.25), (0.2, 0.3)])
+def test_a_variable_with_a_likelihood_is_still_a_candidate(prior):
+    evidence = {"test": {"+": 0.6, "-": (0.2, 0.3) if prior[0] < 0.25 else 0.3}, "coin": "h"}
+    found = cn.what_to_observe(clinic(prior), "ill", evidence, time_limit=None)
+    assert set(found) == {"test", "hint"}
+    value = found["test"].value
+    ill, weights = value.upper_witness.table("ill"), value.upper_evidence["test"].values()
+    joint = ill[:, None] * clinic().table("test") * list(weights)
+    expected = (joint.max(axis=0).sum() - joint.sum(axis=1).max()) / joint.sum()
+    assert value.attained_upper == pytest.approx(expected)
+
+
+def test_no_time_skips_and_progress_counts():
+    found = cn.what_to_observe(clinic(), "ill", time_limit=0)
+    assert set(found.skipped) == set(found) and "the time ran out" in str(found)
+    assert found["test"].can_change is None and found["test"].value.upper >= 0.2
+    calls = []
+    cn.what_to_observe(clinic(), "ill", time_limit=None, progress=lambda *c: calls.append(c))
+    assert calls[-1] == (3, 3)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"candidates": ["tset"]}, "did you mean 'test'"),
+        ({"candidates": {"test": -1}}, "the cost of 'test' must be"),
+        ({"candidates": {"test": float("inf")}}, "the cost of 'test' must be"),
+        ({"candidates": "test", "evidence": {"test": "+"}}, "'test' is known already"),
+        ({"evidence": {"hint": "+"}, "candidates": []}, "probability 0"),
+        ({"utility": {"treat": [1]}}, "the utility of 'treat'"),
+    ],
+)
+def test_refusals(arguments, message):
+    net = clinic()
+    net.set_table("hint", [0, 1])
+    with pytest.raises(cn.CredalError, match=message):
+        cn.what_to_observe(net, "ill", **arguments)
+
+
+def test_too_many_diagnoses_are_refused():
+    net = cn.CredalNetwork({f"x{at}": ["a", "b"] for at in range(12)})
+    with pytest.raises(cn.LimitError, match="2,048 diagnoses"):
+        cn.what_to_observe(net, net.variables[:11])

@@ -56,7 +56,9 @@ def posterior(result: Posterior | Bounds, *, ax: Axes | None = None) -> Axes:
         ax.locator_params(axis="x", nbins=5)
     style.add_title(ax, result.subject)
     if np.allclose(lower, upper, rtol=1e-12, atol=0):
-        ax.plot(lower.clip(min=ax.get_xlim()[0]), range(len(rows)), "o", color=style.BLUE, clip_on=False)
+        ax.plot(
+            lower.clip(min=ax.get_xlim()[0]), range(len(rows)), "o", color=style.BLUE, clip_on=False
+        )
     else:
         style.add_legend(ax, bar_key(result.exact))
     return ax

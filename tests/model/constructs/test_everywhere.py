@@ -67,6 +67,14 @@ CALLS = {
     "lower_expectation": (lambda n: inference.lower_expectation(n, "top", [3, 1]), True, {}),
     "marginals": (lambda n: cn.marginals(n, SEEN), True, {}),
     "decide": (lambda n: cn.decide(n, ["top", "valve"], SEEN).options, True, {}),
+    "what_to_observe": (
+        lambda n: [
+            (each.name, each.can_change, each.value)
+            for each in cn.what_to_observe(n, "pump", SEEN, candidates=["spare", "top"]).values()
+        ],
+        True,
+        {},
+    ),
     "query_cases": (lambda n: cn.query_cases(n, "top", [SEEN, {}]), True, {}),
     "decide_cases": (lambda n: [d.options for d in cn.decide_cases(n, "top", [SEEN])], True, {}),
     "mode": (lambda n: (cn.mode(n, SEEN), cn.mode(n, SEEN, variables=["top"])), True, UNCERTAIN),

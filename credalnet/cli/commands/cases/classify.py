@@ -60,7 +60,7 @@ Classifier = Annotated[
     Kind, typer.Option("--classifier", case_sensitive=False, help="The classifier.")
 ]
 Label = Annotated[Path | None, typer.Option(metavar="FILE", help="Classify this file's rows.")]
-Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the labelled rows.")]
+Output = Annotated[Path | None, answers.to_write("Save the labelled rows.")]
 Strength = Annotated[float | None, typer.Option("--s", help="The strength of the prior.")]
 Epsilon = Annotated[float | None, typer.Option(help="The classifier's epsilon.")]
 Alpha = Annotated[float | None, typer.Option(help="The least relative likelihood.")]
@@ -158,8 +158,6 @@ def classify(
         if kind is not Kind.network:
             refuse_idle("with --structure or --network", "--classifier")
         kind = Kind.network
-    answers.check_output(output)
-    options.refuse_overwriting([data, label, structure, network, costs], [output])
     read = partial(cn.read_table, decimal=decimal, encoding=encoding)
     frame = read(
         data,

@@ -84,7 +84,6 @@ def learn(
         refuse_idle("without --structure", "--graph-only")
     if confidence is not None or likelihood is not None:
         refuse_idle("with --confidence or --likelihood", "--s")
-    options.refuse_overwriting([data, structure], [output])
     known = options.load_network(structure) if structure else None
     ways = dict(map(_way_to_cut, discretize or []))
     frame = cn.read_table(

@@ -43,9 +43,6 @@ def importance(
     if not plot:
         refuse_idle("without --plot", "--measure")
     check_choice(measure, "measure", MEASURES)
-    options.refuse_overwriting([model], [output, plot])
-    answers.check_output(output)
-    answers.check_plot(plot)
     tree = tree_options.load_tree(model, error_factor, ranges, mission_time)
     with progress_bar("Bounding") as progress:
         result = cn.importance(

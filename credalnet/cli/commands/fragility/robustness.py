@@ -61,8 +61,6 @@ def robustness(
 
     loaded: Any = options.load_model(model)
     evidence = options.gather_evidence(loaded, given, evidence_file)
-    options.refuse_overwriting([model, evidence_file, cases], [witness, output])
-    answers.check_output(output)
     is_credal = not loaded.expanded().snapshot().is_precise
     _refuse_idle(bool(target), is_credal, bool(cases))
     if loaded.is_network or perturbation != "additive":

@@ -48,8 +48,7 @@ def sensitivity(
         bool, typer.Option("--curve", help="Also bound it when all entries move, over epsilon.")
     ] = False,
     output: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write a table of each entry's derivative and function."),
+        Path | None, answers.to_write("Write a table of each entry's derivative and function.")
     ] = None,
     time_limit: options.TimeLimit = 10.0,
     as_json: options.Json = False,
@@ -68,8 +67,6 @@ def sensitivity(
     if not curve and not findings:
         refuse_idle("without --curve or --findings", "--time-limit")
     network = options.load_network(model)
-    options.refuse_overwriting([model, evidence_file], [output])
-    answers.check_output(output)
     name, state = options.split_targets(target, network.variables)
     evidence = options.gather_evidence(network, given, evidence_file)
     if findings:

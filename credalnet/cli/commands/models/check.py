@@ -12,6 +12,7 @@ import typer
 import credalnet as cn
 from credalnet.cli import options
 from credalnet.cli.output import print_results, progress_bar
+from credalnet.cli.usage import refuse_idle
 from credalnet.model.expressions import EventConstraint
 
 if TYPE_CHECKING:
@@ -49,9 +50,8 @@ def check(
     as_json: options.Json = False,
 ) -> int:
     """Find conflicts and their repair, idle sentences, open rows and the implied intervals."""
-    options.refuse_overwriting(files, [output])
     if combine != Way.hull:
-        options.refuse_idle("without --combine hull", "--time-limit")
+        refuse_idle("without --combine hull", "--time-limit")
     review = _combined(files, combine, time_limit) if combine else _pooled(files)
     if not review.network.variables:
         raise cn.FormatError("no variable is declared, as 'variable smoke: yes, no' would")

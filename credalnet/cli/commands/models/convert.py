@@ -9,7 +9,7 @@ import typer
 
 import credalnet as cn
 from credalnet.cli import options, tree_options
-from credalnet.cli.output import print_json
+from credalnet.cli.output import print_results
 from credalnet.cli.usage import refuse_idle
 from credalnet.errors import CredalError
 
@@ -63,9 +63,6 @@ def convert(
     """
     from credalnet.io.saving import save
 
-    options.refuse_overwriting([model, upper], [output, output_upper])
-    if not epsilon:
-        refuse_idle("without --epsilon", "--keep-zeros")
     if model.startswith(options.EXAMPLE_PREFIX):
         refuse_idle("on an example", "--from", "--upper", "--parent-order")
     loaded: cn.CredalNetwork | cn.MarkovRandomField | None
@@ -77,8 +74,4 @@ def convert(
         if not isinstance(loaded, cn.CredalNetwork):
             raise CredalError(f"{model} holds a Markov random field; --epsilon needs a network")
         loaded = cn.contaminate(loaded, epsilon, keep_zeros=keep_zeros)
-    saved = save(loaded, output, format=to, upper=output_upper)
-    if as_json:
-        print_json(saved.to_dict())
-    else:
-        print(saved)
+    print_results(save(loaded, output, format=to, upper=output_upper), as_json=as_json)

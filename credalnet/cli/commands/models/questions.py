@@ -38,7 +38,6 @@ def questions(
         refuse_idle("without --target", "--given", "--evidence", "--top", "--time-limit")
     if not output:
         refuse_idle("without --output", "--force")
-    options.refuse_overwriting([model, evidence_file], [output])
     if output and output.is_file() and not force:
         raise CredalError(f"{output} exists and may hold answers; --force replaces it")
     network, ranking = options.load_network(model), None

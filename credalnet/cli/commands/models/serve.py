@@ -45,8 +45,6 @@ def serve(
     from credalnet.app.session import Session
     from credalnet.app.storage import Origin
 
-    if not epsilon:
-        refuse_idle("without --epsilon", "--keep-zeros")
     if model is None:
         refuse_idle("without a model", "--target", "--given", "--epsilon")
         origin = Origin.blank()

@@ -34,8 +34,6 @@ def effect(
 ) -> None:
     """Bound how much an intervention changes the probability of an event."""
     network = options.load_network(model, epsilon, keep_zeros)
-    options.refuse_overwriting([model, evidence_file], [output])
-    answers.check_output(output)
     evidence = options.gather_evidence(network, given, evidence_file)
     parsed: list[Any] = [
         options.parse_event(each, network.variables) for each in (target, do, versus)

@@ -52,8 +52,6 @@ def query(
         if top is None
         else options.load_model(model)
     )
-    options.refuse_overwriting([model, evidence_file, cases], [output])
-    answers.check_output(output)
     evidence = options.gather_evidence(network, given, evidence_file)
     if top is not None:
         best = cn.mode(network, evidence, variables=target, top=top, time_limit=time_limit)

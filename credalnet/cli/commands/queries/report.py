@@ -9,7 +9,6 @@ import typer
 
 from credalnet.cli import answers, options
 from credalnet.cli.output import print_json, progress_bar
-from credalnet.cli.usage import refuse_idle
 
 
 def report(
@@ -21,7 +20,7 @@ def report(
             help="The variable, and the state that the rows are ranked for. Repeatable.",
         ),
     ],
-    output: Annotated[Path, typer.Option(metavar="FILE", help="The .html file to write.")],
+    output: Annotated[Path, answers.to_write("The .html file to write.", (".html", ".htm"))],
     given: options.Given = None,
     evidence_file: options.EvidenceFile = None,
     epsilon: options.Epsilon = 0.0,
@@ -35,10 +34,6 @@ def report(
     from credalnet import plot
     from credalnet.data.files import write_text
 
-    if not epsilon:
-        refuse_idle("without --epsilon", "--keep-zeros")
-    options.refuse_overwriting([model, evidence_file], [output])
-    answers.check_output(output, (".html", ".htm"))
     network = options.load_network(model)
     evidence = options.gather_evidence(network, given, evidence_file)
     name, state = options.split_targets(target, network.variables)

@@ -40,9 +40,6 @@ def timeline(
     if total is not None:
         refuse_idle("with --total", "--plot")
     network = options.load_network(model)
-    options.refuse_overwriting([model, evidence_file], [output, plot])
-    answers.check_output(output)
-    answers.check_plot(plot)
     evidence = options.gather_evidence(network, given, evidence_file)
     result: cn.Bounds | cn.inference.Timeline
     with progress_bar("Bounding") as progress:
