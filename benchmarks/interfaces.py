@@ -16,7 +16,7 @@ limit of 1 s (0.05 s for each distinct case or epsilon); "limit" marks an answer
 exact by then. An estimator is fitted and applied to the same rows, and a picture is drawn and
 rendered. Every call has first run on the small input, so imports and compilation are not in its
 time. A command is a whole process, with Python's bytecode and numba's code already cached.
-"""
+"""  # noqa: E501
 
 import os
 import subprocess

@@ -1,6 +1,7 @@
 import json
 import re
 from pathlib import Path
+from typing import get_type_hints
 
 import pytest
 import typer
@@ -115,7 +116,10 @@ def test_the_library_names_no_flag():
 
 
 def test_every_file_is_known_as_read_or_written():
-    for command in typer.main.get_command(build_app()).commands.values():
-        for each in command.params:
-            if each.type.name == "path" and each.name not in usage._WRITTEN:
-                assert each.metavar in ("FILE", "DATA"), (command.name, each.name)
+    app = build_app()
+    commands = typer.main.get_command(app).commands
+    for function in (each.callback for each in app.registered_commands):
+        hints = get_type_hints(function)
+        for each in commands[function.__name__].params:
+            if "Path" in str(hints[each.name]) and each.name not in usage._WRITTEN:
+                assert each.metavar in ("FILE", "DATA"), (function.__name__, each.name)

@@ -24,7 +24,7 @@ PLANT = """<?xml version="1.0"?>
   <define-basic-event name="a"><exponential><parameter name="rate"/><int value="100"/></exponential></define-basic-event>
   <define-basic-event name="b"><exponential><parameter name="rate"/><int value="100"/></exponential></define-basic-event>
 </model-data>
-</opsa-mef>"""
+</opsa-mef>"""  # noqa: E501
 
 GROUP = """<opsa-mef><define-gate name="top"><and><event name="a"/><event name="b"/></and>
 </define-gate><define-CCF-group name="pumps" model="beta-factor">

@@ -205,3 +205,10 @@ def test_in_a_browser_the_pictures_load_and_names_stay_text(odd, tmp_path):
     assert "肺" in seen["text"]
     assert seen["images"] == [["data:", True]] * 4
     assert seen["overflow"] == 0
+
+
+def test_the_page_says_what_to_observe():
+    report = plot.report(cn.example("asia"), "bronc", {"smoke": "yes"}, time_limit=None)
+    section = report.html.split('<section id="observations">')[1].split("</section>")[0]
+    assert "<td>dysp</td>" in section and "cannot change the decision" in section
+    assert report.to_dict()["observations"]["candidates"][0]["name"] == "dysp"

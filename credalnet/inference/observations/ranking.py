@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -71,7 +72,7 @@ def what_to_observe(
     What to observe for ill
     variable  value      can change it  for example
     test      0.1 – 0.2  yes            if +, from no to yes
-    Every verdict is proved, and the values are exact.
+    Every yes and no is proved, and the values are exact.
     """
     options = Options(tol, time_limit, memory_limit)
     limits, rewrite = options.start(), rewrite_of(network, evidence)
@@ -141,7 +142,7 @@ def _in_turns(
 
 
 def _costs(
-    network: CredalNetwork, candidates: object, targets: Targets, findings: Findings
+    network: CredalNetwork, candidates: Any, targets: Targets, findings: Findings
 ) -> dict[str, float]:
     """Check the user's candidates, and return the cost of each."""
     known = {name for name, states in findings.observed.items() if len(states) == 1}

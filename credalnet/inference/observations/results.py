@@ -132,9 +132,9 @@ class Candidates(Keyed[str, Candidate]):
             columns["less the cost"] = [bounds_text(each.net, _DIGITS) for each in shown]
         columns["can change it"] = [_WORDS[each.can_change] for each in shown]
         columns["for example"] = list(map(_change_text, shown))
-        remarks = [f"No outcome of these changes anything: {list_names(idle)}."] if idle else []
+        remarks = [f"These cannot change the decision: {list_names(idle)}."] if idle else []
         if self.exact:
-            remarks.append("Every verdict is proved, and the values are exact.")
+            remarks.append("Every yes and no is proved, and the values are exact.")
         if not is_exact:
             remarks.append("Each true range lies inside its value, and holds what is attained.")
         for reason in dict.fromkeys(self.skipped.values()):

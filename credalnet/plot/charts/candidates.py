@@ -14,7 +14,7 @@ from credalnet.plot.charts.bars import bar_key, draw_bars, fit_axis, numbers_of
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_VERDICTS = {True: "", False: ", changes nothing", None: ", undecided"}
+_VERDICTS = {True: "", False: ", same decision", None: ", undecided"}
 
 
 def candidates(result: Candidates, *, top: int = 20, ax: Axes | None = None) -> Axes:
