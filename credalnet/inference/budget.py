@@ -84,11 +84,17 @@ class Budget:
         """Return the seconds that `take_turns` gives each of so many tasks at first."""
         return self.left * (_FIRST_ROUND / count if count > 1 else 1.0)
 
-    def take_turns(self, tasks: Sequence[Task], attempt: Callable[[Task, float], bool]) -> None:
+    def take_turns(
+        self,
+        tasks: Sequence[Task],
+        attempt: Callable[[Task, float], bool],
+        hardness: Callable[[Task], float] = lambda task: 0.0,
+    ) -> None:
         """Give every task a short turn, and then split what is left evenly among the hard ones.
 
         ``attempt(task, seconds)`` returns whether more time would be of no use. It is called for
-        every task at least once, even when the time is up.
+        every task at least once, even when the time is up. After the first turns the hardest
+        tasks come last, and so get what the others leave.
         """
         finished = 0
 
@@ -102,6 +108,7 @@ class Budget:
         turn = self.first_turn(len(tasks))
         waiting = [task for task in tasks if needs_more(task, turn)]
         while waiting and self.left / len(waiting) > turn:
+            waiting.sort(key=hardness)
             count, turn = len(waiting), self.left / len(waiting)
             waiting = [t for at, t in enumerate(waiting) if needs_more(t, self.left / (count - at))]
 

@@ -220,7 +220,7 @@ class _Survey:
                 self._attempt(name, math.inf, replace(self._options, sketch=True))
         waiting = [name for name in unknown if not self._is_exact(name)]
         if waiting and not self._options.sketch:
-            Budget.until(deadline).take_turns(waiting, self._take_turn)
+            Budget.until(deadline).take_turns(waiting, self._take_turn, self._gap)
         if self._refusal and not self._findings:
             raise self._refusal
 
@@ -297,6 +297,9 @@ class _Survey:
         self.skipped.pop(name, None)
         if self._is_exact(name):
             self._settle(name)
+
+    def _gap(self, name: str) -> float:
+        return sum(found.attained - found.guaranteed for found in self._findings.get(name, ()))
 
     def _is_exact(self, name: str) -> bool:
         return name in self._findings and all(found.exact for found in self._findings[name])

@@ -16,13 +16,15 @@ def corners(matrix, limits, sizes):
     count = sum(sizes)
     sums = np.repeat(np.eye(len(sizes)), sizes, axis=1)
     matrix, limits = np.vstack([matrix, -np.eye(count)]), np.append(limits, np.zeros(count))
-    found = {}
-    for chosen in map(list, combinations(range(len(limits)), count - len(sizes))):
-        square = np.vstack([matrix[chosen], sums])
-        if abs(np.linalg.det(square)) > 1e-9:
-            point = np.linalg.solve(square, np.append(limits[chosen], np.ones(len(sizes))))
-            if (matrix @ point <= limits + 1e-10).all():
-                found[tuple(point.round(9) + 0.0)] = np.where(point < 1e-11, 0, point)
+    chosen = np.array(list(combinations(range(len(limits)), count - len(sizes))), int)
+    chosen = np.hstack([chosen, np.tile(len(limits) + np.arange(len(sizes)), (len(chosen), 1))])
+    squares, sides = np.vstack([matrix, sums])[chosen], np.append(limits, [1] * len(sizes))[chosen]
+    regular = abs(np.linalg.det(squares)) > 1e-9
+    points = np.linalg.solve(squares[regular], sides[regular, :, None])[..., 0]
+    found = {
+        tuple(point.round(9) + 0.0): np.where(point < 1e-11, 0, point)
+        for point in points[(points @ matrix.T <= limits + 1e-10).all(axis=1)]
+    }
     return np.array(list(found.values()))
 
 
@@ -163,6 +165,50 @@ def _tables(net, name, options):
             table[rows] = point.reshape(len(rows), -1)
         tables.append(table.reshape(shape))
     return tables
+
+
+def expert_case(seed, combinations_allowed=3000):
+    """Binary tables whose rows are linked by influences, relative risks, ties and margins."""
+    rng, net, tables, room = (
+        np.random.default_rng(seed),
+        cn.CredalNetwork(),
+        {},
+        combinations_allowed,
+    )
+    for number in range(rng.integers(3, 6)):
+        parents = list(rng.permutation(net.variables)[: rng.choice([1, 2, 2])])
+        is_root_of_three = number == 0 and rng.random() < 0.3
+        net.add_variable(f"x{number}", list("abc"[: 2 + is_root_of_three]), parents)
+    for name in map(str, rng.permutation(net.variables)):
+        variable = net.variable(name)
+        point = (
+            rng.multinomial(
+                5, np.ones(variable.row_length) / variable.row_length, variable.row_count
+            )
+            / 5
+        )
+        if room < 8 or variable.row_count > 4 or variable.row_length > 2:
+            net.set_table(name, point.reshape(variable.shape))
+            tables[name] = [point.reshape(variable.shape)]
+            continue
+        count, state = variable.row_count, rng.integers(2)
+        x, unit = point[:, state], np.eye(2 * count)[state::2]
+        matrix, limits = (
+            [*unit, *-unit],
+            [*(x + rng.choice([0, 0.1, 1], count)), *(-x * rng.choice([0, 0.5, 1], count))],
+        )
+        for _ in range(2 * count - 2):
+            i, j = rng.permutation(count)[:2]
+            ratio = rng.choice(
+                [r for r in (0.25, 0.5, 1, 1, 1, 2, 3, 6) if x[i] <= r * x[j]] or [0]
+            )
+            if ratio:
+                matrix.append(unit[i] - ratio * unit[j])
+                limits.append(0.1 if rng.random() < 0.05 else 0.0)
+        net.set_constraints(name, np.array(matrix), limits)
+        tables[name] = corners(np.array(matrix), limits, [2] * count).reshape(-1, *variable.shape)
+        room /= len(tables[name])
+    return Case(net, {name: tables[name] for name in net.variables})
 
 
 def random_question(net, seed):

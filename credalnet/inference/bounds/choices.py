@@ -66,9 +66,9 @@ class Sets(NamedTuple):
         return Sets(self.choices, self.lower.copy(), self.upper.copy(), self.points.copy())
 
 
-def root_sets(problem: Problem, regions: Sequence[Region]) -> Sets:
-    """Return a problem's choices. Some regions are relaxed: see `Region`."""
-    lower, upper = problem.lower.copy(), problem.upper.copy()
+def sets_within(problem: Problem, regions: Sequence[Region], lower: Floats, upper: Floats) -> Sets:
+    """Return a problem's choices within bounds. Some regions are relaxed: see `Region`."""
+    lower, upper = lower.copy(), upper.copy()
     lists: list[tuple[Ints, Floats]] = []
     first, width = problem.rows
     tied = np.zeros(len(lower), bool)

@@ -14,7 +14,7 @@ import numpy as np
 from credalnet._arrays import Floats, Ints
 from credalnet._jit import clock
 from credalnet.errors import LimitError
-from credalnet.inference.bounds.choices import Sets, root_sets
+from credalnet.inference.bounds.choices import Sets, sets_within
 from credalnet.inference.bounds.meter import STOP
 from credalnet.inference.bounds.regions import Region
 from credalnet.inference.plan.buckets import (
@@ -55,9 +55,13 @@ def checked_draft(draft: Draft | None, limits: Limits, buffers: int = _TAPE_BUFF
 
 
 class Cell(NamedTuple):
-    """A part of the compatible networks: one region of each block, and the choices within them."""
+    """A part of the compatible networks: one region of each block, and the choices within them.
+
+    The entries outside the regions lie within `ranges`.
+    """
 
     regions: Sequence[Region]
+    ranges: tuple[Floats, Floats]
     sets: Sets
 
     @property
@@ -116,8 +120,9 @@ class Engine:
     def root(self) -> Cell:
         return self.cell([Region.whole(self.problem.snapshot, tie) for tie in self.problem.ties])
 
-    def cell(self, regions: Sequence[Region]) -> Cell:
-        return Cell(regions, root_sets(self.problem, regions))
+    def cell(self, regions: Sequence[Region], ranges: tuple[Floats, Floats] | None = None) -> Cell:
+        ranges = ranges or (self.problem.lower, self.problem.upper)
+        return Cell(regions, ranges, sets_within(self.problem, regions, *ranges))
 
     def untied(self, lower: Floats, upper: Floats, theta: Floats) -> Engine:
         """Return an engine with the same plans and limits for `Problem.untied`."""

@@ -11,6 +11,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TypeAlias
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -21,7 +22,12 @@ from credalnet.inference.plan.pruning import Tie
 from credalnet.model.constraints.blocks import MAX_BLOCK_VERTICES, Block
 from credalnet.model.snapshot import Snapshot
 
+Lists: TypeAlias = list[tuple[Ints, Floats]]
+
 _LEAST_MOVE = 1e-10
+
+_SHRINK_WORK = 1_000
+"""After a cut, the ranges that LPs shrink, times the coordinates of the block."""
 
 _ROOTS: WeakKeyDictionary[Block, tuple[Floats, Floats, list[Floats | None]]] = WeakKeyDictionary()
 """The bounds of each relaxed block and the vertices of its parts, which all queries share."""
@@ -78,10 +84,25 @@ class Region:
         vertices = None
         if tie.crosses or block.vertices is None:
             if block not in _ROOTS:
-                listed = [_vertices_within(part, at, lower, upper) for part, at in block.parts]
+                listed: list[Floats | None] = [None]
+                if block.crosses_tables:
+                    listed = [_vertices_within(part, at, lower, upper) for part, at in block.parts]
                 _ROOTS[block] = lower, upper, listed
             lower, upper, vertices = _ROOTS[block]
         return cls(tie, _SharedProgram(block.polytope), lower, upper, vertices)
+
+    def narrowed(self, lower: Floats, upper: Floats, lists: Lists | None) -> Region:
+        """Return a part within bounds on the tie's entries: the product of `lists`, if given."""
+        if lists is None and not self.relaxed:
+            return self
+        bounds = self._lower.copy(), self._upper.copy()
+        for own, ends in zip(bounds, (lower, upper), strict=True):
+            own[self.tie.positions] = ends
+        if lists is None:
+            return Region(self.tie, self._program, *bounds, self._vertices)
+        region = Region(self.tie, self._program, *bounds, None)
+        region.lists = lists
+        return region
 
     @property
     def ranges(self) -> tuple[Floats, Floats]:
@@ -89,7 +110,7 @@ class Region:
         return self._lower[self.tie.positions], self._upper[self.tie.positions]
 
     @cached_property
-    def lists(self) -> list[tuple[Ints, Floats]]:
+    def lists(self) -> Lists:
         """The choices among points that stand for it: each one's entries, and its points."""
         block = self.tie.block
         pieces = [(np.arange(len(self._lower)), block.vertices)]
@@ -173,14 +194,25 @@ class Region:
         for side in (0, 1):
             bounds = [self._lower.copy(), self._upper.copy()]
             bounds[side][position] = (self._lower[position] + self._upper[position]) / 2
-            if self._shrink(*bounds):
+            if self._shrink(self._nearest(position), *bounds):
                 halves.append(self._within(*bounds))
         return halves
 
-    def _shrink(self, lower: Floats, upper: Floats) -> bool:
-        """Shrink the coupled ranges to what they reach. Return False if there is no point."""
+    def _nearest(self, position: int) -> Ints:
+        """Return the coupled coordinates, or in a large block those most closely linked to one."""
+        coupled = np.flatnonzero(self._coupled)
+        if len(coupled) <= (count := _SHRINK_WORK // len(self._lower) + 2):
+            return coupled
+        matrix, closeness = abs(self.tie.block.polytope.matrix), np.zeros(len(self._lower))
+        closeness[position] = 1.0
+        for _ in range(2):
+            closeness += 0.1 * (matrix @ closeness) @ matrix
+        return coupled[np.argsort(-closeness[coupled], kind="stable")[:count]]
+
+    def _shrink(self, positions: Ints, lower: Floats, upper: Floats) -> bool:
+        """Shrink some ranges to what they reach. Return False if there is no point."""
         reached = np.zeros((2, len(lower)), bool)
-        for position in np.flatnonzero(self._coupled):
+        for position in positions:
             for side, (ends, sign) in enumerate([(lower, 1.0), (upper, -1.0)]):
                 if not reached[side, position]:
                     cost = sign * (np.arange(len(lower)) == position)
@@ -193,9 +225,12 @@ class Region:
         return True
 
     def _within(self, lower: Floats, upper: Floats) -> Region:
+        # A cut adds more vertices than it takes, so a part that had too many is not tried again.
         changed = (lower != self._lower) | (upper != self._upper)
         vertices = [
-            _vertices_within(part, at, lower, upper) if changed[at].any() else points
+            _vertices_within(part, at, lower, upper)
+            if points is not None and changed[at].any()
+            else points
             for (part, at), points in zip(self.tie.block.parts, self._vertices or (), strict=True)
         ]
         return Region(self.tie, self._program, lower, upper, vertices)

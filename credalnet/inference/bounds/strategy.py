@@ -26,6 +26,9 @@ _HEAD_START = 0.15
 _RATIOS_DELAY = 0.01
 """A small query that the linear relaxation closes within this time needs no ratios."""
 
+_LINKED_DELAY = 0.02
+"""Where constraints are left out a linear node takes LPs, so ratio bounds narrow the sets first."""
+
 _FINAL = 0.97
 """The last proof leaves this share of the wanted gap, so that rounding cannot undo it."""
 
@@ -38,7 +41,8 @@ _RESTARTS = 30
 def first_tasks(brackets: Sequence[Bracket]) -> list[Task]:
     """Return a task for each bracket, and those that serve them all."""
     # On a large query one slice of probes takes long, so the ratios are planned before any begins.
-    delay = _RATIOS_DELAY if brackets[0].engine.work < _QUICK_WORK / 4 else 0.0
+    engine = brackets[0].engine
+    delay = _RATIOS_DELAY if engine.work < _QUICK_WORK / 4 and not engine.root.relaxed else 0.0
     return [
         *(Task([bracket], _open(bracket)) for bracket in brackets),
         Task(brackets, propagate(brackets), share=4.0 * len(brackets)),
@@ -60,9 +64,10 @@ def _open(bracket: Bracket) -> Slices:
     if engine.relaxation is None:
         return [restarts]
     yield from _relax_root(bracket)
+    share, delay = (1.0, _LINKED_DELAY) if engine.root.relaxed else (0.2, 0.0)
     return [
-        Task([bracket], _prove(bracket, probing=False), 1.0 if engine.root.relaxed else 0.2),
-        Task([bracket], _prove(bracket, probing=True)),
+        Task([bracket], _prove(bracket, probing=False), share, delay),
+        Task([bracket], _prove(bracket, probing=True), 1.0, delay),
         Task([bracket], _climb(bracket), 0.6, _HEAD_START),
         restarts,
     ]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from credalnet import polytopes
-from credalnet._arrays import Floats, Ints, starts
+from credalnet._arrays import Bools, Floats, Ints, starts
 from credalnet.inference.plan.parameters import Parameters
 from credalnet.model import Block, Snapshot
 from credalnet.model.constraints.blocks import SharedBlock
@@ -243,6 +243,14 @@ class Problem:
                 )
                 ties.append(Tie(block, positions, entries[positions], bool(first != last)))
         return ties
+
+    @cached_property
+    def is_tied(self) -> Bools:
+        """Mark the entries that some tie holds."""
+        is_tied = np.zeros(self.entry_count, bool)
+        for tie in self.ties:
+            is_tied[tie.entries] = True
+        return is_tied
 
     @cached_property
     def parameters(self) -> Parameters | None:

@@ -11,7 +11,15 @@ from credalnet.inference.bounds.linear.proof import Outcome, Proof
 from credalnet.inference.bounds.linear.relaxation import sweep_inwards
 from credalnet.inference.bounds.workspace import Workspace
 from credalnet.model import Findings
-from tests.inference.reference import KINDS, joint_of, mask_of, random_case, random_question, spread
+from tests.inference.reference import (
+    KINDS,
+    expert_case,
+    joint_of,
+    mask_of,
+    random_case,
+    random_question,
+    spread,
+)
 
 seeds = st.integers(0, 10**6)
 kinds = st.sampled_from([KINDS, ["contaminated"], ["intervals"], ["vertices", "precise"]])
@@ -21,7 +29,7 @@ class Setting:
     """A random query whose evidence is possible, with the engine ready to run."""
 
     def __init__(self, seed, kinds, diagnostic=False):
-        self.case = random_case(seed, kinds)
+        self.case = expert_case(seed) if kinds == ["expert"] else random_case(seed, kinds)
         targets, values, self.evidence = random_question(self.case.net, seed)
         if diagnostic:
             graph, rng = self.case.net.graph(), np.random.default_rng(seed)

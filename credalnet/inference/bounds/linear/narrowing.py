@@ -56,7 +56,7 @@ class Narrowing:
     ) -> None:
         self._bracket, self._space, self._node, self._level = bracket, space, node, level
         self._effort, self._report = effort, report
-        self.sets = space.sets_for(cell)
+        self._cell, self.sets = cell, space.sets_for(cell)
         self._firsts = self.sets.choices.records["first"]
         self.guide = self.doubt = np.empty(0)
         self.better: Floats | None = None
@@ -134,7 +134,8 @@ class Narrowing:
         ).all()
         if not holds_best or bracket.engine.root.relaxed:
             enough = bracket.least_gain
-            value, point = ascend(space, Cell((), self.sets), bracket.gamble, start, enough)
+            relaxed = self._cell._replace(regions=(), sets=self.sets)
+            value, point = ascend(space, relaxed, bracket.gamble, start, enough)
             self._consider(value, point)
         # A little of the centre gives a direction to rows that the best network never reaches.
         evaluate(space, bracket.gamble, 0.99 * point + 0.01 * bracket.engine.problem.centre)

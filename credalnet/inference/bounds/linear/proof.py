@@ -198,5 +198,5 @@ class Proof:
         halves = region.halves(column)
         for half in halves:
             regions = [half if each is region else each for each in cell.regions]
-            self._cells.append(self._bracket.engine.cell(regions))
+            self._cells.append(self._bracket.engine.cell(regions, cell.ranges))
         return bool(halves)

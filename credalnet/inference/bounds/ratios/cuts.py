@@ -53,10 +53,9 @@ def _extreme_rays(algebra: Algebra, message: RatioMessage, limit: int) -> Floats
     count = len(message.low)
     unit, rows = np.eye(count), []
     for variable in message.scope:
-        stride, states = algebra.stride(variable, message.scope), algebra.sizes[variable]
+        others = algebra.along(variable, message.scope)
         for (cell, state), ratio in np.ndenumerate(algebra.ratios_along(variable, message)):
-            other = cell + (state - cell // stride % states) * stride
-            if other != cell and ratio < np.inf:
+            if (other := others[cell, state]) != cell and ratio < np.inf:
                 rows.append(unit[cell] - ratio * unit[other])
     matrix = sparse.csr_array(np.reshape(rows, (-1, count)))
     at_least, at_most = np.full(len(rows), -np.inf), np.zeros(len(rows))

@@ -19,17 +19,24 @@ from credalnet._arrays import Bools, Floats, Ints
 from credalnet._jit import inner_kernel, lean_kernel
 from credalnet.inference.bounds.choices import Sets, settle, spare_mass
 from credalnet.inference.bounds.ratios.fibres import TINY
-from credalnet.inference.bounds.ratios.messages import Algebra, RatioMessage
+from credalnet.inference.bounds.ratios.links import Links
+from credalnet.inference.bounds.ratios.messages import Algebra, RatioMessage, Scope, joined
+from credalnet.inference.bounds.ratios.parts import Part
 from credalnet.inference.bounds.ratios.tree import Bucket, Inward, RatioTree
 from credalnet.polytopes.intervals import ROUNDING
 
 
-def narrow(tree: RatioTree, inward: Inward, sets: Sets, levels: tuple[float, float]) -> None:
-    """Narrow the sets in place, for all levels in a range.
+def narrow(
+    tree: RatioTree,
+    inward: Inward,
+    part: Part,
+    levels: tuple[float, float],
+) -> None:
+    """Narrow a part in place, for all levels in a range.
 
-    `inward` is a pass over these sets, for a gamble and its negative in that order.
+    `inward` is a pass over it, for a gamble and its negative in that order.
     """
-    algebra, problem = inward.algebra, tree.problem
+    algebra, problem, (sets, links) = inward.algebra, tree.problem, part
     is_open = sets.lower[: problem.gamble.start] < sets.upper[: problem.gamble.start]
     has_work: dict[Bucket, bool] = {}
     for bucket in tree.buckets:
@@ -42,11 +49,18 @@ def narrow(tree: RatioTree, inward: Inward, sets: Sets, levels: tuple[float, flo
         if (above := from_above.pop(bucket, None)) is None:
             continue
         factors, around = inward.factors[bucket], above
-        if bucket.table:
-            low, high = (ends.ravel() for ends in inward.tables[bucket].rows)
-            around = [*above, RatioMessage.between(bucket.table.scope, low, high)]
-            if is_open[problem.span_of(bucket.table)].any() and bucket.variable in algebra.tracked:
-                _narrow_rows(algebra, bucket, above, factors, sets, levels)
+        if table := bucket.table:
+            around = [*above, inward.tables[bucket].as_message(bucket.variable)]
+            if is_open[span := problem.span_of(table)].any() and bucket.variable in algebra.tracked:
+                is_no_worse = _order_states(algebra, table.scope, above, factors, levels)
+                if (linked := links.get(table)) and linked.is_whole:
+                    _order_clusters(algebra, linked, above, factors, levels, is_no_worse)
+                    state = linked.state
+                    down, up = is_no_worse[:, 1 - state, state], is_no_worse[:, state, 1 - state]
+                    part.link(linked.narrowed(down, up))
+                else:
+                    is_no_worse[problem.is_tied[span][:: is_no_worse.shape[1]]] = False
+                    _pin_rows(sets, table.start, is_no_worse, is_no_worse.sum(axis=2))
         means: dict[tuple[int, ...], RatioMessage] = {}
         for operand in bucket.inputs:
             if operand.child < 0 and is_open[span := problem.span_of(operand)].any():
@@ -88,18 +102,47 @@ def _narrow_entries(
     sets.points[lists] = 1
 
 
-def _narrow_rows(
+def _order_clusters(
     algebra: Algebra,
-    bucket: Bucket,
+    links: Links,
     above: list[RatioMessage],
     factors: list[RatioMessage],
-    sets: Sets,
     levels: tuple[float, float],
+    is_no_worse: Bools,
 ) -> None:
-    """Compare each two states of a row in every context, and take the mean over the contexts."""
-    assert bucket.table is not None
-    variable, family = bucket.variable, bucket.table.scope
-    scope, states = (*bucket.scope, variable), algebra.sizes[variable]
+    """Order the states for each cluster of rows that move in proportion, unless its rows agree.
+
+    A cluster's slope is that of one row whose weight is the sum of theirs, in those proportions.
+    """
+    cluster, (*parents, variable) = links.clusters(), links.table.scope
+    members = cluster == np.unique(cluster[cluster >= 0])[:, None]
+    agree = (members[..., None] <= is_no_worse[:, [0, 1], [1, 0]]).all(axis=1).any(axis=1)
+    members = members[~agree & (members.sum(axis=1) > 1)]
+    if not len(members):
+        return
+    algebra, shares = algebra.extended(len(members)), (members * links.ranges()[1]).ravel()
+    which = len(algebra.sizes) - 1
+    shared = {each for factor in factors for each in factor.scope if each != variable}
+    kept = (which, *(each for each in joined(above, parents) if each in shared))
+    weights = [*above, RatioMessage.between((which, *parents), shares, shares)]
+    above = [algebra.marginal(weights, kept, True)]
+    number, rows = np.nonzero(members)
+    is_no_worse[rows] = _order_states(algebra, (which, variable), above, factors, levels)[number]
+
+
+def _order_states(
+    algebra: Algebra,
+    family: Scope,
+    above: list[RatioMessage],
+    factors: list[RatioMessage],
+    levels: tuple[float, float],
+) -> Bools:
+    """Mark, for each row, the states a whose slope is never above that of b: shape (rows, a, b).
+
+    Each two states are compared in every context, and the mean is taken over the contexts.
+    """
+    variable, states = family[-1], algebra.sizes[family[-1]]
+    scope = (*(each for each in joined([*factors, *above], family) if each != variable), variable)
     weights = algebra.multiply([*above, *factors], scope)
     assert weights.means is not None
     excess = np.empty((len(weights.high), states))
@@ -116,8 +159,7 @@ def _narrow_rows(
     )
     mean_excess = algebra.marginal([weights._replace(means=excess)], family, False).means
     assert mean_excess is not None
-    is_no_worse = ((mean_excess <= 0) & ~is_refuted).reshape(-1, states, states)
-    _pin_rows(sets, bucket.table.start, is_no_worse, is_no_worse.sum(axis=2))
+    return ((mean_excess <= 0) & ~is_refuted).reshape(-1, states, states)
 
 
 @lean_kernel

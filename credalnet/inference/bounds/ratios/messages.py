@@ -18,11 +18,11 @@ from credalnet._arrays import Floats, Ints
 from credalnet._jit import clock
 from credalnet.inference.bounds.meter import STOP
 from credalnet.inference.bounds.ratios import products, sums
-from credalnet.inference.bounds.ratios.fibres import Ends, Terms
+from credalnet.inference.bounds.ratios.fibres import TINY, Ends, Terms
 
 Scope: TypeAlias = tuple[int, ...]
 
-_NO_RATIOS = np.empty((0, 0, 0))
+_NO_RATIOS, _NO_PAIRS = np.empty((0, 0, 0)), np.empty((0, 0, 0, 0, 0))
 _CACHED_CELLS = 4_096
 
 
@@ -60,10 +60,24 @@ class RatioMessage(NamedTuple):
 
 
 class Table(NamedTuple):
-    """A variable's rows of intervals, each of shape (rows, states), and its parents."""
+    """A variable's rows of intervals, each of shape (rows, states), and its parents.
+
+    If the rows are linked, `pairs` has for each parent the corners of what a row can be together
+    with that of each state of the parent: shape (rows, parent's states, corners, 2, states).
+    """
 
     parents: Scope
     rows: Ends
+    pairs: Mapping[int, Floats]
+
+    def as_message(self, variable: int) -> RatioMessage:
+        low, high = (ends.ravel() for ends in self.rows)
+        ratios = {}
+        for parent, pairs in self.pairs.items():
+            with np.errstate(all="ignore"):
+                most = np.fmax.reduce(pairs[..., 0, :] / pairs[..., 1, :], axis=2, initial=TINY)
+            ratios[parent] = np.ascontiguousarray(most.transpose(0, 2, 1)).reshape(len(low), -1)
+        return RatioMessage.between((*self.parents, variable), low, high)._replace(ratios=ratios)
 
 
 class Algebra:
@@ -97,7 +111,7 @@ class Algebra:
 
     def multiply(self, factors: Sequence[RatioMessage], scope: Scope | None = None) -> RatioMessage:
         """Multiply messages, over their own variables or over `scope`, which holds them."""
-        product = _Product(self, factors, _joined(factors) if scope is None else scope)
+        product = _Product(self, factors, joined(factors) if scope is None else scope)
         ratios = {axis: product.ratios(axis) for axis in product.scope if axis in self.tracked}
         return RatioMessage(product.scope, product.low, product.high, ratios, product.means)
 
@@ -121,8 +135,8 @@ class Algebra:
         The result keeps ratios along the tracked variables, or along those of them `wanted`.
         """
         states = self.sizes[variable]
-        table = table or Table((), Ends(*np.full((2, 1, states), 1 / states)))
-        others = tuple([each for each in _joined(factors) if each != variable])
+        table = table or Table((), Ends(*np.full((2, 1, states), 1 / states)), {})
+        others = tuple([each for each in joined(factors) if each != variable])
         scope = (*others, *[parent for parent in table.parents if parent not in others])
         product = _Product(self, factors, (*others, variable))
         job = self._prepare(product, table, scope)
@@ -139,7 +153,9 @@ class Algebra:
             if axis in self.tracked and (wanted is None or axis in wanted):
                 below = product.ratios(axis).reshape(by_fibre) if axis in others else _NO_RATIOS
                 ratios[axis], stride = np.empty((cells, self.sizes[axis])), self.stride(axis, scope)
-                sums.bound_ratios(job, below, stride, ratios[axis])
+                sums.bound_ratios(
+                    job, below, table.pairs.get(axis, _NO_PAIRS), stride, ratios[axis]
+                )
                 products.cap_ratios(ratios[axis], low, high, stride)
         if self._meter[STOP] or clock() > self._deadline:
             raise CutShort
@@ -165,7 +181,7 @@ class Algebra:
         self, factors: Sequence[RatioMessage], keep: Scope, with_ratios: bool
     ) -> RatioMessage:
         """Sum all other variables out of a product, with or without the ratios on those kept."""
-        factors, rest = list(factors), set(_joined(factors)).difference(keep)
+        factors, rest = list(factors), set(joined(factors)).difference(keep)
         for variable in sorted(rest, key=lambda each: (-self.sizes[each], -each)):
             rest.remove(variable)
             holding = [factor for factor in factors if variable in factor.scope]
@@ -173,7 +189,13 @@ class Algebra:
             factors.append(self.sum_out(variable, holding, None, None if with_ratios else rest))
         return self.multiply(factors, keep)
 
-    def stride(self, variable: int, scope: Scope) -> int:
+    def along(self, variable: int, scope: Sequence[int]) -> Ints:
+        """For each cell, list those that have each state of one variable in place of its own."""
+        stride, size = self.stride(variable, scope), self.sizes[variable]
+        cells = np.arange(math.prod([self.sizes[each] for each in scope]))[:, None]
+        return cells + (np.arange(size) - cells // stride % size) * stride
+
+    def stride(self, variable: int, scope: Sequence[int]) -> int:
         """Return the cells from one state of a variable to the next."""
         return math.prod([self.sizes[later] for later in scope[scope.index(variable) + 1 :]])
 
@@ -201,8 +223,9 @@ class _Product:
         return ratios
 
 
-def _joined(factors: Sequence[RatioMessage]) -> Scope:
-    return tuple(dict.fromkeys([variable for factor in factors for variable in factor.scope]))
+def joined(factors: Sequence[RatioMessage], more: Sequence[int] = ()) -> Scope:
+    """Return the variables of some messages, and then any `more`."""
+    return tuple(dict.fromkeys([*(each for factor in factors for each in factor.scope), *more]))
 
 
 def _offsets(axes: tuple[tuple[int, int], ...]) -> Ints:

@@ -122,12 +122,14 @@ def bound_means(job: Sum, means: Floats, result: Floats) -> None:
 
 
 @lean_kernel
-def bound_ratios(job: Sum, ratios: Floats, stride: int, result: Floats) -> None:
+def bound_ratios(job: Sum, ratios: Floats, pairs: Floats, stride: int, result: Floats) -> None:
     """Bound M(c) / M(c'), where c' is c with one variable in each of its states in turn.
 
     Parameters
     ----------
     ratios : shape (fibres, states of x, states of the variable), or empty if V lacks the variable
+    pairs : shape (rows, states of the variable, corners, 2, states of x), or empty
+        The corners of what the rows of c and c' can be together, if they are linked.
     stride : from one state of the variable to the next, among the cells of the result
     result : shape (cells, states of the variable)
     """
@@ -138,11 +140,13 @@ def bound_ratios(job: Sum, ratios: Floats, stride: int, result: Floats) -> None:
         own_state = cell // stride % count
         for state in range(count):
             other = cell + (state - own_state) * stride
-            result[cell, state] = 1.0 if other == cell else _ratio(job, ratios, cell, other, state)
+            result[cell, state] = 1.0
+            if other != cell:
+                result[cell, state] = _ratio(job, ratios, pairs, cell, other, state)
 
 
 @fused_kernel
-def _ratio(job: Sum, ratios: Floats, cell: int, other: int, state: int) -> float:
+def _ratio(job: Sum, ratios: Floats, pairs: Floats, cell: int, other: int, state: int) -> float:
     """Bound M(cell) / M(other), with both fibres on the scale that puts the other's in its box.
 
     Then V(s, x) is at most its ratio times v[x]. Where v[x] can vanish that says nothing, so the
@@ -169,4 +173,11 @@ def _ratio(job: Sum, ratios: Floats, cell: int, other: int, state: int) -> float
             terms.slopes[x] = terms.caps[x] = 0.0
     if job.row_of[cell] == job.row_of[other]:
         return greatest_mean(terms, row, other_box)
-    return greatest_quotient(terms, row, other_row, other_box)
+    # The claim M(cell) <= ratio * M(other) is linear in two linked rows, so their corners suffice.
+    greatest = 0.0
+    for corner in range(pairs.shape[2] if len(pairs) else 1):
+        if len(pairs):
+            both = pairs[job.row_of[cell], state, corner]
+            row, other_row = Ends(both[0], both[0]), Ends(both[1], both[1])
+        greatest = max(greatest, greatest_quotient(terms, row, other_row, other_box))
+    return greatest

@@ -7,15 +7,17 @@ from contextlib import suppress
 
 import numpy as np
 
-from credalnet._arrays import Floats, Ints
+from credalnet._arrays import Floats
 from credalnet._jit import clock
 from credalnet.inference.bounds.bracket import Bracket
-from credalnet.inference.bounds.choices import Sets
 from credalnet.inference.bounds.ratios.cuts import bounds_at_cuts
-from credalnet.inference.bounds.ratios.dominance import narrow
+from credalnet.inference.bounds.ratios.links import links_of
 from credalnet.inference.bounds.ratios.messages import CutShort
+from credalnet.inference.bounds.ratios.parts import Part
+from credalnet.inference.bounds.ratios.search import Search
 from credalnet.inference.bounds.ratios.tree import RatioTree
 from credalnet.inference.bounds.tasks import Method, Slices, Task
+from credalnet.inference.bounds.workspace import Workspace
 
 SHARE = 8.0
 """These tasks come to an end and speed up the others, so they get most of the time."""
@@ -31,15 +33,15 @@ _TIME_TO_WAIT = 2.0
 _PASSES_TO_NARROW = 6
 """A pass outwards and the next one inwards cost about as much as so many passes."""
 
-_WORTH_REPEATING = 0.02
-"""Narrowing goes on while each round removes this share of the sets' width."""
+_BRANCHING_SHARE, _LINKED_SHARE = 1.0, 16.0
+"""The share of branching with ratios, and its share if the linear searches do not see the links."""
 
 
 def bound_ratios(brackets: Sequence[Bracket]) -> Slices:
     """Plan a pass, and leave the task that runs it."""
     engine = (yield).engine
-    # Without evidence no scale is unknown, and the pass would only repeat the linear relaxation.
-    if engine.relaxation_draft is None or not engine.problem.has_evidence:
+    # Without evidence or links, the pass would only repeat the linear relaxation.
+    if engine.relaxation_draft is None or not (engine.problem.has_evidence or engine.root.relaxed):
         return None
     deadline, memory = engine.limits
     seconds = min(_TIME_SHARE * (deadline - clock()), _LONGEST_PASS)
@@ -63,14 +65,17 @@ def _bound(brackets: Sequence[Bracket], tree: RatioTree) -> Slices:
     engine, deadline = space.engine, space.engine.limits.deadline
     brackets = [bracket for bracket in brackets if not bracket.is_settled] or brackets
     gambles = np.array([bracket.gamble for bracket in brackets])
+    whole = Part(engine.root.sets, links_of(engine.problem))
     with suppress(CutShort):
-        inward = tree.inwards(engine.root.sets, gambles, space.meter, deadline)
+        inward = tree.inwards(whole, gambles, space.meter, deadline)
         _prove(brackets, [inward.least])
         _prove(brackets, bounds_at_cuts(inward))
-    # The prices on constraints that were left out would not hold for narrowed sets.
-    if engine.root.relaxed or (seconds := _PASSES_TO_NARROW * tree.seconds) > deadline - clock():
+    if (seconds := _PASSES_TO_NARROW * tree.seconds) > deadline - clock():
         return None
-    return [Task([each], _narrow(each, tree), SHARE, _wait(seconds, deadline)) for each in brackets]
+    return [
+        Task([each], _narrow(each, tree, whole.copy()), SHARE, _wait(seconds, deadline))
+        for each in brackets
+    ]
 
 
 def _prove(brackets: Sequence[Bracket], bounds: Iterable[Floats]) -> None:
@@ -81,30 +86,30 @@ def _prove(brackets: Sequence[Bracket], bounds: Iterable[Floats]) -> None:
             return
 
 
-def _narrow(bracket: Bracket, tree: RatioTree) -> Method:
+def _narrow(bracket: Bracket, tree: RatioTree, part: Part) -> Slices:
     """Fix choices and bound again, for as long as that pays. The searches then start from there."""
-    root = bracket.engine.root
-    sets = root.sets.copy()
+    search, width = Search(bracket, tree), part.width
     with suppress(CutShort):
-        while _one_round(bracket, tree, sets, (yield).meter):
+        while _one_round(bracket, search, part, (yield)):
             pass
-    if _width(sets) < _width(root.sets):
-        bracket.cell = root._replace(sets=sets)
+    if part.width < width and not bracket.is_settled:
+        bracket.cell = part.as_cell(bracket.engine)
+    sees_more = bracket.cell.relaxed and any(links.is_whole for links in part.links.values())
+    share = _LINKED_SHARE if sees_more else _BRANCHING_SHARE
+    return [Task([bracket], _branch(search, part), share)] if tree.is_small else None
 
 
-def _one_round(bracket: Bracket, tree: RatioTree, sets: Sets, meter: Ints) -> bool:
-    """Bound over the sets, narrow them in place, and return whether to go on."""
-    gambles, before = np.array([bracket.gamble, -bracket.gamble]), _width(sets)
-    inward = tree.inwards(sets, gambles, meter, bracket.engine.limits.deadline)
+def _one_round(bracket: Bracket, search: Search, part: Part, space: Workspace) -> bool:
+    """Bound a part, narrow it in place, and return whether to go on."""
+    inward = search.bound(part, space)
     _prove([bracket], [inward.least])
     if bracket.is_settled:
         return False
-    narrow(tree, inward, sets, (bracket.guaranteed, bracket.attained))
-    if _width(sets) < (1 - _WORTH_REPEATING) * before:
-        return True
-    _prove([bracket], bounds_at_cuts(inward))
-    return False
+    if not (goes_on := search.narrow(part, inward)):
+        _prove([bracket], bounds_at_cuts(inward))
+    return goes_on
 
 
-def _width(sets: Sets) -> float:
-    return float((sets.upper - sets.lower).sum())
+def _branch(search: Search, part: Part) -> Method:
+    with suppress(CutShort):
+        yield from search.branch(part)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -10,14 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from credalnet._arrays import Floats, Ints
-from credalnet.inference.bounds.choices import Sets, make_room
+from credalnet.inference.bounds.choices import make_room
 from credalnet.inference.bounds.ratios.fibres import TINY, Ends
+from credalnet.inference.bounds.ratios.links import Links
 from credalnet.inference.bounds.ratios.messages import Algebra, RatioMessage, Scope, Table
+from credalnet.inference.bounds.ratios.parts import Part
 from credalnet.inference.plan.planner import run_buckets
 from credalnet.inference.plan.pruning import Operand, Problem
 
 _SECONDS_PER_BUCKET, _SECONDS_PER_CELL, _SECONDS_PER_RATIO = 2e-4, 3e-8, 4e-8
 _BYTES_PER_CELL, _BYTES_PER_RATIO = 64, 24
+_SMALL_SECONDS = 0.05
 
 
 @dataclass(eq=False)
@@ -41,16 +44,25 @@ class Bucket:
 
 
 class Inward(NamedTuple):
-    """A pass inwards: what met in each bucket, the rows that it summed with, and the result.
+    """A pass inwards: what met in each bucket, the rows that it summed with, and what it sent.
 
-    `least` has a lower bound on the expectation of each gamble.
+    `ranges` and `links` are those that it ran on.
     """
 
     algebra: Algebra
     root: Bucket
     factors: dict[Bucket, list[RatioMessage]]
     tables: dict[Bucket, Table]
-    least: Floats
+    results: dict[Bucket, RatioMessage]
+    ranges: tuple[Floats, Floats]
+    links: Mapping[Operand, Links]
+
+    @property
+    def least(self) -> Floats:
+        """A lower bound on the expectation of each gamble."""
+        means = self.results[self.root].means
+        assert means is not None
+        return -means[0]
 
 
 class RatioTree:
@@ -64,6 +76,7 @@ class RatioTree:
     buckets : each one after its children
     seconds : about how long a pass takes
     fits : whether a pass that keeps some ratios is within the limits
+    is_small : whether each bracket can keep a pass, and run hundreds
     """
 
     def __init__(self, problem: Problem, order: Sequence[int], seconds: float, memory: float):
@@ -88,6 +101,7 @@ class RatioTree:
                 self._tracked.add(variable)
                 self.seconds, memory = self.seconds + cost, memory - room
         self.fits &= bool(self._tracked)
+        self.is_small = self.seconds <= _SMALL_SECONDS
 
     def _add_bucket(self, variable: int, met: list[Operand | Bucket]) -> Bucket:
         operands = [each for each in met if isinstance(each, Operand)]
@@ -118,16 +132,20 @@ class RatioTree:
         first, width = self.problem.rows
         return first[width > 1], width[width > 1]
 
-    def inwards(self, sets: Sets, gambles: Floats, meter: Ints, deadline: float) -> Inward:
-        """Bound the least expectation of each gamble, shape (n, target states), over some sets.
+    def inwards(
+        self, part: Part, gambles: Floats, meter: Ints, deadline: float, last: Inward | None = None
+    ) -> Inward:
+        """Bound the least expectation of each gamble, shape (n, target states), over a part.
 
-        A list of vertices counts as the intervals around it.
+        A list of vertices counts as the intervals around it, and as what its links say. What has
+        not changed is taken from the `last` pass, which must have had the same gambles.
         """
-        problem = self.problem
+        problem, (sets, links) = self.problem, part
         low, high = sets.lower[: problem.gamble.start], sets.upper[: problem.gamble.start]
         low, high = low * (low >= TINY), np.maximum(high, TINY * (high > 0))
         make_room(low, high, *self._rows)
         algebra = Algebra(problem.sizes, self._tracked, meter, deadline)
+        changed = self._changed(low, high, links, last)
 
         def message_of(operand: Operand) -> RatioMessage:
             if operand is problem.gamble:
@@ -136,16 +154,43 @@ class RatioTree:
             span = problem.span_of(operand)
             return RatioMessage.between(operand.scope, low[span], high[span])
 
-        factors: dict[Bucket, list[RatioMessage]] = {}
-        results: dict[Bucket, RatioMessage] = {}
-        tables = {}
+        def table_of(operand: Operand) -> Table:
+            span, (*parents, variable) = problem.span_of(operand), operand.scope
+            rows = Ends(*(ends[span].reshape(-1, problem.sizes[variable]) for ends in (low, high)))
+            linked = self._tracked.intersection(parents) if operand in links else ()
+            pairs = {each: links[operand].pairs(algebra.along(each, parents)) for each in linked}
+            return Table(tuple(parents), rows, pairs)
+
+        factors, tables, results = (
+            (dict(last.factors), dict(last.tables), dict(last.results)) if last else ({}, {}, {})
+        )
+        stale: set[Operand | Bucket | None] = set(changed)
         for bucket in self.buckets:
-            factors[bucket] = [*map(message_of, bucket.inputs), *map(results.pop, bucket.children)]
-            if bucket.table:
-                span, states = problem.span_of(bucket.table), problem.sizes[bucket.variable]
-                rows = Ends(low[span].reshape(-1, states), high[span].reshape(-1, states))
-                tables[bucket] = Table(bucket.table.scope[:-1], rows)
-            results[bucket] = algebra.sum_out(bucket.variable, factors[bucket], tables.get(bucket))
+            if bucket.table and bucket.table in stale:
+                tables[bucket] = table_of(bucket.table)
+            if not stale.isdisjoint([bucket.table, *bucket.inputs, *bucket.children]):
+                stale.add(bucket)
+                factors[bucket] = [
+                    *map(message_of, bucket.inputs),
+                    *map(results.__getitem__, bucket.children),
+                ]
+                results[bucket] = algebra.sum_out(
+                    bucket.variable, factors[bucket], tables.get(bucket)
+                )
         # Any other part is linked to the targets only by a constraint, and merely scales the sum.
-        ((root, means),) = ((b, m.means) for b, m in results.items() if m.means is not None)
-        return Inward(algebra, root, factors, tables, -means[0])
+        (root,) = (b for b in self.buckets if not b.parent and results[b].means is not None)
+        return Inward(algebra, root, factors, tables, results, (low, high), dict(links))
+
+    def _changed(
+        self, low: Floats, high: Floats, links: Mapping[Operand, Links], last: Inward | None
+    ) -> list[Operand]:
+        """List the operands that differ from those of the last pass, or all if there was none."""
+        if last is None:
+            return [*self.problem.factors, self.problem.gamble]
+        differs = (low != last.ranges[0]) | (high != last.ranges[1])
+        moved = np.logical_or.reduceat(differs, self.problem.table_starts)
+        return [
+            table
+            for table, has_moved in zip(self.problem.tables, moved, strict=False)
+            if has_moved or links.get(table) is not last.links.get(table)
+        ]
