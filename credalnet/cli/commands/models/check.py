@@ -13,7 +13,6 @@ import credalnet as cn
 from credalnet.cli import options
 from credalnet.cli.output import print_results, progress_bar
 from credalnet.cli.usage import refuse_idle
-from credalnet.model.expressions import EventConstraint
 
 if TYPE_CHECKING:
     from credalnet.elicitation import Review
@@ -78,6 +77,7 @@ def _pooled(files: list[str]) -> Review:
     """Review the lines of all the files as one text, unless that changes what one of them says."""
     from credalnet.elicitation.language.documents import compile_lines
     from credalnet.io.registry import format_of
+    from credalnet.model.expressions import EventConstraint
 
     network = cn.CredalNetwork()
     if format_of(files[0]) not in _JUDGEMENTS:
