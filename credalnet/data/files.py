@@ -17,6 +17,7 @@ from credalnet.errors import CredalError, FormatError, LimitError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 MAX_BYTES = 2**28
+NOT_UTF8 = "this is not UTF-8 text; save the file as UTF-8"
 
 _LINE = re.compile(r"line \d+")
 
@@ -60,14 +61,14 @@ def read_bytes(path: PathLike) -> bytes:
     return content
 
 
-def read_text(path: PathLike) -> str:
+def read_text(path: PathLike, errors: str = "strict") -> str:
     """Return the text of a UTF-8 file, without a byte-order mark and with ``\\n`` for line ends."""
     content = read_bytes(path)
     try:
-        text = content.decode("utf-8-sig")
+        text = content.decode("utf-8-sig", errors)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise FormatError(f"line {line}: this is not UTF-8 text; save the file as UTF-8") from None
+        raise FormatError(f"line {line}: {NOT_UTF8}") from None
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 

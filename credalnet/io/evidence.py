@@ -1,4 +1,4 @@
-"""Evidence files of UAI, Crema and aGrUM."""
+"""Evidence files of UAI, Crema and aGrUM, and the findings that a model's own file stores."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 from credalnet.data.files import PathLike, located, read_text
 from credalnet.errors import FormatError, suggest
 from credalnet.io.common.text import as_floats
+from credalnet.io.registry import FORMATS, format_of, function
 from credalnet.io.uai.tokens import Tokens
 from credalnet.model.base import Model
 
@@ -17,12 +18,12 @@ Case: TypeAlias = dict[str, Any]
 
 
 def read_evidence(path: PathLike, model: Model, *, case: int | None = None) -> Case:
-    """Read observations from a UAI, Crema or aGrUM evidence file.
+    """Read observations from a UAI, Crema or aGrUM evidence file, or from a model's file.
 
     Parameters
     ----------
     path : path
-        Its contents tell the format.
+        A DNE, XDSL, BIF or XMLBIF file goes by its extension, and any other by its contents.
     model : CredalNetwork or MarkovRandomField
         UAI and Crema number its variables and states from 0, in the order of their declaration.
     case : int, optional
@@ -34,14 +35,20 @@ def read_evidence(path: PathLike, model: Model, *, case: int | None = None) -> C
         For each variable a state, a list of possible states, or the likelihood of each state.
     """
     with located(path):
-        text = read_text(path)
-        is_agrum = "[evidence]" in text.lower() or "[query]" in text.lower()
-        cases = [_likelihoods(text, model)] if is_agrum else _numbered_cases(Tokens(text), model)
+        cases = _cases(path, model)
         if case is None and len(cases) != 1:
             raise FormatError(f"the file holds {len(cases)} cases; choose one with `case`")
         if not 0 <= (case or 0) < len(cases):
             raise FormatError(f"there is no case {case}; the file holds {len(cases)}, from 0")
         return cases[case or 0]
+
+
+def _cases(path: PathLike, model: Model) -> list[Case]:
+    if (format := format_of(path)) and FORMATS[format].outline:
+        return list(function(FORMATS[format].outline)(path).cases.values()) or [{}]
+    text = read_text(path)
+    is_agrum = "[evidence]" in text.lower() or "[query]" in text.lower()
+    return [_likelihoods(text, model)] if is_agrum else _numbered_cases(Tokens(text), model)
 
 
 def _numbered_cases(tokens: Tokens, model: Model) -> list[Case]:

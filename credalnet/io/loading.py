@@ -26,8 +26,9 @@ def read(
     Parameters
     ----------
     path : path
-    format : {"json", "bif", "xmlbif", "net", "xdsl", "uai", "open-psa", "credal", "sheet"}
-        By default the extension tells. "judgements" stands for either of the last two.
+    format : str, optional
+        "json", "bif", "xmlbif", "net", "xdsl", "dne", "dsc", "uai", "open-psa", "credal" or
+        "sheet". By default the extension tells. "judgements" stands for either of the last two.
     upper : path, optional
         The BIF file of upper bounds, when `path` holds the lower bounds of a min/max pair.
     parent_order : {"last-fastest", "first-fastest"}, optional

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -9,7 +10,8 @@ import numpy as np
 
 from credalnet._arrays import Floats
 from credalnet.errors import ModelError, list_names
-from credalnet.io.common import capacity
+from credalnet.io.common import capacity, listing
+from credalnet.io.common.outline import Kind, Outline
 from credalnet.model import CredalNetwork, Variable
 
 
@@ -76,41 +78,62 @@ def to_pgmpy(network: CredalNetwork) -> Any:
 
 
 def from_pyagrum(model: Any) -> CredalNetwork:
-    """Convert a pyAgrum ``BayesNet``, or a ``CredalNet`` whose vertices have been computed."""
+    """Convert a pyAgrum ``BayesNet``, an ``InfluenceDiagram``, or a ``CredalNet`` with vertices."""
     gum = _optional("pyagrum")
-    if not isinstance(model, gum.BayesNet | gum.CredalNet):
-        raise ModelError(f"expected a BayesNet or a CredalNet, not {type(model).__name__}")
-    is_credal = isinstance(model, gum.CredalNet)
-    bayes_net = model.current_bn() if is_credal else model
-    names = {node: bayes_net.variable(node).name() for node in sorted(bayes_net.nodes())}
-    # aGrUM's first variable changes fastest, so its parents in reverse are our axes.
-    network = CredalNetwork(
-        {name: bayes_net.variable(node).labels() for node, name in names.items()},
-        {name: bayes_net.cpt(node).names[:0:-1] for node, name in names.items()},
-    )
-    vertices = model.credalNet_currentCpt() if is_credal else {}
-    for node, name in names.items():
-        variable = network.variable(name)
-        if not is_credal:
-            # A gate or a noisy node stores no table, and `toarray` can return stray memory for it.
-            network.set_table(name, np.reshape(bayes_net.cpt(node).tolist(), variable.shape))
-        elif len(vertices.get(node, ())) == variable.row_count and all(vertices[node]):
-            for row, points in enumerate(vertices[node]):
-                network.set_vertices(name, points, variable.given(row))
+    if isinstance(model, gum.CredalNet):
+        return _from_credal_net(model)
+    if not isinstance(model, gum.BayesNet | gum.InfluenceDiagram):
+        raise ModelError(
+            f"expected a BayesNet, an InfluenceDiagram or a CredalNet, not {type(model).__name__}"
+        )
+    return _outline(model).network()
+
+
+def _outline(model: Any) -> Outline:
+    outline, is_diagram = Outline(), hasattr(model, "utility")
+    for node in sorted(model.nodes()):
+        name = model.variable(node).name()
+        if is_diagram and model.isDecisionNode(node):
+            outline.add_variable(name, model.variable(node).labels(), "decision")
+            outline.parents[name] = [model.variable(p).name() for p in sorted(model.parents(node))]
         else:
+            is_utility = is_diagram and model.isUtilityNode(node)
+            table = model.utility(node) if is_utility else model.cpt(node)
+            kind: Kind = "utility" if is_utility else "chance"
+            outline.add_variable(name, model.variable(node).labels(), kind)
+            # aGrUM's first variable changes fastest, so its parents in reverse are our axes.
+            outline.add_table(name, table.names[:0:-1], partial(_numbers, table))
+    return outline
+
+
+def _numbers(table: Any, variable: Variable) -> Floats:
+    # A gate or a noisy node stores no table, and `toarray` can return stray memory for it.
+    return np.reshape(table.tolist(), variable.shape)
+
+
+def _from_credal_net(model: Any) -> CredalNetwork:
+    bayes_net, vertices = model.current_bn(), model.credalNet_currentCpt()
+    network = _outline(bayes_net).graph()
+    for variable in map(network.variable, network.variables):
+        sets = vertices.get(bayes_net.idFromName(variable.name), ())
+        if len(sets) != variable.row_count or not all(sets):
             raise ModelError(
-                f"the CredalNet has no vertices for {name!r} yet; call its intervalToCredal(), "
-                "bnToCredal() or idmLearning() first"
+                f"the CredalNet has no vertices for {variable.name!r} yet; call its "
+                "intervalToCredal(), bnToCredal() or idmLearning() first"
             )
+        for row, points in enumerate(sets):
+            network.set_vertices(variable.name, points, variable.given(row))
     return network
 
 
 def to_pyagrum(network: CredalNetwork) -> Any:
     """Convert a precise network to a pyAgrum ``BayesNet``, and any other to a ``CredalNet``.
 
-    The ``CredalNet`` has the vertices of each row, so no constraint may link rows.
+    The ``CredalNet`` has the vertices of each row, so no constraint may link rows. A diagram must
+    be precise, and becomes an ``InfluenceDiagram``.
     """
-    capacity.require_chance_alone(network, "pyAgrum's BayesNet or CredalNet")
+    if network.is_diagram:
+        return _influence_diagram(network)
     network = network.tabulated()
     snapshot = network.snapshot()
     if network.is_precise:
@@ -135,6 +158,21 @@ def _bayes_net(network: CredalNetwork, entries: Floats) -> Any:
             bayes_net.addArc(parent, name)
         bayes_net.cpt(name).fillWith(network.snapshot().table(entries, name).ravel().tolist())
     return bayes_net
+
+
+def _influence_diagram(network: CredalNetwork) -> Any:
+    gum, nodes = _optional("pyagrum"), listing.nodes_of(network, "pyAgrum's InfluenceDiagram")
+    diagram = gum.InfluenceDiagram()
+    for name, kind, states, _ in nodes:
+        add = getattr(diagram, f"add{kind.title()}Node")
+        add(gum.LabelizedVariable(name, name, list(states or ["0"])))
+    for node in nodes:
+        for parent in reversed(node.parents):
+            diagram.addArc(parent, node.name)
+        if node.kind != "decision":
+            table = diagram.cpt(node.name) if node.states else diagram.utility(node.name)
+            table.fillWith(listing.rows_of(network, node).ravel().tolist())
+    return diagram
 
 
 def _optional(module: str) -> Any:

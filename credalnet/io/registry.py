@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from credalnet.data.files import PathLike, extension
 from credalnet.errors import FormatError, suggest
+from credalnet.io.unread import refuse_if_known
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,8 @@ class Format:
     reader : takes a path, and `parent_order` too if the format `has_parent_order`
     writer : takes a model, and returns the file's text
     keeps : which of "names", "sentences", "notes", "rules" and "diagrams" are read back
-    caveats : takes a network, and lists what other tools will not read of the written file
+    caveats : takes a network, and lists what else a user should know of the written file
+    outline : takes a path, and returns an `Outline` with the findings that the file stores
     """
 
     extensions: tuple[str, ...] = ()
@@ -28,6 +30,7 @@ class Format:
     writer: str | None = None
     keeps: tuple[str, ...] = ()
     caveats: str | None = None
+    outline: str | None = None
     has_parent_order: bool = False
 
 
@@ -39,12 +42,40 @@ FORMATS = {
         ("names", "sentences", "notes", "rules", "diagrams"),
     ),
     "bif": Format(
-        (".bif",), "bif.reader:read", "bif.writer:dumps", ("names",), "bif.portability:caveats"
+        (".bif",),
+        "bif.reader:read",
+        "bif.writer:dumps",
+        ("names",),
+        "bif.portability:caveats",
+        "bif.reader:outline_of",
     ),
-    "xmlbif": Format((".xml", ".bifxml", ".xmlbif"), "xmlbif:read", "xmlbif:dumps", ("names",)),
+    "xmlbif": Format(
+        (".xml", ".bifxml", ".xmlbif"),
+        "xmlbif:read",
+        "xmlbif:dumps",
+        ("names", "diagrams"),
+        "xmlbif:caveats",
+        "xmlbif:outline_of",
+    ),
     "open-psa": Format((".opsa",), "open_psa.reader:read_fault_tree"),
-    "net": Format((".net",), "hugin:read"),
-    "xdsl": Format((".xdsl",), "genie.reader:read", has_parent_order=True),
+    "net": Format(
+        (".net",),
+        "hugin.reader:read",
+        "hugin.writer:dumps",
+        ("names", "diagrams"),
+        "hugin.writer:caveats",
+    ),
+    "xdsl": Format(
+        (".xdsl",),
+        "genie.reader:read",
+        "genie.writer:dumps",
+        ("names", "rules", "diagrams"),
+        "genie.writer:caveats",
+        "genie.reader:outline_of",
+        has_parent_order=True,
+    ),
+    "dne": Format((".dne", ".dnet"), "netica.reader:read", outline="netica.reader:outline_of"),
+    "dsc": Format((".dsc",), "bif.dsc:read"),
     "uai": Format((".uai",), "uai.reader:read", "uai.writer:dumps", has_parent_order=True),
     "bayes": Format(writer="uai.writer:dumps_bayes"),
     "v-credal": Format(writer="uai.writer:dumps_vertices"),
@@ -71,6 +102,8 @@ def choose(path: PathLike, format: str | None, role: Literal["reader", "writer"]
     able = {name: each for name, each in FORMATS.items() if getattr(each, role)}
     chosen = str(format).lower() if format else format_of(path)
     if chosen is None:
+        if role == "reader":
+            refuse_if_known(path)
         endings = ", ".join(ending for each in able.values() for ending in each.extensions)
         raise FormatError(f"the extension tells no format; use {endings}, or name one")
     if chosen not in able:

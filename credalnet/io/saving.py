@@ -43,7 +43,8 @@ def write(
     model : CredalNetwork or MarkovRandomField
     path : path
         A name that ends in ``.gz`` is packed with gzip.
-    format : {"json", "bif", "xmlbif", "credal", "uai", "bayes", "v-credal", "h-credal"}, optional
+    format : str, optional
+        "json", "bif", "xmlbif", "net", "xdsl", "credal", "uai", "bayes", "v-credal" or "h-credal".
         By default the extension tells. Only JSON holds every model, with its notes and sentences.
         "uai" is BAYES for a precise network and V-CREDAL for any other.
     upper : path, optional
@@ -57,8 +58,8 @@ def write(
     Warns
     -----
     FormatWarning
-        If the format leaves out the model's names, sentences or notes, or if pyAgrum or pgmpy
-        would not read a name in a BIF file.
+        If the format leaves out the model's names, sentences or notes, if a name has to change, or
+        if another tool would not read the file in the same way.
     """
     for remark in save(model, path, format=format, upper=upper).remarks:
         warnings.warn(f"{path}: {remark}", FormatWarning, stacklevel=2)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import credalnet as cn
+from credalnet.io import read_evidence
 from tests.io.support import TABLE, assert_is_collider, collider, saved
 
 HEAD = """network unknown {
@@ -97,6 +98,15 @@ def test_bare_names(tmp_path, names):
     assert_is_collider(network)
 
 
+def test_the_properties_of_javabayes_that_bear_on_answers_are_noted(tmp_path):
+    text = JAVABAYES.replace('"a ; b }"', '"credal-set epsilon-contaminated 0.1"')
+    path = saved(tmp_path, "toy.bif", text.replace("weight = None", '"observed v"'))
+    network = cn.read(path)
+    assert "'credal-set epsilon-contaminated 0.1' was not applied" in network.notes[0]
+    assert "findings on 'b'" in network.notes[1]
+    assert read_evidence(path, network) == {"b": "v"}
+
+
 def test_gzip(tmp_path):
     assert_is_collider(cn.read(saved(tmp_path, "Toy.BIF.GZ", gzip.compress(BNLEARN.encode()))))
 
@@ -125,7 +135,8 @@ def test_rounded_rows_are_rescaled(tmp_path):
         ("probability ( b )", "probability ( a )", "line 7: 'a' has two tables"),
         ("variable b", "variable a", "line 4: the variable 'a' is declared twice"),
         ("variable b", "varible b", "line 4: expected 'network', .* not 'varible b'"),
-        ("discrete [ 3 ] { u, v, w }", "continuous", "line 4: expected { type discrete"),
+        ("discrete [ 3 ] { u, v, w }", "continuous", "line 4: 'b' is a continuous node"),
+        ("discrete [ 3 ]", "discrete", "line 4: expected { type discrete"),
         ("table 0.6, 0.4;", "table 0.6, 0.4; table 0.5, 0.5;", "a second `table`"),
         ("table 0.6, 0.4", "table 0.6, 0.3, 0.1", "line 6: the table of 'a' has 3 numbers, not 2"),
     ],

@@ -5,7 +5,7 @@ import os
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import credalnet as cn
@@ -18,6 +18,8 @@ TARGETS = {
     "json": ("m.json", {}),
     "bif": ("m.bif.gz", {}),
     "xmlbif": ("m.xml", {}),
+    "net": ("m.net", {}),
+    "xdsl": ("m.xdsl", {}),
     "pair": ("min.bif", {}),
     "bayes": ("m.uai", {"format": "bayes"}),
     "v-credal": ("m.uai", {"format": "v-credal"}),
@@ -39,8 +41,10 @@ def through(target, network, folder):
 @settings(max_examples=15)
 @given(networks(["precise"]))
 def test_every_format_holds_a_precise_network(tmp_path_factory, target, network):
+    assume(target != "xdsl" or min(map(len, map(network.states, network.variables))) > 1)
     loaded = through(target, network, tmp_path_factory.getbasetemp())
-    for name, twin in zip(network.variables, loaded.variables, strict=True):
+    twins = network.variables if target == "xdsl" else loaded.variables
+    for name, twin in zip(network.variables, twins, strict=True):
         assert np.array_equal(network.table(name), loaded.table(twin))
 
 
@@ -78,7 +82,7 @@ def test_a_name_that_would_change_is_refused(tmp_path, target, name):
     assert through("json", network, tmp_path).states("a")[0] == name
 
 
-@pytest.mark.parametrize("target", ["bif", "xmlbif", "bayes"])
+@pytest.mark.parametrize("target", ["bif", "xmlbif", "net", "xdsl", "bayes"])
 def test_a_precise_format_refuses_intervals(tmp_path, target):
     with pytest.raises(cn.FormatError, match=r"P\(asia=yes\) ranges from 0.005 to 0.02"):
         through(target, cn.example("asia"), tmp_path)
@@ -132,10 +136,14 @@ def test_the_size_limit_counts_unpacked_bytes(tmp_path, monkeypatch):
     [
         ("m.bif.gz", gzip.compress(b"network x {}")[:-9], "m.bif.gz: the gzip file is damaged"),
         ("m.bif", "\n\né".encode("latin-1"), "m.bif, line 3: this is not UTF-8"),
+        ("m.dne", "bnet b {}".encode("utf-16"), "m.dne, line 1: this is not UTF-8"),
+        ("m.neta", b"\0", "m.neta: Netica's binary files are not read; save .* as .dne"),
+        ("m.dft", b'"top" or "a" "b";\n"a" pand "c" "d";', "the pand gate 'a', .* `cn.unroll`"),
+        ("m.dft", b'"top" or "a" "b";', "convert a static tree to Open-PSA"),
         ("m.bif", b"", "declares no variable"),
         ("m.dat", b"", "m.dat: the extension tells no format; use .json, .bif"),
     ],
-    ids=["gzip", "latin-1", "empty", "extension"],
+    ids=["gzip", "latin-1", "utf-16", "neta", "dynamic", "static", "empty", "extension"],
 )
 def test_an_unreadable_file(tmp_path, name, content, message):
     with pytest.raises(cn.FormatError, match=message):
@@ -145,8 +153,8 @@ def test_an_unreadable_file(tmp_path, name, content, message):
 def test_a_named_format_overrides_the_extension(tmp_path):
     cn.write(collider(), tmp_path / "m.txt", format="bif")
     assert_is_collider(cn.read(tmp_path / "m.txt", format="bif"))
-    with pytest.raises(cn.FormatError, match="'net' cannot be written"):
-        cn.write(collider(), tmp_path / "m.net")
+    with pytest.raises(cn.FormatError, match="'dne' cannot be written"):
+        cn.write(collider(), tmp_path / "m.dne")
 
 
 def test_a_named_kind_of_judgements_overrides_the_extension(tmp_path):

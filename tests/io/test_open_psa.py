@@ -115,14 +115,15 @@ def test_formulas(tmp_path, formula, expected):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('<float value="0.01"/>', "<Weibull/>", "line 12: <weibull> is not read"),
+        ('<float value="0.01"/>', "<Weibull/>", "line 12: in 'frost', <weibull> is not read"),
         ('<float value="0.01"/>', "", "line 12: 'frost' needs one probability"),
         ('"0.01"', '"0,01"', "line 12: '0,01' is not a number; write it with a decimal point"),
         ('"0.01"', '"1.5"', r"line 12: the probability of 'frost' must lie in \[0, 1\]"),
         ('<float value="1e-3"/>', '<parameter name="rate"/>', "line 11: .* defined by itself"),
         ('<event name="frost"/>', '<event name="frots"/>', "line 5: .*did you mean 'frost'"),
         ('<basic-event name="a"/>', '<gate name="top"/>', "is its own input"),
-        ('<basic-event name="a"/>', "<imply/>", "line 7: <imply> is not read"),
+        ('<basic-event name="a"/>', "<imply/>", "line 7: in the gate 'pumps', <imply> is not"),
+        ('<basic-event name="a"/>', "<pand/>", "gate 'pumps', <pand> is not read; .* `cn.unroll`"),
         ('<basic-event name="a"/>', '<atleast min="1"/>', "line 7: .*at least one input"),
         ('event name="b">', 'event name="a">', "line 14: 'a' is already defined on line 13"),
         ("<model-data>", "<define-event-tree/><model-data>", "line 9: <define-event-tree> is not"),

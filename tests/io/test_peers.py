@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import credalnet as cn
 from credalnet.io import from_pgmpy, from_pyagrum, to_pgmpy, to_pyagrum
 from credalnet.io.saving import save
+from tests.diagrams import oil, vague_oil
 from tests.io.support import STATES, TABLE, assert_is_collider, assert_same_sets, collider
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -88,13 +89,44 @@ def test_the_uai_file_that_pyagrum_writes(gum, bayes_net, tmp_path):
     np.testing.assert_allclose(network.table("1"), TABLE)
 
 
-@pytest.mark.parametrize("ending", ["bif", "bifxml", None])
+@pytest.mark.parametrize("ending", ["bif", "bifxml", "net", None])
 def test_pyagrum_takes_our_files_and_objects(gum, tmp_path, ending):
     if ending:
         cn.write(collider(), tmp_path / f"m.{ending}")
     model = gum.loadBN(str(tmp_path / f"m.{ending}")) if ending else to_pyagrum(collider())
     for states, value in entries():
         assert model.cpt("c")[states] == pytest.approx(value)
+
+
+@pytest.mark.parametrize("by_file", [True, False])
+def test_pyagrum_solves_our_diagram_and_gives_it_back(gum, tmp_path, by_file):
+    cn.write(oil(), tmp_path / "m.bifxml")
+    model = gum.loadID(str(tmp_path / "m.bifxml")) if by_file else to_pyagrum(oil())
+    engine = gum.ShaferShenoyLIMIDInference(model)
+    engine.makeInference()
+    assert engine.MEU()["mean"] == pytest.approx(22.5)
+    gum.saveID(model, str(tmp_path / "back.bifxml"))
+    for loaded in (from_pyagrum(model), cn.read(tmp_path / "back.bifxml")):
+        assert (loaded.decisions, loaded.parents("drill")) == (("test", "drill"), ("result",))
+        assert loaded.utilities["profit"].lower.tolist() == [[-70, 50, 200], [0, 0, 0]]
+        assert np.array_equal(loaded.table("result"), oil().table("result"))
+
+
+def test_a_diagram_is_refused_where_the_other_library_has_none(gum):
+    with pytest.raises(cn.FormatError, match="'test' is a decision"):
+        to_pgmpy(oil())
+    with pytest.raises(cn.FormatError, match=r"InfluenceDiagram cannot hold .* ranges from"):
+        to_pyagrum(vague_oil())
+
+
+@pytest.mark.parametrize("ending", ["net", "xdsl"])
+@pytest.mark.parametrize("name", ["x[0]", "<5", "7", "data", "label", "ID", "name", "a b"])
+def test_a_name_that_is_no_identifier_is_replaced_for_all_to_read(gum, tmp_path, ending, name):
+    path = tmp_path / f"m.{ending}"
+    remarks = save(pair_named(name, "s"), path).remarks
+    written, _ = cn.read(path).variables
+    assert [f"{name!r} is {written}." in each for each in remarks] == [True] * (written != name)
+    assert gum.loadBN(str(path)).cpt("child").tolist() == pytest.approx(TABLE[0, :2])
 
 
 def test_pyagrum_reads_our_pair_and_we_its(gum, tmp_path):
@@ -168,7 +200,7 @@ def test_files_that_pgmpy_writes(readwrite, pgmpy_model, tmp_path, format):
     assert_by_name(cn.read(tmp_path / f"m.{format}"))
 
 
-@pytest.mark.parametrize("format", ["bif", "xmlbif", None])
+@pytest.mark.parametrize("format", ["bif", "xmlbif", "net", "xdsl", None])
 def test_pgmpy_takes_our_files_and_objects(readwrite, tmp_path, format):
     if format:
         cn.write(collider(), tmp_path / f"m.{format}")

@@ -30,6 +30,12 @@ ENTRIES = [
     ("genie_sample.xdsl", "Forecast", "3", {"Success": "2"}, 0.6),
     ("genie_asia.xdsl", "Dyspnea", "Present", {"TbOrCa": "Nothing", "Bronchitis": "Present"}, 0.8),
     ("genie_asia.xdsl", "TbOrCa", "Nothing", {"Tuberculosis": "Absent", "LungCancer": "Absent"}, 1),
+    ("bnlearn_sachs.dsc", "Erk", "AVG", {"Mek": "HIGH", "PKA": "LOW"}, 0.187958884),
+    ("netica_irt5.dne", "Item_2", "Right", {"Theta": "neg1"}, 0.4378),
+    ("netica_language.dne", "Writing", "Intermediate", {"Reading": "Advanced"}, 0.5),
+    ("netica_cost_of_testing.dne", "Screening", "Pass", {"Skill1": "High", "Test": "Yes"}, 0.85),
+    ("genie_pinball.xdsl", "Fun", "Fun", {"Setting": "Low"}, 0.2),
+    ("diagram_mikailo.bifxml", "imp4", "1", {"con2": "0", "con4": "1"}, 0.82),
     ("merlin_chest.uai", "7", "0", {"1": "0", "5": "1"}, 0.8),
 ]
 
@@ -64,6 +70,36 @@ def test_every_copy_of_asia_has_the_same_joint_probabilities(data, file):
     np.testing.assert_allclose(
         np.sort(joint(cn.read(data / "formats" / file)), axis=None), expected
     )
+
+
+def test_netica_s_stored_beliefs_are_those_under_random_decisions(data):
+    network = cn.read(data / "formats" / "netica_cost_of_testing.dne").chance_alone()
+    assert cn.probability(network, {"Screening": "Pass"}).lower == pytest.approx(0.29375)
+    assert cn.probability(network, {"Skill2": "Low"}).lower == pytest.approx(0.8125)
+
+
+def test_pinball_s_revenue_for_a_sale_depends_on_nothing_else(data):
+    revenue = cn.read(data / "formats" / "genie_pinball.xdsl").utilities["TotalRevenue"]
+    assert revenue.parents[:2] == ("BusinessDecision", "RentalRate")
+    assert set(revenue.lower[2].flat) == {200}
+    assert [set(each.flat) for each in revenue.lower[1]] == [{490}, {205}]
+
+
+def test_pyagrum_reads_the_same_diagram(data):
+    path = data / "formats" / "diagram_mikailo.bifxml"
+    ours, theirs = cn.read(path), pytest.importorskip("pyagrum").loadID(str(path))
+    for name in set(ours.variables) - {"re"}:
+        weights = theirs.cpt(name).reorganize([name, *ours.parents(name)[::-1]]).toarray()
+        np.testing.assert_allclose(ours.table(name), weights / weights.sum(-1, keepdims=True))
+    for name, utility in ours.utilities.items():
+        values = theirs.utility(name).reorganize([name, *utility.parents[::-1]]).toarray()
+        assert np.array_equal(utility.lower, values[..., 0])
+
+
+def test_the_interval_files(data):
+    lower, upper = cn.read(data / "formats" / "interval_alarm.uai").intervals("14")
+    assert (lower[0, 1, 0], upper[0, 1, 0]) == pytest.approx((0.21720832, 0.51720832))
+    assert len(cn.read(data / "formats" / "interval_mastermind3.uai.gz").variables) == 3692
 
 
 def test_the_credal_files(data):

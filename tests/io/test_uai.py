@@ -29,6 +29,15 @@ def test_bayes_tables_are_row_major(tmp_path):
     assert network.notes == ()
 
 
+def test_intervals_come_in_the_order_of_bayes_with_two_numbers_for_each_entry(tmp_path):
+    pairs = " ".join(f"{entry - 0.05:.2f} {entry + 0.1:.2f}" for entry in TABLE.flat)
+    text = f"INTERVAL 3 2 3 2 3  3 0 1 2  1 0  1 1\n12 {pairs}\n2 .5 .7 .3 .5\n3 0 1 0 1 0 1"
+    lower, upper = cn.read(saved(tmp_path, "toy.uai", text)).intervals("2")
+    np.testing.assert_allclose([lower, upper], [TABLE - 0.05, TABLE + 0.05])
+    with pytest.raises(cn.FormatError, match=r"line 3: P\(0=0\) has the lower bound 0.7, above"):
+        cn.read(saved(tmp_path, "toy.uai", text.replace(".5 .7", ".7 .5")))
+
+
 def test_bayes_tables_follow_the_scopes(tmp_path):
     text = "BAYES 2 2 2 2 1 1 2 1 0  2 0.3 0.7  4 0.1 0.9 0.2 0.8"
     network = cn.read(saved(tmp_path, "toy.uai", text))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import credalnet as cn
+from credalnet.io import read_evidence
 from tests.io.support import assert_is_collider, saved
 
 ROW_MAJOR = "0.1 0.9 0.2 0.8 0.3 0.7 0.4 0.6 0.55 0.45 0.75 0.25"
@@ -47,8 +48,9 @@ def node(tag, body, states=("on", "off")):
         "\ufeff" + XMLBIF.replace("\n", "\r\n"),
         XMLBIF.encode("utf-16"),
         XMLBIF.replace("<BIF ", '<BIF xmlns="urn:xmlbif" '),
+        XMLBIF.replace(ROW_MAJOR, "10 90 20 80 30 70 40 60 55 45 75 25"),
     ],
-    ids=["0.3", "1998", "windows", "utf-16", "namespace"],
+    ids=["0.3", "1998", "windows", "utf-16", "namespace", "percent"],
 )
 def test_xmlbif(tmp_path, content):
     assert_is_collider(cn.read(saved(tmp_path, "toy.xml", content)))
@@ -59,8 +61,8 @@ def test_xmlbif(tmp_path, content):
     [
         ("<!ELEMENT", '<!ENTITY x "y"> <!ELEMENT', "declares XML entities"),
         ("</NETWORK></BIF>", "", "line 10: invalid XML .* cut short"),
-        ("<VARIABLE><NAME>c", '<VARIABLE TYPE="decision"><NAME>c', "'c' is a decision node"),
-        (" 0.25<", "<", r"the table of 'c' has 11 numbers, not 12 \(2 x 3 x 2\)"),
+        ("<VARIABLE><NAME>c", '<VARIABLE TYPE="real"><NAME>c', "line 6: 'c' is a real node"),
+        (" 0.25<", "<", r"line 9: the table of 'c' has 11 numbers, not 12 \(2 x 3 x 2\)"),
         ("<FOR>b</FOR>", "", "table 2 needs one <for>"),
         ("0.4</TABLE>", "0.4</TABLE><TABLE>1 0</TABLE>", "needs one <table>, and has 2"),
         ("0.4</TABLE>", "0.4</TABLE><DEFAULT/>", "has <entry> or <default>"),
@@ -126,8 +128,8 @@ def test_noisy_max_keeps_a_rare_leak(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (node("decision", ""), "'c' is a <decision> node"),
-        (node("noisyadder", ""), "'c' is a <noisyadder> node"),
+        (node("equation", ""), "line 6: 'c' is an equation, .* in GeNIe, discretize"),
+        (node("noisyadder", ""), "line 6: 'c' is a <noisyadder> node, .* change its type"),
         (node("deterministic", "<resultingstates>on</resultingstates>"), "1 resulting states"),
         (node("cpt", ""), "'c' needs one <probabilities>"),
         (noisy("0 1 0 1 1", "0 1 " * 6), "each state of 'b' once"),
@@ -152,6 +154,26 @@ def test_noisy_max_keeps_its_strengths(tmp_path):
         [network.states("b")[0]],
     ]
     assert [low for low, _ in network.strengths("c").values()] == [0.5, 0.25, 0.125]
+
+
+def test_noisy_max_without_strengths_lists_the_states_in_order(tmp_path):
+    content = xdsl(node("noisymax", "<parameters>.5 .5 0 1 0 1 .25 .75 0 1 0 1</parameters>"))
+    table = cn.read(saved(tmp_path, "toy.xdsl", content)).table("c")
+    assert table[..., 0].tolist() == [[0.5, 0.625, 0.5], [0, 0.25, 0]]
+
+
+def test_states_without_ids_go_by_their_ranges(tmp_path):
+    body = f"<intervals>0 5 10</intervals><probabilities>{ROW_MAJOR}</probabilities>"
+    network = cn.read(saved(tmp_path, "toy.xdsl", xdsl(node("cpt", body, ["", ""]))))
+    assert network.states("c") == ("0 - 5", "5 - 10")
+
+
+def test_saved_cases_are_noted_and_can_be_read(tmp_path):
+    cases = [f'<case><evidence node="b" state="{state}"/></case>' for state in "12"]
+    content = xdsl("").replace(b"</nodes>", f"</nodes><cases>{''.join(cases)}</cases>".encode())
+    network = cn.read(path := saved(tmp_path, "toy.xdsl", content))
+    assert "findings on 'b'" in network.notes[0]
+    assert read_evidence(path, network, case=1) == {"b": "2"}
 
 
 def cpt(name, numbers, parents="", attributes=""):

@@ -1,1 +1,1 @@
-"""The Bayesian Interchange Format, and pyAgrum's min/max pairs of such files."""
+"""The Bayesian Interchange Format, its min/max pairs of files, and its relative DSC."""

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from credalnet._arrays import Floats
 from credalnet.io.common import capacity
+from credalnet.io.common.braces import quoted
 from credalnet.model import CredalNetwork, Variable
 
 # Quotes are used only where needed, since pyAgrum refuses them.
@@ -27,7 +28,7 @@ def dumps_pair(network: CredalNetwork) -> tuple[str, str]:
 
 
 def _dumps(network: CredalNetwork, entries: Floats) -> str:
-    capacity.require_names(network, "BIF", lambda name: capacity.UNPRINTABLE.search(name) is None)
+    capacity.require_names(network, "BIF")
     variables = list(map(network.variable, network.variables))
     lines = ["network unknown {", "}"]
     for variable in variables:
@@ -53,4 +54,4 @@ def _table(variable: Variable, table: Floats) -> Iterator[str]:
 
 
 def _quoted(name: str) -> str:
-    return name if _BARE.fullmatch(name) else '"' + re.sub(r'(["\\])', r"\\\1", name) + '"'
+    return name if _BARE.fullmatch(name) else quoted(name)

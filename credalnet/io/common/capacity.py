@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from typing import NoReturn
 
 import numpy as np
@@ -19,7 +18,7 @@ from credalnet.polytopes.intervals import ROUNDING
 _SAME = 1e-12
 """The ends of an interval count as one number if they differ by this share of it."""
 
-UNPRINTABLE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
 def require_chance_alone(network: CredalNetwork, target: str) -> None:
@@ -76,11 +75,11 @@ def require_intervals(network: CredalNetwork, target: str) -> None:
             _refuse(target, f"intervals would widen the set of {_label(network, row)}")
 
 
-def require_names(network: CredalNetwork, target: str, fits: Callable[[str], bool]) -> None:
-    """Refuse a network with a variable or a state whose name would not be read back."""
-    for variable in network.variables:
-        for name in (variable, *network.states(variable)):
-            if not fits(name):
+def require_names(network: CredalNetwork, target: str, *, strips: bool = False) -> None:
+    """Refuse a name that would not be read back. Some formats strip the spaces around one."""
+    for names in (network.variables, network.utilities, *map(network.states, network.variables)):
+        for name in names:
+            if _UNPRINTABLE.search(name) or (strips and name != name.strip()):
                 _refuse(target, f"the name {name!r} would not survive")
 
 

@@ -43,8 +43,8 @@ def parse(path: PathLike, *root_tags: str) -> Element:
         hint = (
             "; is the file cut short?" if reason in ("no element found", "unclosed token") else ""
         )
-        line = skipped + error.position[0]
-        raise FormatError(f"line {line}: invalid XML ({reason}){hint}") from None
+        place = f"line {skipped + error.position[0]}"
+        raise FormatError(f"{place}: invalid XML ({reason}){hint}") from None
     except (LookupError, ValueError) as error:
         raise FormatError(f"cannot read the XML ({error}); save the file as UTF-8") from None
     if root.tag not in root_tags:
@@ -53,9 +53,13 @@ def parse(path: PathLike, *root_tags: str) -> Element:
     return root
 
 
+def line(element: Element) -> int:
+    """Return the line on which an element begins."""
+    return int(element.attrib[_LINE])
+
+
 def line_of(element: Element) -> str:
-    """Return where an element begins, as in ``line 3``."""
-    return f"line {element.attrib[_LINE]}"
+    return f"line {line(element)}"
 
 
 def fault(element: Element, message: str) -> FormatError:

@@ -1,36 +1,17 @@
-"""Blocks, quoted names and numbers in the text of a model file."""
+"""Numbers in the text of a model file."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
 from credalnet._arrays import Floats
 from credalnet.errors import FormatError
 
-
-def blocks(
-    text: str, pattern: re.Pattern[str], diagnose: Callable[[str], str]
-) -> Iterator[tuple[int, re.Match[str]]]:
-    """Split a whole text into matches of a pattern, and yield each with its first line.
-
-    Where nothing matches, `diagnose` is given the rest of the text and says what is wrong.
-    """
-    position = len(text) - len(text.lstrip())
-    line = 1 + text.count("\n", 0, position)
-    while position < len(text):
-        if (block := pattern.match(text, position)) is None:
-            raise FormatError(f"line {line}: {diagnose(text[position:])}")
-        yield line, block
-        line += text.count("\n", position, block.end())
-        position = block.end()
-
-
-def unescaped(quoted: str) -> str:
-    """Return the name that stood between two quotes, where a backslash protects a quote."""
-    return re.sub(r'\\(["\\])', r"\1", quoted)
+MAX_STATES = 1_000_000
+"""The most states that a file may declare in all, if it need not list them."""
 
 
 def as_floats(words: Sequence[str], what: str) -> Floats:
@@ -48,3 +29,12 @@ def is_number(word: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def range_names(ends: Sequence[str]) -> list[str]:
+    """Name the states of a quantity that is cut into ranges.
+
+    >>> range_names(["0", "5", "inf"])
+    ['0 - 5', '5 - inf']
+    """
+    return [f"{low} - {high}" for low, high in itertools.pairwise(ends)]

@@ -8,10 +8,13 @@ from xml.etree.ElementTree import Element
 
 from credalnet.errors import FormatError, LimitError
 from credalnet.io.common import markup
+from credalnet.io.common.markup import fault
+from credalnet.io.common.text import range_names
 
 MAX_UNROLLED = 1_000_000
 
 _KINDS = ("", "plate", "anchor", "terminal")
+_UNROLL = "unroll the network in GeNIe"
 
 
 class Node(NamedTuple):
@@ -29,13 +32,14 @@ class Node(NamedTuple):
 def nodes_of(root: Element) -> list[Node]:
     """List a file's variables. One on the temporal plate becomes ``x[0]``, ``x[1]`` and so on."""
     nodes = [
-        Node(_id(each), list(map(_id, each.findall("state"))), _parents(each), each)
-        for each in root.iterfind("nodes/*")
+        Node(_id(each), _states(each), _parents(each), each) for each in root.iterfind("nodes/*")
     ]
     kinds = {node.name: node.element.get("dynamic", "") for node in nodes}
-    for name, kind in kinds.items():
-        if kind not in _KINDS:
-            raise FormatError(f"{name!r} has the unknown temporal type {kind!r}")
+    for name, *_, element in nodes:
+        if kinds[name] not in _KINDS:
+            raise fault(
+                element, f"{name!r} has the unknown temporal type {kinds[name]!r}; {_UNROLL}"
+            )
     if (dynamic := root.find("dynamic")) is None:
         if "plate" in kinds.values():
             raise FormatError("the file has a temporal plate, but no <dynamic> element")
@@ -52,11 +56,11 @@ def _temporal_definitions(dynamic: Element, kinds: Mapping[str, str]) -> dict[st
     for element in dynamic:
         for name in (_id(element), *_parents(element)):
             if kinds.get(name) != "plate":
-                raise FormatError(f"a temporal arc has {name!r} at one end, which is no plate node")
+                raise fault(
+                    element, f"a temporal arc has {name!r} at one end, which is no plate node"
+                )
         if definitions.setdefault(_id(element), element) is not element:
-            raise FormatError(
-                f"{_id(element)!r} has temporal arcs of several orders; unroll the network in GeNIe"
-            )
+            raise fault(element, f"{_id(element)!r} has temporal arcs of several orders; {_UNROLL}")
     return definitions
 
 
@@ -70,13 +74,17 @@ def _unrolled(
 
     if kinds[node.name] != "plate":
         if kinds[node.name] != "terminal" and any(at(p, 0) != p for p in node.parents):
-            raise FormatError(f"{node.name!r} has a parent on the plate, but is no terminal node")
+            raise fault(
+                node.element, f"{node.name!r} has a parent on the plate, but is no terminal node"
+            )
         yield node._replace(parents=[at(parent, slices - 1) for parent in node.parents])
         return
     order = slices if later is None else _count(later, "order", repr(node.name))
     lasting = [parent for parent in node.parents if kinds.get(parent) != "anchor"]
     if lasting != node.parents and order > 1:
-        raise FormatError(f"{node.name!r} has an anchor for a parent, but no table of order 1")
+        raise fault(
+            node.element, f"{node.name!r} has an anchor for a parent, but no table of order 1"
+        )
     for time in range(slices):
         if later is None or time < order:
             parents, element = [at(parent, time) for parent in node.parents], node.element
@@ -88,8 +96,18 @@ def _unrolled(
 
 def _id(element: Element) -> str:
     if "id" not in element.attrib:
-        raise FormatError(f"a <{element.tag}> has no id")
+        raise fault(element, f"a <{element.tag}> has no id")
     return element.attrib["id"]
+
+
+def _states(element: Element) -> list[str]:
+    """Return a node's states. Those that have no ids go by their ranges or their values."""
+    states = element.findall("state")
+    if not any(state.get("id") for state in states):
+        ends, values = (element.findtext(tag, "").split() for tag in ("intervals", "pointvalues"))
+        if len(names := range_names(ends) or values) == len(states):
+            return names
+    return list(map(_id, states))
 
 
 def _parents(element: Element) -> list[str]:
@@ -99,5 +117,5 @@ def _parents(element: Element) -> list[str]:
 def _count(element: Element, attribute: str, owner: str) -> int:
     text = element.get(attribute, "").strip()
     if not (text.isdecimal() and len(text) < 10 and int(text)):
-        raise FormatError(f"{owner} needs a positive whole number as {attribute}, not {text!r}")
+        raise fault(element, f"{owner} needs a positive whole number as {attribute}, not {text!r}")
     return int(text)

@@ -15,6 +15,7 @@ from credalnet.io.open_psa.definitions import (
     referent,
     truth_of,
 )
+from credalnet.io.unread import DYNAMIC_ADVICE, DYNAMIC_GATES
 from credalnet.model import CredalNetwork
 
 FAIL, OK = STATES = ("fail", "ok")
@@ -22,6 +23,7 @@ FAIL, OK = STATES = ("fail", "ok")
 _REFERENCES = ("event", "gate", "basic-event", "house-event")
 _OPPOSITE = {FAIL: OK, OK: FAIL}
 _DUALS = {"nand": "or", "nor": "and"}
+_FORMULAS = "use <and>, <or>, <not>, <xor>, <nand>, <nor>, <atleast>, an event or a constant"
 
 
 def add_constant(network: CredalNetwork, name: str, is_true: bool) -> None:
@@ -59,7 +61,7 @@ class _Formula:
         if formula.tag == "constant":
             add_constant(self._network, name, truth_of(formula))
             return
-        kind, arguments = _kind_of(formula)
+        kind, arguments = _kind_of(formula, self._gate)
         inputs: dict[str, str] = {}
         for argument in arguments:
             source, state = self._literal(argument, depth + 1)
@@ -88,7 +90,7 @@ class _Formula:
         return f"{self._gate}/{self._parts}"
 
 
-def _kind_of(formula: Element) -> tuple[str | int, list[Element]]:
+def _kind_of(formula: Element, gate: str) -> tuple[str | int, list[Element]]:
     """Return the kind of gate that a formula is, and its arguments."""
     if formula.tag in _REFERENCES:
         return "or", [formula]
@@ -97,11 +99,8 @@ def _kind_of(formula: Element) -> tuple[str | int, list[Element]]:
     if formula.tag in ("and", "or", "xor", *_DUALS):
         return _DUALS.get(formula.tag, formula.tag), parts_of(formula)
     if formula.tag != "atleast":
-        raise fault(
-            formula,
-            f"<{formula.tag}> is not read; a formula may be <and>, <or>, <not>, <xor>, <nand>, "
-            "<nor>, <atleast>, an event or a constant",
-        )
+        advice = DYNAMIC_ADVICE if formula.tag in DYNAMIC_GATES else _FORMULAS
+        raise fault(formula, f"in the gate {gate!r}, <{formula.tag}> is not read; {advice}")
     if not ((least := formula.get("min", "").strip()).isdecimal() and len(least) < 10):
         raise fault(formula, f"<atleast> needs a whole number as its min, not {least[:40]!r}")
     return int(least), parts_of(formula)

@@ -65,7 +65,8 @@ class Evaluator:
         self._pending: set[str] = set()
         self.has_used_mission_time = False
 
-    def value(self, element: Element, depth: int = 0) -> Quantity:
+    def value(self, element: Element, owner: str, depth: int = 0) -> Quantity:
+        """Evaluate an expression that belongs to an event, a group or a parameter."""
         check_nesting(element, depth)
         if element.tag in ("float", "int", "bool"):
             number = _number(element)
@@ -84,10 +85,10 @@ class Evaluator:
         if element.tag not in _OPERATIONS:
             raise fault(
                 element,
-                f"<{element.tag}> is not read; a number may be a constant, a parameter, "
-                "<exponential>, or <add>, <sub>, <mul> or <div> of those",
+                f"in {owner!r}, <{element.tag}> is not read; give its range in `ranges`, or use "
+                "constants, parameters, <exponential>, <add>, <sub>, <mul> and <div>",
             )
-        operands = [self.value(part, depth + 1) for part in parts_of(element)]
+        operands = [self.value(part, owner, depth + 1) for part in parts_of(element)]
         if len(operands) < 2 or (element.tag == "exponential" and len(operands) > 2):
             raise fault(element, f"<{element.tag}> needs two numbers, and has {len(operands)}")
         result = operands[0]
@@ -101,7 +102,7 @@ class Evaluator:
             if name in self._pending:
                 raise fault(reference, f"the parameter {name!r} is defined by itself")
             self._pending.add(name)
-            value = self.value(only_part(self._parameters[name], "number"), depth + 1)
+            value = self.value(only_part(self._parameters[name], "number"), name, depth + 1)
             self._known[name] = value._replace(formula=name, sources=value.sources | {name})
         return self._known[name]
 

@@ -151,7 +151,7 @@ class _Events:
         if name in self._ranges:
             value = Quantity(*self._ranges[name], None)
         else:
-            value = self._evaluator.value(only_part(holder, "probability"))
+            value = self._evaluator.value(only_part(holder, "probability"), name)
         if not 0 <= value.lower <= value.upper <= 1:
             wrong = value.lower if value.lower < 0 else value.upper
             raise fault(holder, f"the probability of {name!r} must lie in [0, 1], not {wrong:g}")
@@ -204,7 +204,7 @@ class _Events:
         factors = [*group.iterfind("factor"), *group.iterfind("factors/factor")]
         if len(factors) != 1:
             raise fault(group, f"the group {name!r} needs one <factor>, and has {len(factors)}")
-        beta = self._evaluator.value(only_part(factors[0], "number"))
+        beta = self._evaluator.value(only_part(factors[0], "number"), name)
         if not 0 <= beta.lower <= beta.upper <= 1:
             raise fault(factors[0], f"the beta factor of {name!r} must lie in [0, 1]")
         if not (beta.is_precise or total.is_precise):

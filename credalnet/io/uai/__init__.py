@@ -1,1 +1,1 @@
-"""The UAI formats: BAYES, MARKOV, and Crema's V-CREDAL and H-CREDAL."""
+"""The UAI formats: BAYES, MARKOV, Merlin's INTERVAL, and Crema's V-CREDAL and H-CREDAL."""

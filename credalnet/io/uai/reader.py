@@ -1,4 +1,4 @@
-"""Reading UAI files: tables (BAYES), vertices (V-CREDAL) and inequalities (H-CREDAL)."""
+"""Reading UAI files: tables (BAYES), INTERVAL, vertices (V-CREDAL) and inequalities (H-CREDAL)."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def read(
 ) -> CredalNetwork | MarkovRandomField:
     """Read a model of the kind that the file's first word names."""
     with located(path):
-        tokens = Tokens(read_text(path))
+        tokens = Tokens(read_text(path, errors="replace"))
         kind = tokens.word("the kind of model").upper()
         if kind in _TABLE_READERS:
             model = _TABLE_READERS[kind](tokens, parent_order)
@@ -30,7 +30,7 @@ def read(
             kinds = ", ".join([*_TABLE_READERS, *_SET_READERS])
             tokens.fail(f"the kind must be one of {kinds}, not {kind[:40]!r}")
         elif parent_order:
-            raise FormatError(f"a {kind} file takes no parent order")
+            raise FormatError(f"a file of the kind {kind} takes no parent order")
         else:
             model = _SET_READERS[kind](tokens)
         tokens.finish()
@@ -95,6 +95,16 @@ def _read_bayes(
     return network
 
 
+def _read_intervals(tokens: Tokens) -> CredalNetwork:
+    """Read tables in the order of BAYES, with a lower and an upper bound for each entry."""
+    network, names = _read_graph(tokens)
+    with tokens.placing_errors():
+        for name in names:
+            bounds = tokens.table(network.variable(name).shape, f"the table of variable {name}", 2)
+            network.set_intervals(name, bounds[..., 0], bounds[..., 1])
+    return network
+
+
 def _read_vertices(tokens: Tokens) -> CredalNetwork:
     network, _ = _read_graph(tokens)
     with tokens.placing_errors():
@@ -136,4 +146,8 @@ _TABLE_READERS: dict[str, Callable[..., CredalNetwork | MarkovRandomField]] = {
     "BAYES": _read_bayes,
     "MARKOV": read_markov,
 }
-_SET_READERS = {"V-CREDAL": _read_vertices, "H-CREDAL": _read_inequalities}
+_SET_READERS = {
+    "INTERVAL": _read_intervals,
+    "V-CREDAL": _read_vertices,
+    "H-CREDAL": _read_inequalities,
+}

@@ -12,10 +12,7 @@ import numpy as np
 
 from credalnet._arrays import Floats
 from credalnet.errors import FormatError, LimitError, ModelError
-from credalnet.io.common.text import is_number
-
-MAX_STATES = 1_000_000
-"""The most states that the variables of one file may have in all."""
+from credalnet.io.common.text import MAX_STATES, is_number
 
 _COMMENT = re.compile(r"(?:#|//).*")
 
@@ -85,11 +82,11 @@ class Tokens:
         self.position += count
         return numbers
 
-    def table(self, shape: Sequence[int], what: str) -> Floats:
-        """Read a count and then so many numbers, which must fill a shape."""
+    def table(self, shape: Sequence[int], what: str, each: int = 1) -> Floats:
+        """Read a count of entries, which must fill a shape, and then so many numbers for `each`."""
         if (count := self.integer(f"the size of {what}")) != math.prod(shape):
             self.fail(f"{what} has {math.prod(shape)} entries, not {count}")
-        return self.numbers(count, what).reshape(shape)
+        return self.numbers(count * each, what).reshape(shape if each == 1 else (*shape, each))
 
     def preamble(self) -> tuple[list[int], list[list[int]]]:
         """Read what follows the kind: each variable's number of states, and the scopes."""

@@ -21,13 +21,13 @@ From = Annotated[
     typer.Option(
         "--from",
         metavar="FORMAT",
-        help="json, bif, xmlbif, net, xdsl, uai, open-psa or judgements.",
+        help="json, bif, xmlbif, net, xdsl, dne, dsc, uai, open-psa or judgements.",
     ),
 ]
 To = Annotated[
     str | None,
     typer.Option(
-        metavar="FORMAT", help="json, bif, xmlbif, credal, uai, bayes, v-credal or h-credal."
+        metavar="FORMAT", help="json, bif, xmlbif, net, xdsl, credal, uai, bayes, v-credal or h-credal."
     ),
 ]
 Upper = Annotated[

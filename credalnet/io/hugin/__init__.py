@@ -1,0 +1,1 @@
+"""The NET language of Hugin, which SamIam, aGrUM and pgmpy also write."""

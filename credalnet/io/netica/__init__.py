@@ -1,0 +1,1 @@
+"""The text files of Netica, whose format is called DNET."""
