@@ -18,6 +18,7 @@ from tests.inference.reference import (
     random_question,
     spread,
 )
+from tests.inference.statement_reference import Model
 
 seeds = st.integers(0, 10**6)
 
@@ -109,6 +110,46 @@ def test_tiny_entries_and_short_time_leave_the_answers_true(seed, seconds):
 @given(seeds)
 def test_a_precise_network_gives_the_textbook_number(seed):
     assert check(random_case(seed, ["precise"]), seed, time_limit=None).exact
+
+
+def check_stated(seed, seconds):
+    model = Model(seed)
+    net, (target, _, evidence) = model.net, (question := model.question())
+    table = model.rng.integers(-3, 4, (3, len(net.states(target))))
+    try:
+        utility = dict(zip("uvw", table, strict=True))
+        found = cn.what_to_observe(net, target, evidence, utility=utility, time_limit=seconds)
+    except (cn.ConflictError, cn.EvidenceError, cn.LimitError):
+        return {}
+    count = sum(bounds[:, 0].size for bounds in model.bounds.values())
+    tables = model._tables(model.rng.uniform(-0.3, 1.3, (3000, count)).clip(0, 1))
+    tables = {name: np.vstack([each, model.hidden[name]]) for name, each in tables.items()}
+    is_clean = np.all([((t == 0) | (t > 1e-12)).all(1) for t in tables.values()], 0)
+    joints = model.joint(tables)[(model.judge(tables, question)[1].min(0) >= -1e-12) & is_clean]
+    for name in found.keys() - found.skipped.keys():
+        value = found[name].value
+        seen = values_of(gains_in(net, joints, [target], table, evidence, name))
+        assert ((value.lower - 1e-8 <= seen) & (seen <= value.upper + 1e-8)).all()
+        ends = [value.attained_lower, value.attained_upper]
+        for witness, end in zip([value.lower_witness, value.upper_witness], ends, strict=True):
+            assert not np.isnan(model.check_witness(witness, question))
+            own = gains_in(net, joint_in(witness), [target], table, evidence, name)
+            assert values_of(own)[0] == pytest.approx(end, abs=1e-9)
+    return found
+
+
+@settings(max_examples=10)
+@given(seeds)
+def test_statements_on_events_are_honoured(seed):
+    check_stated(seed, 0.3)
+
+
+def test_a_statement_on_an_event_can_settle_the_verdict():
+    net = clinic((0, 1))
+    net.constrain(net.p({"test": "+"}).between(0.26, 0.34))
+    found = cn.what_to_observe(net, "ill", time_limit=None)
+    assert found.exact and found["hint"].can_change is False
+    assert (found["test"].value.lower, found["test"].value.upper) == pytest.approx((0.1, 0.2), 1e-4)
 
 
 def clinic(prior=(0.2, 0.3)):

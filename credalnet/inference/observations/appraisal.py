@@ -21,7 +21,7 @@ from credalnet.inference.observations.search import End, ValueSearch
 from credalnet.inference.observations.stakes import Change, Choice, Stakes
 from credalnet.inference.plan.pruning import relevant_tables
 from credalnet.inference.results import LowerBound, Question, Witness
-from credalnet.inference.solver import Options, Solver
+from credalnet.inference.solver import Options, solver_for
 
 _SHARE_TO_SCREEN, _SHARE_FOR_VERDICT = 0.4, 0.8
 """The parts of a turn for the tests after each outcome, with a verdict and without one."""
@@ -37,10 +37,12 @@ class Outlook(NamedTuple):
     contenders : shape (actions,)
         The actions that may be best as things stand.
     cap : a bound on the value of knowing the targets themselves, which nothing exceeds
+    centre : a compatible network
     """
 
     contenders: Bools
     cap: float
+    centre: Witness
 
     @classmethod
     def of(cls, choice: Choice, limits: Limits) -> Outlook:
@@ -50,8 +52,8 @@ class Outlook(NamedTuple):
         # No value exceeds the expected regret of any action, or of any mixture of them.
         leader = choice.table[(choice.table @ tests.posteriors[0]).argmax()]
         gambles = [leader, choice.table[contenders].mean(axis=0)]
-        findings = Solver(choice.question, Options(_ROUGH), limits).search(gambles)
-        return cls(contenders, -max(found.guaranteed for found in findings))
+        findings = solver_for(choice.question, Options(_ROUGH), limits).search(gambles)
+        return cls(contenders, -max(found.guaranteed for found in findings), tests.witnesses[0])
 
 
 class Verdict(NamedTuple):
@@ -64,13 +66,12 @@ class Verdict(NamedTuple):
 
     @classmethod
     def unknown(cls, choice: Choice, outlook: Outlook) -> Verdict:
-        low = LowerBound(0.0, math.nan, False, Witness(choice.question, None))
+        low = LowerBound(0.0, math.nan, False, outlook.centre)
         return cls(low, replace(low, guaranteed=-outlook.cap * choice.scale), None)
 
     @classmethod
-    def of_one(cls, choice: Choice, value: float = 0.0, change: Change | None = None) -> Verdict:
+    def of_one(cls, centre: Witness, value: float = 0.0, change: Change | None = None) -> Verdict:
         """Return the verdict on a candidate that is the same in every network."""
-        centre = Witness(choice.question, None)
         low, negated = (LowerBound(v, v, True, centre) for v in (value, -value))
         return cls(low, negated, bool(change), (centre, change) if change else None)
 
@@ -83,8 +84,8 @@ class Appraisal:
     ) -> None:
         self._choice, self._name, self._limits = choice, name, limits
         self._stakes = stakes = Stakes(choice, name)
-        self._whole = Part(stakes.question, limits)
-        self._search = ValueSearch(stakes, self._whole, *outlook, tol / choice.scale)
+        self._whole = Part.of(stakes.question, limits)
+        self._search = ValueSearch(stakes, self._whole, *outlook[:2], tol / choice.scale)
         self._leader = int(stakes.gains(self._whole.met[0].posterior).sum(axis=1).argmax())
         outcomes = range(stakes.outcomes)
         self._unscreened, self._possible, self._in_doubt = [*outcomes], {*outcomes}, {*outcomes}
@@ -113,7 +114,7 @@ class Appraisal:
     @property
     def _is_steady(self) -> bool:
         """Whether it is proved that no outcome changes the decision in any network."""
-        is_certain = self._whole.problem.is_precise or len(self._possible) == 1
+        is_certain = self._whole.is_precise or len(self._possible) == 1
         return not self._search.change and (is_certain or not self._possible & self._in_doubt)
 
     def _screen(self, outcome: int, seconds: float) -> None:
@@ -141,7 +142,7 @@ class Appraisal:
             self._unscreened.remove(outcome)
 
     def verdict(self) -> Verdict:
-        search, question, scale = self._search, self._stakes.question, self._choice.scale
+        search, scale = self._search, self._choice.scale
         low, high = search.ends
         floor = -math.inf
         if self._is_steady:  # No more is left of the value than an advantage that counts as a tie.
@@ -150,14 +151,16 @@ class Appraisal:
 
         def named(end: End, guaranteed: float) -> LowerBound:
             is_exact = end.attained - guaranteed <= search.exact_gap
-            witness = Witness(question, end.best.entries)
-            return LowerBound(scale * guaranteed, scale * end.attained, is_exact, witness)
+            witness = self._whole.witness(end.best)
+            return LowerBound(
+                float(scale * guaranteed), scale * end.attained, bool(is_exact), witness
+            )
 
         ends = named(low, low.guaranteed), named(high, max(high.guaranteed, floor))
         if not search.change:
             return Verdict(*ends, False if self._is_steady else None)
         network, change = search.change
-        return Verdict(*ends, True, (Witness(question, network.entries), change))
+        return Verdict(*ends, True, (self._whole.witness(network), change))
 
 
 def _tests(question: Question, limits: Limits, seconds: float) -> GambleTests:

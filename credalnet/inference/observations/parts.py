@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
 from credalnet import polytopes
 from credalnet._arrays import Floats
 from credalnet.inference.bounds.context import Limits
-from credalnet.inference.results import Question, Witness
-from credalnet.inference.solver import Options, Solver
+from credalnet.inference.results import Entries, Question, Witness
+from credalnet.inference.solver import Options, Solver, solver_for
+
+if TYPE_CHECKING:
+    from credalnet.inference.statements.solver import StatementSolver
 
 _BLEND_STEPS = 12
 _NARROWEST = 1e-5
@@ -26,31 +29,39 @@ class Met(NamedTuple):
 
 
 class Part:
-    """The networks of a question's snapshot. The first of those `met` is its centre."""
+    """The networks of a question's snapshot. The first of those `met` is a central one."""
 
     def __init__(self, question: Question, limits: Limits, known: Sequence[Met] = ()) -> None:
         self._question, self._limits = question, limits
-        self._sketcher = Solver(question, Options(0.0, sketch=True), limits)
-        self.problem = problem = self._sketcher.engine.problem
-        self.met = [Met(problem.centre, self._sketcher.centre)]
-        tables = slice(len(problem.source))
-        self.met += [
-            each
-            for each in known
-            if (each.entries.clip(problem.lower, problem.upper) == each.entries)[tables].all()
-        ]
+        self._sketcher = solver_for(question, Options(0.0, sketch=True), limits, Solver)
+        self._problem, self.is_precise = self._sketcher.engine.problem, self._sketcher.is_precise
+        self.met = [self.at(self._sketcher.centre_entries), *filter(self._holds, known)]
+
+    @staticmethod
+    def of(question: Question, limits: Limits) -> Part:
+        return (StatedPart if question.back.statements else Part)(question, limits)
+
+    def _holds(self, network: Met) -> bool:
+        problem, entries = self._problem, network.entries
+        is_within = (problem.lower <= entries) & (entries <= problem.upper)
+        return bool(is_within[: len(problem.source)].all())
 
     @property
     def posteriors(self) -> Floats:
         return np.array([each.posterior for each in self.met])
 
-    def at(self, entries: object) -> Met:
-        assert isinstance(entries, np.ndarray)
+    def at(self, entries: Entries) -> Met:
+        """Evaluate a network that a solver found."""
+        assert not callable(entries)
+        entries = self._problem.centre if entries is None else entries
         return Met(entries, self._sketcher.posterior_at(entries))
 
     def borrowed(self, witness: Witness) -> Met:
         """Take over a witness of a question with more evidence."""
-        return self.at(self.problem.entries_of(witness.flat))
+        return self.at(self._problem.entries_of(witness.flat))
+
+    def witness(self, network: Met) -> Witness:
+        return Witness(self._question, network.entries)
 
     def sketch(self, gamble: Floats) -> Met:
         """Find a network with a low expectation, by a few steps of local search."""
@@ -58,7 +69,8 @@ class Part:
 
     def prove(self, gambles: Sequence[Floats], deadline: float) -> list[tuple[float, Met]]:
         """Try to prove some gambles positive. Return each one's guarantee and worst network."""
-        solver = Solver(self._question, Options(0.0), self._limits._replace(deadline=deadline))
+        limits = self._limits._replace(deadline=deadline)
+        solver = solver_for(self._question, Options(0.0), limits, Solver)
         findings = solver.search(gambles, threshold=0.0)
         return [(found.guaranteed, self.at(found.entries)) for found in findings]
 
@@ -100,7 +112,7 @@ class Part:
         Rows that are more than intervals stay whole.
         """
         corners, weights = self._weighted(belief)
-        source, sets = self.problem.source, self._question.snapshot
+        source, sets = self._problem.source, self._question.snapshot
         spread = (weights @ np.abs(corners - weights @ corners))[: len(source)]
         is_whole = np.zeros(len(sets.centre), bool)
         for row in (*sets.vertices, *sets.block_of):
@@ -123,3 +135,26 @@ class Part:
     def _weighted(self, belief: Floats) -> tuple[Floats, Floats]:
         used = np.flatnonzero(belief)
         return np.array([self.met[at].entries for at in used]), belief[used]
+
+
+class StatedPart(Part):
+    """The networks that satisfy statements on events. A met one holds all its entries."""
+
+    def at(self, entries: Entries) -> Met:
+        flat = entries() if callable(entries) else entries
+        assert flat is not None
+        return Met(flat, self._sketcher.posterior_at(flat.copy))
+
+    def borrowed(self, witness: Witness) -> Met:
+        return self.at(witness.flat)
+
+    def witness(self, network: Met) -> Witness:
+        return Witness(self._question, network.entries.copy)
+
+    def blend(self, belief: Floats, gambles: Floats) -> Met:
+        """A mean may break the statements, so it is moved to where they hold."""
+        solver = cast("StatementSolver", self._sketcher)
+        return self.at(solver.nearby(super().blend(belief, gambles).entries))
+
+    def halves(self, belief: Floats) -> list[Part]:
+        return []

@@ -20,7 +20,7 @@ from credalnet.inference.observations.precise import joint_posteriors
 from credalnet.inference.observations.results import Candidate, Candidates
 from credalnet.inference.observations.stakes import Choice
 from credalnet.inference.queries import rewrite_of
-from credalnet.inference.results import Bounds, Question, State
+from credalnet.inference.results import Bounds, Question, State, Witness
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options
 from credalnet.inference.targets import Target, Targets
 from credalnet.model import CredalNetwork, Evidence, Findings
@@ -75,7 +75,7 @@ def what_to_observe(
     Every yes and no is proved, and the values are exact.
     """
     options = Options(tol, time_limit, memory_limit)
-    limits, rewrite = options.start(), rewrite_of(network, evidence)
+    limits, rewrite = options.start(), rewrite_of(network, evidence, with_statements=True)
     targets = Targets.of(network, target)
     costs = _costs(network, candidates, targets, rewrite.findings)
     actions: Sequence[State]
@@ -101,10 +101,11 @@ def what_to_observe(
 
 def _at_once(choice: Choice, names: list[str], limits: Limits) -> dict[str, Verdict]:
     """Return the verdicts that one sweep of a precise network gives."""
-    if choice.question.snapshot.imprecise:
+    if choice.question.snapshot.imprecise or choice.question.back.statements:
         return {}
+    centre = Witness(choice.question, None)
     return {
-        name: Verdict.of_one(choice, choice.scale * choice.value(joint), choice.change(joint))
+        name: Verdict.of_one(centre, choice.scale * choice.value(joint), choice.change(joint))
         for name, joint in joint_posteriors(choice.question, names, limits).items()
     }
 
@@ -124,16 +125,18 @@ def _in_turns(
         if not seconds:
             return False
         turn = Budget(seconds)
-        if skipped.pop(name, None):
-            if is_independent(choice.question, name):
-                verdicts[name] = Verdict.of_one(choice)
-                return True
-            try:
+        try:
+            if skipped.pop(name, None):
+                if is_independent(choice.question, name):
+                    verdicts[name] = Verdict.of_one(outlook.centre)
+                    return True
                 unfinished[name] = Appraisal(choice, name, outlook, tol, limits)
-            except LimitError as error:
+            is_finished = unfinished[name].take_turn(turn)
+        except LimitError as error:
+            if name not in unfinished:
                 skipped[name] = str(error)
                 return True
-        is_finished = unfinished[name].take_turn(turn)
+            is_finished = bool(turn.left)
         verdicts[name] = (unfinished.pop(name) if is_finished else unfinished[name]).verdict()
         return is_finished
 

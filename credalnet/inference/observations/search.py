@@ -123,7 +123,7 @@ class ValueSearch:
         actions, centre = np.arange(len(before))[:, None], whole.met[0]
         blind = [Case(0.0, whole, self.after & (actions == b)) for b in np.flatnonzero(before)]
         informed = [Case(-cap, whole, self.after.copy())]
-        if whole.problem.is_precise:
+        if whole.is_precise:
             blind, informed = [], []
         self.ends = End(stakes, 1, blind, centre), End(stakes, -1, informed, centre)
         self._regret = -float(stakes.gains(centre.posterior).sum(axis=1).max())

@@ -95,6 +95,15 @@ class StatementSolver(Solver):
         assert callable(entries)
         return super().posterior_at(self.engine.problem.gather(entries()))
 
+    def nearby(self, flat: Floats) -> Entries:
+        """Move a network to where it satisfies the statements, or else return the centre."""
+        sets, near = self._outer.snapshot, self._task.search_for_any()
+        if self._joint or self._is_apart:  # Else the move might rule the evidence out.
+            near.descend_from(self._task.point(sets, flat), self.limits.deadline)
+        if near.best is None:
+            return self.centre_entries
+        return self._task.flat(sets, near.best, flat).copy
+
     def search(
         self,
         gambles: Sequence[Floats],
