@@ -23,12 +23,7 @@ from credalnet._rounding import rounded_down, rounded_up
 from credalnet.classifiers.contest import Contest
 from credalnet.classifiers.costs import Costs, checked_costs, worth_considering
 from credalnet.classifiers.explanation import Caution, explain
-from credalnet.classifiers.inputs import (
-    checked_table,
-    class_positions,
-    labelled_rows,
-    row_weights,
-)
+from credalnet.classifiers.inputs import checked_table, class_positions, labelled_rows, row_weights
 from credalnet.data.counts import Labels
 from credalnet.data.encoding import Discretize, Encoding, Labelled, Table
 from credalnet.errors import list_names

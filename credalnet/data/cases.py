@@ -22,7 +22,7 @@ GAP_WORDS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null"})
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,3})?")
 _INTERVAL = re.compile(rf"\((-inf|{_NUMBER.pattern}), (inf|{_NUMBER.pattern})\]")
-_TRUTH_WORDS = {True: ("true", "yes", "1"), False: ("false", "no", "0")}
+TRUTH_WORDS = {True: ("true", "yes", "1"), False: ("false", "no", "0")}
 
 
 def code_cases(frame: pd.DataFrame, states: Mapping[str, Sequence[str]]) -> Codes:
@@ -262,7 +262,7 @@ class _StateMatcher:
         for spelling in (text, text.strip(), _tidied(text)) if isinstance(value, str) else ():
             if spelling in self._exact:
                 return [self._exact[spelling]]
-        words = _TRUTH_WORDS[bool(value)] if isinstance(value, bool | np.bool_) else (text,)
+        words = TRUTH_WORDS[bool(value)] if isinstance(value, bool | np.bool_) else (text,)
         return next(filter(None, (self._by_meaning.get(_meaning(w)) for w in words)), [])
 
     def position(self, value: object) -> int:

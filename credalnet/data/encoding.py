@@ -93,8 +93,8 @@ def learn_measurements(
                 f"column {names[at]!r} has the type {column.dtype}; "
                 "turn it into real numbers or categories"
             )
-        if chosen[at] if at in chosen else is_measurement(names[at], column, labels):
-            measurements[at] = learn_intervals(names[at], column, labels)
+        if chosen[at] if at in chosen else is_measurement(column, names[at], labels):
+            measurements[at] = learn_intervals(column, names[at], labels)
     return measurements
 
 
@@ -106,7 +106,7 @@ def learn_features(
     names, columns = column_names(cases.table), {at: column_of(cases.table, at) for at in positions}
     measurements = learn_measurements(cases, discretize, columns)
     return {
-        at: measurements.get(at) or learn_categories(names[at], column, letter_case, cases.weights)
+        at: measurements.get(at) or learn_categories(column, names[at], letter_case, cases.weights)
         for at, column in columns.items()
     }
 

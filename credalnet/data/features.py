@@ -98,7 +98,7 @@ class Intervals:
 Feature: TypeAlias = Categories | Intervals
 
 
-def is_measurement(name: str, column: Column, labels: Labels) -> bool:
+def is_measurement(column: Column, name: str, labels: Labels) -> bool:
     """Judge by its type and its values whether a column is to be cut into intervals."""
     kind = _kind_of_numbers(column, name)
     if kind is None:
@@ -115,13 +115,13 @@ def is_measurement(name: str, column: Column, labels: Labels) -> bool:
     return not _predict_better_as_codes(values, labels)
 
 
-def learn_intervals(name: str, column: Column, labels: Labels) -> Intervals:
+def learn_intervals(column: Column, name: str, labels: Labels) -> Intervals:
     """Cut a column of measurements where the class changes."""
     return Intervals(name, mdl_cuts(measurements(column, name), *labels))
 
 
 def learn_categories(
-    name: str, column: Column, letter_case: str | None, weights: Floats | None
+    column: Column, name: str, letter_case: str | None, weights: Floats | None
 ) -> Categories:
     """Take a column's declared values, or else those that it has, as its states."""
     numbers = None
@@ -142,7 +142,7 @@ def learn_categories(
     return Categories(name, states, numbers, values_recur, is_identifier)
 
 
-def declared_feature(name: str, column: Column, states: Iterable[object]) -> Categories:
+def declared_feature(column: Column, name: str, states: Iterable[object]) -> Categories:
     """Give a column states that are known beforehand, and refuse any other value in it."""
     feature = Categories(name, tuple(map(str, states)))
     code_column(as_series(column, name), feature.states)

@@ -13,6 +13,7 @@ from credalnet._arrays import Bools, Floats
 from credalnet._results import Result, View
 from credalnet.data.cases import (
     MISSING,
+    TRUTH_WORDS,
     cell_label,
     code_column,
     find_columns,
@@ -23,7 +24,7 @@ from credalnet.data.weights import refuse_declared_weights
 from credalnet.errors import DataError, list_names, suggest
 from credalnet.stats.two_sample import Comparison, rank_sum_test, survival_test
 
-_EVENT_WORDS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_EVENT_WORDS = {word: truth for truth, words in TRUTH_WORDS.items() for word in words}
 
 
 class Group(NamedTuple):

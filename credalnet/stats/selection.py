@@ -111,12 +111,10 @@ class ImpreciseTestSelector(SelectorMixin, BaseEstimator):
         verdicts = np.select(
             [self.relevant_, self.irrelevant_], ["relevant", "irrelevant"], "undecided"
         )
-        columns = {
-            "verdict": verdicts,
-            "lower_tail": self.lower_tail_,
-            "upper_tail": self.upper_tail_,
-        }
-        return pd.DataFrame(columns, index=getattr(self, "feature_names_in_", None))
+        tails = {"lower_tail": self.lower_tail_, "upper_tail": self.upper_tail_}
+        return pd.DataFrame(
+            {"verdict": verdicts, **tails}, getattr(self, "feature_names_in_", None)
+        )
 
     def _design(self, X: Any, y: Any) -> _Design:
         if fields := getattr(getattr(y, "dtype", None), "names", None):

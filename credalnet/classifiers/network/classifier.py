@@ -128,7 +128,7 @@ class CredalNetworkClassifier(CredalClassifier):
                 f"column {name!r} is no feature in the network; {suggest(name, sorted(variables))}"
             )
         features = {
-            at: declared_feature(name, column_of(table, at), network.states(name))
+            at: declared_feature(column_of(table, at), name, network.states(name))
             for name, at in columns.items()
         }
         self._encoding, self._network = Encoding(names, features), network.copy()
@@ -154,7 +154,7 @@ class CredalNetworkClassifier(CredalClassifier):
         features: dict[int, Feature] = {}
         for name, at in columns.items():
             if at not in learnt:
-                features[at] = declared_feature(name, column_of(cases.table, at), declared[name])
+                features[at] = declared_feature(column_of(cases.table, at), name, declared[name])
             elif learnt[at].states and not learnt[at].is_identifier:
                 features[at] = replace(learnt[at], name=name)
             else:

@@ -60,9 +60,8 @@ def surviving_states(
         gap = bound - floor + rounding
         beliefs[regrets > gap] = -np.inf
         settled = np.isfinite(beliefs).sum() == len(first)
-        if settled or previous - bound < _WORTHWHILE * min(gap, 1.0 + abs(bound)):
-            break
-        if clock() > deadline:
+        has_stalled = previous - bound < _WORTHWHILE * min(gap, 1.0 + abs(bound))
+        if settled or has_stalled or clock() > deadline:
             break
         previous = bound
     return np.isfinite(beliefs)

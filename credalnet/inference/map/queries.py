@@ -60,10 +60,9 @@ class Mode(Keyed[str, str]):
         if self.explanations:
             title = "The most probable explanations"
             rows = [[*each.states.values(), each.probability] for each in self.explanations]
-            late = (
-                [] if self.exact else ["Time ran out: others may be more probable than the last."]
-            )
-            return View(title, [*self, "probability"], rows, [*late, *self.notes])
+            late = "Time ran out: others may be more probable than the last."
+            remarks = self.notes if self.exact else [late, *self.notes]
+            return View(title, [*self, "probability"], rows, remarks)
         title = "The mode" if self.exact else "The best assignment found in time, not proved a mode"
         title = f"{title} (log value {self.log_value:.6g})"
         return View(title, ("variable", "state"), list(self._items.items()), self.notes)

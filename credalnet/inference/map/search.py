@@ -17,12 +17,7 @@ from credalnet._jit import clock
 from credalnet._parallel import Progress
 from credalnet.errors import CredalError, LimitError, list_names
 from credalnet.inference.budget import Budget
-from credalnet.inference.map.elimination import (
-    MAX_CELLS,
-    MAX_KEPT_CELLS,
-    MAX_MESSAGE,
-    Elimination,
-)
+from credalnet.inference.map.elimination import MAX_CELLS, MAX_KEPT_CELLS, MAX_MESSAGE, Elimination
 from credalnet.inference.map.graph import Attempt, FactorGraph
 from credalnet.inference.map.peeling import Peeling
 from credalnet.inference.map.programs import SolverInput, by_integer_program, by_toulbar2

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -272,6 +271,10 @@ def _described(classifier: Any) -> str:
 def _read_costs(read: Callable[..., pd.DataFrame], path: Path) -> pd.DataFrame:
     """Read a square table. The column that repeats the header's names has the true classes."""
     from credalnet.data.cases import match_column, refuse_gaps
+    from credalnet.data.formats.layout import PLAIN_NUMBER
+
+    def has_number(name: str) -> bool:
+        return any(map(PLAIN_NUMBER.fullmatch, table[name].dropna()))
 
     table = read(path, text=True)
     header = list(table.columns)
@@ -286,15 +289,11 @@ def _read_costs(read: Callable[..., pd.DataFrame], path: Path) -> pd.DataFrame:
     answers = [
         name
         for at, name in enumerate(header)
-        if name != true and (at in places[true] or any(map(_is_number, table[name].dropna())))
+        if name != true and (at in places[true] or has_number(name))
     ]
     table = read(path, text=True, numeric=answers)
     refuse_gaps(table, [true, *answers])
     return table.set_index(true)[answers]
-
-
-def _is_number(text: str) -> bool:
-    return re.fullmatch(r"[+-]?[\d.,]+", text) is not None
 
 
 def _advise(evaluation: Evaluation, kind: Kind, coverage: float | None) -> list[str]:
