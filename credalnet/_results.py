@@ -152,6 +152,18 @@ class Keyed(Result, Mapping[Key, Value]):
         return len(self._items)
 
 
+class Listed(Result, Sequence[Value]):
+    """A result that is a sequence. The dataclass declares `_items` among its fields."""
+
+    _items: Sequence[Value]
+
+    def __getitem__(self, position: Any) -> Any:
+        return self._items[position]
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+
 class Record(Result):
     """A result of a few numbers."""
 

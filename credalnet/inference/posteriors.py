@@ -9,20 +9,21 @@ from typing import TYPE_CHECKING, Any
 
 from credalnet._jit import clock
 from credalnet._parallel import Progress
-from credalnet._results import Keyed, View
-from credalnet.errors import LimitError, list_names, suggest
+from credalnet._results import View
+from credalnet.errors import LimitError
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.budget import Budget
 from credalnet.inference.plan.pruning import loopless_tables
 from credalnet.inference.queries import best_of, bound_states, posterior_of, rewrite_of
 from credalnet.inference.results import (
     Bounds,
+    ByName,
     Entries,
     Found,
     Posterior,
     Question,
-    UnknownName,
     frame_of,
+    skip_remarks,
     view_of,
 )
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options, Solver, solver_for
@@ -51,7 +52,7 @@ _NOT_REACHED = "the time ran out"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Marginals(Keyed[str, Posterior]):
+class Marginals(ByName[Posterior]):
     """A mapping from each variable to its `Posterior`.
 
     Attributes
@@ -60,14 +61,11 @@ class Marginals(Keyed[str, Posterior]):
         Its bounds may be as wide as 0 and 1, and its attained values are NaN.
     """
 
+    _ITEM = "posterior of"
+
     subject: str
     skipped: Mapping[str, str]
     _items: Mapping[str, Posterior]
-
-    def __getitem__(self, name: str) -> Posterior:
-        if str(name) not in self._items:
-            raise UnknownName(f"there is no posterior of {name!r}; {suggest(name, self)}")
-        return self._items[str(name)]
 
     @property
     def exact(self) -> bool:
@@ -85,11 +83,7 @@ class Marginals(Keyed[str, Posterior]):
 
     def view(self) -> View:
         view = view_of(self.subject, ["variable", "state"], *self._rows())
-        by_reason: dict[str, list[str]] = {}
-        for name, reason in self.skipped.items():
-            by_reason.setdefault(reason, []).append(name)
-        skips = [f"Skipped {list_names(names)}: {reason}." for reason, names in by_reason.items()]
-        return view._replace(remarks=[*view.remarks, *skips])
+        return view._replace(remarks=[*view.remarks, *skip_remarks(self.skipped)])
 
     def _rows(self) -> tuple[list[tuple[str, str]], list[Bounds]]:
         labels = [(name, state) for name, posterior in self.items() for state in posterior]

@@ -6,12 +6,12 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 from credalnet._arrays import Floats
-from credalnet._results import Keyed, Result, View, plain
+from credalnet._results import Keyed, Result, Value, View, plain
 from credalnet._rounding import rounded_down, rounded_up
-from credalnet.errors import ModelError, suggest
+from credalnet.errors import ModelError, list_names, suggest
 from credalnet.inference.plan.pruning import Problem, relevant_tables
 from credalnet.model import CredalNetwork, Rewrite, Snapshot
 from credalnet.model.evidence import Observed
@@ -274,6 +274,25 @@ class UnknownName(ModelError, KeyError):
     """A mapping among the results lacks a key."""
 
     __str__ = ModelError.__str__
+
+
+class ByName(Keyed[str, Value]):
+    """A result with an item for each variable. `_ITEM` says in an error what is missing."""
+
+    _ITEM: ClassVar[str]
+
+    def __getitem__(self, name: str) -> Value:
+        if str(name) not in self._items:
+            raise UnknownName(f"there is no {self._ITEM} {name!r}; {suggest(name, self)}")
+        return self._items[str(name)]
+
+
+def skip_remarks(skipped: Mapping[str, str]) -> list[str]:
+    """Name the variables on which no work was done, by the reason."""
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in skipped.items():
+        by_reason.setdefault(reason, []).append(name)
+    return [f"Skipped {list_names(names)}: {reason}." for reason, names in by_reason.items()]
 
 
 def frame_of(index: Any, bounds: Sequence[Bounds]) -> pd.DataFrame:

@@ -108,6 +108,18 @@ class Snapshot:
             alike = lengths == length
             yield first[alike, None] + np.arange(length), self.totals[rows[alike], None]
 
+    def restore_totals(self, flat: Floats, moved: Ints) -> None:
+        """Let the other entries of each row make up for some moved ones, each by its room."""
+        is_moved = np.zeros(len(flat), bool)
+        is_moved[moved] = True
+        for entries, totals in self.rows_with_totals(self.rows_holding(moved)):
+            lack = totals - flat[entries].sum(axis=1, keepdims=True)
+            limit = np.where(lack > 0, self.upper[entries], self.lower[entries])
+            room = np.where(is_moved[entries], 0.0, limit - flat[entries])
+            all_room = room.sum(axis=1, keepdims=True)
+            share = np.divide(lack, all_room, out=np.zeros_like(lack), where=all_room != 0)
+            flat[entries] += room * share.clip(0, 1)
+
     def row_vertices(self, row: Row, limit: int) -> Floats | None:
         """Return points whose hull is a row's projection, or None if that takes over `limit`."""
         entries = self.row_entries(row)

@@ -66,12 +66,8 @@ class EpsilonBracket:
         threshold: float | None = None,
         is_below: bool = False,
     ) -> None:
-        self._neighbourhood, self._signs, self._leader, self._tol = (
-            neighbourhood,
-            signs,
-            leader,
-            tol,
-        )
+        self._neighbourhood, self._signs = neighbourhood, signs
+        self._leader, self._tol = leader, tol
         self._threshold, self._side = threshold, -1.0 if is_below else 1.0
         self._tie = _TIE * (1 - (threshold or 0.0))
         # Up to which epsilon each known rival, and each other joint state, is proved to lose.

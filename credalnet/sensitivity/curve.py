@@ -61,15 +61,10 @@ class PosteriorCurve(Keyed[float, "inference.Posterior"]):
 
     def view(self) -> View:
         rows = [
-            [
-                epsilon,
-                *(interval_text(b) + ("" if b.exact else "*") for b in p.values()),
-            ]
-            for epsilon, p in self.items()
+            [epsilon, *(interval_text(b) + "*" * (not b.exact) for b in posterior.values())]
+            for epsilon, posterior in self.items()
         ]
-        remarks = (
-            [] if self.exact else ["* Guaranteed, but time ran out before it was proved tight."]
-        )
+        remarks = ["* Guaranteed, but time ran out before it was proved tight."] * (not self.exact)
         first = next(iter(self.values()))
         title = f"Bounds on the posterior of {first.target} under {kind_of(self.perturbation)}"
         return View(title, ["epsilon", *map(state_text, first)], rows, [*remarks, *self.notes])
@@ -126,21 +121,13 @@ def posterior_curve(
     if not isinstance(epsilons, Iterable) or not (grid := {*map(neighbourhood.checked, epsilons)}):
         raise ModelError("epsilons must be a list of at least one number")
     findings = Findings.of(network, evidence)
-    point = partial(_point, neighbourhood, targets.given, listed, evidence, tol, time_limit)
+    asked = {"target": targets.given, "evidence": evidence, "states": listed}
+    point = partial(_point, neighbourhood, asked | {"tol": tol, "time_limit": time_limit})
     posteriors = zip(sorted(grid), run_batch(point, sorted(grid), n_jobs, progress), strict=True)
     return PosteriorCurve(
         dict(posteriors), targets.given, perturbation, neighbourhood.notes, findings
     )
 
 
-def _point(
-    neighbourhood: Neighbourhood,
-    target: Target,
-    states: list[State] | None,
-    evidence: Evidence | None,
-    tol: float,
-    time_limit: float | None,
-    epsilon: float,
-) -> inference.Posterior:
-    wide = neighbourhood.model_at(epsilon)
-    return inference.query(wide, target, evidence, states=states, tol=tol, time_limit=time_limit)
+def _point(near: Neighbourhood, asked: dict[str, Any], epsilon: float) -> inference.Posterior:
+    return inference.query(near.model_at(epsilon), **asked)

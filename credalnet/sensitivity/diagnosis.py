@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from credalnet import inference
+from credalnet._arguments import check_between, check_fraction
 from credalnet._jit import clock
 from credalnet._parallel import Progress
 from credalnet._results import Result, View, figure
 from credalnet._rounding import interval_text, rounded_down, rounded_up
-from credalnet.errors import CredalError, LimitError, ModelError
+from credalnet.errors import LimitError, ModelError
 from credalnet.inference.budget import Budget
 from credalnet.inference.decisions.signs import PatternSigns, Switch
 from credalnet.inference.map.marginal.weighing import Pattern
@@ -24,7 +24,6 @@ from credalnet.model.network import as_network
 from credalnet.model.perturbations import Neighbourhood, Perturbation, kind_of
 from credalnet.model.variables import Evidence
 from credalnet.sensitivity.critical_epsilon import EpsilonBracket
-from credalnet.sensitivity.findings import check_threshold
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -160,11 +159,11 @@ def diagnosis_robustness(
     """
     budget = Budget(time_limit)
     targets = Targets.of(as_network(network), target)
-    if not (isinstance(tol, Real) and 1e-9 <= tol < 1):
-        raise CredalError(f"tol must be between 1e-9 and 1, not {tol!r}")
-    if threshold is None and state is not None:
+    check_between(tol, "tol", 1e-9, 0.999)
+    if threshold is not None:
+        check_fraction(threshold, "threshold")
+    elif state is not None:
         raise ModelError("a state needs a `threshold`; else the most probable state is meant")
-    check_threshold(threshold)
     neighbourhood = Neighbourhood(network, perturbation, factors, keep_zeros)
     rewrite = Rewrite(neighbourhood.member(neighbourhood.nominal.centre), evidence)
     switch, options = Switch.added_to(rewrite, targets.names), Options(0.0, budget.left)

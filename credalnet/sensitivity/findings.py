@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from credalnet import inference
+from credalnet._arguments import check_fraction
 from credalnet._parallel import Progress
-from credalnet._results import Result, View, figure, plain
+from credalnet._results import Listed, View, figure, plain
 from credalnet._rounding import interval_text
 from credalnet.errors import EvidenceError, ModelError, list_names
 from credalnet.inference.budget import Budget
@@ -55,7 +55,7 @@ class Variation(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FindingSensitivity(Result, Sequence[Variation]):
+class FindingSensitivity(Listed[Variation]):
     """A sequence of variations: first those that overturn the conclusion, then by their effect.
 
     Attributes
@@ -78,13 +78,7 @@ class FindingSensitivity(Result, Sequence[Variation]):
     bounds: inference.Bounds
     options: tuple[State, ...]
     exact: bool
-    _variations: tuple[Variation, ...]
-
-    def __getitem__(self, position: Any) -> Any:
-        return self._variations[position]
-
-    def __len__(self) -> int:
-        return len(self._variations)
+    _items: tuple[Variation, ...]
 
     @property
     def decisive(self) -> tuple[str, ...]:
@@ -93,7 +87,7 @@ class FindingSensitivity(Result, Sequence[Variation]):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the variations as ``findings``, with `decisive` and the other attributes."""
-        more = {"findings": self._variations, "decisive": self.decisive, "notes": self.bounds.notes}
+        more = {"findings": self._items, "decisive": self.decisive, "notes": self.bounds.notes}
         return super().to_dict() | plain(more)
 
     def to_frame(self) -> pd.DataFrame:
@@ -182,7 +176,8 @@ def finding_sensitivity(
     targets, findings = Targets.of(as_network(network), target), Findings.of(network, evidence)
     if not findings:
         raise ModelError("there is no finding to vary; give some evidence")
-    check_threshold(threshold)
+    if threshold is not None:
+        check_fraction(threshold, "threshold")
     given = _Version(network, targets, findings.by_name(), threshold, tol)
     first = Budget(_SHARE_OF_CONCLUSION * budget.left)
     if state is None:
@@ -220,11 +215,6 @@ def finding_sensitivity(
     exact = all(each.is_exact for each in (given, *varied.values()) if each.bounds)
     ranked = tuple(sorted(variations, key=urgency))
     return FindingSensitivity(targets.given, state, threshold, bounds, given.options, exact, ranked)
-
-
-def check_threshold(threshold: float | None) -> None:
-    if not (threshold is None or (isinstance(threshold, Real) and 0 < threshold < 1)):
-        raise ModelError(f"the threshold must be strictly between 0 and 1, not {threshold!r}")
 
 
 def _changes(findings: Findings) -> Iterator[tuple[tuple[str, str | None], dict[str, Any]]]:

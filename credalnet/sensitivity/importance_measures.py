@@ -18,7 +18,7 @@ import numpy as np
 
 from credalnet._arrays import Floats
 from credalnet._parallel import Progress
-from credalnet._results import Keyed, View
+from credalnet._results import View
 from credalnet._rounding import bounds_text, rounded_down, rounded_up
 from credalnet.errors import ModelError, list_names, suggest
 from credalnet.inference.budget import Budget
@@ -27,9 +27,9 @@ from credalnet.inference.queries import bounds_of, rewrite_of
 from credalnet.inference.results import (
     EXACT_REMARK,
     Bounds,
+    ByName,
     Found,
     Question,
-    UnknownName,
     Witness,
     frame_of,
 )
@@ -73,7 +73,7 @@ def _top(p: Any, f1: Any, f0: Any) -> Any:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Importance(Keyed[str, Mapping[str, Bounds]]):
+class Importance(ByName[Mapping[str, Bounds]]):
     """A mapping from each basic event to the `Bounds` of each measure, by the measure's name.
 
     The measures are "birnbaum", "criticality", "diagnostic", "achievement" and "reduction". The
@@ -85,13 +85,10 @@ class Importance(Keyed[str, Mapping[str, Bounds]]):
         The probability of the top event.
     """
 
+    _ITEM = "basic event"
+
     top: Bounds
     _items: Mapping[str, Mapping[str, Bounds]]
-
-    def __getitem__(self, event: str) -> Mapping[str, Bounds]:
-        if str(event) not in self._items:
-            raise UnknownName(f"there is no basic event {event!r}; {suggest(event, self)}")
-        return self._items[str(event)]
 
     @property
     def exact(self) -> bool:
@@ -129,8 +126,8 @@ def cell_text(bounds: Bounds) -> str:
 
 
 def importance(
-    tree: CredalNetwork,
-    top: str | None = None,
+    network: CredalNetwork,
+    target: str | None = None,
     *,
     events: str | Iterable[str] | None = None,
     tol: float = 1e-3,
@@ -144,11 +141,11 @@ def importance(
 
     Parameters
     ----------
-    tree : CredalNetwork
-    top : name, optional
-        By default the only variable that has parents and no children.
+    network : CredalNetwork
+    target : name, optional
+        The top event. By default the only variable that has parents and no children.
     events : names, optional
-        By default all binary variables without parents that lead to `top` and are not certain.
+        By default all binary variables without parents that lead to it and are not certain.
     tol : float
         The gap at which a bound counts as exact, as a share of any value over 1.
     time_limit : float or None
@@ -165,13 +162,13 @@ def importance(
     (5.0, 10.0)
     """
     options = Options(tol, time_limit, memory_limit)
-    limits, rewrite = options.start(), rewrite_of(tree, None)
-    study = _Study(tree, _top_event(tree, top), options)
+    limits, rewrite = options.start(), rewrite_of(network, None)
+    study = _Study(network, _top_event(network, target), options)
     budget = Budget.until(limits.deadline, progress)
     for_top = replace(options, tol=_FINER * tol, time_limit=budget.left / 4)
     solver = Solver(Question.of(rewrite, [study.top]), for_top, for_top.start())
     measures = study.at_centre(solver, study.basic_events(solver, events))
-    subject = f"P({study.top}={tree.states(study.top)[0]})"
+    subject = f"P({study.top}={network.states(study.top)[0]})"
     top_bounds = bounds_of(subject, solver.search([_FIRST, -_FIRST]), solver.question)
     waiting = [] if solver.engine.problem.is_precise else list(_ranked(measures))
     for event, seconds in budget.split(waiting, at_most=8):
@@ -190,7 +187,7 @@ def _top_event(tree: CredalNetwork, top: str | None) -> str:
         tops = [name for name in tree.variables if name not in inputs and tree.parents(name)]
         if len(tops) != 1:
             among = f", such as one of {list_names(tops)}" if tops else ""
-            raise ModelError(f"the model has no single top event; give `top`{among}")
+            raise ModelError(f"the model has no single top event; give `target`{among}")
         (top,) = tops
     if len((variable := tree.variable(top)).states) != 2:
         raise ModelError(f"the top event {top!r} needs two states, of which the first is failure")

@@ -161,7 +161,7 @@ def test_bad_input_is_named():
         ),
         (lambda: diagnosis_robustness(net, "lung", threshold=1), "strictly between"),
         (lambda: diagnosis_robustness(net, "lung", state="yes"), "needs a `threshold`"),
-        (lambda: diagnosis_robustness(net, "lung", tol=0), "tol must"),
+        (lambda: diagnosis_robustness(net, "lung", tol=0), "`tol` must"),
         (lambda: diagnosis_robustness(net, "Lung"), "did you mean 'lung'"),
         (lambda: diagnosis_robustness(cn.example("asia"), "lung"), "precise"),
         (lambda: diagnosis_robustness(cn.MarkovRandomField(), "lung"), "MarkovRandomField"),

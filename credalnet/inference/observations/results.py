@@ -6,10 +6,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from credalnet._results import Keyed, Result, View, figure
+from credalnet._results import Result, View, figure
 from credalnet._rounding import bounds_text
-from credalnet.errors import list_names, suggest
-from credalnet.inference.results import FIELDS, Bounds, State, UnknownName, Witness, state_text
+from credalnet.errors import list_names
+from credalnet.inference.results import (
+    FIELDS,
+    Bounds,
+    ByName,
+    State,
+    Witness,
+    skip_remarks,
+    state_text,
+)
 from credalnet.model import CredalNetwork
 
 if TYPE_CHECKING:
@@ -71,7 +79,7 @@ class Candidate(Result):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Candidates(Keyed[str, Candidate]):
+class Candidates(ByName[Candidate]):
     """A mapping from each variable to its `Candidate`, in falling order of the value less the cost.
 
     The order goes by the middle of the attained range.
@@ -83,14 +91,11 @@ class Candidates(Keyed[str, Candidate]):
         Its verdict is undecided, and its attained values are NaN.
     """
 
+    _ITEM = "candidate"
+
     subject: str
     skipped: Mapping[str, str]
     _items: Mapping[str, Candidate]
-
-    def __getitem__(self, name: str) -> Candidate:
-        if str(name) not in self._items:
-            raise UnknownName(f"{name!r} is not among the candidates; {suggest(name, self)}")
-        return self._items[str(name)]
 
     @property
     def exact(self) -> bool:
@@ -137,9 +142,7 @@ class Candidates(Keyed[str, Candidate]):
             remarks.append("Every yes and no is proved, and the values are exact.")
         if not is_exact:
             remarks.append("Each true range lies inside its value, and holds what is attained.")
-        for reason in dict.fromkeys(self.skipped.values()):
-            names = [name for name, own in self.skipped.items() if own == reason]
-            remarks.append(f"Skipped {list_names(names)}: {reason}.")
+        remarks += skip_remarks(self.skipped)
         rows = list(zip(*columns.values(), strict=True))
         return View(self.subject, list(columns) if rows else [], rows, [*remarks, *self._notes])
 

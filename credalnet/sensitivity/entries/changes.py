@@ -6,7 +6,7 @@ table. So an entry's change has a closed form, and a table's is a root.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -18,7 +18,7 @@ import numpy as np
 from credalnet import polytopes
 from credalnet._arguments import as_count
 from credalnet._arrays import Floats
-from credalnet._results import Result, View, figure, plain
+from credalnet._results import Listed, View, figure, plain
 from credalnet.errors import ModelError, suggest
 from credalnet.model import CredalNetwork
 from credalnet.model.constructs.gates import owner_of
@@ -63,7 +63,7 @@ class TableChange:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Changes(Result, Sequence[TableChange]):
+class Changes(Listed[TableChange]):
     """A sequence of changes, smallest first, any one of which meets a goal.
 
     Each has a `variable`, its new `table`, a `size`, a `sentence` and the changed `network`.
@@ -76,23 +76,17 @@ class Changes(Result, Sequence[TableChange]):
     within : {"entry", "table"}
     """
 
-    _changes: tuple[TableChange, ...]
+    _items: tuple[TableChange, ...]
     goal: str
     already_met: bool
     within: str
 
-    def __getitem__(self, position: Any) -> Any:
-        return self._changes[position]
-
-    def __len__(self) -> int:
-        return len(self._changes)
-
     def view(self) -> View:
         if self.already_met:
             return View(f"{self.goal} holds already.")
-        if not self._changes:
+        if not self._items:
             return View(f"No change to one {self.within} gives {self.goal}.")
-        rows = [(f"{change.size:.4g}", change.sentence) for change in self._changes]
+        rows = [(f"{change.size:.4g}", change.sentence) for change in self._items]
         title = f"The smallest changes to one {self.within} that give {self.goal}; any one will do:"
         return View(title, ("size", "change"), rows)
 
@@ -109,7 +103,7 @@ class Changes(Result, Sequence[TableChange]):
         """Return each change's variable, size and sentence."""
         import pandas as pd
 
-        rows = [(change.variable, change.size, change.sentence) for change in self._changes]
+        rows = [(change.variable, change.size, change.sentence) for change in self._items]
         return pd.DataFrame(rows, columns=["variable", "size", "sentence"])
 
 

@@ -126,7 +126,7 @@ class ParameterSensitivity(Result):
         """Return the posterior's name and value, and the rows of `to_frame` as ``entries``."""
         entries = plain(self.to_frame().reset_index().to_dict("records"))
         slopes = self._slopes
-        notes = list(slopes.notes)
+        notes = list(slopes.network.notes)
         return {"posterior": slopes.label, "value": self.value, "entries": entries, "notes": notes}
 
     def to_frame(self) -> pd.DataFrame:

@@ -61,11 +61,10 @@ def credal_tornado(
         base = bases[best := promise[:, entry].argmax()]
         ends = [_moved(sets, base, int(entry), direction) for direction in (-1.0, 1.0)]
         at_low, at_high = (_posterior(base, end, event) for end in ends)
-        variable, position = base.locate(entry)
         value, low, high = (float(flat[entry]) for flat in (base.snapshot.centre, *ends))
         if at_low != at_high:
             numbers = value, low, high, at_low, at_high, float(derivatives[best, entry])
-            bars.append(Bar(variable.entry_label(position), *numbers))
+            bars.append(Bar(base.entry_label(entry), *numbers))
     bars.sort(key=lambda bar: -abs(bar.at_high - bar.at_low))
     remark = (
         "Each entry crosses its own range, while the others stay in a central network or in one "
@@ -105,19 +104,15 @@ def _moved(sets: Snapshot, base: Slopes, entry: int, direction: float) -> Floats
     variable, position = base.locate(entry)
     index, state = divmod(position, variable.row_length)
     row = variable.name, index
-    entries = sets.row_entries(row)
     if (block := sets.block_of.get(row)) is not None:
         flat[block.entries] += _least_move(
             block, flat[block.entries], block.entries == entry, direction
         )
     elif (points := sets.vertices.get(row)) is not None:
-        flat[entries] = points[(direction * points[:, state]).argmax()]
+        flat[sets.row_entries(row)] = points[(direction * points[:, state]).argmax()]
     else:
-        end, others = (sets.upper, sets.lower) if direction > 0 else (sets.lower, sets.upper)
-        room = others[entries] - flat[entries]
-        room[state] = 0.0
-        flat[entries] += room * min((flat[entry] - end[entry]) / (room.sum() or 1.0), 1.0)
-        flat[entry] = end[entry]
+        flat[entry] = (sets.upper if direction > 0 else sets.lower)[entry]
+        sets.restore_totals(flat, np.array([entry]))
     return flat.clip(0, 1)
 
 

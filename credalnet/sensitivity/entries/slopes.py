@@ -70,7 +70,6 @@ class Slopes:
     evidence: Floats
     derivative: Floats
     growth: Floats
-    notes: tuple[str, ...]
 
     @staticmethod
     def of(network: CredalNetwork, event: Event, evidence: Evidence | None) -> Slopes:
@@ -103,7 +102,6 @@ class Slopes:
             found.evidence,
             derivative * stated,
             growth,
-            network.notes,
         )
 
     def table_of(self, name: str) -> Variable:
@@ -120,6 +118,10 @@ class Slopes:
         number = int(np.searchsorted(self.snapshot.entry_start, entry, side="right")) - 1
         variable = list(self.snapshot.variables.values())[number]
         return variable, entry - int(self.snapshot.entry_start[number])
+
+    def entry_label(self, entry: int) -> str:
+        variable, position = self.locate(entry)
+        return variable.entry_label(position)
 
     def distinct(self, entries: Ints | None = None) -> Ints:
         """List some entries, or those that matter. In a row of two, one stands for both.

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from credalnet._arguments import as_count
-from credalnet._results import Result, View, figure, plain
+from credalnet._results import Listed, View, figure, plain
 from credalnet.model.perturbations import Neighbourhood, Perturbation, kind_of
 from credalnet.sensitivity.entries.slopes import Slopes
 
@@ -30,7 +30,7 @@ class Bar(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tornado(Result, Sequence[Bar]):
+class Tornado(Listed[Bar]):
     """A sequence of bars, widest first: (entry, value, low, high, at_low, at_high, derivative).
 
     Attributes
@@ -45,18 +45,12 @@ class Tornado(Result, Sequence[Bar]):
     notes : tuple of str
     """
 
-    _bars: tuple[Bar, ...]
+    _items: tuple[Bar, ...]
     label: str
     value: float
     epsilon: float | None
     perturbation: str | None
     notes: tuple[str, ...]
-
-    def __getitem__(self, position: Any) -> Any:
-        return self._bars[position]
-
-    def __len__(self) -> int:
-        return len(self._bars)
 
     def view(self) -> View:
         opening = f"{self.label} is {figure(self.value)}"
@@ -64,7 +58,7 @@ class Tornado(Result, Sequence[Bar]):
             opening += " in a central network.\nWithin the model's own ranges, "
         else:
             opening += f".\nUnder {kind_of(self.perturbation)} with epsilon {self.epsilon:g}, "
-        if not self._bars:
+        if not self._items:
             return View(f"{opening}no single entry moves it.", remarks=self.notes)
         rows = [
             (
@@ -74,21 +68,21 @@ class Tornado(Result, Sequence[Bar]):
                 f"{figure(bar.at_low, 4)} to {figure(bar.at_high, 4)}",
                 f"{bar.derivative:.4g}",
             )
-            for bar in self._bars
+            for bar in self._items
         ]
-        title = f"{opening}the entry that moves it most is {self._bars[0].entry}."
+        title = f"{opening}the entry that moves it most is {self._items[0].entry}."
         return View(title, ("entry", "value", "range", "posterior", "derivative"), rows, self.notes)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the bars as ``entries`` and the label as ``posterior``, with the other fields."""
         fields = super().to_dict()
-        return {"posterior": fields.pop("label"), **fields, "entries": plain(self._bars)}
+        return {"posterior": fields.pop("label"), **fields, "entries": plain(self._items)}
 
     def to_frame(self) -> pd.DataFrame:
         """Return the bars as rows."""
         import pandas as pd
 
-        return pd.DataFrame(list(self._bars), columns=Bar._fields).set_index("entry")
+        return pd.DataFrame(list(self._items), columns=Bar._fields).set_index("entry")
 
 
 def tornado(
@@ -108,11 +102,8 @@ def tornado(
     widest = np.argsort(-swings, kind="stable")[
         : min(as_count(top, "top", 1), np.count_nonzero(swings))
     ]
-    numbers = np.array([values[entries], *ends, at_low, at_high, slopes.derivative[entries]]).T
-    bars = []
-    for entry, row in zip(entries[widest].tolist(), numbers[widest].tolist(), strict=True):
-        variable, position = slopes.locate(entry)
-        bars.append(Bar(variable.entry_label(position), *row))
+    numbers = np.array([values[entries], *ends, at_low, at_high, slopes.derivative[entries]])
+    bars = map(Bar, map(slopes.entry_label, entries[widest].tolist()), *numbers[:, widest].tolist())
     return Tornado(
         tuple(bars), slopes.label, slopes.value, epsilon, perturbation, neighbourhood.notes
     )

@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from credalnet._arrays import Bools, Floats, Ints
+from credalnet._arrays import Floats, Ints
 from credalnet.model import Snapshot
 
 Argmin: TypeAlias = Callable[[Floats], Floats]
@@ -67,9 +67,7 @@ class Ratios:
         raised, lowered = entries[differ], anchors[differ]
         values = sets.centre.copy()
         values[raised], values[lowered] = sets.upper[raised], sets.lower[lowered]
-        moved = np.zeros(len(values), bool)
-        moved[raised] = moved[lowered] = True
-        self._restore_totals(values, moved)
+        sets.restore_totals(values, np.concatenate([raised, lowered]))
         part_of, place = self._places
         roles = [
             dict(_grouped(part_of[at], place[at])) for at in (raised, lowered, entries[~differ])
@@ -81,17 +79,6 @@ class Ratios:
                 *(role.get(part, _NOTHING) for role in roles),
             )
         return values
-
-    def _restore_totals(self, values: Floats, moved: Bools) -> None:
-        """Let the other entries of each row make up for the moved ones, each by its room."""
-        sets = self._sets
-        for entries, totals in sets.rows_with_totals(sets.rows_holding(np.flatnonzero(moved))):
-            lack = totals - values[entries].sum(axis=1, keepdims=True)
-            limit = np.where(lack > 0, sets.upper[entries], sets.lower[entries])
-            room = np.where(moved[entries], 0.0, limit - values[entries])
-            all_room = room.sum(axis=1, keepdims=True)
-            share = np.divide(lack, all_room, out=np.zeros_like(lack), where=all_room != 0)
-            values[entries] += room * share.clip(0, 1)
 
     def _minimiser(self, part: int) -> Argmin:
         blocks = self._sets.blocks

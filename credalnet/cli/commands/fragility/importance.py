@@ -14,7 +14,7 @@ from credalnet.cli.usage import refuse_idle
 
 def importance(
     model: options.Model,
-    top: Annotated[
+    target: Annotated[
         str | None, typer.Option(metavar="NAME", help="The top event, if there are several.")
     ] = None,
     event: Annotated[
@@ -47,7 +47,7 @@ def importance(
     with progress_bar("Bounding") as progress:
         result = cn.importance(
             options.load_network(model) if tree is None else tree,
-            top,
+            target,
             events=event,
             tol=tol,
             time_limit=time_limit,

@@ -27,7 +27,8 @@ From = Annotated[
 To = Annotated[
     str | None,
     typer.Option(
-        metavar="FORMAT", help="json, bif, xmlbif, net, xdsl, credal, uai, bayes, v-credal or h-credal."
+        metavar="FORMAT",
+        help="json, bif, xmlbif, net, xdsl, credal, uai, bayes, v-credal or h-credal.",
     ),
 ]
 Upper = Annotated[
