@@ -83,8 +83,8 @@ def test_without_time_the_ranges_still_hold():
     ("arguments", "message"),
     [
         ({"events": "both"}, "'both' is not a basic event of 'top'"),
-        ({"top": "both", "events": ["valve"]}, "'valve' is not a basic event of 'both'"),
-        ({"top": "p1"}, "no basic event under 'p1'"),
+        ({"target": "both", "events": ["valve"]}, "'valve' is not a basic event of 'both'"),
+        ({"target": "p1"}, "no basic event under 'p1'"),
     ],
 )
 def test_refusals(arguments, message):
