@@ -18,7 +18,7 @@ from credalnet.inference.decisions.criteria import Utilities
 from credalnet.inference.decisions.dominance import GambleTests, Unsettled
 from credalnet.inference.observations.parts import Part
 from credalnet.inference.observations.search import End, ValueSearch
-from credalnet.inference.observations.stakes import Change, Choice, Stakes
+from credalnet.inference.observations.stakes import Cells, Change, Stakes
 from credalnet.inference.plan.pruning import relevant_tables
 from credalnet.inference.results import LowerBound, Question, Witness
 from credalnet.inference.solver import Options, solver_for
@@ -45,14 +45,14 @@ class Outlook(NamedTuple):
     centre: Witness
 
     @classmethod
-    def of(cls, choice: Choice, limits: Limits) -> Outlook:
+    def of(cls, stakes: Stakes, limits: Limits) -> Outlook:
         """Work until a deadline. Impossible evidence is refused."""
-        tests = _tests(choice.question, limits, Budget.until(limits.deadline).left / 2)
-        contenders = _contenders(tests, choice.ties, np.ones(len(choice.table), bool))
+        tests = _tests(stakes.question, limits, Budget.until(limits.deadline).left / 2)
+        contenders = _contenders(tests, stakes.ties, np.ones(len(stakes.table), bool))
         # No value exceeds the expected regret of any action, or of any mixture of them.
-        leader = choice.table[(choice.table @ tests.posteriors[0]).argmax()]
-        gambles = [leader, choice.table[contenders].mean(axis=0)]
-        findings = solver_for(choice.question, Options(_ROUGH), limits).search(gambles)
+        leader = stakes.table[(stakes.table @ tests.posteriors[0]).argmax()]
+        gambles = [leader, stakes.table[contenders].mean(axis=0)]
+        findings = solver_for(stakes.question, Options(_ROUGH), limits).search(gambles)
         return cls(contenders, -max(found.guaranteed for found in findings), tests.witnesses[0])
 
 
@@ -65,9 +65,9 @@ class Verdict(NamedTuple):
     change: tuple[Witness, Change] | None = None
 
     @classmethod
-    def unknown(cls, choice: Choice, outlook: Outlook) -> Verdict:
+    def unknown(cls, stakes: Stakes, outlook: Outlook) -> Verdict:
         low = LowerBound(0.0, math.nan, False, outlook.centre)
-        return cls(low, replace(low, guaranteed=-outlook.cap * choice.scale), None)
+        return cls(low, replace(low, guaranteed=-outlook.cap * stakes.scale), None)
 
     @classmethod
     def of_one(cls, centre: Witness, value: float = 0.0, change: Change | None = None) -> Verdict:
@@ -80,14 +80,14 @@ class Appraisal:
     """One candidate. The *leader* is the action that is best now in the central network."""
 
     def __init__(
-        self, choice: Choice, name: str, outlook: Outlook, tol: float, limits: Limits
+        self, stakes: Stakes, name: str, outlook: Outlook, tol: float, limits: Limits
     ) -> None:
-        self._choice, self._name, self._limits = choice, name, limits
-        self._stakes = stakes = Stakes(choice, name)
-        self._whole = Part.of(stakes.question, limits)
-        self._search = ValueSearch(stakes, self._whole, *outlook[:2], tol / choice.scale)
-        self._leader = int(stakes.gains(self._whole.met[0].posterior).sum(axis=1).argmax())
-        outcomes = range(stakes.outcomes)
+        self._stakes, self._name, self._limits = stakes, name, limits
+        self._cells = cells = Cells(stakes, name)
+        self._whole = Part.of(cells.question, limits)
+        self._search = ValueSearch(cells, self._whole, *outlook[:2], tol / stakes.scale)
+        self._leader = int(cells.gains(self._whole.met[0].posterior).sum(axis=1).argmax())
+        outcomes = range(cells.outcomes)
         self._unscreened, self._possible, self._in_doubt = [*outcomes], {*outcomes}, {*outcomes}
         self._is_fresh = True
 
@@ -119,7 +119,7 @@ class Appraisal:
 
     def _screen(self, outcome: int, seconds: float) -> None:
         """Drop the actions that cannot be best after an outcome, and see if the leader stays."""
-        question, ties, search = self._choice.question, self._choice.ties, self._search
+        question, ties, search = self._stakes.question, self._stakes.ties, self._search
         tests, after = None, search.after[:, outcome]
         is_leader = np.arange(len(after)) == self._leader
         if outcome in question.observed.get(self._name, [outcome]):
@@ -142,12 +142,12 @@ class Appraisal:
             self._unscreened.remove(outcome)
 
     def verdict(self) -> Verdict:
-        search, scale = self._search, self._choice.scale
+        search, scale = self._search, self._stakes.scale
         low, high = search.ends
         floor = -math.inf
         if self._is_steady:  # No more is left of the value than an advantage that counts as a tie.
             has_rivals = search.after.any(axis=1).sum() > 1 and len(self._possible) > 1
-            floor = min(-self._choice.slack if has_rivals else 0.0, high.attained)
+            floor = min(-self._stakes.slack if has_rivals else 0.0, high.attained)
 
         def named(end: End, guaranteed: float) -> LowerBound:
             is_exact = end.attained - guaranteed <= search.exact_gap
@@ -190,6 +190,6 @@ def _contenders(tests: GambleTests, ties: Utilities, allowed: Bools) -> Bools:
 def is_independent(question: Question, name: str) -> bool:
     """Tell whether the graph separates a variable from the targets, given the evidence."""
     snapshot, targets, observed, _ = question
-    # Constraints link the choice of tables, and not the variables of any one network.
+    # Constraints link the stakes of tables, and not the variables of any one network.
     kept, _ = relevant_tables(replace(snapshot, blocks=()), targets, {**observed, name: ()})
     return name not in kept

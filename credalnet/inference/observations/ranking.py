@@ -18,7 +18,7 @@ from credalnet.inference.decisions.utilities import Utility, utility_table
 from credalnet.inference.observations.appraisal import Appraisal, Outlook, Verdict, is_independent
 from credalnet.inference.observations.precise import joint_posteriors
 from credalnet.inference.observations.results import Candidate, Candidates
-from credalnet.inference.observations.stakes import Choice
+from credalnet.inference.observations.stakes import Stakes
 from credalnet.inference.queries import rewrite_of
 from credalnet.inference.results import Bounds, Question, State, Witness
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options
@@ -88,36 +88,36 @@ def what_to_observe(
         )
     else:
         actions, table = targets.states(), np.eye(targets.size)
-    choice = Choice.of(Question.of(rewrite, targets.names), table)
-    verdicts, skipped = _at_once(choice, list(costs), limits), dict[str, str]()
+    stakes = Stakes.of(Question.of(rewrite, targets.names), table)
+    verdicts, skipped = _at_once(stakes, list(costs), limits), dict[str, str]()
     if (rest := [name for name in costs if name not in verdicts]) or not costs:
-        searched, skipped = _in_turns(choice, rest, tol, limits, progress)
+        searched, skipped = _in_turns(stakes, rest, tol, limits, progress)
         verdicts |= searched
-    notes = choice.question.back.notes
+    notes = stakes.question.back.notes
     found = [_named(network, name, verdicts[name], costs[name], actions, notes) for name in costs]
     subject = f"What to observe for {rewrite.findings.given(targets.label)}"
     return Candidates(subject, skipped, {each.name: each for each in sorted(found, key=_rank)})
 
 
-def _at_once(choice: Choice, names: list[str], limits: Limits) -> dict[str, Verdict]:
+def _at_once(stakes: Stakes, names: list[str], limits: Limits) -> dict[str, Verdict]:
     """Return the verdicts that one sweep of a precise network gives."""
-    if choice.question.snapshot.imprecise or choice.question.back.statements:
+    if stakes.question.snapshot.imprecise or stakes.question.back.statements:
         return {}
-    centre = Witness(choice.question, None)
+    centre = Witness(stakes.question, None)
     return {
-        name: Verdict.of_one(centre, choice.scale * choice.value(joint), choice.change(joint))
-        for name, joint in joint_posteriors(choice.question, names, limits).items()
+        name: Verdict.of_one(centre, stakes.scale * stakes.value(joint), stakes.change(joint))
+        for name, joint in joint_posteriors(stakes.question, names, limits).items()
     }
 
 
 def _in_turns(
-    choice: Choice, names: list[str], tol: float, limits: Limits, progress: Progress | None
+    stakes: Stakes, names: list[str], tol: float, limits: Limits, progress: Progress | None
 ) -> tuple[dict[str, Verdict], dict[str, str]]:
     """Share the time among the candidates. Return the verdicts, and why any was skipped."""
     budget = Budget.until(limits.deadline, progress)
     start = clock() + min(_SHARE_TO_START * budget.left, _SECONDS_TO_START)
-    outlook = Outlook.of(choice, limits._replace(deadline=start))
-    verdicts = dict.fromkeys(names, Verdict.unknown(choice, outlook))
+    outlook = Outlook.of(stakes, limits._replace(deadline=start))
+    verdicts = dict.fromkeys(names, Verdict.unknown(stakes, outlook))
     skipped = dict.fromkeys(names, "the time ran out")
     unfinished: dict[str, Appraisal] = {}
 
@@ -127,10 +127,10 @@ def _in_turns(
         turn = Budget(seconds)
         try:
             if skipped.pop(name, None):
-                if is_independent(choice.question, name):
+                if is_independent(stakes.question, name):
                     verdicts[name] = Verdict.of_one(outlook.centre)
                     return True
-                unfinished[name] = Appraisal(choice, name, outlook, tol, limits)
+                unfinished[name] = Appraisal(stakes, name, outlook, tol, limits)
             is_finished = unfinished[name].take_turn(turn)
         except LimitError as error:
             if name not in unfinished:

@@ -33,7 +33,7 @@ from credalnet.inference.bounds.bracket import exact_gap
 from credalnet.inference.budget import Budget
 from credalnet.inference.decisions.games import solve_game
 from credalnet.inference.observations.parts import Met, Part
-from credalnet.inference.observations.stakes import Change, Stakes
+from credalnet.inference.observations.stakes import Cells, Change
 
 MAX_HALVINGS = 64
 
@@ -68,9 +68,9 @@ class End:
     best : the network that gives `attained`
     """
 
-    def __init__(self, stakes: Stakes, sign: int, cases: list[Case], first: Met) -> None:
+    def __init__(self, cells: Cells, sign: int, cases: list[Case], first: Met) -> None:
         self.sign, self.cases, self.stuck = sign, cases, math.inf
-        self._reply = stakes.informed if sign > 0 else stakes.blind
+        self._reply = cells.informed if sign > 0 else cells.blind
         self.replies = self._reply(first.posterior)[None]
         self.best, self.attained = first, math.inf
 
@@ -116,17 +116,17 @@ class ValueSearch:
     change : a network in which an outcome changes the decision, and how, once one is met
     """
 
-    def __init__(self, stakes: Stakes, whole: Part, before: Bools, cap: float, tol: float) -> None:
-        self._stakes, self._tol, self._halvings = stakes, tol, 0
-        self.after = np.ones((len(before), stakes.outcomes), bool)
+    def __init__(self, cells: Cells, whole: Part, before: Bools, cap: float, tol: float) -> None:
+        self._cells, self._tol, self._halvings = cells, tol, 0
+        self.after = np.ones((len(before), cells.outcomes), bool)
         self.change: tuple[Met, Change] | None = None
         actions, centre = np.arange(len(before))[:, None], whole.met[0]
         blind = [Case(0.0, whole, self.after & (actions == b)) for b in np.flatnonzero(before)]
         informed = [Case(-cap, whole, self.after.copy())]
         if whole.is_precise:
             blind, informed = [], []
-        self.ends = End(stakes, 1, blind, centre), End(stakes, -1, informed, centre)
-        self._regret = -float(stakes.gains(centre.posterior).sum(axis=1).max())
+        self.ends = End(cells, 1, blind, centre), End(cells, -1, informed, centre)
+        self._regret = -float(cells.gains(centre.posterior).sum(axis=1).max())
         self._offer(centre)
 
     @property
@@ -148,13 +148,13 @@ class ValueSearch:
         self._offer(network)
 
     def _offer(self, network: Met) -> None:
-        choice, joint = self._stakes.choice, self._stakes.joint(network.posterior)
-        value, (low, high) = choice.value(joint), self.ends
+        stakes, joint = self._cells.stakes, self._cells.joint(network.posterior)
+        value, (low, high) = stakes.value(joint), self.ends
         if value < low.attained:
             low.best, low.attained = network, value
         if is_greatest := -value < high.attained:
             high.best, high.attained = network, -value
-        if (is_greatest or not self.change) and (change := choice.change(joint)):
+        if (is_greatest or not self.change) and (change := stakes.change(joint)):
             self.change = network, change
 
     def explore(self, deadline: float) -> list[Claim]:
@@ -198,8 +198,8 @@ class ValueSearch:
             # A rule with one action for all outcomes gains nothing.
             if not case.allowed.any(axis=0).all() or case.allowed.any(axis=1).sum() == 1:
                 return []
-        part, base, wanted = case.part, self._stakes.ceiling(case.allowed), self._wanted
-        is_one_rule = case.allowed.sum() == self._stakes.outcomes
+        part, base, wanted = case.part, self._cells.ceiling(case.allowed), self._wanted
+        is_one_rule = case.allowed.sum() == self._cells.outcomes
         while True:
             posteriors = part.posteriors
             gamble, belief = end.play(posteriors, base, wanted)
@@ -234,9 +234,9 @@ class ValueSearch:
 
     def _by_action(self, case: Case, posterior: Floats) -> list[Case]:
         """Fix the best action after the outcome where the base is loosest, or else forbid it."""
-        stakes = self._stakes
-        gains = np.where(case.allowed, stakes.gains(posterior), -np.inf)
-        excess = stakes.joint(posterior * stakes.ceiling(case.allowed)).sum(axis=0) - gains.max(0)
+        cells = self._cells
+        gains = np.where(case.allowed, cells.gains(posterior), -np.inf)
+        excess = cells.joint(posterior * cells.ceiling(case.allowed)).sum(axis=0) - gains.max(0)
         outcome = np.where(case.allowed.sum(axis=0) > 1, excess, -np.inf).argmax()
         fixed, rest = case.allowed.copy(), case.allowed.copy()
         rest[gains[:, outcome].argmax(), outcome] = False

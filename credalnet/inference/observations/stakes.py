@@ -19,7 +19,7 @@ class Change(NamedTuple):
     after: int
 
 
-class Choice(NamedTuple):
+class Stakes(NamedTuple):
     """What is to be decided, in a plain network.
 
     Attributes
@@ -38,7 +38,7 @@ class Choice(NamedTuple):
     slack: float
 
     @classmethod
-    def of(cls, question: Question, utilities: Floats) -> Choice:
+    def of(cls, question: Question, utilities: Floats) -> Stakes:
         table = utilities - utilities.max(axis=0)
         scale = float(-table.min()) or 1.0
         ties = Utilities.of(utilities)
@@ -64,19 +64,19 @@ class Choice(NamedTuple):
         return Change(outcome, before, int(worse[:, outcome].argmax()))
 
 
-class Stakes:
+class Cells:
     """A table of utilities, spread over the *cells*: the joint states of targets and candidate.
 
     Attributes
     ----------
-    choice : Choice
+    stakes : Stakes
     question : Question
-        The choice's, with the candidate among the targets.
+        The stakes's, with the candidate among the targets.
     outcomes : how many states the candidate has
     """
 
-    def __init__(self, choice: Choice, candidate: str) -> None:
-        self.choice, self._table, question = choice, choice.table, choice.question
+    def __init__(self, stakes: Stakes, candidate: str) -> None:
+        self.stakes, self._table, question = stakes, stakes.table, stakes.question
         names = list(dict.fromkeys([*question.targets, candidate]))
         self.question = question._replace(targets=names)
         shape = [len(question.snapshot.variables[name].states) for name in names]
