@@ -13,8 +13,7 @@ from credalnet.data.files import PathLike, extension, located, read_text, write_
 from credalnet.elicitation.assessment import assess
 from credalnet.elicitation.editing import GAP, answered
 from credalnet.elicitation.language.documents import as_lines
-from credalnet.elicitation.language.phrases.entries import OPERATOR
-from credalnet.elicitation.language.scanner import masked
+from credalnet.elicitation.language.scanner import masked, outside_brackets
 from credalnet.elicitation.language.wording import as_text
 from credalnet.elicitation.questionnaire import blank_form
 from credalnet.errors import FormatError, LimitError, list_names
@@ -37,7 +36,7 @@ _HEADINGS = {
     "remark": ("question", "note", "comment"),
 }
 _ROLES = {name + s: role for role, names in _HEADINGS.items() for name in names for s in ("", "s")}
-_BARE = re.compile(rf"{OPERATOR}[^()]*\)", re.IGNORECASE)
+_BARE = re.compile(r"(?:Pr?|odds|strength|leak)\s*(?:/\s*(?:Pr?|odds)\s*)?", re.IGNORECASE)
 _DENOMINATOR = re.compile(r"(?:/|\b(?:in|per|of|every) )[1-9][0-9]{0,2}$", re.IGNORECASE)
 _THOUSANDS = re.compile(r"00[0-9]\b|[0-9]{3}(?:$|\s*-|\s+(?:to|and|within)\b)", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -132,7 +131,7 @@ def _sheet_lines(frame: pd.DataFrame, file: str) -> list[Source]:
     }
     if unknown and not any(cells["answer"] + cells["lower"] + cells["upper"]):
         outlines = map(masked, cells["statement"])
-        if any(GAP.search(text) or _BARE.fullmatch(text) for text in outlines):
+        if any(GAP.search(text) or _is_bare(text) for text in outlines):
             raise FormatError(
                 f"nothing is answered; answers belong in the column 'answer', "
                 f"not in {list_names(unknown)}"
@@ -185,6 +184,11 @@ def _headings(frame: pd.DataFrame) -> tuple[dict[str, str], list[str]]:
     return headings, unknown
 
 
+def _is_bare(outline: str) -> bool:
+    """Whether a statement is just a quantity, which awaits its answer."""
+    return outline.endswith(")") and _BARE.fullmatch(outside_brackets(outline)) is not None
+
+
 def _sentences(statement: str, answer: str, lower: str, upper: str) -> list[str]:
     """Put a row's answers into its statement."""
     for cell in filter(_DATE.fullmatch, (answer, lower, upper)):
@@ -198,7 +202,7 @@ def _sentences(statement: str, answer: str, lower: str, upper: str) -> list[str]
     answers = [text for text in (answer, bounds) if text and text != "?"]
     outline = masked(statement)
     if not answers:
-        return [] if _BARE.fullmatch(outline) else [statement]
+        return [] if _is_bare(outline) else [statement]
     if not outline:
         raise FormatError(f"the answer {answers[0]!r} stands beside no statement")
     return [answered(statement, text) for text in answers]

@@ -1,19 +1,23 @@
-"""What a sentence claims: linear forms in table entries that lie within a range."""
+"""What a sentence claims: linear forms in probabilities that lie within a range."""
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from credalnet.elicitation.language.numbers import Number, numeral
 from credalnet.model.constructs.parameters import is_parameter
+from credalnet.model.events import Proposition
 from credalnet.model.expressions import Constraint, Entry, Expression, Source
+from credalnet.model.network import CredalNetwork
 from credalnet.model.variables import Variable
 from credalnet.polytopes.intervals import ROUNDING
 
 MAX_TERMS = 1_000_000
+_TERMS_IN_CHANCE = 100
 
 
 class Slot(NamedTuple):
@@ -27,8 +31,32 @@ class Slot(NamedTuple):
     position: int
     wild: tuple[tuple[Variable, int], ...] = ()
 
+    @property
+    def wildcards(self) -> tuple[Variable, ...]:
+        return tuple(parent for parent, _ in self.wild)
 
-Form: TypeAlias = dict[Slot | None, float]
+    def filled(self, states: Mapping[Variable, int]) -> Expression:
+        position = self.position + sum(step * states[parent] for parent, step in self.wild)
+        return Expression({Entry(self.variable, position): 1.0})
+
+
+class OpenChance(NamedTuple):
+    """The probability or the odds of any event, given some others and a state of each wildcard."""
+
+    network: CredalNetwork
+    event: Proposition
+    given: tuple[Proposition, ...]
+    wildcards: tuple[Variable, ...]
+    is_odds: bool
+
+    def filled(self, states: Mapping[Variable, int]) -> Expression:
+        cases = (Proposition.of(each.name, [each.states[states[each]]]) for each in self.wildcards)
+        parts = [*self.given, *cases]
+        quantity = self.network.odds if self.is_odds else self.network.p
+        return quantity(self.event, given=Proposition.all_of(parts) if parts else None)
+
+
+Form: TypeAlias = dict[Slot | OpenChance | None, float]
 """A linear form. The key None holds its constant."""
 
 
@@ -97,19 +125,19 @@ class Claim(NamedTuple):
     @property
     def wildcards(self) -> list[Variable]:
         slots = filter(None, [*self.subject, *(self.unit or ())])
-        return list(dict.fromkeys(parent for slot in slots for parent, _ in slot.wild))
+        return list(dict.fromkeys(parent for slot in slots for parent in slot.wildcards))
 
     @property
     def size(self) -> int:
         """The number of terms in all its cases."""
         cases = math.prod(len(parent.states) for parent in self.wildcards)
-        return cases * (len(self.subject) + len(self.unit or ()))
+        keys = [*self.subject, *(self.unit or ())]
+        return cases * sum(_TERMS_IN_CHANCE if isinstance(key, OpenChance) else 1 for key in keys)
 
     @property
     def _has_parameter(self) -> bool:
-        return any(
-            slot and is_parameter(slot.variable) for slot in [*self.subject, *(self.unit or ())]
-        )
+        keys = [*self.subject, *(self.unit or ())]
+        return any(isinstance(key, Slot) and is_parameter(key.variable) for key in keys)
 
     def cases(self, *forms: Form) -> Iterator[list[Expression]]:
         """Yield the forms with the wildcards filled in, for each of their joint states."""
@@ -119,7 +147,7 @@ class Claim(NamedTuple):
             yield [_fill(form, chosen) for form in forms]
 
     def constraints(self, source: Source | None = None) -> list[Constraint]:
-        """Write the claim as linear constraints that remember their sentence."""
+        """Write the claim as constraints that remember their sentence."""
         if self.unit is None:
             forms, ranges = [self.subject], [(self.low, self.high)]
         elif self.low == self.high and self._has_parameter:
@@ -134,18 +162,14 @@ class Claim(NamedTuple):
             forms = [weighted_sum((1.0, self.subject), (-ratio, self.unit)) for ratio, _ in sides]
             ranges = [limits for _, limits in sides]
         return [
-            Constraint(form.terms, low - form.constant, high - form.constant, source)
+            replace(form.between(low, high), source=source)
             for case in self.cases(*forms)
             for form, (low, high) in zip(case, ranges, strict=True)
         ]
 
 
 def _fill(form: Form, states: dict[Variable, int]) -> Expression:
-    def entry(slot: Slot) -> Entry:
-        position = slot.position
-        for parent, step in slot.wild:
-            position += step * states[parent]
-        return Entry(slot.variable, position)
-
-    terms = _total((entry(slot), weight) for slot, weight in form.items() if slot)
-    return Expression(terms, form.get(None, 0.0))
+    parts = [(weight, key.filled(states)) for key, weight in form.items() if key]
+    terms = _total((key, weight * w) for weight, part in parts for key, w in part.terms.items())
+    constant = sum(weight * part.constant for weight, part in parts)
+    return Expression(terms, form.get(None, 0.0) + constant)

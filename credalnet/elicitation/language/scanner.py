@@ -11,13 +11,25 @@ from credalnet.errors import FormatError, ModelError
 from credalnet.model.expressions import Source
 
 MAX_LINE_LENGTH = 100_000
+MAX_NESTING = 20
 QUOTE_HINT = " (a name with spaces needs quotes)"
 
 _QUOTED = r""""(?:[^"]|"")*+"|[“„][^“”„]*+[“”]|(?<!\w)'[^']*+'|‘[^‘’]*+’"""
 _BARE = r"""(?!['‘*?])(?:[^\s,|()=:"“”„#!≠→-]|!(?!=)|-(?!>))++"""
 _WORD = r"[^\W\d]\w*+"
 _RESERVED = {"and", "or"}
-_KEYWORDS = {"p", "pr", "strength", "leak", "percent", "expert", "scale", "word", *_RESERVED}
+_KEYWORDS = {
+    "p",
+    "pr",
+    "odds",
+    "strength",
+    "leak",
+    "percent",
+    "expert",
+    "scale",
+    "word",
+    *_RESERVED,
+}
 
 
 def token(pattern: str) -> re.Pattern[str]:
@@ -28,7 +40,7 @@ def token(pattern: str) -> re.Pattern[str]:
 COMMA = token(",")
 EQUALS = token("==?")
 STAR = token(r"\*")
-_NAME = re.compile(rf"(?:({_QUOTED})|({_BARE}))\s*")
+NAME = re.compile(rf"(?:({_QUOTED})|({_BARE}))\s*")
 WORD = re.compile(rf"(?:({_QUOTED})|({_WORD}))\s*")
 
 
@@ -67,6 +79,21 @@ def masked(text: str) -> str:
     if re.search("[\"'“„‘]", text):
         text = re.sub(_QUOTED, lambda match: "_" * len(match[0]), text)
     return text.partition("#")[0].rstrip()
+
+
+def outside_brackets(outline: str) -> str:
+    """Leave out all round brackets, with what they hold.
+
+    >>> outside_brackets("P(not (a=x, b=y)) is likely")
+    'P is likely'
+    """
+    depth, kept = 0, []
+    for piece in re.split("([()])", outline):
+        depth += piece == "("
+        if depth <= 0:
+            kept.append(piece)
+        depth -= piece == ")"
+    return "".join(kept)
 
 
 def quote(name: str) -> str:
@@ -130,7 +157,7 @@ class Scanner:
 
     def name(self, what: str) -> str:
         """Pass a bare or quoted name."""
-        quoted, bare = self.expect(_NAME, what).groups()
+        quoted, bare = self.expect(NAME, what).groups()
         return bare or _unquoted(quoted)
 
     def placed_name(self, what: str) -> tuple[str, int]:
@@ -157,6 +184,11 @@ class Scanner:
         while end and self.text[end - 1].isspace():
             end -= 1
         return end
+
+    def check_depth(self, depth: int) -> None:
+        """Refuse the bracket that was just passed if it lies too deep."""
+        if depth > MAX_NESTING:
+            self.fail(f"brackets may be nested at most {MAX_NESTING} deep", self.last - 1)
 
     def end(self, what: str = "the end of the line") -> None:
         """Check that nothing is left."""

@@ -11,11 +11,9 @@ from credalnet.elicitation.language.phrases.entries import (
     OPEN_PROBABILITY,
     OPERATOR,
     Vocabulary,
-    read_probability,
 )
+from credalnet.elicitation.language.phrases.probabilities import read_probability
 from credalnet.elicitation.language.scanner import Scanner, token
-
-MAX_NESTING = 20
 
 _OPEN = token(r"\(")
 _SIGN = token("([-+−])")
@@ -94,7 +92,8 @@ def _read_product(
             rest = form if rest is _ONE else weighted_sum((rest.get(None, 0.0), form))
         else:
             scanner.fail(
-                "judgements are linear, so probabilities cannot be multiplied",
+                "probabilities cannot be multiplied; for a joint one write P(a=x, b=y), and for an "
+                "odds ratio odds(...) / odds(...)",
                 start,
             )
         if not max(map(abs, rest.values()), default=0.0) <= MAX_NUMBER:
@@ -111,8 +110,7 @@ def _read_factor(scanner: Scanner, vocabulary: Vocabulary, depth: int) -> Form:
     if parameter := vocabulary.parameter(scanner):
         return parameter
     scanner.expect(_OPEN, f"a number{', a parameter' if vocabulary.parameters else ''} or P(...)")
-    if depth == MAX_NESTING:
-        scanner.fail(f"brackets may be nested at most {MAX_NESTING} deep", start)
+    scanner.check_depth(depth + 1)
     inner = read_side(scanner, vocabulary, depth + 1)
     scanner.expect(CLOSE, "')'")
     return inner.form

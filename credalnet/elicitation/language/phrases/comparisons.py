@@ -19,7 +19,7 @@ from credalnet.elicitation.language.phrases.arithmetic import Side, Term, read_s
 from credalnet.elicitation.language.phrases.entries import OPERATOR, Vocabulary
 from credalnet.elicitation.language.phrases.ranges import StatedRange, read_factor, read_range
 from credalnet.elicitation.language.scales import Scale, plain
-from credalnet.elicitation.language.scanner import Scanner, token
+from credalnet.elicitation.language.scanner import Scanner, outside_brackets, token
 from credalnet.polytopes.intervals import ROUNDING
 
 _A_SIDE = rf"(?=\s*(?:{OPERATOR}|\())"
@@ -35,14 +35,16 @@ _LIKELIER = token(
     rf"|as likely as){_A_SIDE}"
 )
 _NAMED_FACTOR = token(rf"(?:(at least )|(at most ))?(twice|half) as likely as{_A_SIDE}")
-_TIMES = token(rf"times as likely as{_A_SIDE}")
-_LONE_PROBABILITY = token(rf"{OPERATOR}[^()]*\)")
+_TIMES = token(rf"times(?: as (?:likely|high|large) as)?{_A_SIDE}")
+_LONE_PROBABILITY = token("Pr?|strength|leak")
+_LONE_ODDS = token("odds")
+_BETTING_ODDS = token("([0-9]+) to ([0-9]+)$")
 _FACTORS = {"twice": 2.0, "half": 0.5}
 
 
 def read_comparison(scanner: Scanner, vocabulary: Vocabulary, scale: Scale | None) -> list[Claim]:
     """Read a sentence that holds a ``P(...)``. An open question claims nothing."""
-    in_is_verb = not _OTHER_VERB.search(re.sub(r"\([^()]*\)", "", scanner.outline))
+    in_is_verb = not _OTHER_VERB.search(outside_brackets(scanner.outline))
     sides, senses = [read_side(scanner, vocabulary, in_is_verb=in_is_verb)], []
     verb = scanner.at
     if scanner.take(_IS) or scanner.take(_EQUALS_RANGE):
@@ -90,10 +92,13 @@ def _read_predicate(
             other = Side([Term(None, same)], None, start, scanner.last)
             return _compare(scanner, subject, other, 0, ())
         scanner.at = start
+    if _is_lone(scanner, subject, _LONE_ODDS):
+        _check_odds(scanner, scale, start)
     stated = read_range(scanner, scale)
     if scanner.take(_TIMES):
         return _read_multiple(scanner, vocabulary, subject, stated, start)
-    stated = stated if subject.denominator else stated.as_probability()
+    if _is_lone(scanner, subject, _LONE_PROBABILITY):
+        stated = stated.as_probability()
     _check_probability(scanner, subject, stated, start)
     dial = Dial(verb, scanner.last, lambda low, high: f"is {stated.reword(low, high)}")
     return Claim(subject.form, stated.low, stated.high, subject.denominator, dial)
@@ -110,8 +115,16 @@ def _read_multiple(
     return Claim(subject.form, factor.low, factor.high, other.form, dial)
 
 
-def _is_probability(scanner: Scanner, side: Side) -> bool:
-    return _LONE_PROBABILITY.fullmatch(scanner.outline, side.start, side.end) is not None
+def _is_lone(scanner: Scanner, side: Side, operator: re.Pattern[str]) -> bool:
+    """Whether a side is just an operator with its brackets."""
+    return bool(operator.fullmatch(outside_brackets(scanner.outline[side.start : side.end])))
+
+
+def _check_odds(scanner: Scanner, scale: Scale | None, at: int) -> None:
+    if bet := _BETTING_ODDS.match(scanner.text, at):
+        scanner.fail(f"write odds as {bet[1]}/{bet[2]}, or a range as [{bet[1]}, {bet[2]}]", at)
+    if plain(scanner.text[at:]).removeprefix("at least ").removeprefix("at most ") in (scale or ()):
+        scanner.fail("the words of a scale are for probabilities, so give odds in numbers", at)
 
 
 def _check_probability(scanner: Scanner, side: Side, stated: StatedRange, at: int) -> None:
@@ -119,7 +132,7 @@ def _check_probability(scanner: Scanner, side: Side, stated: StatedRange, at: in
         if (
             math.isfinite(end)
             and not -ROUNDING <= end <= 1 + ROUNDING
-            and _is_probability(scanner, side)
+            and _is_lone(scanner, side, _LONE_PROBABILITY)
         ):
             hint = f" (did you mean {end:g}%?)" if 1 < end <= 100 and not stated.percent else ""
             scanner.fail(f"a probability lies between 0 and 1, not at {end:g}{hint}", at)

@@ -1,4 +1,4 @@
-"""Reading ``P(child=state | parent=state, ...)``, and refusing what is not a table entry."""
+"""The names of a network, and the entries of its tables that they locate."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from credalnet.elicitation.language.claims import Form, Slot
 from credalnet.elicitation.language.phrases.orders import absent_state
 from credalnet.elicitation.language.scanner import (
     EQUALS,
-    QUOTE_HINT,
     STAR,
     WORD,
     Scanner,
@@ -20,20 +19,17 @@ from credalnet.elicitation.language.scanner import (
     token,
 )
 from credalnet.errors import list_names
-from credalnet.model.constructs.gates import NoisyMax, Rule, Strengths
+from credalnet.model.constructs.gates import Strengths
 from credalnet.model.constructs.parameters import Parameter
 from credalnet.model.network import CredalNetwork
 from credalnet.model.variables import Variable
 
-OPERATOR = r"(?:Pr?|strength|leak)\s*\("
+OPERATOR = r"(?:Pr?|odds|strength|leak)\s*\("
 """What opens a probability, as a pattern."""
 
 OPEN_PROBABILITY = token(rf"(?<![^\W\d]){OPERATOR}")
 CLOSE = token(r"\)")
-_GIVEN = token(r"\||given\b")
-_NOT_EQUAL = token("!=|≠")
 _OR = token(r"or\b")
-_AND = token(r",|and\b")
 OTHERS_ABSENT = token(
     r"(?:(?:all (?:the )?)?(?:others|other (?:causes|parents))|all causes) (?:are |being )?absent\b"
     r"|no (?:other )?causes?\b(?: (?:is |are )?present\b)?"
@@ -172,62 +168,6 @@ def label(child: Variable, state: int, given: Mapping[str, str]) -> str:
     return f"{operator}({subject} | {condition})" if condition else f"{operator}({subject})"
 
 
-def read_probability(scanner: Scanner, vocabulary: Vocabulary, start: int) -> Form:
-    """Read what follows ``P(``, ``strength(`` or ``leak(``, up to the closing bracket."""
-    operator = scanner.text[start : scanner.last - 1].strip().lower()
-    child = vocabulary.variable(scanner)
-    states = _read_states(scanner, vocabulary, child)
-    if scanner.sees(_AND):
-        scanner.fail("a joint probability is no table entry, and only entries can be judged")
-    given: dict[Variable, int | None] = {}
-    bar = scanner.last
-    has_condition, has_star, others = scanner.take(_GIVEN), False, None
-    while has_condition:
-        if scanner.take(STAR):
-            has_star = True
-        elif absence := scanner.take(OTHERS_ABSENT):
-            others = absence.start()
-        else:
-            read_condition(scanner, vocabulary, given)
-        if not scanner.take(_AND):
-            break
-    end = scanner.at
-    scanner.expect(CLOSE, ("',' or ')'" if has_condition else "'|' or ')'") + QUOTE_HINT)
-    if operator in ("strength", "leak"):
-        return _strength(scanner, child, states, given, operator == "leak", start)
-    if isinstance(child, Rule):
-        advice = "; judge its strengths and its leak" if isinstance(child, NoisyMax) else ""
-        scanner.fail(f"{child.name!r} is {child.noun}, so it has no table entries{advice}", start)
-    if others is not None:
-        given |= absent(scanner, (each for each in child.parents if each not in given), others)
-    if vocabulary.mentions is not None:
-        vocabulary.mentions.append(Condition(bar, end, child, given))
-    if any(name not in child.parents for name in given) or not (
-        has_star or len(given) == len(child.parents)
-    ):
-        scanner.fail(_why_no_entry(child, given), start)
-    return {slot(child, state, given): 1.0 for state in states}
-
-
-def _strength(
-    scanner: Scanner,
-    effect: Variable,
-    levels: list[int],
-    given: Mapping[Variable, int | None],
-    is_leak: bool,
-    start: int,
-) -> Form:
-    """Locate the probability that one cause alone, or the leak, brings about some levels."""
-    if not isinstance(effect, NoisyMax):
-        scanner.fail(f"{effect.name!r} needs a line with 'is caused by' to have strengths", start)
-    named = {cause.name: cause.states[at] for cause, at in given.items() if at is not None}
-    if (len(given), len(named)) != ((0, 0) if is_leak else (1, 1)):
-        scanner.fail("a strength is given one state of one cause, and the leak none", start)
-    with scanner.blaming(start):
-        heading, row = effect.mechanism(named)
-    return {Slot(heading.name, row * heading.row_length + level): 1.0 for level in levels}
-
-
 def read_condition(
     scanner: Scanner, vocabulary: Vocabulary, given: dict[Variable, int | None]
 ) -> None:
@@ -236,7 +176,7 @@ def read_condition(
     if parent in given:
         scanner.fail(f"{parent.name!r} is given twice", start)
     if not scanner.take(EQUALS):
-        scanner.unexpected(f"one state of {parent.name!r}, as in {_example(parent)}")
+        scanner.unexpected(f"one state of {parent.name!r}, as in {example(parent)}")
     given[parent] = None if scanner.take(STAR) else vocabulary.state(scanner, parent)
     if scanner.sees(_OR):
         scanner.fail(
@@ -245,52 +185,16 @@ def read_condition(
         )
 
 
-def absent(scanner: Scanner, causes: Iterable[Variable], at: int) -> dict[Variable, int | None]:
-    """Return the state in which each cause is absent."""
-    states = {cause: absent_state(cause) for cause in causes}
-    for cause in (cause for cause, state in states.items() if state is None):
+def absent(scanner: Scanner, cause: Variable, at: int) -> int:
+    """Return the state in which a cause is absent."""
+    if (state := absent_state(cause)) is None:
         scanner.fail(
             f"none of {list_names(cause.states)} says that {cause.name!r} is absent, so give it a "
-            f"state, as in {_example(cause)}, or write {quote(cause.name)}=*",
+            f"state, as in {example(cause)}, or write {quote(cause.name)}=*",
             at,
         )
-    return states
+    return state
 
 
-def _read_states(scanner: Scanner, vocabulary: Vocabulary, child: Variable) -> list[int]:
-    negated = not scanner.take(EQUALS)
-    if negated and not scanner.take(_NOT_EQUAL):
-        scanner.unexpected(f"a state of {child.name!r}, as in {_example(child)}")
-    start, states = scanner.at, {vocabulary.state(scanner, child)}
-    while scanner.take(_OR):
-        states.add(vocabulary.state(scanner, child))
-    if negated:
-        states = set(range(len(child.states))) - states
-    if not states:
-        scanner.fail(f"this leaves {child.name!r} no state", start)
-    return sorted(states)
-
-
-def _example(variable: Variable) -> str:
+def example(variable: Variable) -> str:
     return f"{quote(variable.name)}={quote(variable.states[0])}"
-
-
-def _why_no_entry(child: Variable, given: Mapping[Variable, int | None]) -> str:
-    """Say why a probability is no entry of the child's table, and what the table holds.
-
-    No rewording is offered. The same number said of any entry, or of all, would be another claim.
-    """
-    if stranger := next((variable for variable in given if variable not in child.parents), None):
-        reason = f"{stranger.name!r} is not a parent of {child.name!r}, so this is no table entry"
-        if child in stranger.parents:
-            return (
-                f"{reason}; the arc runs the other way, and the probability of {stranger.name!r} "
-                f"given {child.name!r} is a different number, which the expert must judge anew"
-            )
-        return f"{reason}, and only entries can be judged"
-    missing = list_names(parent.name for parent in child.parents if parent not in given)
-    kind = "a condition that omits" if given else "a marginal, which also depends on"
-    return (
-        f"this is no table entry but {kind} {missing}; it is an average over several rows, whose "
-        "own numbers may lie far from it, so the expert must judge each row anew"
-    )

@@ -76,7 +76,7 @@ def read_influence(scanner: Scanner, vocabulary: Vocabulary) -> Iterator[Claim]:
     for effect, group in itertools.product(effects, groups):
         child, causes = effect.variable, [each.variable for each in group]
         others = (each for each in child.parents if each not in named and each not in causes)
-        given = named | (absent(scanner, others, start) if others_absent else {})
+        given = named | {each: absent(scanner, each, start) for each in others if others_absent}
         *orders, levels = [_order(scanner, mention, bool(sign)) for mention in (*group, effect)]
         # The chances of all the levels are equal just if those of all the states are.
         events = (levels[i:] if sign else levels[i : i + 1] for i in range(1, len(levels)))
