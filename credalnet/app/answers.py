@@ -12,13 +12,14 @@ from credalnet._rounding import bounds_text, rounded_down, rounded_up
 from credalnet.app.session import Step
 from credalnet.app.views import row_ranges
 from credalnet.elicitation import what_to_ask
-from credalnet.elicitation.questionnaire import questionnaire
+from credalnet.elicitation.questionnaire import Topic, questionnaire
 from credalnet.elicitation.review.checking import vacuous_rows
+from credalnet.elicitation.review.readings import what_is_said
 from credalnet.errors import CredalError
 from credalnet.io import example
 from credalnet.model import CredalNetwork, contaminate
-from credalnet.model.constraints.system import Row
 from credalnet.model.constructs.parameters import Parameter
+from credalnet.model.events import Chance
 from credalnet.sensitivity import diagnosis_robustness
 
 Message: TypeAlias = dict[str, Any]
@@ -101,7 +102,7 @@ def _doubt(answer: Mapping[str, Any]) -> tuple[float, bool]:
 def questions(step: Step, state: str = "") -> Iterator[Message]:
     """Ask about the rows that narrow the target most, and then about any that are still unsaid."""
     network = step.document.network
-    gains: dict[Row, str | None] = {}
+    gains: dict[Topic, str | None] = {}
     remarks: list[str] = []
     if step.target and not step.document.is_precise:
         event = {step.target: state or network.states(step.target)[0]}
@@ -121,15 +122,18 @@ def questions(step: Step, state: str = "") -> Iterator[Message]:
     rows = [
         {
             "gain": gain,
-            "questions": [line._asdict() for line in questionnaire(network, [(name, row)])],
-            "known": _known(network, name, row),
+            "questions": [line._asdict() for line in questionnaire(network, [topic])],
+            "known": _known(network, topic),
         }
-        for (name, row), gain in gains.items()
+        for topic, gain in gains.items()
     ]
     yield {"rows": rows, "remarks": remarks}
 
 
-def _known(network: CredalNetwork, name: str, row: int) -> str:
+def _known(network: CredalNetwork, topic: Topic) -> str:
+    if isinstance(topic, Chance):
+        return what_is_said(network, topic)
+    name, row = topic
     heading, (ranges,) = network.heading(name), row_ranges(network, name, [row])
     if isinstance(heading, Parameter):
         return ranges[0]

@@ -90,10 +90,13 @@ def row_ranges(network: CredalNetwork, name: str, rows: Iterable[int]) -> list[l
 
 
 def review(step: Step) -> Iterator[dict[str, Any]]:
-    """List the sentences that add nothing, and the rows of which nothing is said."""
+    """List the sentences that are averages or add nothing, and the rows that are unsaid."""
     found = check(step.document.sound_network())
     yield {
+        "isDecided": found.consistent is not None,
+        "readings": plain([*found.void, *found.readings]),
         "redundant": plain(found.redundant),
+        "undecided": plain(found.undecided),
         "vacuous": found.vacuous[:_ROWS_LISTED],
         "hidden": len(found.vacuous[_ROWS_LISTED:]),
     }

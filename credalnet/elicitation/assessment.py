@@ -11,6 +11,7 @@ from credalnet.model.expressions import Constraint
 from credalnet.model.network import CredalNetwork
 
 _CHANGES_SHOWN = 5
+_SECONDS_TO_DIAGNOSE = 10.0
 
 
 def assess(
@@ -35,7 +36,7 @@ def assess(
     Raises
     ------
     JudgementError
-        With the line and column, if a sentence cannot be read or is not about table entries.
+        With the line and column, if a sentence cannot be read.
     ConflictError
         With sentences that cannot hold together, and the least change that repairs them.
 
@@ -58,8 +59,9 @@ def constrained(network: CredalNetwork, constraints: Sequence[Constraint]) -> Cr
         network.constrain(*constraints)
     except ConflictError:
         from credalnet.elicitation.review.conflicts import diagnose
+        from credalnet.inference.budget import Budget
 
-        conflicts, repair = diagnose(network, constraints)
+        conflicts, repair, _ = diagnose(network, constraints, Budget(_SECONDS_TO_DIAGNOSE))
         if not conflicts:
             raise
         lines = [str(conflicts[0]), *(f"to repair: {change}" for change in repair[:_CHANGES_SHOWN])]

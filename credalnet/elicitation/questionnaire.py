@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from credalnet._results import Result, View
 from credalnet.elicitation.language.declarations import declare
@@ -18,11 +18,15 @@ from credalnet.model.constraints.sharing import driven_entries
 from credalnet.model.constraints.system import Row
 from credalnet.model.constructs.gates import Strengths
 from credalnet.model.constructs.parameters import Parameter
+from credalnet.model.events import Chance
 from credalnet.model.expressions import Expression
 from credalnet.model.network import CredalNetwork
 from credalnet.model.variables import Variable
 
 MAX_QUESTIONS = 100_000
+
+Topic: TypeAlias = Row | Chance
+"""What to ask about: a row of a table, or any other probability."""
 
 
 class SheetLine(NamedTuple):
@@ -42,10 +46,11 @@ class Questionnaire(Result):
         return View("", rows=[[line.question] for line in self.questions])
 
 
-def questionnaire(network: CredalNetwork, rows: Iterable[Row] | None = None) -> list[SheetLine]:
+def questionnaire(network: CredalNetwork, rows: Iterable[Topic] | None = None) -> list[SheetLine]:
     """List questions about some rows, or else about every arc, row, strength and parameter."""
     if rows is not None:
-        return [asked for name, row in rows for asked in _about_row(network.heading(name), row)]
+        return [asked for topic in rows for asked in _about(network, topic)]
+    network = network.without_event_statements()
     system = network.system()
     driven, _ = driven_entries(system, network.statements)
     tables = [
@@ -57,7 +62,7 @@ def questionnaire(network: CredalNetwork, rows: Iterable[Row] | None = None) -> 
     return [asked for variable, own in tables for asked in _about_table(variable, own)]
 
 
-def blank_form(network: CredalNetwork, rows: Iterable[Row] | None = None) -> list[SheetLine]:
+def blank_form(network: CredalNetwork, rows: Iterable[Topic] | None = None) -> list[SheetLine]:
     """Put instructions above the questions and the graph below, so that the form stands alone."""
     return [
         SheetLine("Put each answer in the answer column, or in place of the ?. Skip any.", ""),
@@ -66,7 +71,13 @@ def blank_form(network: CredalNetwork, rows: Iterable[Row] | None = None) -> lis
         SheetLine("Who is answering?", "expert: ?"),
         *questionnaire(network, rows),
         SheetLine("The graph follows. Leave it as it is.", ""),
-        *(SheetLine("", line) for line in (*declare(network, ranges=False), *_formulas(network))),
+        *(
+            SheetLine("", line)
+            for line in (
+                *declare(network, ranges=False),
+                *_formulas(network.without_event_statements()),
+            )
+        ),
     ]
 
 
@@ -78,6 +89,17 @@ def _formulas(network: CredalNetwork) -> list[str]:
         for entry, formula in driven_entries(system, network.statements)[0].items()
         if (entry.position + 1) % system.tables[entry.variable].heading.row_length
     ]
+
+
+def _about(network: CredalNetwork, topic: Topic) -> Iterable[SheetLine]:
+    if not isinstance(topic, Chance):
+        return _about_row(network.heading(topic[0]), topic[1])
+    event, given = (
+        each.written().replace(", ", " and ").replace("=", " is ")
+        for each in (topic.event, topic.given)
+    )
+    opening = f"Of all cases in which {given}, how" if given else "Of all cases, how"
+    return [SheetLine(f"{opening} likely is it that {event}?", f"{topic.written(quote)} is ?")]
 
 
 def _about_table(variable: Variable, rows: list[int]) -> Iterator[SheetLine]:

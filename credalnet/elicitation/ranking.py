@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,13 +14,17 @@ from credalnet._arrays import Floats, starts
 from credalnet._parallel import Progress
 from credalnet._results import Result, View, figure, plain
 from credalnet._rounding import interval_text, rounded_down
+from credalnet.elicitation.questionnaire import Topic
+from credalnet.elicitation.relevance import relevant_part
 from credalnet.errors import ConflictError, EvidenceError, list_names
 from credalnet.inference.budget import Budget
 from credalnet.model import CredalNetwork, Event, Evidence, Findings
+from credalnet.model.constraints.chances import row_entries
 from credalnet.model.constraints.sharing import driven_entries
 from credalnet.model.constraints.system import Row
-from credalnet.model.constructs.gates import table_names
-from credalnet.model.constructs.parameters import Parameter, is_parameter
+from credalnet.model.constructs.parameters import Parameter
+from credalnet.model.events import Chance
+from credalnet.model.expressions import Expression
 from credalnet.model.variables import HELPER
 from credalnet.polytopes.intervals import ROUNDING
 
@@ -44,6 +48,8 @@ _HARD_ROWS = 4
 class Priority(NamedTuple):
     """A row, and what a precise answer about it would take off the query's width.
 
+    In the place of a row may stand a probability that a statement on events is about.
+
     Attributes
     ----------
     label : str
@@ -58,7 +64,7 @@ class Priority(NamedTuple):
     best_case: float
     central: float
     best_answer: dict[str, float]
-    row: Row
+    row: Topic
 
 
 @dataclass(frozen=True, repr=False)
@@ -87,17 +93,13 @@ class Ranking(Result):
     exact: bool
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[Topic]:
         """The ranked rows, for `credalnet.io.write_questions`."""
         return [priority.row for priority in self.priorities]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the priorities as ``ranking``, with the bounds and the other attributes."""
-        # The table of a strength or a parameter has no name of the user's.
-        named = [
-            p._replace(row=(p.label, p.row[1])) if p.row[0].startswith(HELPER) else p
-            for p in self.priorities
-        ]
+        named = [each._replace(row=_named_row(each)) for each in self.priorities]
         return {
             "ranking": plain(named),
             "lower": self.bounds.lower,
@@ -157,6 +159,13 @@ class Ranking(Result):
         return f"{narrowing:.3g} ({100 * float(share):.12g}%)"
 
 
+def _named_row(priority: Priority) -> Row:
+    """Put the label in the place of a table that has no name of the user's."""
+    if isinstance(row := priority.row, Chance):
+        return priority.label, 0
+    return (priority.label, row[1]) if row[0].startswith(HELPER) else row
+
+
 def what_to_ask(
     network: CredalNetwork,
     event: Event,
@@ -172,6 +181,7 @@ def what_to_ask(
     Derivatives shortlist ``3 * top`` rows. Each is then fixed in turn at its centre, at its values
     in the two witnesses, and at its vertices if they are few, and the query is solved again.
     A row is listed only if the new guaranteed range is narrower than the old attained one.
+    The probabilities in any statements on events are ranked among the rows.
 
     Parameters
     ----------
@@ -201,15 +211,15 @@ def what_to_ask(
         *Findings.of_event(network, event).variables,
         *Findings.of(network, evidence).variables,
     ]
-    trial = _Trial(_relevant_part(network, named), event, evidence, tol, bounds)
+    trial = _Trial(relevant_part(network, named), event, evidence, tol, bounds)
     priorities, unsettled, exact = [], [], bounds.exact
     for row, seconds in budget.split(shortlist, at_most=_HARD_ROWS):
-        priority, is_exact = trial.of_row(network, row, seconds) if seconds else (None, False)
+        priority, is_exact = trial.of_topic(network, row, seconds) if seconds else (None, False)
         exact &= is_exact
         if priority:
             priorities.append(priority)
         elif not is_exact:
-            unsettled.append(network.heading(row[0]).row_label(row[1]))
+            unsettled.append(_label(network, row))
     priorities.sort(key=lambda priority: -priority.best_case)
     untried = len(candidates) - len(shortlist)
     return Ranking(bounds, tuple(priorities[:top]), tuple(unsettled), untried, exact)
@@ -241,28 +251,16 @@ def _resolved(
         bounds = again
 
 
-def _relevant_part(network: CredalNetwork, names: list[str]) -> CredalNetwork:
-    """Keep the variables' ancestors and all that is linked to those, as each trial copies it."""
-    stated = network.copy().system()
-    owner = {table: name for name, each in stated.variables.items() for table in table_names(each)}
-    pending, kept = list(names), set()
-    while pending:
-        if (name := pending.pop()) not in kept:
-            kept.add(name)
-            own = [name] if is_parameter(name) else table_names(stated.variables[name])
-            rows = ((each, row) for each in own for row in range(network.heading(each).row_count))
-            linked = {table for c in network.statements_on(rows) for table, _ in c.terms}
-            pending += [*network.heading(name).parent_names, *(owner.get(t, t) for t in linked)]
-    tables = {name: each for name, each in stated.tables.items() if owner.get(name, name) in kept}
-    return CredalNetwork.assembled(
-        {name: variable for name, variable in stated.variables.items() if name in kept},
-        tables,
-        [c for c in network.statements if all(name in tables for name, _ in c.terms)],
-    )
+def _by_promise(network: CredalNetwork, event: Event, bounds: inference.Bounds) -> list[Topic]:
+    """Order the rows by the most that they move the query, to first order, at three networks.
 
-
-def _by_promise(network: CredalNetwork, event: Event, bounds: inference.Bounds) -> list[Row]:
-    """Order the rows by the most that they move the query, to first order, at three networks."""
+    The probabilities in statements on events have no such slope, and come first.
+    """
+    chances = (chance for each in network.event_statements for chance in each.chances)
+    asked = (replace(chance, is_odds=False) for chance in chances)
+    stated = [each for each in dict.fromkeys(asked) if row_entries(each, network.variable) is None]
+    tied = relevant_part(network, []).system().tables if network.event_statements else {}
+    network = network.without_event_statements()
     snapshot = network.expanded().snapshot()
     width = snapshot.upper - snapshot.lower
     sizes = np.repeat(
@@ -290,28 +288,57 @@ def _by_promise(network: CredalNetwork, event: Event, bounds: inference.Bounds) 
     for block in snapshot.blocks:
         shared = max(promises[row] for row in block.rows) / len(block.rows)
         promises.update((row, max(promises[row], shared)) for row in block.rows)
+    # Through a statement, a row may bear on the query without any slope of its own.
+    widths = np.maximum.reduceat(width, first).tolist()
+    for row, reach in ((row, w) for row, w in zip(rows, widths, strict=True) if row[0] in tied):
+        promises[row] = max(promises[row], reach * _guaranteed_width(bounds) / len(tied))
     # A row that follows parameters is settled by asking about those.
     for name, position in driven_entries(network.system(), network.statements)[0]:
         promises[name, position // network.heading(name).row_length] = 0.0
     is_open = np.logical_or.reduceat(width > _NO_EFFECT * snapshot.upper, first)
     least = _NO_EFFECT * _guaranteed_width(bounds)
     promising = (row for row in compress(rows, is_open) if promises[row] > least)
-    return sorted(promising, key=lambda row: -promises[row])
+    return [*stated, *sorted(promising, key=lambda row: -promises[row])]
+
+
+def _label(network: CredalNetwork, topic: Topic) -> str:
+    return (
+        str(topic) if isinstance(topic, Chance) else network.heading(topic[0]).row_label(topic[1])
+    )
 
 
 def _answers(network: CredalNetwork, row: Row, bounds: inference.Bounds) -> list[Floats]:
     """List distinct distributions that a row could turn out to be, its centre first."""
-    snapshot, (name, index) = network.expanded().snapshot(), row
+    snapshot, (name, index) = network.without_event_statements().expanded().snapshot(), row
     witnesses = (bounds.lower_witness, bounds.upper_witness)
     extremes = [
         w.table(name).reshape(-1, network.heading(name).row_length)[index] for w in witnesses
     ]
-    if (vertices := snapshot.row_vertices(row, _MAX_VERTICES)) is None:
+    if network.event_statements:
+        # The statements may rule out the centre and the corners of the linear constraints.
+        lower, upper = (
+            each.reshape(-1, len(extremes[0]))[index] for each in network.intervals(name)
+        )
+        slack = (1 - lower.sum()) / max((upper - lower).sum(), ROUNDING)
+        points = [lower + slack * (upper - lower), *extremes]
+    elif (vertices := snapshot.row_vertices(row, _MAX_VERTICES)) is None:
         points = [snapshot.centre[snapshot.row_entries(row)], *extremes]
     else:
         # The snapshot's own centre of a linked row may lie well off the middle.
         points = [vertices.mean(axis=0), *extremes, *vertices]
     return list({tuple(f"{p:.9g}" for p in point): point for point in points}.values())
+
+
+def _values(network: CredalNetwork, chance: Chance, seconds: float) -> list[Floats]:
+    """List values that a probability could turn out to have, the middle of its range first."""
+    from credalnet.inference.statements.checks import quantity_range
+
+    try:
+        found = quantity_range(network, Expression({chance: 1.0}), tol=1e-3, time_limit=seconds)
+    except (EvidenceError, ConflictError):
+        return []
+    ends = found.attained_lower, found.attained_upper
+    return [np.array([value]) for value in dict.fromkeys([sum(ends) / 2, *ends])]
 
 
 @dataclass(frozen=True)
@@ -324,33 +351,44 @@ class _Trial:
     tol: float
     before: inference.Bounds
 
-    def of_row(
-        self, network: CredalNetwork, row: Row, seconds: float
+    def of_topic(
+        self, network: CredalNetwork, topic: Topic, seconds: float
     ) -> tuple[Priority | None, bool]:
-        """Return a row's priority if it was shown to help, and whether all queries were exact."""
-        answers = _answers(network, row, self.before)
-        after = [self._solved(row, *turn) for turn in Budget(seconds).split(answers)]
+        """Return a topic's priority if it was shown to help, and whether all queries were exact."""
+        budget = Budget(seconds)
+        if isinstance(topic, Chance):
+            answers, names = _values(self.part, topic, seconds / 4), ["probability"]
+        else:
+            answers, heading = _answers(network, topic, self.before), network.heading(topic[0])
+            names = [heading.title] if isinstance(heading, Parameter) else list(heading.states)
+        after = [self._solved(topic, *turn) for turn in budget.split(answers)]
         is_exact = self.before.exact and all(each.exact for each in after if each)
         gains = [self._narrowing(each) if each else 0.0 for each in after]
         if not any(gains):
             return None, is_exact
-        variable, best = network.heading(row[0]), int(np.argmax(gains))
-        answer = dict(zip(variable.states, answers[best].tolist(), strict=True))
-        if isinstance(variable, Parameter):
-            answer = {variable.title: answers[best].item(0)}
-        return Priority(variable.row_label(row[1]), gains[best], gains[0], answer, row), is_exact
+        best = int(np.argmax(gains))
+        answer = dict(zip(names, answers[best].tolist(), strict=False))
+        return Priority(_label(network, topic), gains[best], gains[0], answer, topic), is_exact
 
-    def _solved(self, row: Row, answer: Floats, seconds: float) -> inference.Bounds | None:
-        pinned, variable = self.part.copy(), self.part.heading(row[0])
-        pinned.set_table(variable.name, answer, variable.given(row[1]))
+    def _solved(self, topic: Topic, answer: Floats, seconds: float) -> inference.Bounds | None:
         try:
-            if row in self.part.expanded().snapshot().block_of:
-                pinned.constrain(*self.part.statements_on([row]))  # `set_table` dropped them.
+            pinned = self._pinned(topic, answer)
             return inference.probability(
                 pinned, self.event, self.evidence, tol=self.tol, time_limit=seconds
             )
         except (EvidenceError, ConflictError):
             return None  # The answer rules the evidence out, or misses its set by rounding.
+
+    def _pinned(self, topic: Topic, answer: Floats) -> CredalNetwork:
+        if isinstance(topic, Chance):
+            return self.part.with_statements([Expression({topic: 1.0}) == answer.item()])
+        linear = self.part.without_event_statements()
+        pinned, variable = linear.copy(), linear.heading(topic[0])
+        pinned.set_table(variable.name, answer, variable.given(topic[1]))
+        if topic in linear.expanded().snapshot().block_of:
+            pinned.constrain(*linear.statements_on([topic]))  # `set_table` dropped them.
+        events = self.part.event_statements
+        return pinned.with_statements(events) if events else pinned
 
     def _narrowing(self, after: inference.Bounds) -> float:
         """Return how much of the width is shown to be lost.

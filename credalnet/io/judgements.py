@@ -15,11 +15,10 @@ from credalnet.elicitation.editing import GAP, answered
 from credalnet.elicitation.language.documents import as_lines
 from credalnet.elicitation.language.scanner import masked, outside_brackets
 from credalnet.elicitation.language.wording import as_text
-from credalnet.elicitation.questionnaire import blank_form
+from credalnet.elicitation.questionnaire import Topic, blank_form
 from credalnet.errors import FormatError, LimitError, list_names
 from credalnet.io.loading import EXAMPLES
 from credalnet.model import CredalNetwork, Source
-from credalnet.model.constraints.system import Row
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -95,7 +94,7 @@ def _lines_of_sheet(path: PathLike) -> list[Source]:
 
 
 def write_questions(
-    network: CredalNetwork, path: PathLike, rows: Iterable[Row] | None = None
+    network: CredalNetwork, path: PathLike, rows: Iterable[Topic] | None = None
 ) -> None:
     """Write a blank questionnaire, which `credalnet.read` opens once it is filled in.
 

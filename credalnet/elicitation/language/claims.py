@@ -9,8 +9,9 @@ from dataclasses import replace
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from credalnet.elicitation.language.numbers import Number, numeral
+from credalnet.model.constraints.chances import simplest
 from credalnet.model.constructs.parameters import is_parameter
-from credalnet.model.events import Proposition
+from credalnet.model.events import Chance, Proposition
 from credalnet.model.expressions import Constraint, Entry, Expression, Source
 from credalnet.model.network import CredalNetwork
 from credalnet.model.variables import Variable
@@ -124,8 +125,11 @@ class Claim(NamedTuple):
 
     @property
     def wildcards(self) -> list[Variable]:
-        slots = filter(None, [*self.subject, *(self.unit or ())])
-        return list(dict.fromkeys(parent for slot in slots for parent in slot.wildcards))
+        return list(dict.fromkeys(parent for key in self._keys for parent in key.wildcards))
+
+    @property
+    def _keys(self) -> list[Slot | OpenChance]:
+        return [key for key in (*self.subject, *(self.unit or ())) if key]
 
     @property
     def size(self) -> int:
@@ -136,8 +140,7 @@ class Claim(NamedTuple):
 
     @property
     def _has_parameter(self) -> bool:
-        keys = [*self.subject, *(self.unit or ())]
-        return any(isinstance(key, Slot) and is_parameter(key.variable) for key in keys)
+        return any(isinstance(key, Slot) and is_parameter(key.variable) for key in self._keys)
 
     def cases(self, *forms: Form) -> Iterator[list[Expression]]:
         """Yield the forms with the wildcards filled in, for each of their joint states."""
@@ -161,11 +164,28 @@ class Claim(NamedTuple):
             sides = [side for side in sides if math.isfinite(side[0])]
             forms = [weighted_sum((1.0, self.subject), (-ratio, self.unit)) for ratio, _ in sides]
             ranges = [limits for _, limits in sides]
-        return [
+        constraints = [
             replace(form.between(low, high), source=source)
             for case in self.cases(*forms)
             for form, (low, high) in zip(case, ranges, strict=True)
         ]
+        for key in (key for key in self._keys if isinstance(key, OpenChance)):
+            return [simplest(each, key.network.variable) for each in constraints]
+        return constraints
+
+    def with_linear_odds(self) -> Claim:
+        """Turn a range for the odds of table entries into a ratio of those, which is linear."""
+        if self.unit or len(self._keys) != 1:
+            return self
+        (key,) = self._keys
+        if not (isinstance(key, OpenChance) and key.is_odds):
+            return self
+        chance = key._replace(is_odds=False)
+        if Chance in map(type, chance.filled(dict.fromkeys(key.wildcards, 0)).terms):
+            return self
+        against = chance._replace(event=~key.event)
+        subject: Form = {chance: self.subject[key], against: self.subject.get(None, 0.0)}
+        return self._replace(subject=subject, unit={against: 1.0})
 
 
 def _fill(form: Form, states: dict[Variable, int]) -> Expression:

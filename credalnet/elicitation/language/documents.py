@@ -156,6 +156,6 @@ class _Reader:
                     f"at {source}"
                 )
             for constraint in claim.constraints(source):
-                if not (constraint.terms or constraint.lower <= 0 <= constraint.upper):
+                if not (constraint.quantity.terms or constraint.lower <= 0 <= constraint.upper):
                     scanner.fail("this can never hold, whatever the probabilities", 0)
                 self.constraints.append(constraint)

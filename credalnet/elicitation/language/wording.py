@@ -20,12 +20,15 @@ from credalnet.elicitation.language.sentences import recover_claims
 from credalnet.errors import LimitError
 from credalnet.model.constraints.system import System, sentences_of
 from credalnet.model.constructs.parameters import Parameter, is_parameter
-from credalnet.model.expressions import Constraint, Entry, Source, written_sum
+from credalnet.model.events import Chance
+from credalnet.model.expressions import Constraint, Entry, EventConstraint, Source, written_sum
 from credalnet.model.network import CredalNetwork
 from credalnet.model.variables import Variable
 
 
-def _entry_label(system: System, entry: Entry) -> str:
+def _entry_label(system: System, entry: Entry | Chance) -> str:
+    if isinstance(entry, Chance):
+        return entry.written(quote)
     variable = cast(Variable, system.tables[entry.variable].heading)
     row, state = divmod(entry.position, len(variable.states))
     return label(variable, state, variable.given(row))
@@ -35,14 +38,16 @@ def sentence_for(system: System, constraint: Constraint) -> str:
     """Write a constraint in the language, without loss."""
     if (formula := _formula(system, constraint)) is not None:
         return formula
-    largest = max(map(abs, constraint.terms.values()), default=0.0)
-    scale = largest if largest * len(constraint.terms) > MAX_NUMBER else 1.0
-    weights = {entry: weight / scale for entry, weight in constraint.terms.items()}
+    terms = constraint.quantity.terms
+    largest = max(map(abs, terms.values()), default=0.0)
+    scale = largest if largest * len(terms) > MAX_NUMBER else 1.0
+    weights = {entry: weight / scale for entry, weight in terms.items()}
     text = written_sum(((w, _entry_label(system, entry)) for entry, w in weights.items()), _exact)
     # A bound that no probabilities could reach says nothing, and the language may refuse it.
     lower, upper = constraint.lower / scale, constraint.upper / scale
-    lower = -math.inf if lower < sum(min(weight, 0) for weight in weights.values()) else lower
-    upper = math.inf if upper > sum(max(weight, 0) for weight in weights.values()) else upper
+    reaches = [w * (math.inf if getattr(t, "is_odds", False) else 1) for t, w in weights.items()]
+    lower = -math.inf if lower < sum(min(reach, 0) for reach in reaches) else lower
+    upper = math.inf if upper > sum(max(reach, 0) for reach in reaches) else upper
     if lower == upper:
         return f"{text} = {_exact(lower)}"
     if lower == -math.inf:
@@ -54,6 +59,8 @@ def sentence_for(system: System, constraint: Constraint) -> str:
 
 def _formula(system: System, constraint: Constraint) -> str | None:
     """Write an equation between one entry and parameters with the entry on its own."""
+    if isinstance(constraint, EventConstraint):
+        return None
     own = [entry for entry in constraint.terms if not is_parameter(entry.variable)]
     weights = list(constraint.terms.values())
     if constraint.lower != constraint.upper or not len(weights) > len(own) == 1:
@@ -102,7 +109,7 @@ def as_text(network: CredalNetwork) -> str:
     system = network.system()
     lines = [f"# {' '.join(note.split())}" for note in network.notes] + declare(network) + [""]
     stated = list(itertools.islice(stated_constraints(system), MAX_TERMS + 1))
-    if sum(len(constraint.terms) for constraint in [*stated, *network.statements]) > MAX_TERMS:
+    if sum(len(each.quantity.terms) for each in [*stated, *network.statements]) > MAX_TERMS:
         raise LimitError(f"as sentences the network passes {MAX_TERMS:,} terms; save it as JSON")
     lines += [sentence_for(system, constraint) for constraint in stated]
     lines += statement_lines(network)
@@ -124,5 +131,5 @@ def statement_lines(network: CredalNetwork) -> list[str]:
             lines.append(source.text)
         else:
             remark = f"  # {' '.join(source.text.split())}" if source.text else ""
-            lines += [sentence_for(system, c) + remark for c in sentence if c.terms]
+            lines += [sentence_for(system, c) + remark for c in sentence if c.quantity.terms]
     return lines

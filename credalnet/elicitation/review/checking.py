@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +14,15 @@ from credalnet.elicitation.experts import conjoined
 from credalnet.elicitation.language.documents import Judgements, compile_lines
 from credalnet.elicitation.language.rewording import worded
 from credalnet.elicitation.language.scales import Scale
-from credalnet.elicitation.review.conflicts import Conflict, diagnose
+from credalnet.elicitation.review.conflicts import Conflict, Diagnosis, diagnose
+from credalnet.elicitation.review.readings import Reading, readings, void_sentences
 from credalnet.elicitation.review.redundancy import redundant_sentences
-from credalnet.elicitation.review.repair import Change
+from credalnet.elicitation.review.repair import Change, applied
 from credalnet.errors import ConflictError
-from credalnet.model.constraints.system import sentences_of
+from credalnet.inference.budget import Budget
+from credalnet.model.constraints.system import Group, flatten, sentences_of
 from credalnet.model.constructs.parameters import Parameter
-from credalnet.model.expressions import Constraint, Source
+from credalnet.model.expressions import Constraint, EventConstraint, Source
 from credalnet.model.network import CredalNetwork
 from credalnet.polytopes.intervals import ROUNDING
 
@@ -43,11 +46,21 @@ class Review(Result):
     conflicts : tuple of Conflict
         Up to 20, of which no two share a sentence.
     repair : tuple of Change
-        The least change of numbers that removes every conflict.
+        The least change of numbers that removes every conflict. Among statements on events, it is
+        the least change of one sentence in each conflict.
     redundant : tuple of Source
         Sentences that can all be left out together without widening any set.
     vacuous : tuple of str
         Rows that could still be any distribution, as in ``P(lung | smoke=no)``.
+    readings : tuple of (Source, str)
+        Each sentence that is not about table entries, and how it was read: as an average over a
+        parent that it omits, for instance.
+    void : tuple of (Source, str)
+        Sentences that seem to hold only because their condition cannot happen.
+    undecided : tuple of Source
+        Sentences of which the time was too short to tell whether they add anything.
+    consistent : bool or None
+        Whether the judgements can all hold as they stand, or None if that is undecided.
     """
 
     network: CredalNetwork
@@ -55,12 +68,12 @@ class Review(Result):
     repair: tuple[Change, ...]
     redundant: tuple[Source, ...]
     vacuous: tuple[str, ...]
+    readings: tuple[Reading, ...]
+    void: tuple[Reading, ...]
+    undecided: tuple[Source, ...]
+    consistent: bool | None
     _reviewed: CredalNetwork = field(compare=False)
-
-    @property
-    def consistent(self) -> bool:
-        """Whether the judgements can all hold as they stand."""
-        return not self.conflicts
+    _sentence_count: int
 
     def intervals(self) -> list[tuple[str, float, float]]:
         """List each entry with the least and the greatest value that the judgements leave it."""
@@ -77,12 +90,11 @@ class Review(Result):
     def to_dict(self) -> dict[str, Any]:
         """Return the conflicts and their repair, or if there is none, the other findings."""
         if self.conflicts:
-            conflicts, repair = plain(self.conflicts), plain(self.repair)
-            return {"consistent": False, "conflicts": conflicts, "repair": repair}
+            parts = ["consistent", "conflicts", "repair", "readings"]
+            return {part: plain(getattr(self, part)) for part in parts}
+        parts = ["consistent", "redundant", "vacuous", "readings", "void", "undecided"]
         return {
-            "consistent": True,
-            "redundant": plain(self.redundant),
-            "vacuous": list(self.vacuous),
+            **{part: plain(getattr(self, part)) for part in parts},
             "intervals": [dict(zip(_COLUMNS, each, strict=True)) for each in self.intervals()],
         }
 
@@ -93,24 +105,33 @@ class Review(Result):
         return pd.DataFrame(self.intervals(), columns=_COLUMNS).set_index("entry")
 
     def view(self) -> View:
+        read = _listing("Sentences that are not about table entries", self.readings)
         if self.conflicts:
             title = f"The judgements conflict in {_count(len(self.conflicts), 'place')}."
-            return View(title, remarks=list(self._conflict_lines()))
-        sentences = _count(len(sentences_of(self._reviewed.statements)), "sentence")
+            return View(title, remarks=[*self._conflict_lines(), *read])
+        sentences = _count(self._sentence_count, "sentence")
         variables = _count(len(self._reviewed.variables), "variable")
         return View(
-            f"No conflict among {sentences} on {variables}.",
+            f"No conflict among {sentences} on {variables}."
+            if self.consistent
+            else f"Undecided: time ran out before {sentences} were shown to fit or to conflict.",
             _COLUMNS,
             self.intervals(),
             [
+                *read,
+                *_listing("Sentences that hold only if their condition cannot happen", self.void),
                 *_listing("Sentences that add nothing", self.redundant),
+                *_listing("Undecided whether these add anything", self.undecided),
                 *_listing("Rows that could still be anything", self.vacuous),
             ],
         )
 
     def _conflict_lines(self) -> Iterator[str]:
         for number, conflict in enumerate(self.conflicts, 1):
-            yield f"Conflict {number}: without any one of these, the rest can hold."
+            if conflict.minimal:
+                yield f"Conflict {number}: without any one of these, the rest can hold."
+            else:
+                yield f"Conflict {number}: these cannot all hold. Whether fewer can is undecided."
             proposals = {change.sentence: change.proposal for change in conflict.alternatives}
             for sentence in conflict.sentences:
                 yield f"  {sentence}"
@@ -127,6 +148,7 @@ def check(
     *,
     scale: str | Scale = "default",
     expert: str | None = None,
+    time_limit: float | None = 10.0,
 ) -> Review:
     """Review a network's sentences, and any further ones. A conflict is reported, not raised.
 
@@ -136,6 +158,9 @@ def check(
         Several experts' networks are reviewed as their conjunction.
     judgements, scale, expert
         As for `assess`.
+    time_limit : float
+        Seconds for the searches that statements on events need. What they leave open is reported
+        as undecided. Sentences on table entries alone are always decided.
 
     Examples
     --------
@@ -144,35 +169,65 @@ def check(
     >>> [change.proposal for change in review.conflicts[0].alternatives]
     ['P(rain=yes) is between 0.6 and 0.9', 'P(rain=no) >= 34%']
     """
+    budget = Budget(time_limit)
     network, constraints = conjoined(network) if isinstance(network, Mapping) else (network, [])
     network, further, unrolling = compile_lines(network, judgements, scale, expert)
-    constraints += further
-    conflicts: list[Conflict] = []
-    repair: list[Change] = []
-    try:
-        network.constrain(*constraints)
-    except ConflictError:
-        conflicts, repair = diagnose(network, constraints)
-        changed: dict[Source | None, Sequence[Constraint]] = {
-            change.sentence: change.constraints for change in repair
-        }
-        sentences = sentences_of(worded(network.system(), [*network.statements, *constraints]))
-        network = network.without_statements()
-        network.constrain(*(c for s in sentences for c in changed.get(s[0].source, s)))
+    network, (conflicts, repair, is_decided) = _repaired(network, constraints + further, budget)
+    consistent = False if conflicts else is_decided or None
+    # No search is spent on a network that is not the user's, or that may not exist.
+    is_searched = bool(consistent and network.event_statements)
+    void = void_sentences(network, Budget(budget.left / 4)) if is_searched else []
+    redundant, undecided = _redundant(network, budget if is_searched else None)
+    reviewed = network if is_searched else network.without_event_statements()
     return Review(
         unrolling.applied_to(network) if unrolling else network,
         tuple(conflicts),
         tuple(repair),
-        tuple(
-            source for sentence in redundant_sentences(network) if (source := sentence[0].source)
-        ),
+        tuple(source for sentence in redundant if (source := sentence[0].source)),
         tuple(
             heading.row_label(row)
             for heading, _ in network.system().stated_rows()
-            for row in vacuous_rows(network, heading.name)
+            for row in vacuous_rows(reviewed, heading.name)
         ),
-        network,
+        tuple(readings(network)),
+        tuple(void),
+        tuple(source for sentence in undecided if (source := sentence[0].source)),
+        consistent,
+        reviewed,
+        len(sentences_of(network.statements)),
     )
+
+
+def _repaired(
+    network: CredalNetwork, constraints: list[Constraint], budget: Budget
+) -> tuple[CredalNetwork, Diagnosis]:
+    """Add constraints to a network, with the changes that any conflicts call for."""
+    if not (network.event_statements or EventConstraint in map(type, constraints)):
+        with suppress(ConflictError):
+            network.constrain(*constraints)
+            return network, Diagnosis()
+    found = diagnose(network, constraints, budget)
+    if not found.repair:
+        return network.with_statements(constraints), found
+    sentences = sentences_of(worded(network.system(), [*network.statements, *constraints]))
+    mended = flatten(applied(sentences, found.repair))
+    return network.without_statements().with_statements(mended), found
+
+
+def _redundant(network: CredalNetwork, budget: Budget | None) -> tuple[Group, Group]:
+    """Return the sentences that add nothing, and those of which it is undecided."""
+    idle = redundant_sentences(network.without_event_statements())
+    if not network.event_statements:
+        return idle, []
+    from credalnet.elicitation.review.searches import Searches, is_on_events
+
+    sentences = sentences_of(worded(network.system(), network.statements))
+    known = {sentence[0].source for sentence in idle}
+    known -= {sentence[0].source for sentence in sentences if is_on_events(sentence)}
+    rest = [sentence for sentence in sentences if sentence[0].source not in known]
+    more, undecided = Searches(network.without_statements(), budget or Budget(0)).redundant(rest)
+    known |= {sentence[0].source for sentence in more}
+    return [sentence for sentence in sentences if sentence[0].source in known], undecided[::-1]
 
 
 def vacuous_rows(network: CredalNetwork, name: str) -> list[int]:

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from credalnet.elicitation.language.phrases.entries import Vocabulary
 from credalnet.elicitation.language.rewording import worded
-from credalnet.elicitation.review.repair import Change, least_change
+from credalnet.elicitation.relevance import relevant_part
+from credalnet.elicitation.review.repair import MAX_ALTERNATIVES, Change, least_change
+from credalnet.errors import list_names
+from credalnet.inference.budget import Budget
 from credalnet.model.constraints.conflicts import find_conflict, stated_sets
 from credalnet.model.constraints.system import (
     Group,
@@ -17,11 +21,10 @@ from credalnet.model.constraints.system import (
     flatten,
     sentences_of,
 )
-from credalnet.model.expressions import Constraint, Source
+from credalnet.model.expressions import Constraint, EventConstraint, Source
 from credalnet.model.network import CredalNetwork
 
 MAX_CONFLICTS = 20
-_MAX_ALTERNATIVES = 8
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,15 @@ class Conflict:
         What the network's own tables say of the rows in question. These are never changed.
     alternatives : tuple of Change
         Changes of a single sentence, each as small as can be, any one of which is enough.
+    minimal : bool
+        False if it is undecided whether fewer of the sentences would conflict too.
     """
 
     sentences: tuple[Source, ...]
     stated_sets: tuple[str, ...]
     alternatives: tuple[Change, ...]
     constraints: tuple[Constraint, ...] = field(repr=False, compare=False)
+    minimal: bool = True
 
     def __str__(self) -> str:
         parts = [*map(str, self.sentences), *self.stated_sets]
@@ -48,15 +54,44 @@ class Conflict:
         return "\n  ".join([heading, *parts])
 
 
+class Diagnosis(NamedTuple):
+    """Conflicts, their repair, and whether the sentences outside them were shown to fit."""
+
+    conflicts: Sequence[Conflict] = ()
+    repair: Sequence[Change] = ()
+    is_decided: bool = True
+
+
 def diagnose(
-    network: CredalNetwork, constraints: Sequence[Constraint]
-) -> tuple[list[Conflict], list[Change]]:
+    network: CredalNetwork, constraints: Sequence[Constraint], budget: Budget
+) -> Diagnosis:
     """Return conflicts that share no sentence, and the least change that repairs every conflict.
 
-    The constraints are to be added to the network, whose own sentences take part too.
+    The constraints are to be added to the network, whose own sentences take part too. Only
+    statements on events are searched within the `budget`. Their conflicts are repaired, but not
+    listed, while the linear constraints have some of their own.
     """
+    said = worded(network.system(), [*network.statements, *constraints])
+    linear = [each for each in said if not isinstance(each, EventConstraint)]
+    conflicts, repair = _among_entries(network, sentences_of(linear))
+    is_decided = True
+    if len(linear) < len(said):
+        from credalnet.elicitation.review.searches import Searches
+
+        changed, bare = {change.sentence for change in repair}, network.without_statements()
+        base = bare.with_statements([each for change in repair for each in change.constraints])
+        rest = sentences_of(each for each in said if each.source not in changed)
+        found, more, is_decided = Searches(base, budget).settle(rest)
+        conflicts = conflicts or [_among_events(bare, *each) for each in found[:MAX_CONFLICTS]]
+        repair += more
+    position = {source: at for at, source in enumerate(dict.fromkeys(c.source for c in said))}
+    conflicts.sort(key=lambda conflict: position[conflict.sentences[0]])
+    repair.sort(key=lambda change: position[change.sentence])
+    return Diagnosis(conflicts, repair, is_decided)
+
+
+def _among_entries(network: CredalNetwork, sentences: Group) -> tuple[list[Conflict], list[Change]]:
     system, vocabulary = network.system(), Vocabulary(network)
-    sentences = sentences_of(worded(system, [*network.statements, *constraints]))
     conflicts: list[Conflict] = []
     repair: list[Change] = []
     for batch in batches(system.linked([s for s in sentences if system.rows_of(s)]), len):
@@ -66,9 +101,27 @@ def diagnose(
                 conflicts += [_describe(system, vocabulary, conflict, rest) for conflict in found]
                 if found or find_conflict(system, flatten(group)):
                     repair += least_change(system, vocabulary, group, []) or []
-    position = {sentence[0].source: number for number, sentence in enumerate(sentences)}
-    conflicts.sort(key=lambda conflict: position[conflict.sentences[0]])
-    return conflicts, sorted(repair, key=lambda change: position[change.sentence])
+    return conflicts, repair
+
+
+def _among_events(
+    bare: CredalNetwork, conflict: Group, minimal: bool, alternatives: list[Change]
+) -> Conflict:
+    constraints = flatten(conflict)
+    system = relevant_part(bare.with_statements(constraints), []).system()
+    tables = ((heading, system.tables[heading.name]) for heading, _ in system.stated_rows())
+    stated = dict.fromkeys(
+        getattr(heading, "effect", None) or getattr(heading, "title", heading.name)
+        for heading, table in tables
+        if table.lower.any() or (table.upper < 1).any()
+    )
+    return Conflict(
+        tuple(source for sentence in conflict if (source := sentence[0].source)),
+        (f"the stated sets of {list_names(stated)}",) if stated else (),
+        tuple(alternatives),
+        tuple(constraints),
+        minimal,
+    )
 
 
 def _disjoint_conflicts(system: System, group: Group, most: int) -> tuple[list[Group], Group]:
@@ -85,7 +138,7 @@ def _describe(
     system: System, vocabulary: Vocabulary, conflict: list[Sentence], rest: Group
 ) -> Conflict:
     alternatives: list[Change] = []
-    for sentence in conflict if len(conflict) <= _MAX_ALTERNATIVES else ():
+    for sentence in conflict if len(conflict) <= MAX_ALTERNATIVES else ():
         others = [other for other in conflict if other is not sentence]
         alternatives += least_change(system, vocabulary, [sentence], others + rest) or []
     constraints = flatten(conflict)

@@ -7,7 +7,7 @@ the sum of the slacks. That measure moves few numbers, where a sum of squares wo
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -21,9 +21,12 @@ from credalnet.elicitation.language.phrases.entries import Vocabulary
 from credalnet.elicitation.language.sentences import recover_claims
 from credalnet.errors import CredalError
 from credalnet.model.constraints.conflicts import find_conflict
-from credalnet.model.constraints.system import Sentence, System, flatten
+from credalnet.model.constraints.system import Group, Sentence, System, flatten
 from credalnet.model.expressions import Constraint, Entry, Expression, Source
 from credalnet.polytopes.lp import FEASIBILITY
+
+MAX_ALTERNATIVES = 8
+"""A conflict of more sentences is not tried with a change of each."""
 
 _RATIO_STEPS = 20
 _TIE_BREAK = 1e-6
@@ -42,8 +45,16 @@ class Change:
         return f"{self.sentence}  ->  {self.proposal or 'withdraw it'}"
 
 
+def applied(sentences: Group, changes: Sequence[Change]) -> Group:
+    """Return sentences with some changes made."""
+    changed: dict[Source | None, Sentence] = {
+        change.sentence: list(change.constraints) for change in changes
+    }
+    return [new for old in sentences if (new := changed.get(old[0].source, old))]
+
+
 @dataclass(eq=False)
-class _Limit:
+class Limit:
     """One end of a range that a repair may move: the low end has the sign 1, and the high -1."""
 
     claims: list[Claim]
@@ -60,14 +71,13 @@ class _Limit:
     def room(self) -> float:
         return self.value - self.dial.floor if self.sign > 0 else math.inf
 
-    def fit(self, point: dict[Entry, float]) -> None:
-        """Move as near to the stated number as the point allows."""
-        ratios = [self.stated]
-        for claim in self.claims:
-            for subject, unit in claim.cases(claim.subject, claim.unit or {None: 1.0}):
-                above, below = _at(subject, point), _at(unit, point)
-                if below > 0:
-                    ratios.append(above / below)
+    def cases(self) -> list[list[Expression]]:
+        """List what it limits, as a subject over a unit, for each state of any wildcards."""
+        return [case for c in self.claims for case in c.cases(c.subject, c.unit or {None: 1.0})]
+
+    def fit(self, values: Iterable[float]) -> None:
+        """Move as near to the stated number as some values of the `cases` allow."""
+        ratios = [self.stated, *values]
         self.value = max(min(ratios), self.dial.floor) if self.sign > 0 else max(ratios)
         self.value = float(numeral(self.value))
 
@@ -80,15 +90,15 @@ class _Limit:
             self.value = float(numeral(self.sign * steps / scale))
 
 
-class _Movable(NamedTuple):
+class Movable(NamedTuple):
     """A sentence as the constraints that no number governs, and the limits that can move."""
 
     source: Source
     rigid: list[Constraint]
-    limits: list[_Limit]
+    limits: list[Limit]
 
     @classmethod
-    def of(cls, sentence: Sentence, vocabulary: Vocabulary) -> _Movable:
+    def of(cls, sentence: Sentence, vocabulary: Vocabulary) -> Movable:
         source = sentence[0].source
         assert source is not None
         by_dial: dict[Dial | None, list[Claim]] = {}
@@ -96,7 +106,7 @@ class _Movable(NamedTuple):
             by_dial.setdefault(claim.dial, []).append(claim)
         rigid = flatten(claim.constraints(source) for claim in by_dial.get(None, []))
         limits = [
-            _Limit(claims, dial, sign, end, end)
+            Limit(claims, dial, sign, end, end)
             for dial, claims in by_dial.items()
             for sign, end in ((1, claims[0].low), (-1, claims[0].high))
             if dial and math.isfinite(end)
@@ -132,18 +142,18 @@ def least_change(
 
     A sentence is withdrawn, the latest first, only where no change of numbers is enough.
     """
-    drafts = [_Movable.of(sentence, vocabulary) for sentence in movable]
+    drafts = [Movable.of(sentence, vocabulary) for sentence in movable]
     withdrawn: list[Change] = []
 
-    def conflict(constraints_of: Callable[[_Movable], list[Constraint]]) -> list[Constraint]:
+    def conflict(constraints_of: Callable[[Movable], list[Constraint]]) -> list[Constraint]:
         constraints = flatten([*fixed, *map(constraints_of, drafts)])
         return find_conflict(system, constraints) if system.rows_of(constraints) else []
 
     while True:
-        if not (blamed := conflict(_Movable.loosest)):
+        if not (blamed := conflict(Movable.loosest)):
             _move_limits(system, flatten(fixed), drafts)
             # Some conflicts outlast any ratio, as when its lower part has to be 0.
-            if not (blamed := conflict(_Movable.current)):
+            if not (blamed := conflict(Movable.current)):
                 return [draft.change() for draft in drafts if draft.has_moved] + withdrawn
         sources = {constraint.source for constraint in blamed}
         if not (culprits := [draft for draft in drafts if draft.source in sources]):
@@ -154,7 +164,7 @@ def least_change(
         drafts = [draft for draft in drafts if draft is not culprit]
 
 
-def _move_limits(system: System, fixed: list[Constraint], drafts: list[_Movable]) -> None:
+def _move_limits(system: System, fixed: list[Constraint], drafts: list[Movable]) -> None:
     rigid = fixed + flatten(draft.rigid for draft in drafts)
     limits = [limit for draft in drafts for limit in draft.limits]
     for limit in limits:
@@ -170,7 +180,7 @@ def _move_limits(system: System, fixed: list[Constraint], drafts: list[_Movable]
         limit.round()
 
 
-def _sharpen_ratio(system: System, rigid: list[Constraint], limit: _Limit) -> None:
+def _sharpen_ratio(system: System, rigid: list[Constraint], limit: Limit) -> None:
     """Move a ratio back as far as it can go, by Dinkelbach's iteration."""
     for _ in range(_RATIO_STEPS):
         before = limit.value
@@ -181,8 +191,8 @@ def _sharpen_ratio(system: System, rigid: list[Constraint], limit: _Limit) -> No
 
 
 def _relax(
-    system: System, rigid: list[Constraint], limits: list[_Limit], tightening: bool = False
-) -> list[_Limit]:
+    system: System, rigid: list[Constraint], limits: list[Limit], tightening: bool = False
+) -> list[Limit]:
     """Minimise the sum of the slacks, and move and return the limits that have one.
 
     When `tightening`, a slack moves its limit back instead, and the sum is maximised.
@@ -218,7 +228,8 @@ def _relax(
     point = dict(zip(system.entries_of(rows), solution.tolist(), strict=False))
     moved = [x for x, slack in zip(limits, solution[width:], strict=True) if slack > 0]
     for limit in moved:
-        limit.fit(point)
+        parts = ([_at(each, point) for each in case] for case in limit.cases())
+        limit.fit(above / below for above, below in parts if below > 0)
     return moved
 
 

@@ -26,17 +26,22 @@ function candidates(before) {
   const names = state.layout.cards.map((card) => card.name);
   const outline = before.replace(/"[^"]*"/g, (name) => "_".repeat(name.length));
   if (/[#:]|^\s*(variable|parameter)s?\s/.test(outline)) return ["", []];
-  const opening = /(?<=\b(?:P|strength|leak))\([^()]*$/i.exec(outline);
+  // Brackets that are closed within an event, and those that are still open, do not end it.
+  const flat = outline.replace(/(?<!\b(?:P|odds|strength|leak))\([^()]*\)?/gi, (part) =>
+    part.replace(/[()]/g, " "),
+  );
+  const opening = /(?<=\b(?:P|odds|strength|leak))\([^()]*$/i.exec(flat);
   const stateNext = STATE_NEXT.exec(before),
     owner = stateNext && cardNamed(stateNext[1]);
   if (owner) return [stateNext[2], owner.states.map((each) => [written(each)])];
   if (opening) {
     const inside = before.slice(opening.index + 1);
     const child = opening[0].includes("|") && cardNamed(new RegExp(NAME).exec(inside)?.[0]);
-    const fitting = child
-      ? child.parents.filter((name) => !inside.includes(` ${written(name)}=`))
-      : names;
-    if (!/[(|,]\s*("[^"]*|[^\s,|()]*)$/.test(before)) return ["", []];
+    // Any variable may be a condition, but the parents that are still missing come first.
+    const fitting = [...new Set([...(child?.parents ?? []), ...names])].filter(
+      (name) => !child || (name !== child.name && !inside.includes(` ${written(name)}=`)),
+    );
+    if (!/([(|,]|\b(and|or|not)\s)\s*("[^"]*|[^\s,|()]*)$/.test(before)) return ["", []];
     return [NAME_NEXT.exec(inside)?.[1] ?? "", fitting.map((name) => [`${written(name)}=`])];
   }
   const words = /\)\s+is\s+(?:at (?:least|most)\s+|.*\sto\s+)?([a-z ]*)$/i.exec(before);

@@ -53,12 +53,14 @@ const lineLink = ({ line, column }) =>
     `Line ${line}`,
   );
 
+const quoted = (said) => [lineLink(said), " ", h("code", {}, said.text)];
+
 const faultOf = (fault) => h("p", {}, lineLink(fault), " ", sentence(fault.reason));
 
 const proposed = (change) =>
   change.proposal ? ["would fit as ", h("code", {}, change.proposal)] : "could be withdrawn";
 
-function conflictOf({ sentences, stated_sets: stated, alternatives }, number) {
+function conflictOf({ sentences, stated_sets: stated, alternatives, minimal }, number) {
   const entry = (said) => {
     const at = alternatives.findIndex((change) => change.sentence.line === said.line);
     const onclick = () => act("repair", { conflict: number, alternative: at });
@@ -90,6 +92,7 @@ function conflictOf({ sentences, stated_sets: stated, alternatives }, number) {
         ? "These cannot all hold. Any one change is enough."
         : "These cannot all hold.",
     ),
+    !minimal && h("p.quiet", {}, "It is undecided whether fewer of them would conflict too."),
     sentences.map(entry),
     stated.map((line) =>
       h("div.sentence", {}, h("span.quiet", {}, "From the tables: "), h("code", {}, line)),
@@ -115,7 +118,7 @@ const review = worker("review");
 
 $("review").onclick = async () => {
   const body = h("div", {}, h("p.quiet", {}, "Checking…"));
-  review("", ({ error, redundant, vacuous, hidden }) => {
+  review("", ({ error, isDecided, readings, redundant, undecided, vacuous, hidden }) => {
     if (error) return fill(body, h("p.error", {}, sentence(error)));
     const listing = (title, items) => [
       h("h3", {}, title),
@@ -129,10 +132,14 @@ $("review").onclick = async () => {
     ];
     fill(
       body,
-      listing(
-        "Sentences that add nothing to the others",
-        redundant.map((said) => [lineLink(said), " ", h("code", {}, said.text)]),
-      ),
+      !isDecided && h("p.error", {}, "It is undecided whether the sentences can all hold."),
+      readings.length &&
+        listing(
+          "Sentences that are not about table entries",
+          readings.map((each) => [...quoted(each.sentence), `: ${each.meaning}`]),
+        ),
+      listing("Sentences that add nothing to the others", redundant.map(quoted)),
+      undecided.length && listing("Undecided whether these add anything", undecided.map(quoted)),
       listing(
         "Rows that could still be anything",
         vacuous.map((row) => h("code", {}, row)),

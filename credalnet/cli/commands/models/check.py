@@ -44,28 +44,27 @@ def check(
         typer.Option(help="Read each file as one expert's whole network, and join them this way."),
     ] = None,
     time_limit: Annotated[
-        float, typer.Option(help="Seconds, after which a set around the hull is used.")
+        float, typer.Option(help="Seconds for the hull, or for statements on events.")
     ] = 10.0,
     as_json: options.Json = False,
 ) -> int:
     """Find conflicts and their repair, idle sentences, open rows and the implied intervals."""
-    if combine != Way.hull:
-        refuse_idle("without --combine hull", "--time-limit")
-    review = _combined(files, combine, time_limit) if combine else _pooled(files)
+    options.refuse_overwriting(files, [output])
+    review = _combined(files, combine, time_limit) if combine else _pooled(files, time_limit)
     if not review.network.variables:
         raise cn.FormatError("no variable is declared, as 'variable smoke: yes, no' would")
-    if output and review.consistent:
+    if output and not review.conflicts:
         cn.write(review.network, output)
     print_results(review, as_json=as_json)
-    if output and not review.consistent:
+    if output and review.conflicts:
         print(f"credalnet: the judgements conflict, so {output} was not written", file=sys.stderr)
-    return 0 if review.consistent else CONFLICT_STATUS
+    return CONFLICT_STATUS if review.conflicts else 0
 
 
 def _combined(files: list[str], way: Way, time_limit: float) -> Review:
     experts = {file: options.load_network(file) for file in files}
     if way == Way.conjunction:
-        return cn.elicitation.check(experts)
+        return cn.elicitation.check(experts, time_limit=time_limit)
     with progress_bar("Combining") as progress:
         hull = cn.elicitation.combine(experts, "hull", time_limit=time_limit, progress=progress)
     for note in hull.notes:
@@ -73,7 +72,7 @@ def _combined(files: list[str], way: Way, time_limit: float) -> Review:
     return cn.elicitation.check(hull)
 
 
-def _pooled(files: list[str]) -> Review:
+def _pooled(files: list[str], time_limit: float) -> Review:
     """Review the lines of all the files as one text, unless that changes what one of them says."""
     from credalnet.elicitation.language.documents import compile_lines
     from credalnet.io.registry import format_of
@@ -86,7 +85,8 @@ def _pooled(files: list[str]) -> Review:
         if format_of(file) not in _JUDGEMENTS:
             raise cn.FormatError(f"{file}: after the first, files must be .credal files or sheets")
     texts = [cn.io.read_judgements(file) for file in files]
-    review = cn.elicitation.check(network, [line for text in texts for line in text])
+    lines = [line for text in texts for line in text]
+    review = cn.elicitation.check(network, lines, time_limit=time_limit)
     on_events = {each.source for each in review.network.event_statements}
     for text in texts if on_events and len(texts) > 1 else ():
         try:

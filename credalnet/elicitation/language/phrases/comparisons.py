@@ -62,7 +62,7 @@ def read_comparison(scanner: Scanner, vocabulary: Vocabulary, scale: Scale | Non
         ends = (sides[0], sides[-1]) if all(senses) or len(senses) == 1 else ()
         claims = [_compare(scanner, left, right, sense, ends) for (left, right), sense in pairs]
     scanner.end()
-    return claims
+    return [claim.with_linear_odds() for claim in claims]
 
 
 def _sense(greater: object, less: object) -> int:

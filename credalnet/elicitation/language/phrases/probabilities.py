@@ -39,7 +39,7 @@ class _Atom(NamedTuple):
 
 
 class _Shorthand(NamedTuple):
-    """What stands for the parents that a condition does not name: ``*``, or that they are absent."""
+    """What a condition says of the parents that it does not name: ``*``, or that all are absent."""
 
     is_star: bool
     at: int
