@@ -27,6 +27,9 @@ _SOUND = [
     "smoke raises lung by at least 20% when age=old",
     "age=old and smoke have a negative synergy on lung",
     "lung has no effect on xray",
+    "P(lung=yes or not (xray=no, age=old or young) | smoke=*) <= 9 in 10",
+    "odds(lung=yes | smoke=yes) / odds(lung=yes | no other cause, age=old) in [2, 3]",
+    "P(xray=yes) is 1/1,000 within a factor of 3",
     "variable extra: a, b",
     "smoke, age -> lung",
     "word rare: between 0 and 2%",
@@ -86,6 +89,30 @@ def random_judgements(rng, count, points, *, across_tables=True):
         ][kind]
         sentences.append(text)
         verdicts.append(margin >= -1e-12)
+    return sentences, np.array(verdicts)
+
+
+def event_judgements(rng, points):
+    """Return sentences about any events of `CHAIN`, and for each the points at which it holds."""
+    a, true, false = points
+    b = a * true + (1 - a) * false
+    entries = dict(zip(_ENTRIES, points, strict=True))
+    odds_ratio = true / (1 - true) / (false / (1 - false))
+    others = {
+        "P(b=yes)": b,
+        "P(a=yes | b=yes)": a * true / b,
+        "P(a=no | b=no)": (1 - a) * (1 - false) / (1 - b),
+        "P(a=yes, b=no)": a * (1 - true),
+        "P(a=yes or b=yes)": a + (1 - a) * false,
+        "P(b=yes) / P(a=yes)": b / a / 4,
+        "odds(b=yes | a=yes) / odds(b=yes | a=no)": odds_ratio / 4,
+    }
+    sentences, verdicts = [], []
+    for subject in [*entries, *rng.choice(list(others), rng.integers(1, 4))]:
+        low, high = np.sort(rng.choice(np.arange(1, 20), 2, replace=False)) / 20
+        value, scale = (entries | others)[subject], 4 if "/" in subject else 1
+        sentences.append(f"{subject} in [{scale * low:g}, {scale * high:g}]")
+        verdicts.append((low - 1e-12 <= value) & (value <= high + 1e-12))
     return sentences, np.array(verdicts)
 
 

@@ -251,18 +251,8 @@ def test_names_as_people_type_them():
 
 
 REFUSALS = [
-    (
-        "P(xray=yes) >= 0.1",
-        1,
-        "a marginal, which also depends on 'lung'; it is an average",
-    ),
-    ("0.1 <= P(lung=yes | age=old)", 8, "omits 'smoke'; it is an average"),
-    ("P(lung=no | xray=yes) = 0", 1, "the arc runs the other way"),
-    ("P(xray=yes | smoke=no) = 0", 1, "'smoke' is not a parent of 'xray'"),
-    ("P(lung=yes, smoke=yes) = 0", 11, "joint probability"),
     ("P(xray | lung) = 0", 8, "as in xray=yes"),
     ("P(xray=yes | lung) = 0", 18, "as in lung=yes"),
-    ("P(xray=yes | lung=yes or no) = 0", 23, "a judgement of its own"),
     ("P(xray=yes | lung=yes, lung=no) = 0", 24, "given twice"),
     ("P(smok=yes) = 0", 3, "did you mean 'smoke'"),
     ("P(smoke=maybe) = 0", 9, "choose from 'yes', 'no'"),
@@ -275,7 +265,7 @@ REFUSALS = [
     ("P(smoke=yes) is 0.1-20%", 17, "is this 0.1% or 10%"),
     ("P(smoke=yes) is very likley", 17, "did you mean 'very likely'"),
     ("P(smoke=yes) >= 0.3 ?", 21, "expected the end of the line"),
-    ("P(smoke=yes) * P(smoke=no) >= 0.1", 16, "linear"),
+    ("P(smoke=yes) * P(smoke=no) >= 0.1", 16, "cannot be multiplied"),
     ("P(smoke=yes) / 0 >= 0.1", 16, "divides by zero"),
     ("P(smoke=yes) <= 1e999", 17, "at most 1e+09"),
     ("1,000 * P(smoke=yes) <= 1", 1, "ambiguous"),
@@ -355,12 +345,12 @@ def test_long_lines_are_refused_without_backtracking(net, opening, unit):
 @settings(max_examples=600)
 def test_garbage_is_read_or_gets_one_of_our_errors(net, text):
     try:
-        review = check(net, text)
+        review = check(net, text, time_limit=0)
     except JudgementError as error:
         assert 1 <= error.line <= len(re.split("\r\n?|\n", text))
         assert 1 <= error.column <= len(text) + 1
     else:
-        assert review.consistent or review.repair
+        assert review.repair or not review.conflicts
 
 
 def test_a_bullet_is_not_read_as_a_minus_sign(net):
@@ -379,13 +369,3 @@ def test_a_vague_number_and_a_missing_graph_are_named(net):
         cn.assess(net, f"{A} is about 20%")
     with pytest.raises(JudgementError, match="there is no graph"):
         cn.assess(cn.CredalNetwork(), f"{A} is likely")
-
-
-@pytest.mark.parametrize(
-    "subject", ["pe=yes", "pe=yes | dvt=yes", "dvt=yes | pe=yes", "pe=yes | x=yes", "pe=yes, x=no"]
-)
-def test_a_refusal_offers_no_other_claim_in_its_place(subject):
-    graph = "variables dvt, age, pe, x: yes, no\ndvt, age -> pe"
-    with pytest.raises(JudgementError, match="no table entry") as refusal:
-        cn.assess(cn.CredalNetwork(), f"{graph}\nP({subject}) is 2%")
-    assert "P(" not in str(refusal.value) and "*" not in str(refusal.value)
