@@ -10,16 +10,12 @@ from typing import Any, TypeAlias
 from credalnet import inference, plot
 from credalnet._rounding import bounds_text, rounded_down, rounded_up
 from credalnet.app.session import Step
-from credalnet.app.views import row_ranges
 from credalnet.elicitation import what_to_ask
-from credalnet.elicitation.questionnaire import Topic, questionnaire
+from credalnet.elicitation.questionnaire import Topic, questionnaire, what_is_known
 from credalnet.elicitation.review.checking import vacuous_rows
-from credalnet.elicitation.review.readings import what_is_said
 from credalnet.errors import CredalError
 from credalnet.io import example
-from credalnet.model import CredalNetwork, contaminate
-from credalnet.model.constructs.parameters import Parameter
-from credalnet.model.events import Chance
+from credalnet.model import contaminate
 from credalnet.sensitivity import diagnosis_robustness
 
 Message: TypeAlias = dict[str, Any]
@@ -123,21 +119,11 @@ def questions(step: Step, state: str = "") -> Iterator[Message]:
         {
             "gain": gain,
             "questions": [line._asdict() for line in questionnaire(network, [topic])],
-            "known": _known(network, topic),
+            "known": ", ".join(what_is_known(network, topic)),
         }
         for topic, gain in gains.items()
     ]
     yield {"rows": rows, "remarks": remarks}
-
-
-def _known(network: CredalNetwork, topic: Topic) -> str:
-    if isinstance(topic, Chance):
-        return what_is_said(network, topic)
-    name, row = topic
-    heading, (ranges,) = network.heading(name), row_ranges(network, name, [row])
-    if isinstance(heading, Parameter):
-        return ranges[0]
-    return ", ".join(f"{state} {text}" for state, text in zip(heading.states, ranges, strict=True))
 
 
 def critical(step: Step) -> Iterator[Message]:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 from credalnet._results import Result, View
+from credalnet._rounding import range_text
 from credalnet.elicitation.language.declarations import declare
 from credalnet.elicitation.language.phrases.entries import label
 from credalnet.elicitation.language.phrases.orders import evident_order
+from credalnet.elicitation.language.rewording import worded
 from credalnet.elicitation.language.scales import SCALES
 from credalnet.elicitation.language.scanner import quote
 from credalnet.elicitation.language.wording import sentence_for
@@ -79,6 +81,23 @@ def blank_form(network: CredalNetwork, rows: Iterable[Topic] | None = None) -> l
             )
         ),
     ]
+
+
+def what_is_known(network: CredalNetwork, topic: Topic) -> list[str]:
+    """List the range of each entry of a row, or the sentences about another probability."""
+    if isinstance(topic, Chance):
+        statements = network.event_statements
+        about = (s for s in statements if topic in (replace(c, is_odds=False) for c in s.chances))
+        said = worded(network.system(), about)
+        return list(dict.fromkeys(each.source.text for each in said if each.source))
+    heading = network.heading(topic[0])
+    bounds = (
+        each.reshape(-1, heading.row_length)[topic[1]] for each in network.intervals(topic[0])
+    )
+    ranges = [range_text(low, high) for low, high in zip(*bounds, strict=True)]
+    if isinstance(heading, Parameter):
+        return [f"{heading.title}: {ranges[0]}"]
+    return [f"{state}: {text}" for state, text in zip(heading.states, ranges, strict=True)]
 
 
 def _formulas(network: CredalNetwork) -> list[str]:

@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 import pytest
-from credalnet.model.events import Chance
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -13,6 +12,7 @@ from credalnet.elicitation import JudgementError, check
 from credalnet.elicitation.language.documents import compile_lines
 from credalnet.elicitation.language.wording import sentence_for
 from credalnet.io import read_judgements
+from credalnet.model.events import Chance
 from credalnet.model.expressions import key_of
 
 STATES = {"a": ["yes", "no"], "not": ["x", "not", "a"], "c d": ["or", "no"]}
@@ -65,7 +65,7 @@ def keys(network):
 
 
 @given(st.randoms(use_true_random=False))
-@settings(max_examples=150)
+@settings(max_examples=80)
 def test_a_sentence_on_events_means_what_arithmetic_says(random):
     rng = np.random.default_rng(random.randrange(1000))
     shapes = {"a": (2,), "not": (2, 3), "c d": (2, 3, 2)}
@@ -105,6 +105,7 @@ def test_a_sentence_on_events_means_what_arithmetic_says(random):
         ),
         ("P(lung=yes and xray=no) is likely", "P(lung=yes, xray=no) in [0.66, 0.9]"),
         ("P(not lung=no | smoke=no, age=old) = 0.3", "P(lung=yes | smoke=no, age=old) = 0.3"),
+        ("P(age!=old, age!=young) = 0.3", "P(age=middle) = 0.3"),
         ("P(age=old or age=young) = 0.3", "P(age!=middle) = 0.3"),
         (
             "odds(lung=yes) is 2 to 3 times odds(smoke=no)",

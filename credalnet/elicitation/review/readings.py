@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 from credalnet.elicitation.language.rewording import worded
@@ -33,12 +32,6 @@ def _chances(network: CredalNetwork) -> Iterator[tuple[Source, Chance]]:
     for statement in worded(network.system(), network.event_statements):
         assert isinstance(statement, EventConstraint) and statement.source
         yield from ((statement.source, chance) for chance in statement.chances)
-
-
-def what_is_said(network: CredalNetwork, chance: Chance) -> str:
-    """Quote the sentences about a probability, or about its odds."""
-    about = (s for s, each in _chances(network) if replace(each, is_odds=False) == chance)
-    return "; ".join(source.text for source in dict.fromkeys(about))
 
 
 def readings(network: CredalNetwork) -> list[Reading]:

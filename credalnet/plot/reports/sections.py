@@ -8,6 +8,7 @@ from typing import NamedTuple
 from credalnet._results import Result, View, figure
 from credalnet._rounding import bounds_text, range_text
 from credalnet.elicitation import Ranking
+from credalnet.elicitation.questionnaire import what_is_known
 from credalnet.inference import Bounds
 from credalnet.inference.results import State, state_text
 from credalnet.model import Constraint
@@ -149,10 +150,7 @@ def rows_table(found: Analysis) -> View:
     for priority, (label, best, _, central) in zip(
         ranking.priorities, ranking.view().rows, strict=True
     ):
-        snapshot, states = network.expanded().snapshot(), priority.best_answer
-        entries = snapshot.row_entries(priority.row)
-        ranges = zip(states, snapshot.lower[entries], snapshot.upper[entries], strict=False)
-        known = "\n".join(f"{state}: {range_text(low, high)}" for state, low, high in ranges)
+        known = "\n".join(what_is_known(network, priority.row))
         rows.append([label, known, best, central])
     header = ["row", "what is known", "by the best answer found", "by a central answer"]
     title = f"How much a precise answer about one row would narrow {ranking.bounds.subject}:"

@@ -94,12 +94,20 @@ def _read_parts(scanner: Scanner, vocabulary: Vocabulary, depth: int = 0) -> lis
         scanner.fail("'or' beside 'and' or a comma can be read in two ways, so add brackets")
     if link is _OR:
         return [Proposition.any_of(_propositions(scanner, parts))]
-    seen: set[Variable] = set()
-    for part in (part for part in parts if isinstance(part, _Atom)):
-        if part.variable in seen:
-            scanner.fail(f"{part.variable.name!r} is given twice", part.at)
-        seen.add(part.variable)
-    return parts
+    return parts if depth else _merged(scanner, parts)
+
+
+def _merged(scanner: Scanner, parts: list[_Part]) -> list[_Part]:
+    """Join what is said of one variable, as in ``age!=young, age!=old``."""
+    found: dict[object, _Part] = {}
+    for number, part in enumerate(parts):
+        key = part.variable if isinstance(part, _Atom) else number
+        if isinstance(part, _Atom) and isinstance(earlier := found.get(key), _Atom):
+            if not (states := sorted({*(earlier.states or ())} & {*(part.states or ())})):
+                scanner.fail(f"{part.variable.name!r} is given twice", part.at)
+            part = earlier._replace(states=states)
+        found[key] = part
+    return list(found.values())
 
 
 def _read_part(scanner: Scanner, vocabulary: Vocabulary, depth: int) -> _Part:
