@@ -16,7 +16,7 @@ from credalnet._results import Result, View, figure, plain
 from credalnet._rounding import interval_text, rounded_down
 from credalnet.elicitation.questionnaire import Topic
 from credalnet.elicitation.relevance import relevant_part
-from credalnet.errors import ConflictError, EvidenceError, list_names
+from credalnet.errors import ConflictError, EvidenceError, LimitError, list_names
 from credalnet.inference.budget import Budget
 from credalnet.model import CredalNetwork, Event, Evidence, Findings
 from credalnet.model.constraints.chances import row_entries
@@ -335,7 +335,7 @@ def _values(network: CredalNetwork, chance: Chance, seconds: float) -> list[Floa
 
     try:
         found = quantity_range(network, Expression({chance: 1.0}), tol=1e-3, time_limit=seconds)
-    except (EvidenceError, ConflictError):
+    except (EvidenceError, LimitError):
         return []
     ends = found.attained_lower, found.attained_upper
     return [np.array([value]) for value in dict.fromkeys([sum(ends) / 2, *ends])]
@@ -361,8 +361,14 @@ class _Trial:
         else:
             answers, heading = _answers(network, topic, self.before), network.heading(topic[0])
             names = [heading.title] if isinstance(heading, Parameter) else list(heading.states)
-        after = [self._solved(topic, *turn) for turn in budget.split(answers)]
-        is_exact = self.before.exact and all(each.exact for each in after if each)
+        after: list[inference.Bounds | None] = []
+        is_exact = self.before.exact and bool(answers)
+        for answer, share in budget.split(answers):
+            try:
+                after.append(self._solved(topic, answer, share))
+            except LimitError:  # It is undecided whether any network gives this answer.
+                after, is_exact = [*after, None], False
+        is_exact &= all(each.exact for each in after if each)
         gains = [self._narrowing(each) if each else 0.0 for each in after]
         if not any(gains):
             return None, is_exact

@@ -190,7 +190,7 @@ def test_gates_noisy_causes_and_parameters(serve):
     assert client.work("table", "alarm")[0]["rows"][0][1] == "0.7 – 0.9"
     client.act("aim", target="flow")
     ranked, row = client.work("questions")[0]["rows"]
-    assert ranked["known"] == "0.1 – 0.2"
+    assert ranked["known"] == "rate: 0.1 – 0.2"
     client.act("answer", statement=row["questions"][0]["statement"], answer="impossible")
     assert ends(final(client.work("bars"))["alarm"]) == pytest.approx((0.063, 0.144), abs=2e-4)
 

@@ -34,6 +34,11 @@ def test_a_frequency_that_is_impossible_or_ambiguous_is_refused(answer):
         cn.assess(RAIN, f"P(rain=yes) is {answer}")
 
 
+def test_a_repair_keeps_a_rate_per_thousand():
+    (conflict,) = check(RAIN, "P(rain=yes) is 2 to 5 per 1,000\nP(rain=yes) >= 1%").conflicts
+    assert conflict.alternatives[0].proposal == "P(rain=yes) is between 2 per 1000 and 10 per 1000"
+
+
 def test_each_fault_has_its_own_place():
     with pytest.raises(JudgementError) as caught:
         cn.assess(RAIN, "P(rian=yes) is likely\n\nP(rain=yes) is 2")

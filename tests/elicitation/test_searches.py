@@ -8,6 +8,8 @@ import pytest
 import credalnet as cn
 from credalnet.elicitation import check, what_to_ask
 from credalnet.elicitation.editing import repaired
+from credalnet.elicitation.review import searches
+from credalnet.inference.statements.checks import Verdict
 from credalnet.io import write_questions
 from tests.elicitation.support import CHAIN, event_judgements, grid
 
@@ -75,9 +77,10 @@ def test_sentences_of_either_kind_can_follow_from_the_others():
     assert review.to_frame().loc["P(a=yes)"].tolist() == pytest.approx([3 / 41, 7 / 34], abs=1e-3)
 
 
-def test_without_time_the_review_says_undecided(cli, tmp_path):
+def test_what_no_search_can_tell_is_undecided(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(searches, "satisfiable", lambda *_: Verdict(None, None))
     (path := tmp_path / "test.credal").write_text(f"{CHAIN}{TEST}{PREDICTIVE}P(a=yes) >= 20.6%")
-    review = check(BLANK, cn.io.read_judgements(path), time_limit=0)
+    review = check(BLANK, cn.io.read_judgements(path))
     assert (review.consistent, review.redundant, len(review.undecided)) == (None, (), 4)
     assert str(review).startswith("Undecided")
     result = cli("check", str(path), "--time-limit", "0", "--json")

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from credalnet._arrays import Floats
 from credalnet._results import Result, View, plain
 from credalnet.elicitation.experts import conjoined
 from credalnet.elicitation.language.documents import Judgements, compile_lines
@@ -18,9 +19,9 @@ from credalnet.elicitation.review.conflicts import Conflict, Diagnosis, diagnose
 from credalnet.elicitation.review.readings import Reading, readings, void_sentences
 from credalnet.elicitation.review.redundancy import redundant_sentences
 from credalnet.elicitation.review.repair import Change, applied
-from credalnet.errors import ConflictError
+from credalnet.errors import ConflictError, LimitError
 from credalnet.inference.budget import Budget
-from credalnet.model.constraints.system import Group, flatten, sentences_of
+from credalnet.model.constraints.system import flatten, sentences_of
 from credalnet.model.constructs.parameters import Parameter
 from credalnet.model.expressions import Constraint, EventConstraint, Source
 from credalnet.model.network import CredalNetwork
@@ -28,6 +29,8 @@ from credalnet.polytopes.intervals import ROUNDING
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Ranges: TypeAlias = tuple[Floats, Floats]
 
 _ITEMS_SHOWN = 20
 _COLUMNS = ("entry", "lower", "upper")
@@ -54,7 +57,7 @@ class Review(Result):
         Rows that could still be any distribution, as in ``P(lung | smoke=no)``.
     readings : tuple of (Source, str)
         Each sentence that is not about table entries, and how it was read: as an average over a
-        parent that it omits, for instance.
+        parent that it omits, for instance. If there are conflicts, only their sentences are listed.
     void : tuple of (Source, str)
         Sentences that seem to hold only because their condition cannot happen.
     undecided : tuple of Source
@@ -73,15 +76,16 @@ class Review(Result):
     undecided: tuple[Source, ...]
     consistent: bool | None
     _reviewed: CredalNetwork = field(compare=False)
-    _sentence_count: int
+    _ranges: Mapping[str, Ranges] = field(compare=False)
 
     def intervals(self) -> list[tuple[str, float, float]]:
-        """List each entry with the least and the greatest value that the judgements leave it."""
+        """List each entry with the least and the greatest value that the judgements leave it.
+
+        Under statements on events the bounds are guaranteed, but wider if time was short.
+        """
         found: list[tuple[str, float, float]] = []
         for heading, rows in self._reviewed.system().stated_rows():
-            lower, upper = (
-                each.ravel().tolist() for each in self._reviewed.intervals(heading.name)
-            )
+            lower, upper = (each.ravel().tolist() for each in self._ranges[heading.name])
             states = range(1 if isinstance(heading, Parameter) else heading.row_length)
             entries = (row * heading.row_length + state for row in rows for state in states)
             found += [(heading.entry_label(at), lower[at], upper[at]) for at in entries]
@@ -109,7 +113,7 @@ class Review(Result):
         if self.conflicts:
             title = f"The judgements conflict in {_count(len(self.conflicts), 'place')}."
             return View(title, remarks=[*self._conflict_lines(), *read])
-        sentences = _count(self._sentence_count, "sentence")
+        sentences = _count(len(sentences_of(self._reviewed.statements)), "sentence")
         variables = _count(len(self._reviewed.variables), "variable")
         return View(
             f"No conflict among {sentences} on {variables}."
@@ -175,26 +179,24 @@ def check(
     network, (conflicts, repair, is_decided) = _repaired(network, constraints + further, budget)
     consistent = False if conflicts else is_decided or None
     # No search is spent on a network that is not the user's, or that may not exist.
-    is_searched = bool(consistent and network.event_statements)
-    void = void_sentences(network, Budget(budget.left / 4)) if is_searched else []
-    redundant, undecided = _redundant(network, budget if is_searched else None)
-    reviewed = network if is_searched else network.without_event_statements()
+    budget = budget if consistent else Budget(0)
+    void = void_sentences(network, Budget(budget.left / 4))
+    headings, half = [each for each, _ in network.system().stated_rows()], Budget(budget.left / 2)
+    ranges = {heading.name: _ranges(network, heading.name, half) for heading in headings}
+    redundant, undecided = redundant_sentences(network, budget)
+    blamed = [each for conflict in conflicts for each in conflict.constraints]
     return Review(
         unrolling.applied_to(network) if unrolling else network,
         tuple(conflicts),
         tuple(repair),
         tuple(source for sentence in redundant if (source := sentence[0].source)),
-        tuple(
-            heading.row_label(row)
-            for heading, _ in network.system().stated_rows()
-            for row in vacuous_rows(reviewed, heading.name)
-        ),
-        tuple(readings(network)),
+        tuple(each.row_label(row) for each in headings for row in _vacuous(ranges[each.name])),
+        tuple(readings(network, blamed or network.event_statements)),
         tuple(void),
         tuple(source for sentence in undecided if (source := sentence[0].source)),
         consistent,
-        reviewed,
-        len(sentences_of(network.statements)),
+        network,
+        ranges,
     )
 
 
@@ -214,26 +216,23 @@ def _repaired(
     return network.without_statements().with_statements(mended), found
 
 
-def _redundant(network: CredalNetwork, budget: Budget | None) -> tuple[Group, Group]:
-    """Return the sentences that add nothing, and those of which it is undecided."""
-    idle = redundant_sentences(network.without_event_statements())
-    if not network.event_statements:
-        return idle, []
-    from credalnet.elicitation.review.searches import Searches, is_on_events
-
-    sentences = sentences_of(worded(network.system(), network.statements))
-    known = {sentence[0].source for sentence in idle}
-    known -= {sentence[0].source for sentence in sentences if is_on_events(sentence)}
-    rest = [sentence for sentence in sentences if sentence[0].source not in known]
-    more, undecided = Searches(network.without_statements(), budget or Budget(0)).redundant(rest)
-    known |= {sentence[0].source for sentence in more}
-    return [sentence for sentence in sentences if sentence[0].source in known], undecided[::-1]
+def _ranges(network: CredalNetwork, name: str, budget: Budget) -> Ranges:
+    """Return a table's intervals, which are those of the linear constraints once time is up."""
+    if network.event_statements and budget.left:
+        with suppress(LimitError):
+            return network.intervals(name)
+    return network.without_event_statements().intervals(name)
 
 
 def vacuous_rows(network: CredalNetwork, name: str) -> list[int]:
     """Return the rows of a table in which every state could be certain."""
-    count = network.heading(name).row_length
-    lower, upper = (bound.reshape(-1, count) for bound in network.intervals(name))
+    rows = _vacuous(network.without_event_statements().intervals(name))
+    return _vacuous(_ranges(network, name, Budget(None))) if rows else []
+
+
+def _vacuous(ranges: Ranges) -> list[int]:
+    count = ranges[0].shape[-1]
+    lower, upper = (bound.reshape(-1, count) for bound in ranges)
     is_vacuous = ((lower == 0) & (upper >= 1 - ROUNDING)).all(axis=1) & (count > 1)
     return np.flatnonzero(is_vacuous).tolist()
 

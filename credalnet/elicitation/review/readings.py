@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from credalnet.elicitation.language.rewording import worded
 from credalnet.elicitation.language.scanner import quote
-from credalnet.errors import ConflictError, list_names
+from credalnet.errors import LimitError, list_names
 from credalnet.inference.budget import Budget
 from credalnet.model.constructs.gates import Rule
 from credalnet.model.events import Chance, Proposition
-from credalnet.model.expressions import EventConstraint, Source
+from credalnet.model.expressions import Constraint, EventConstraint, Source
 from credalnet.model.network import CredalNetwork
 
 _NEGLIGIBLE = 1e-9
@@ -28,16 +28,18 @@ class Reading(NamedTuple):
         return f"{self.sentence}: {self.meaning}"
 
 
-def _chances(network: CredalNetwork) -> Iterator[tuple[Source, Chance]]:
-    for statement in worded(network.system(), network.event_statements):
-        assert isinstance(statement, EventConstraint) and statement.source
-        yield from ((statement.source, chance) for chance in statement.chances)
+def _chances(
+    network: CredalNetwork, statements: Iterable[Constraint]
+) -> Iterator[tuple[Source, Chance]]:
+    for statement in worded(network.system(), statements):
+        if isinstance(statement, EventConstraint) and statement.source:
+            yield from ((statement.source, chance) for chance in statement.chances)
 
 
-def readings(network: CredalNetwork) -> list[Reading]:
+def readings(network: CredalNetwork, statements: Iterable[Constraint]) -> list[Reading]:
     """Say why each statement on events is not one on the tables' entries."""
     meanings: dict[Source, dict[str, None]] = {}
-    for source, chance in _chances(network):
+    for source, chance in _chances(network, statements):
         if meaning := _meaning(network, chance):
             meanings.setdefault(source, {})[meaning] = None
     return [Reading(source, "; ".join(each)) for source, each in meanings.items()]
@@ -63,15 +65,15 @@ def _meaning(network: CredalNetwork, chance: Chance) -> str | None:
 
 def void_sentences(network: CredalNetwork, budget: Budget) -> list[Reading]:
     """List the sentences that seem to hold only because the others rule their condition out."""
-    from credalnet.inference.statements.checks import quantity_range
-
     sources: dict[Proposition, dict[Source, None]] = {}
-    for source, chance in _chances(network):
+    for source, chance in _chances(network, network.event_statements):
         if chance.given.atoms:
             sources.setdefault(chance.given, {})[source] = None
     found: list[Reading] = []
-    for given, seconds in budget.split(list(sources)):
-        with suppress(ConflictError):
+    for given, seconds in budget.split(list(sources) if budget.left else []):
+        from credalnet.inference.statements.checks import quantity_range
+
+        with suppress(LimitError):
             chance = quantity_range(network, network.p(given), tol=0.5, time_limit=seconds)
             if chance.attained_upper <= _NEGLIGIBLE:
                 meaning = f"no network was found in which {given.written(quote)} can happen"

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from credalnet.elicitation.language.phrases.entries import Vocabulary
 from credalnet.elicitation.relevance import relevant_part
 from credalnet.elicitation.review.repair import MAX_ALTERNATIVES, Change, Limit, Movable, applied
-from credalnet.errors import ConflictError, EvidenceError
+from credalnet.errors import EvidenceError, LimitError
 from credalnet.inference.budget import Budget
 from credalnet.inference.statements.checks import nearest, quantity_range, satisfiable
 from credalnet.model.constraints.system import Group, Sentence, flatten
@@ -148,7 +148,7 @@ class Searches:
         """Move a limit back as far as some network allows, unless it has several cases."""
         if len(cases := limit.cases()) == 1:
             tol = 1e-3 * abs(limit.value - limit.stated)
-            with suppress(ConflictError, EvidenceError):
+            with suppress(EvidenceError, LimitError):
                 found = quantity_range(network, *cases[0], tol=tol, time_limit=self._seconds)
                 best = found.attained_upper if limit.sign > 0 else found.attained_lower
                 if limit.sign * limit.value < limit.sign * best < limit.sign * limit.stated:
@@ -192,6 +192,8 @@ def _is_implied(network: CredalNetwork, constraint: Constraint, seconds: float) 
             found = quantity_range(network, constraint.quantity, tol=tol, time_limit=budget.left)
         except EvidenceError:
             return True  # Its condition cannot happen.
+        except LimitError:
+            break
         if low <= found.lower and found.upper <= high:
             return True
         slack = _MARGIN * max(abs(end) for end in (low, high, _MARGIN) if math.isfinite(end))
@@ -206,7 +208,7 @@ def _values(witness: CredalNetwork, subject: Expression, unit: Expression) -> li
     """Return the value of a ratio in a precise network, unless that rules out its condition."""
     try:
         return [quantity_range(witness, subject, unit).attained_lower]
-    except EvidenceError:
+    except (EvidenceError, LimitError):
         return []
 
 

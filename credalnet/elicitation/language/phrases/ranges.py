@@ -45,10 +45,15 @@ class StatedRange(NamedTuple):
     def reword(self, low: float, high: float) -> str:
         """Write another range in the same manner."""
         if low == -math.inf:
-            return f"at most {numeral(high, self.percent)}"
+            return f"at most {self._numeral(high)}"
         if high == math.inf:
-            return f"at least {numeral(low, self.percent)}"
-        return f"between {numeral(low, self.percent)} and {numeral(high, self.percent)}"
+            return f"at least {self._numeral(low)}"
+        return f"between {self._numeral(low)} and {self._numeral(high)}"
+
+    def _numeral(self, value: float) -> str:
+        if self.out_of >= 100 and math.log10(self.out_of).is_integer():
+            return f"{numeral(value * self.out_of)} per {self.out_of:.0f}"
+        return numeral(value, self.percent)
 
 
 def read_probabilities(scanner: Scanner, scale: Scale | None) -> tuple[float, float]:
@@ -136,7 +141,7 @@ def _share_total(
     """Read the 2 of ``2 to 5 in 100`` as out of 100, unless it would make sense as it stands."""
     if 0 < first.low < most:
         scanner.fail(f"is this {first.low:g}, or {first.low:g} in {total:.12g}?", at)
-    return StatedRange(first.low / total, first.low / total)
+    return StatedRange(first.low / total, first.low / total, out_of=total)
 
 
 def _share_percent(scanner: Scanner, value: float, shared: bool, most: float, at: int) -> float:
