@@ -373,8 +373,8 @@ class _Trial:
         if not any(gains):
             return None, is_exact
         best = int(np.argmax(gains))
-        answer = dict(zip(names, answers[best].tolist(), strict=False))
-        return Priority(_label(network, topic), gains[best], gains[0], answer, topic), is_exact
+        named = dict(zip(names, answers[best].tolist(), strict=False))
+        return Priority(_label(network, topic), gains[best], gains[0], named, topic), is_exact
 
     def _solved(self, topic: Topic, answer: Floats, seconds: float) -> inference.Bounds | None:
         try:

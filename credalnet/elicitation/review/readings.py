@@ -74,8 +74,8 @@ def void_sentences(network: CredalNetwork, budget: Budget) -> list[Reading]:
         from credalnet.inference.statements.checks import quantity_range
 
         with suppress(LimitError):
-            chance = quantity_range(network, network.p(given), tol=0.5, time_limit=seconds)
-            if chance.attained_upper <= _NEGLIGIBLE:
+            bounds = quantity_range(network, network.p(given), tol=0.5, time_limit=seconds)
+            if bounds.attained_upper <= _NEGLIGIBLE:
                 meaning = f"no network was found in which {given.written(quote)} can happen"
                 found += [Reading(source, meaning) for source in sources[given]]
     return found

@@ -6,7 +6,7 @@ from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from credalnet._results import Result, View, figure
-from credalnet._rounding import bounds_text, range_text
+from credalnet._rounding import bounds_text
 from credalnet.elicitation import Ranking
 from credalnet.elicitation.questionnaire import what_is_known
 from credalnet.inference import Bounds

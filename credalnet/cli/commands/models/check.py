@@ -12,7 +12,6 @@ import typer
 import credalnet as cn
 from credalnet.cli import options
 from credalnet.cli.output import print_results, progress_bar
-from credalnet.cli.usage import refuse_idle
 
 if TYPE_CHECKING:
     from credalnet.elicitation import Review
@@ -49,7 +48,6 @@ def check(
     as_json: options.Json = False,
 ) -> int:
     """Find conflicts and their repair, idle sentences, open rows and the implied intervals."""
-    options.refuse_overwriting(files, [output])
     review = _combined(files, combine, time_limit) if combine else _pooled(files, time_limit)
     if not review.network.variables:
         raise cn.FormatError("no variable is declared, as 'variable smoke: yes, no' would")
