@@ -54,7 +54,9 @@ class Command(TyperCommand):
         for each in self.params:
             if each.name not in _WRITTEN and re.search("FILE|MODEL|DATA", each.metavar or ""):
                 value = values[each.name or ""]
-                read += map(Path, filter(None, value if isinstance(value, tuple) else [value]))
+                read += map(
+                    Path, filter(None, value if isinstance(value, list | tuple) else [value])
+                )
         for path in map(Path, filter(None, map(values.get, _WRITTEN))):
             if not path.parent.is_dir():
                 raise CredalError(f"{path}: there is no folder {path.parent}")
