@@ -18,7 +18,7 @@ from credalnet._arguments import check_between
 from credalnet._arrays import Bools, Floats
 from credalnet._estimators import accept_any_table, all_or_nothing, setting_of
 from credalnet.classifiers.base import named_sets
-from credalnet.classifiers.evaluation.scoring import last_step, predict_set
+from credalnet.classifiers.evaluation.scoring import predict_set, reached
 from credalnet.classifiers.inputs import (
     as_table,
     categorical_target,
@@ -86,7 +86,7 @@ class CalibratedCredalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstima
         whole = judge = clone(self.classifier).fit(X, y)
         cases = labelled_rows(as_table(X), y, setting_of(whole, "letter_case"))
         rows, count = np.arange(len(cases.labels)), len(cases.labels)
-        predict_set(whole, take_rows(cases.table, rows[:1]))  # Refuses what gives no sets.
+        classifier, _ = reached(whole, take_rows(cases.table, rows[:1]))
         needed = math.ceil(self.coverage / (1 - self.coverage) - _NEARLY)
         if not isinstance(whole, FrozenEstimator):
             size = min(max(round(self.held_out * count), min(needed, count // 2)), count - 1)
@@ -94,7 +94,7 @@ class CalibratedCredalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstima
             rows, rest = shuffled[:size], shuffled[size:]
             target = categorical_target(cases, y).iloc[rest]
             judge = clone(self.classifier).fit(take_rows(cases.table, rest), target)
-        threshold, notes = 0.0, tuple(getattr(last_step(whole)[1], "notes_", ()))
+        threshold, notes = 0.0, tuple(getattr(classifier, "notes_", ()))
         if len(rows) >= needed:
             posteriors = _posteriors(judge, whole.classes_, take_rows(cases.table, rows))
             truth = class_positions(cases.classes, whole.classes_)[cases.labels[rows]]
@@ -130,9 +130,9 @@ class CalibratedCredalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstima
 
     def explain(self, X: ArrayLike) -> pd.DataFrame:
         """Return the classifier's explanation, with the classes that calibration ``added``."""
-        explained = self._fitted.explain(X)
-        added = self.predict_set(X) & ~predict_set(self._fitted, X)
-        return explained.assign(added=named_sets(added, self.classes_))
+        classifier, rows = reached(self._fitted, X)
+        added = self.predict_set(X) & ~classifier.predict_set(rows)
+        return classifier.explain(rows).assign(added=named_sets(added, self.classes_))
 
     @property
     def n_features_in_(self) -> int:

@@ -63,17 +63,17 @@ class Completions(Result):
 
     def query(
         self,
-        target: str,
+        target: str | Sequence[str],
         evidence: Evidence | None = None,
         *,
         tol: float = TOL,
         time_limit: float | None = TIME_LIMIT,
         progress: Progress | None = None,
     ) -> Posterior:
-        """Do what `probability` does for each state of a variable."""
+        """Do what `probability` does for each state of a variable, or joint state of several."""
         found = self._ask(inference.query, target, evidence, tol, time_limit, progress)
         bounds = {state: _envelope([each[state] for each in found], tol) for state in found[0]}
-        return Posterior(found[0].target, found[0].subject, bounds)
+        return replace(found[0], _items=bounds)
 
     def _ask(
         self,

@@ -59,6 +59,8 @@ def chow_liu(
     """
     labels = find_columns(frame, [name for name in (target, root) if name is not None])
     skipped = weight_column(frame, weights)
+    if target is not None and labels[target] == skipped:
+        raise DataError(f"the target {target!r} cannot be the weights")
     names = [str(label) for label in frame.columns if label != skipped]
     if len(names) > MAX_VARIABLES:
         raise LimitError(f"the table has {len(names):,} columns; the limit is {MAX_VARIABLES:,}")

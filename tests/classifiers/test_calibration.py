@@ -73,3 +73,12 @@ def test_the_costs_of_a_frozen_classifier_are_scored():
     frozen = FrozenEstimator(cc.CredalAODE(costs=[[0, 5], [1, 0]]).fit(X, y))
     evaluation = cc.evaluate(cc.CalibratedCredalClassifier(frozen), X, y, cv=2)
     assert evaluation.costs.tolist() == [[0, 5], [1, 0]]
+
+
+@pytest.mark.parametrize("is_frozen", [False, True])
+def test_a_pipeline_is_calibrated_and_explained(is_frozen):
+    X, y = [[1.5], [9.5]] * 20, ["walk", "bus"] * 20
+    pipeline = make_pipeline(cc.MDLDiscretizer(), cc.NaiveCredalClassifier())
+    inner = FrozenEstimator(pipeline.fit(X, y)) if is_frozen else pipeline
+    explained = cc.CalibratedCredalClassifier(inner).fit(X, y).explain(X[:2])
+    assert explained.classes.tolist() == [("walk",), ("bus",)]

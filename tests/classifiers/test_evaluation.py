@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 from credalnet import CredalError
 from credalnet import classifiers as cc
+from credalnet.stats import RuleClassifier
 from tests.classifiers.problems import known
 
 TRUTH = ["a", "b", "a", "c", "z", None]
@@ -183,3 +184,11 @@ def test_a_learning_curve_ends_at_the_evaluation():
     assert curve.to_frame().u65.iloc[0] < 0.8 < curve.to_frame().u65.iloc[-1]
     with pytest.raises(CredalError, match="from 1 to 118"):
         cc.learning_curve(cc.NaiveCredalClassifier(), X, y, [119], cv=3)
+
+
+def test_what_cannot_be_evaluated_is_named():
+    X, y = [["sun"], ["rain"]] * 5, ["walk", "bus"] * 5
+    with pytest.raises(CredalError, match="`cv` has no folds"):
+        cc.evaluate(cc.NaiveCredalClassifier(), X, y, cv=iter([]))
+    with pytest.raises(CredalError, match="RuleClassifier has no posteriors"):
+        cc.evaluate(RuleClassifier(), X, y)

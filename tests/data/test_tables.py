@@ -379,3 +379,8 @@ def test_a_row_with_256_cells_too_many_is_refused(read):
 def test_a_cell_of_two_lines_is_the_same_from_windows(read):
     frame = read('\ufeff"a,b",c\r\n"one\r\ntwo",1\r\nthree,2')
     assert values(frame) == {"a,b": ["one\ntwo", "three"], "c": [1, 2]}
+
+
+def test_a_long_whole_number_with_a_sign_keeps_its_digits(read):
+    numbers = ["-12345678901234567891", "+12345678901234567892"]
+    assert values(read("\n".join(["a", *numbers]))) == {"a": numbers}

@@ -87,3 +87,10 @@ def test_likelihood_evidence_ranges_over_the_completions():
         assert bounds.exact and bounds.upper_evidence == {"B": {"0": 1, "1": 0.25}}
     tables = completions.to_dict()["completions"]
     assert sorted(each["A"]["lower"][0] for each in tables) == [0.4, 0.6]
+
+
+def test_a_joint_posterior_ranges_over_the_completions():
+    frame = pd.DataFrame({"A": [0, 0, 1, None], "B": [0, 1, 1, 1]})
+    completions = learn_completions(nx.DiGraph([("A", "B")]), frame, s=0)
+    bounds = completions.query(["A", "B"])["0", "1"]
+    assert (bounds.lower, bounds.upper) == pytest.approx((1 / 4, 2 / 4))

@@ -95,3 +95,8 @@ def test_a_column_of_measurements_is_refused_unless_it_is_categorical():
     with pytest.raises(cn.DataError, match="'age' has 30 values in 32 cases"):
         chow_liu(frame)
     assert len(chow_liu(frame.astype("category")).states("age")) == 30
+
+
+def test_the_weights_cannot_be_the_target():
+    with pytest.raises(cn.DataError, match="'n' cannot be the weights"):
+        chow_liu(pd.DataFrame({"a": [0, 1], "n": [1, 2]}), "n", weights="n")

@@ -20,7 +20,7 @@ from credalnet._parallel import Progress, run_batch
 from credalnet._results import Result, View, figure, plain
 from credalnet.classifiers.costs import checked_costs
 from credalnet.classifiers.evaluation.metrics import COST_METRICS, METRICS, mean
-from credalnet.classifiers.evaluation.scoring import last_step, predict_set
+from credalnet.classifiers.evaluation.scoring import last_step, reached
 from credalnet.classifiers.inputs import (
     as_table,
     categorical_target,
@@ -183,9 +183,10 @@ def held_out(
         train, test = fold
         weights = {} if cases.weights is None else {f"{prefix}sample_weight": cases.weights[train]}
         fitted = clone(classifier).fit(take_rows(cases.table, train), target.iloc[train], **weights)
-        rows = take_rows(cases.table, test)
-        notes = getattr(last_step(fitted)[1], "notes_", ())
-        return predict_set(fitted, rows), fitted.predict_proba(rows), notes
+        inner, rows = reached(fitted, take_rows(cases.table, test))
+        if not hasattr(inner, "predict_proba"):
+            raise DataError(f"{type(inner).__name__} has no posteriors; score it with set_scorer")
+        return inner.predict_set(rows), inner.predict_proba(rows), getattr(inner, "notes_", ())
 
     sets, probabilities, notes = zip(*run_batch(hold_out, folds, n_jobs, progress), strict=True)
     rows = np.concatenate([test for _, test in folds])
@@ -223,7 +224,9 @@ def split(
         if (weights := row_weights(table, sample_weight)) is not None:
             known &= weights > 0
         places = np.cumsum(known) - 1
-        return cases, [(places[a][known[a]], places[b][known[b]]) for a, b in cv]
+        if not (folds := [(places[a][known[a]], places[b][known[b]]) for a, b in cv]):
+            raise DataError("`cv` has no folds; a generator of them serves only once")
+        return cases, folds
     cv = as_count(cv, "cv", 2)
     # Dealing the rows out class by class stratifies even the classes with fewer rows than folds.
     shuffled = np.random.default_rng(seed).permutation(len(cases.labels))

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from credalnet._arguments import check_choice
@@ -32,15 +33,23 @@ def predict_set(estimator: BaseEstimator, X: ArrayLike) -> Bools:
     -------
     booleans, shape (rows, classes), in the order of ``estimator.classes_``
     """
+    classifier, X = reached(estimator, X)
+    return classifier.predict_set(X)
+
+
+def reached(estimator: BaseEstimator, X: ArrayLike) -> tuple[Any, ArrayLike]:
+    """Return the fitted credal classifier in an estimator, and the rows as they arrive there."""
     if hasattr(estimator, "predict_set"):
-        return estimator.predict_set(X)
+        return estimator, X
     if isinstance(estimator, Pipeline):
         for _, step in estimator.steps[:-1]:
             if step not in (None, "passthrough"):
                 X = step.transform(X)
-        return predict_set(estimator[-1], X)
+        return reached(estimator[-1], X)
+    if isinstance(estimator, FrozenEstimator):
+        return reached(estimator.estimator, X)
     if hasattr(estimator, "best_estimator_"):
-        return predict_set(estimator.best_estimator_, X)
+        return reached(estimator.best_estimator_, X)
     raise CredalError(
         f"{type(estimator).__name__} is not a credal classifier, "
         "nor a fitted pipeline or search that ends in one"

@@ -142,7 +142,8 @@ class TextColumn:
         is_gap = np.isnan(values)
         if is_gap.all() or _LEADING_ZERO.search("\n".join(["", *self.texts])):
             return True
-        if any(map(str.isdigit, compress(self.texts, values >= LARGEST_EXACT))):
+        huge = compress(self.texts, abs(values) >= LARGEST_EXACT)
+        if any(text.lstrip("+-").isdigit() for text in huge):
             return True
         return not SURE_GAPS.issuperset(compress(self.texts, is_gap)) and self.may_be_codes(mark)
 
