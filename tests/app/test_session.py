@@ -213,3 +213,12 @@ def test_a_diagram_is_shown_with_a_note_and_saved_whole(serve, tmp_path):
     client.act("save")
     saved = cn.read(path)
     assert "rain" in saved and saved.decisions == ("test", "drill") and len(saved.utilities) == 2
+
+
+def test_a_statement_on_a_marginal_shows_in_the_bars_and_is_saved(serve, rain):
+    client = serve(rain)
+    state = client.act("write", text=rain.read_text() + "P(wet=yes) is at most 50%\n")["state"]
+    assert not state["faults"] and not state["isPrecise"]
+    assert ends(final(client.work("bars"))["wet"]) == pytest.approx((0.18, 0.5), abs=1e-3)
+    client.act("save")
+    assert len(cn.read(rain).event_statements) == 1

@@ -231,3 +231,14 @@ def test_a_diagram_keeps_its_decisions_and_utilities():
     assert learnt.decisions == ("test", "drill") and list(learnt.utilities) == ["cost", "profit"]
     assert_allclose(learnt.intervals("result"), plain.intervals("result"))
     assert_allclose(learnt.intervals("test"), [[0, 0], [1, 1]])
+
+
+def test_a_statement_on_a_marginal_narrows_what_the_data_leave():
+    known = cn.CredalNetwork({"a": ["0", "1"], "b": ["0", "1"]}, {"b": ["a"]})
+    frame = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]})
+    known.constrain(known.p("b", "0") >= 0.55)
+    bounds = cn.probability(cn.learn(known, frame), {"b": "0"})
+    assert (bounds.lower, bounds.upper) == pytest.approx((0.55, 2 / 3), abs=1e-5)
+    known.constrain(known.p("b", "0") >= 0.7)
+    with pytest.raises(cn.ConflictError):
+        cn.learn(known, frame)
