@@ -30,6 +30,11 @@ _OPTIONS: dict[str, bool | float | str] = {
     "small_matrix_value": 1e-12,
 }
 _DUAL_SIMPLEX, _PRIMAL_SIMPLEX = 1, 4
+_WARM_OPTIONS = {
+    "simplex_strategy": 0,  # Primal if only the cost has changed, and else dual.
+    "simplex_scale_strategy": 0,
+    "simplex_dual_edge_weight_strategy": 1,  # Devex, whose weights cost nothing to set up.
+}
 _BY_ROWS, _MINIMISE = 2, 1
 _NOISE = 1e-12
 _Status = highspy.HighsModelStatus
@@ -163,8 +168,7 @@ class WarmSolver:
 
     def __init__(self) -> None:
         self._highs = highspy.Highs()
-        options = {"simplex_scale_strategy": 0, "simplex_dual_edge_weight_strategy": 1}
-        for option, value in (_OPTIONS | options).items():
+        for option, value in (_OPTIONS | _WARM_OPTIONS).items():
             self._highs.setOptionValue(option, value)
 
     def load(

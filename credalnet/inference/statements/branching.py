@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import heapq
 import itertools
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,15 +20,39 @@ from credalnet.inference.statements.descent import Objective, descend, is_admiss
 from credalnet.inference.statements.programs import BoxProgram, Proof
 from credalnet.inference.statements.relaxation import Relaxation
 
-_ROUNDING = 1e-12
-_FINEST, _NEGLIGIBLE = 1e-10, 1e-140
+_ROUNDING, _FINEST, _NEGLIGIBLE = 1e-12, 1e-10, 1e-140
 _POLL_SECONDS = 0.1
-_NARROWEST = 1e-10
+_BYTES_PER_NODE = 32
+
+_RATIO_STEPS, _SLACK = 3, 0.1
+"""A box's program is solved again while its bound lags its ratio by this share of the gap."""
+
 _CENTRING = 0.3
+"""A range is split this share of the way from the relaxation's point to its middle."""
+
+
+class Branch(NamedTuple):
+    """A box that is still open, with what its parent found.
+
+    Attributes
+    ----------
+    order : breaks ties between equal bounds
+    ratio : the least value in the parent's relaxation
+    basis, prices : of the parent's linear program
+    """
+
+    bound: float
+    order: int
+    box: Box
+    ratio: float = np.inf
+    basis: Any = None
+    prices: Floats | None = None
 
 
 class Search:
     """The least value of an objective lies between `guaranteed` and `attained`.
+
+    Until a network is offered, it only looks for one, and the objective must be 0.
 
     Parameters
     ----------
@@ -50,23 +74,22 @@ class Search:
         scale: float = 1.0,
         threshold: float | None = None,
     ) -> None:
-        self._relaxation, self._circuit, self.objective = relaxation, relaxation.circuit, objective
+        self._relaxation, self._circuit, self._objective = relaxation, relaxation.circuit, objective
         self._sizes, self._scale = objective._replace(numerator=objective.sizes), scale
         self._tol, self._threshold = max(tol / scale, _FINEST), threshold
-        self.attained, self.wanted_gap, self._order = np.inf, tol, itertools.count()
+        self.attained, self._wanted_gap = np.inf, self._tol * scale
         self.best: Floats | None = None
         root, leaves = relaxation.root, self._circuit.leaves
         self._ranges = np.array([root.lower[leaves], root.upper[leaves]])
-        self._widths = np.maximum(root.upper - root.lower, np.finfo(float).tiny)
-        self._open: list[tuple[float, int, Box, Any]] = []
-        self._closed = np.inf  # The least bound of all that has been set aside.
-        self.steps, self._next_descent = 0, 0.0
-        if not relaxation.is_empty:
-            self._keep(floor, root.copy(), None)
+        self._widths = np.maximum(root.upper - root.lower, _NEGLIGIBLE)
+        self._open = [] if relaxation.is_empty else [Branch(floor, 0, root.copy())]
+        self._floor, self._closed = floor, np.inf  # The least bound of all that was set aside.
+        self.steps, self._next_descent, self._order = 0, 0, itertools.count(1)
 
     @property
     def guaranteed(self) -> float:
-        return min(self._open[0][0] if self._open else np.inf, self._closed, self.attained)
+        least = min(self._open[0].bound if self._open else np.inf, self._closed)
+        return min(max(least, self._floor), self.attained)
 
     @property
     def witness(self) -> Floats:
@@ -77,167 +100,159 @@ class Search:
     @property
     def is_over(self) -> bool:
         """Whether it is settled, or more steps would be of no use."""
-        if not self._open or self.attained - self._open[0][0] <= self.wanted_gap:
+        if not self._open or self.attained - self._open[0].bound <= self._wanted_gap:
             return True
-        return (
-            self._threshold is not None and not self.guaranteed <= self._threshold < self.attained
-        )
+        threshold = self._threshold
+        return threshold is not None and not self.guaranteed <= threshold < self.attained
 
     @property
     def urgency(self) -> float:
         """What a step promises: the gap, for the steps that it has taken so far."""
-        return min(self.attained - self.guaranteed, 1.0) / self.wanted_gap / (self.steps + 1)
+        gap = min(self.attained - self.guaranteed, self._scale)
+        return gap / self._wanted_gap / (self.steps + 1)
 
     @property
     def bytes(self) -> int:
-        return len(self._open) * 24 * len(self._widths)
+        return len(self._open) * len(self._widths) * _BYTES_PER_NODE
 
-    def _level(self, share: float = 0.01) -> float:
-        """Return the value above which a box can be set aside: a little below the best so far."""
+    @property
+    def _level(self) -> float:
+        """The value above which a box can be set aside: a little below the best so far."""
         if self.best is None:
-            return 1.0  # The objective is 0 in a search for any network.
-        level = self.attained - share * self.wanted_gap
+            return 1.0
+        level = self.attained - 0.01 * self._wanted_gap
         return level if self._threshold is None else min(level, self._threshold + _ROUNDING)
 
     # Attained values
 
     def offer(self, values: Floats) -> None:
         """Keep a network that meets the demands, if it beats the best so far."""
-        if (value := self.objective.at(values)) < self.attained:
+        if (value := self._objective.at(values)) < self.attained:
             gap = exact_gap(self._sizes.at(values) / self._scale, self._tol)
             self.attained, self.best = value, values
-            self.wanted_gap = max(0.99 * gap, _NEGLIGIBLE) * self._scale
+            self._wanted_gap = max(0.99 * gap, _NEGLIGIBLE) * self._scale
 
     def descend_from(self, point: Floats, deadline: float) -> None:
         """Offer what local search finds from some values of the leaves."""
         point, circuit = point.clip(*self._ranges), self._circuit
-        if self.objective.at(evaluate(circuit, point)) == np.inf:
+        if self._objective.at(evaluate(circuit, point)) == np.inf:
             point += 1e-3 * (self._ranges.mean(axis=0) - point)
-        if self.objective.at(evaluate(circuit, point)) < np.inf:
-            task = circuit, self._ranges, self.objective, point, 0.05 * self.wanted_gap, deadline
-            for values in descend(self._relaxation.solver, *task):
+        if self._objective.at(evaluate(circuit, point)) < np.inf:
+            problem = self._relaxation.solver, circuit, self._ranges, self._objective
+            for values in descend(*problem, point, 0.05 * self._wanted_gap, deadline):
                 self.offer(values)
+
+    def _look_near(self, point: Floats, bound: float, deadline: float) -> None:
+        """Try the relaxation's own network, and ever less often search from it."""
+        if is_admissible(self._circuit, values := evaluate(self._circuit, point)):
+            self.offer(values)
+        if self.steps >= self._next_descent and self.attained - bound > self._wanted_gap:
+            self._next_descent = self.steps * 3 // 2 + 2
+            self.descend_from(point, deadline)
 
     # Guaranteed values
 
     def step(self, deadline: float) -> None:
         """Bound the box with the least bound, and split it unless that settles it."""
-        bound, _, box, basis = heapq.heappop(self._open)
+        branch, relaxation = heapq.heappop(self._open), self._relaxation
         self.steps += 1
-        if not self._relaxation.narrow(box):
+        if not relaxation.narrow(box := branch.box):
             return
-        level = self._level()
-        program, cost = self._relaxation.program(box, basis), self.objective.less(level)
-        point = program.argmin(cost, deadline)
-        proof, duals = program.proof(cost), program.duals
+        # The families' planes are padded, which would spoil a proof through a denominator of 0.
+        prices = branch.prices if box.lower[self._objective.whole] > 0 else None
+        program = relaxation.program(box, branch.basis, prices)
+        bound, ratio, point = self._bound(program, branch, deadline)
+        basis, prices = relaxation.solver.basis(), relaxation.prices(program.duals, prices)
+        if point is not None and bound < self._level:
+            self._look_near(point[self._circuit.leaves], bound, deadline)
+        proof = program.proof(self._objective.less(level := self._level))
         if self.best is not None:
             self._closed = min(self._closed, level)
-        if proof.bound >= 0:
+        if bound >= level or proof.bound >= 0:
             return
         if point is not None:
-            bound = max(bound, self._ratio_bound(program, box, point, level, proof, deadline))
-        basis = self._relaxation.solver.basis()
-        if point is not None:
-            self._look_near(point[self._circuit.leaves], bound, deadline)
             _narrow_by_costs(box, proof)
-        if (
-            self.best is not None
-            and self.attained - bound <= self.wanted_gap
-            and self._threshold is None
-        ):
-            self._closed = min(self._closed, bound)
-            return
-        if clock() >= deadline:
-            self._keep(bound, box, basis)
-            return
-        parts = list(
-            self._split(box, (box.lower + box.upper) / 2 if point is None else point, duals)
-        )
+        if self._threshold is None and self.attained - bound <= self._wanted_gap:
+            parts = []
+        elif clock() >= deadline:
+            parts = [box]
+        else:
+            parts = self._split(
+                box, (box.lower + box.upper) / 2 if point is None else point, prices
+            )
         for part in parts:
-            self._keep(bound, part, basis)
+            heapq.heappush(self._open, Branch(bound, next(self._order), part, ratio, basis, prices))
         if not parts:
             self._closed = min(self._closed, bound)
 
-    def _keep(self, bound: float, box: Box, basis: Any) -> None:
-        heapq.heappush(self._open, (bound, next(self._order), box, basis))
+    def _bound(
+        self, program: BoxProgram, branch: Branch, deadline: float
+    ) -> tuple[float, float, Floats | None]:
+        """Return a box's bound, the least ratio in its relaxation, and the point that has it.
 
-    def _ratio_bound(
-        self,
-        program: BoxProgram,
-        box: Box,
-        point: Floats,
-        level: float,
-        proof: Proof,
-        deadline: float,
-    ) -> float:
-        """Bound the objective in a box, given a proof that falls short of a level."""
-        objective = self.objective
-        least, most = (objective.unit * end[objective.whole] for end in (box.lower, box.upper))
+        A bound on ``numerator - guess * denominator`` bounds the ratio, the better the nearer the
+        guess is. The parent's ratio is mostly near enough, and else Dinkelbach's method goes on.
+        """
+        objective, level, (bound, _, box, ratio, *_) = self._objective, self._level, branch
         if self.best is None:
-            return -np.inf
-        if least > 0 and least > 0.99 * most:
-            return level + proof.bound / least
-        # One step of Dinkelbach's method: the relaxation's own ratio is about the best level.
-        whole = objective.unit * point[objective.whole]
-        level = min(level, objective.numerator @ point / whole) if whole > 0 else level
-        if least == 0:
-            return self._bound_through_zero(program, level, deadline)
-        cost = objective.less(level)
-        program.argmin(cost, deadline)
-        return level + min(program.proof(cost).bound, 0.0) / least
+            return bound, np.inf, program.argmin(objective.less(level), deadline)
+        least, most = (objective.unit * end[objective.whole] for end in (box.lower, box.upper))
+        for _ in range(_RATIO_STEPS):
+            cost = objective.less(guess := min(ratio, level))
+            point, surplus = program.argmin(cost, deadline), program.proof(cost).bound
+            if surplus >= 0 or least > 0:
+                bound = max(bound, guess + surplus / (most if surplus >= 0 else least))
+            if point is None or bound >= level:
+                break
+            whole = objective.unit * point[objective.whole]
+            ratio = objective.numerator @ point / whole if whole > 0 else guess
+            if least == 0:
+                proved = self._bound_through_zero(program, min(ratio, level), deadline)
+                return max(bound, proved), level, point
+            if min(ratio, level) - bound <= _SLACK * max(level - ratio, 0.0):
+                break
+        return bound, ratio, point
 
-    def _bound_through_zero(self, program: BoxProgram, level: float, deadline: float) -> float:
-        """Prove a level where the denominator may vanish, so that no shortfall is small enough.
+    def _bound_through_zero(self, program: BoxProgram, ratio: float, deadline: float) -> float:
+        """Prove nearly a ratio where the denominator may vanish, so that no shortfall is harmless.
 
         The multipliers are found for a cost that is a little lower on every node that they use.
         The true cost then keeps a surplus on each, which outweighs the rounding.
         """
-        margin = max(0.5 * self.wanted_gap, 0.05 * (self.attained - level))
-        cost = self.objective.less(level := level - margin)
+        margin = max(0.5 * self._wanted_gap, _SLACK * (self.attained - ratio))
+        cost = self._objective.less(ratio - margin)
         if program.argmin(cost, deadline) is None:
             return -np.inf
-        proof = program.proof(cost)
-        if -_ROUNDING * 1e3 < proof.bound < 0:
-            program.argmin(cost - 0.02 * margin * program.weight_on_nodes(), deadline)
-            proof = program.proof(cost)
-        return level if proof.bound >= 0 else -np.inf
+        if -1e3 * _ROUNDING * self._scale < program.proof(cost).bound < 0:
+            program.argmin(cost - 0.02 * margin / self._scale * program.weight_on_nodes(), deadline)
+        return ratio - margin if program.proof(cost).bound >= 0 else -np.inf
 
-    def _look_near(self, point: Floats, bound: float, deadline: float) -> None:
-        """Try the relaxation's own network, and now and then search from it."""
-        values = evaluate(self._circuit, point)
-        if is_admissible(self._circuit, values):
-            self.offer(values)
-        is_due = self.steps >= self._next_descent and self.attained - bound > self.wanted_gap
-        if is_due:
-            self._next_descent = self.steps * 2 + 2
-            self.descend_from(point, deadline)
-
-    def _split(self, box: Box, point: Floats, duals: Floats) -> Iterator[Box]:
-        """Yield two parts of a box, chosen to cut off the relaxation's point."""
-        circuit, width = self._circuit, box.upper - box.lower
-        first, second = box, box.copy()
+    def _split(self, box: Box, point: Floats, prices: Floats) -> list[Box]:
+        """Return two parts of a box that cut off the relaxation's point, unless it is too small."""
+        circuit, width, other = self._circuit, box.upper - box.lower, box.copy()
         if circuit.guards.size:
             missed = misses(circuit, point) + misses(
                 circuit, evaluate(circuit, point[circuit.leaves])
             )
             guards = circuit.guards[missed > 0].ravel()
-            for guard in guards[
-                ~box.assumed[guards] & (box.lower[guards] == 0) & (width[guards] > 0)
-            ]:
-                first.assumed[guard], second.upper[guard] = True, 0.0
-                yield from (first, second)
-                return
+            for guard in guards[(~box.assumed & (box.lower == 0) & (width > 0))[guards]][:1]:
+                box.assumed[guard], other.upper[guard] = True, 0.0
+                return [box, other]
         z, x, y = circuit.triples.T
-        prices = np.abs(duals[len(circuit.rows.at_most) :]).reshape(-1, 4).sum(axis=1)
-        errors = np.abs(point[z] - point[x] * point[y]) + 1e-6 * width[x] * width[y]
-        errors *= prices + 1e-6 * (prices.max(initial=0.0) or 1.0)
-        scores = np.bincount(x, errors, len(width)) + np.bincount(y, errors, len(width))
-        scores = scores * width / self._widths * (width > _NARROWEST * box.upper)
+        errors, least_price = (
+            point[x] * point[y] - point[z],
+            1e-6 * (abs(prices).max(initial=0) or 1),
+        )
+        # A node's score is what its products' errors cost together. Without prices, sizes decide.
+        costs = prices * errors + least_price * (abs(errors) + 1e-6 * width[x] * width[y])
+        scores = abs(np.bincount(x, costs, len(width)) + np.bincount(y, costs, len(width)))
+        scores = scores * width / self._widths * (width > _FINEST * box.upper + _NEGLIGIBLE)
         if not scores[node := scores.argmax()] > 0:
-            return
-        cut = point[node] + _CENTRING * (box.lower[node] + width[node] / 2 - point[node])
-        first.upper[node] = second.lower[node] = cut
-        yield from (first, second)
+            return []
+        inside = np.clip(point[node], box.lower[node], box.upper[node])
+        middle = box.lower[node] + width[node] / 2
+        box.upper[node] = other.lower[node] = inside + _CENTRING * (middle - inside)
+        return [box, other]
 
 
 def settle(searches: Sequence[Search], limits: Limits, progress: Progress | None = None) -> None:

@@ -60,7 +60,7 @@ def _narrow_by_product(z: int, x: int, y: int, box: Box) -> None:
 
 
 @inner_kernel
-def _least(circuit: Circuit, box: Box, weights: Floats, last: int) -> float:
+def least_sum(circuit: Circuit, box: Box, weights: Floats, last: int) -> float:
     """Bound a weighted sum of the nodes up to `last` from below, and set the weights to 0.
 
     Each node in turn is replaced by its sum, or by a plane on the safe side of its product. What
@@ -96,7 +96,7 @@ def _narrow_quotient(circuit: Circuit, box: Box, weights: Floats, node: int) -> 
         for sign in (1.0, -1.0):
             end = box.lower[node] if sign > 0 else box.upper[node]
             weights[part], weights[whole] = sign, -sign * end
-            step = max(_least(circuit, box, weights, max(part, whole)), 0.0) / box.upper[whole]
+            step = max(least_sum(circuit, box, weights, max(part, whole)), 0.0) / box.upper[whole]
             _cut(box, node, end + step if sign > 0 else 0.0, np.inf if sign > 0 else end - step)
 
 
@@ -116,9 +116,9 @@ def _upwards(circuit: Circuit, box: Box, weights: Floats, is_close: Bools, close
             _narrow_by_side(circuit.rows, row, 1.0, 0.0, box)
         if closely and is_close[node] and circuit.kind[node] != LEAF:
             weights[node] = 1.0
-            least = _least(circuit, box, weights, node)
+            least = least_sum(circuit, box, weights, node)
             weights[node] = -1.0
-            _cut(box, node, least, -_least(circuit, box, weights, node))
+            _cut(box, node, least, -least_sum(circuit, box, weights, node))
 
 
 @inner_kernel

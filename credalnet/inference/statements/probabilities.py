@@ -165,11 +165,19 @@ class Probabilities(Arithmetic):
             else:
                 parts, steps = plans[key]
                 if parts or not key.case:
-                    value = reduce(self.product, (known[part] for part in parts), ONE)
+                    value = reduce(self._times_case, parts, ONE)
                 else:
                     value = self.total([self._entry_times(r, s, known[k]) for r, s, k in steps])
                 known[key] = self.bounded(value, 0.0, 1.0)
         return known[wanted]
+
+    def _times_case(self, value: Value, key: Key) -> Value:
+        """Multiply by the probability of an independent case. That of a root is just an entry."""
+        if len(key.case) == 1 and len(key.case[0][1]) == 1:
+            name, (state,) = key.case[0]
+            if not self.snapshot.variables[name].parents:
+                return self._entry_times((name, 0), state, value)
+        return self.product(self._known[key], value)
 
     def _key(self, case: Observed, fixed: Fixed) -> Key:
         """Leave out of a case, and of what is fixed, whatever has no bearing."""
@@ -199,7 +207,8 @@ class Probabilities(Arithmetic):
                 bits, names = bits | other, names + groups.pop(other)
             groups[bits] = names
         if len(groups) != 1:
-            parts = ({name: case[name] for name in groups[bits]} for bits in sorted(groups)[::-1])
+            order = sorted(groups, key=lambda bits: (-bits.bit_count(), bits))
+            parts = ({name: case[name] for name in groups[bits]} for bits in order)
             return [self._key(part, key.fixed) for part in parts], []
         return [], list(self._steps(case, key.fixed))
 

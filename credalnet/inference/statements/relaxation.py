@@ -2,20 +2,47 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from credalnet._arrays import Floats, Ints
-from credalnet._jit import clock, kernel
+from credalnet._arrays import Floats, Ints, starts
+from credalnet._jit import clock, inner_kernel, kernel
 from credalnet.inference.budget import heed_interruption
 from credalnet.inference.statements.circuit import Box, Circuit, Rows
-from credalnet.inference.statements.narrowing import applies, narrow
+from credalnet.inference.statements.narrowing import PAD, applies, least_sum, narrow
 from credalnet.inference.statements.programs import BoxProgram
 from credalnet.polytopes.lp import WarmSolver
 
 _AT_END = 1e-3
 """A bound is not probed if a known solution comes within this share of the range."""
+
+
+class Families(NamedTuple):
+    """The products that share a factor, for each entry that is a factor of several.
+
+    Attributes
+    ----------
+    factor : shape (families,)
+    first : shape (families + 1,)
+        Where each family's members begin.
+    triple, other : shape (members,)
+        The number of each member's triple, and its other factor.
+    """
+
+    factor: Ints
+    first: Ints
+    triple: Ints
+    other: Ints
+
+    @classmethod
+    def of(cls, circuit: Circuit, entries: Ints) -> Families:
+        factors, others = circuit.triples[:, 1:].ravel(), circuit.triples[:, :0:-1].ravel()
+        counts = np.bincount(factors, minlength=len(circuit.kind))
+        shared = np.unique(entries[counts[entries] > 1])
+        members = np.flatnonzero(np.isin(factors, shared))
+        members = members[np.argsort(factors[members], kind="stable")]
+        return cls(shared, starts(counts[shared]), members // 2, others[members])
 
 
 class Relaxation:
@@ -24,6 +51,7 @@ class Relaxation:
     Parameters
     ----------
     root : a box that holds every compatible network. It is narrowed in place.
+    entries : the nodes that are entries of tables
     watched : nodes whose bounds matter, besides the operands of products
     extreme : leaves of which one end will do for any objective
 
@@ -32,8 +60,11 @@ class Relaxation:
     is_empty : whether the root is proved to hold no network
     """
 
-    def __init__(self, circuit: Circuit, root: Box, watched: Ints, extreme: Ints) -> None:
+    def __init__(
+        self, circuit: Circuit, root: Box, entries: Ints, watched: Ints, extreme: Ints
+    ) -> None:
         self.circuit, self.root, self.solver = circuit, root, WarmSolver()
+        self._families = Families.of(circuit, entries)
         self.is_close = np.zeros(len(circuit.kind), bool)
         self.is_close[circuit.triples[:, 1:]] = self.is_close[watched] = True
         self.ends = np.full((len(circuit.kind), 2), np.nan)
@@ -44,14 +75,25 @@ class Relaxation:
         """Narrow a box in place, and return False if it is empty."""
         return narrow(self.circuit, box, self.is_close, self.ends)
 
-    def program(self, box: Box, basis: Any = None, cutoff: Floats | None = None) -> BoxProgram:
-        """Return the relaxation in a box, or in its part where the sum `cutoff` is at most 0."""
-        rows = _planes(self.circuit, box, np.empty(0) if cutoff is None else cutoff)
+    def program(self, box: Box, basis: Any = None, prices: Floats | None = None) -> BoxProgram:
+        """Return the relaxation in a box, made tight for about the given `prices` of products."""
+        prices = np.zeros(len(self.circuit.triples)) if prices is None else prices
+        rows = _relaxed(self.circuit, box, self._families, prices)
         return BoxProgram(self.solver, rows, box.lower.copy(), box.upper.copy(), basis)
 
-    def probe(self, box: Box, nodes: Ints, deadline: float, cutoff: Floats | None = None) -> bool:
+    def prices(self, duals: Floats, old: Floats | None) -> Floats:
+        """Return each product's weight in the sum of the planes, for a program's multipliers."""
+        count, families = len(self.circuit.triples), self._families
+        planes, pooled = np.split(duals[len(self.circuit.rows.at_most) :], [4 * count])
+        prices = planes.reshape(-1, 4).sum(axis=1)
+        if old is not None:
+            shares = pooled.reshape(-1, 2).sum(axis=1).repeat(np.diff(families.first))
+            prices += old * np.bincount(families.triple, shares, count)
+        return prices
+
+    def probe(self, box: Box, nodes: Ints, deadline: float) -> bool:
         """Narrow some nodes by a linear program for each end. Return False if the box is empty."""
-        program, cost = self.program(box, None, cutoff), np.zeros(len(box.lower))
+        program, cost = self.program(box), np.zeros(len(box.lower))
         margin = _AT_END * (box.upper - box.lower)
         ends = {1.0: box.lower, -1.0: box.upper}
         is_open = {1.0: margin > 0, -1.0: margin > 0}
@@ -71,32 +113,82 @@ class Relaxation:
 
 
 @kernel
-def _planes(circuit: Circuit, box: Box, cutoff: Floats) -> Rows:
-    """Return the circuit's rows, then four for each product, and last any cutoff.
-
-    A plane says that the distances of x and y from a corner of their box have a known sign.
-    """
+def _relaxed(circuit: Circuit, box: Box, families: Families, prices: Floats) -> Rows:
+    """Return the circuit's rows, then four planes for each product, then two for each family."""
     own, triples = circuit.rows, circuit.triples
-    count, terms, cut = len(own.at_most), len(own.column), np.flatnonzero(cutoff)
-    rows, size = count + 4 * len(triples) + (len(cut) > 0), terms + 12 * len(triples) + len(cut)
-    first, column, weight = np.full(rows + 1, size), np.empty(size, np.int64), np.empty(size)
-    at_least, at_most = np.full(rows, -np.inf), np.full(rows, np.inf)
+    count, terms = len(own.at_most), len(own.column)
+    first_pooled = count + 4 * len(triples)
+    total = first_pooled + 2 * len(families.factor)
+    size = terms + 12 * len(triples) + 6 * len(families.triple)
+    rows = Rows(
+        np.empty(total + 1, np.int64),
+        np.empty(size, np.int64),
+        np.empty(size),
+        np.full(total, -np.inf),
+        np.full(total, np.inf),
+    )
     for at in range(terms):
-        column[at], weight[at] = own.column[at], own.weight[at]
-    for row in range(count):
-        first[row] = own.first[row]
-        if applies(circuit, box, row):
-            at_least[row], at_most[row] = own.at_least[row], own.at_most[row]
+        rows.column[at], rows.weight[at] = own.column[at], own.weight[at]
+    for row in range(count + 1):
+        rows.first[row] = own.first[row]
+        if row < count and applies(circuit, box, row):
+            rows.at_least[row], rows.at_most[row] = own.at_least[row], own.at_most[row]
     for plane in range(4 * len(triples)):
-        z, x, y = triples[plane // 4, 0], triples[plane // 4, 1], triples[plane // 4, 2]
-        x_end = box.upper[x] if plane & 1 else box.lower[x]
-        y_end = box.upper[y] if plane & 2 else box.lower[y]
-        first[count + plane] = at = terms + 3 * plane
-        column[at], column[at + 1], column[at + 2] = z, x, y
-        weight[at], weight[at + 1], weight[at + 2] = 1.0, -y_end, -x_end
-        (at_least if plane % 4 in (0, 3) else at_most)[count + plane] = -x_end * y_end
-    if len(cut):
-        first[rows - 1], at_most[rows - 1] = size - len(cut), 0.0
-        for at, node in enumerate(cut):
-            column[size - len(cut) + at], weight[size - len(cut) + at] = node, cutoff[node]
-    return Rows(first, column, weight, at_least, at_most)
+        _add_plane(rows, count + plane, triples[plane // 4], plane % 4, box)
+    scratch = np.zeros(len(box.lower))
+    for plane in range(2 * len(families.factor)):
+        _add_pooled(rows, first_pooled + plane, circuit, box, families, plane, prices, scratch)
+    size = rows.first[total]
+    return Rows(rows.first, rows.column[:size], rows.weight[:size], rows.at_least, rows.at_most)
+
+
+@inner_kernel
+def _add_plane(rows: Rows, row: int, triple: Ints, corner: int, box: Box) -> None:
+    """Say that the product of the distances of x and y from a corner has a known sign."""
+    z, x, y, at = triple[0], triple[1], triple[2], rows.first[row]
+    x_end = box.upper[x] if corner & 1 else box.lower[x]
+    y_end = box.upper[y] if corner & 2 else box.lower[y]
+    rows.column[at], rows.column[at + 1], rows.column[at + 2] = z, x, y
+    rows.weight[at], rows.weight[at + 1], rows.weight[at + 2] = 1.0, -y_end, -x_end
+    (rows.at_least if corner in (0, 3) else rows.at_most)[row] = -x_end * y_end
+    rows.first[row + 1] = at + 3
+
+
+@inner_kernel
+def _add_pooled(
+    rows: Rows,
+    row: int,
+    circuit: Circuit,
+    box: Box,
+    families: Families,
+    plane: int,
+    prices: Floats,
+    weights: Floats,
+) -> None:
+    """Bound a family's priced sum from below as one product, x times h = the sum of price * y.
+
+    Prices of opposite signs on like nodes make the range of h far narrower than its terms' ranges.
+    """
+    family, sign = plane // 2, -1.0 if plane % 2 else 1.0
+    x, last, size = families.factor[family], 0, 0.0
+    members = range(families.first[family], families.first[family + 1])
+    for member in members:
+        price, y = prices[families.triple[member]], families.other[member]
+        weights[y] += sign * price
+        last, size = max(last, y), size + abs(price) * box.upper[y]
+    x_end = box.upper[x] if plane % 2 else box.lower[x]
+    h_end = sign * least_sum(circuit, box, weights, last)
+    weights[x] = -h_end
+    for member in members:
+        price = prices[families.triple[member]]
+        weights[circuit.triples[families.triple[member], 0]] += price
+        weights[families.other[member]] -= x_end * price
+    at = rows.first[row]
+    for member in members:
+        for node in (x, families.other[member], circuit.triples[families.triple[member], 0]):
+            if weights[node] != 0:
+                rows.column[at], rows.weight[at], weights[node] = node, weights[node], 0.0
+                at += 1
+    rows.first[row + 1] = at
+    if size > 0:
+        rows.at_least[row] = -x_end * h_end - PAD * size * box.upper[x]

@@ -52,10 +52,12 @@ class Task:
             at, old = self._nodes(known._number), known.relaxation.root
             root.lower[at] = np.maximum(root.lower[at], old.lower)
             root.upper[at] = np.minimum(root.upper[at], old.upper)
-        extreme = self._nodes(builder.unbound_leaves() if is_multilinear else ())
-        self.relaxation: Relaxation = Relaxation(circuit, root, self._needed, extreme)
-        self.relaxation.is_empty |= not whole.factor
         self._entries = self._nodes(each.node for each in entries)
+        extreme = self._nodes(builder.unbound_leaves() if is_multilinear else ())
+        self.relaxation: Relaxation = Relaxation(
+            circuit, root, self._entries, self._needed, extreme
+        )
+        self.relaxation.is_empty |= not whole.factor
         self._factors = np.array([each.factor for each in entries])
 
     def _nodes(self, nodes: Iterable[int]) -> Ints:
