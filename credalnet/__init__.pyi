@@ -11,11 +11,14 @@ from .inference import Bounds as Bounds
 from .inference import Decision as Decision
 from .inference import Marginals as Marginals
 from .inference import Posterior as Posterior
+from .inference import best_policy as best_policy
 from .inference import decide as decide
 from .inference import decide_cases as decide_cases
 from .inference import effect as effect
 from .inference import expectation as expectation
 from .inference import expected_total as expected_total
+from .inference import expected_utility as expected_utility
+from .inference import follow as follow
 from .inference import marginals as marginals
 from .inference import mode as mode
 from .inference import probability as probability

@@ -18,6 +18,11 @@ from .observations.results import Candidates as Candidates
 from .over_time import Timeline as Timeline
 from .over_time import expected_total as expected_total
 from .over_time import timeline as timeline
+from .policies.queries import best_policy as best_policy
+from .policies.queries import expected_utility as expected_utility
+from .policies.queries import follow as follow
+from .policies.results import BestPolicy as BestPolicy
+from .policies.results import Policy as Policy
 from .posteriors import Marginals as Marginals
 from .posteriors import marginals as marginals
 from .queries import expectation as expectation

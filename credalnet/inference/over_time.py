@@ -142,7 +142,8 @@ def expected_total(
     # The helper is true with the mean share, so let the more common end of the values be 0.
     if abs(least) > abs(most):
         least, most = most, least
-    mean = rewrite.add_mean(names, (each_step - least) / (most - least or 1.0))
+    shares = (each_step - least) / (most - least or 1.0)
+    mean = rewrite.add_mixture([([name], shares, 1.0) for name in names])
     what = f"steps with {variable}={values}" if isinstance(values, str) else f"sum of f({variable})"
     subject, gamble = f"E({rewrite.findings.given(what)})", len(names) * np.array([least, most])
     return bound_gamble(rewrite, [mean], gamble, subject, options, limits, progress)

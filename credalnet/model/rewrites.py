@@ -114,7 +114,7 @@ class Rewrite(Generic[AnyModel]):
             factor = model.add_factor(names, lower, f"{HELPER}{len(model.factors)}")
             model.set_intervals(factor, lower, upper)
             return factor
-        child = self._add_binary(names, lower, upper)
+        child = self.add_binary(names, lower, upper)
         self.observed[child] = [1]
         return child
 
@@ -142,19 +142,23 @@ class Rewrite(Generic[AnyModel]):
         previous: list[str] = []
         for name in sorted(holds, key=self._stated.number.__getitem__):
             true = np.outer([0, 1], holds[name]) if previous else holds[name]
-            previous = [self._add_binary([*previous, name], true, true)]
+            previous = [self.add_binary([*previous, name], true, true)]
         return previous, np.array([0.0, 1.0])
 
-    def add_mean(self: Rewrite[CredalNetwork], names: Sequence[str], shares: Floats) -> str:
-        """Add a helper that is true with the mean of a share for each variable's state.
+    def add_mixture(
+        self: Rewrite[CredalNetwork], terms: Sequence[tuple[Sequence[str], Floats, float]]
+    ) -> str:
+        """Add a helper that is true with the weighted mean of some shares.
 
-        It ends a chain, whose kth link takes its own variable's share with probability 1/k and else
-        copies the link before. So the cost is linear in the variables.
+        Each term has some variables, a share for each of their joint states, and a weight. The
+        helper ends a chain, each link of which takes its own term's share or else copies the link
+        before. So the cost is linear in the terms.
         """
-        link = self._add_binary(names[:1], shares, shares)
-        for count, name in enumerate(names[1:], 2):
-            true = (np.array([[0.0], [count - 1.0]]) + shares) / count
-            link = self._add_binary([link, name], true, true)
+        (names, shares, total), *others = terms
+        link = self.add_binary(names, shares, shares)
+        for names, shares, weight in others:
+            true = np.stack([weight * shares, total + weight * shares]) / (total + weight)
+            link, total = self.add_binary([link, *names], true, true), total + weight
         return link
 
     def add_switch(self: Rewrite[CredalNetwork], interventions: Sequence[Observed]) -> str:
@@ -190,7 +194,7 @@ class Rewrite(Generic[AnyModel]):
         self._is_copy = self._is_reordered = True
         return switch.name
 
-    def _add_binary(
+    def add_binary(
         self: Rewrite[CredalNetwork], parents: Sequence[str], lower: Floats, upper: Floats
     ) -> str:
         """Add a helper, given bounds on the probability that it is true."""

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from credalnet._arrays import Floats, Ints
+from credalnet._arrays import Bools, Floats, Ints
 from credalnet._jit import clock
 from credalnet.errors import CredalError
 
@@ -28,6 +28,12 @@ _OPTIONS: dict[str, bool | float | str] = {
     "primal_feasibility_tolerance": FEASIBILITY / 10,
     "dual_feasibility_tolerance": FEASIBILITY / 10,
     "small_matrix_value": 1e-12,
+}
+_WHOLE_OPTIONS: dict[str, bool | float | str] = {
+    "solver": "choose",
+    "mip_rel_gap": 0.0,
+    "mip_feasibility_tolerance": FEASIBILITY,
+    "mip_heuristic_run_feasibility_jump": False,
 }
 _DUAL_SIMPLEX, _PRIMAL_SIMPLEX = 1, 4
 _WARM_OPTIONS = {
@@ -139,6 +145,34 @@ class LinearProgram:
         self._solution = self._highs.getSolution()
         point = self._units * _denoised(self._solution.col_value)
         return np.minimum(np.maximum(point, self._lower), self._upper)
+
+    def whole_argmin(
+        self, cost: Floats, is_whole: Bools, gap: float, seconds: float
+    ) -> tuple[Floats | None, float]:
+        """Minimise, to within a `gap`, with whole numbers for some variables, which have no units.
+
+        Returns
+        -------
+        point : the best that was found in the time, if any
+        bound : what no point costs less than, which is infinite if there is none
+        """
+        self._highs.setOptionValue("time_limit", max(seconds, 1e-3))
+        self._highs.changeColsCost(len(cost), self._columns, cost)
+        self._highs.run()
+        # The relaxation is often whole already, and takes a fraction of the time.
+        if self._highs.getModelStatus() == _Status.kOptimal:
+            vertex = np.array(self._highs.getSolution().col_value)
+            if np.abs(vertex - vertex.round())[is_whole].max() <= FEASIBILITY:
+                return vertex, float(cost @ vertex)
+        for option, value in {**_WHOLE_OPTIONS, "mip_abs_gap": gap}.items():
+            self._highs.setOptionValue(option, value)
+        self._highs.changeColsIntegrality(len(cost), self._columns, is_whole.astype(np.uint8))
+        self._highs.run()
+        status, solution = self._highs.getModelStatus(), self._highs.getSolution()
+        if status not in (_Status.kOptimal, _Status.kTimeLimit):
+            return None, np.inf if status == _Status.kInfeasible else -np.inf
+        point = np.array(solution.col_value) if solution.value_valid else None
+        return point, self._highs.getInfo().mip_dual_bound
 
     def refresh(self) -> None:
         """Make the next solve factorise its basis anew, shedding the error of many updates."""

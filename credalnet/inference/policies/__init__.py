@@ -1,0 +1,1 @@
+"""Influence diagrams: the worth of a policy, and the search for the best."""

@@ -1,0 +1,239 @@
+"""All the policies of a diagram as one integer program, over the histories that can occur.
+
+A *history* is a state of all that any decision knows, and an action for each decision. A policy is
+the set of histories that it allows, and in any one scenario its expected utility is a sum over
+that set (the sequence form of Koller, Megiddo and von Stengel, 1994). The histories form a tree,
+with a level for each decision.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from credalnet._arrays import Bools, Floats, Ints
+from credalnet.inference.policies.induction import Elimination
+from credalnet.inference.policies.setting import UNREACHED, Choice, Choices, Scenario, Setting
+
+if TYPE_CHECKING:
+    from scipy import sparse
+
+MAX_HISTORIES = 2**16
+_MAX_AXES = 30
+
+
+class Level(NamedTuple):
+    """One decision. Its *nodes* are the joint states of the first `depth` variables of a history.
+
+    Attributes
+    ----------
+    shape : the sizes of the variables that it knows
+    situations, actions : shape (histories,)
+        The joint state of those variables, and the action, in each history.
+    """
+
+    name: str
+    depth: int
+    shape: tuple[int, ...]
+    situations: Ints
+    actions: Ints
+
+    def table(self, paths: Bools) -> Ints:
+        """Return a policy's action in each situation."""
+        table = np.full(math.prod(self.shape), UNREACHED)
+        table[self.situations[paths]] = self.actions[paths]
+        return table
+
+
+class Pattern(NamedTuple):
+    """The policies that allow each of some histories, and none of some others."""
+
+    each: Ints
+    none: Ints
+
+
+class Histories:
+    """The tree of histories. A policy's `paths` mark those that it allows and that can occur."""
+
+    def __init__(self, setting: Setting, names: tuple[str, ...]) -> None:
+        self._setting, self._names = setting, names
+        self._shape = tuple(setting.sizes[name] for name in names)
+        # The centre is positive wherever any scenario is.
+        support = Elimination(setting, setting.centre._replace(values={}), {}).joint(names)[0]
+        self._live = support.ravel() > 0
+        self._levels = []
+        for name, known in setting.knows.items():
+            shape = tuple(setting.sizes[each] for each in known)
+            situations = self._along(Choice(known, np.arange(math.prod(shape)).reshape(shape)))
+            actions = self._along(Choice((name,), np.arange(setting.sizes[name])))
+            self._levels.append(Level(name, names.index(name), shape, situations, actions))
+
+    @classmethod
+    def of(cls, setting: Setting) -> Histories | None:
+        """Return the tree, unless it is too large."""
+        names: dict[str, None] = {}
+        for name, known in setting.knows.items():
+            names |= dict.fromkeys((*known, name))
+            if (
+                len(names) > _MAX_AXES
+                or math.prod(map(setting.sizes.__getitem__, names)) > MAX_HISTORIES
+            ):
+                return None
+        return cls(setting, tuple(names))
+
+    def gains(self, scenario: Scenario) -> Floats:
+        """Return what each history adds to the expected utility of a policy that allows it."""
+        weights, worth = Elimination(self._setting, scenario, {}).joint(self._names)
+        paths = math.prod(self._setting.sizes[level.name] for level in self._levels)
+        return (weights * worth).ravel() * (paths / weights.sum())
+
+    def _along(self, choice: Choice) -> Ints:
+        """Return a table's value in each history."""
+        return (choice.over(self._names) + np.zeros(self._shape, np.int64)).ravel()
+
+    def paths(self, choices: Choices) -> Bools:
+        allowed = self._live.copy()
+        for level in self._levels:
+            allowed &= self._along(choices[level.name]) == level.actions
+        return allowed
+
+    def meets(self, paths: Bools, marks: Choice) -> bool:
+        """Whether a policy may reach a situation that is marked with 1."""
+        is_known = {*marks.scope} <= {*self._names}
+        return bool((self._along(marks)[paths] if is_known else marks.actions).any())
+
+    def choices(self, paths: Bools) -> Choices:
+        """Return the policy that has these paths, in its simplest form."""
+        knows = self._setting.knows
+        return {
+            each.name: Choice(knows[each.name], each.table(paths).reshape(each.shape)).simplified()
+            for each in self._levels
+        }
+
+    def steps_towards(self, paths: Bools, other: Bools) -> Iterator[Bools]:
+        """Yield the policies that take over another's action in one situation, and then that one.
+
+        They follow it wherever this leads them off their own paths.
+        """
+        pairs = [(each.table(paths), each.table(other)) for each in self._levels]
+        tables = [np.where(own == UNREACHED, theirs.clip(0), own) for own, theirs in pairs]
+        for table, (_, theirs) in zip(tables[::-1], pairs[::-1], strict=True):
+            for situation in np.flatnonzero((theirs != UNREACHED) & (theirs != table)):
+                own, table[situation] = table[situation], theirs[situation]
+                levels = zip(tables, self._levels, strict=True)
+                yield np.all([self._live, *(t[at.situations] == at.actions for t, at in levels)], 0)
+                table[situation] = own
+        yield other
+
+    def pattern(self, paths: Bools, other: Bools) -> Pattern:
+        """Return the policies that can make the change from `paths` to `other`, with its effect.
+
+        They go the same ways through each situation that the two meet once they have parted.
+        """
+        has_parted, is_touched = np.zeros((2, len(paths)), bool)
+        for level in self._levels:
+            has_parted |= (level.table(paths) != level.table(other))[level.situations]
+            is_touched |= np.isin(level.situations, level.situations[has_parted & (paths ^ other)])
+        # With perfect recall, a situation has one past, so allowing some ways bars the others.
+        others = is_touched & self._live & ~paths & (not self._setting.has_perfect_recall)
+        return Pattern(np.flatnonzero(is_touched & paths), np.flatnonzero(others))
+
+    def best(
+        self,
+        gains: Floats,
+        offsets: Floats,
+        seconds: float,
+        barred: Sequence[Pattern] = (),
+    ) -> tuple[Bools | None, float]:
+        """Maximise the least of ``gains @ paths - offsets``, whose rows are scenarios.
+
+        The policies of the `barred` patterns are left out.
+
+        Returns
+        -------
+        paths : the best policy that was found, if any
+        ceiling : what no policy exceeds, which is -inf if all are barred
+        """
+        from scipy import sparse
+
+        from credalnet.polytopes.lp import LinearProgram
+
+        tree, least, most = self._constraints
+        live, unit = np.flatnonzero(self._live), self._setting.spread or 1.0
+        first, place = tree.shape[1] - 1 - len(live), np.cumsum(self._live) - 1
+        values = np.zeros((len(gains), tree.shape[1]))
+        values[:, first:-1], values[:, -1] = gains[:, live] / unit, -1.0
+        parts = [part for pattern in barred for part in pattern]
+        sizes = np.array([len(part) for part in parts], int).reshape(-1, 2)
+        columns = first + place[np.concatenate([np.zeros(0, int), *parts])]
+        signs = np.tile([1.0, -1.0], len(sizes)).repeat(sizes.ravel())
+        starts = np.r_[0, sizes.sum(axis=1).cumsum()]
+        bars = sparse.csr_array((signs, columns, starts), (len(sizes), tree.shape[1]))
+        is_whole = np.arange(tree.shape[1]) < tree.shape[1] - 1
+        program = LinearProgram(
+            sparse.vstack([tree, sparse.csr_array(values), bars], format="csr"),
+            np.r_[least, offsets / unit, np.full(len(sizes), -np.inf)],
+            np.r_[most, np.full(len(gains), np.inf), sizes[:, 0] - 1],
+            np.where(is_whole, 0.0, -np.inf),
+            np.where(is_whole, 1.0, np.inf),
+        )
+        point, bound = program.whole_argmin(
+            is_whole - 1.0, is_whole, self._setting.tol / unit / 4, seconds
+        )
+        if point is None:
+            return None, -bound * unit
+        paths = np.zeros(len(self._live), bool)
+        paths[live] = point[first:-1] > 0.5
+        return paths, -bound * unit
+
+    @cached_property
+    def _constraints(self) -> tuple[sparse.csr_array, Floats, Floats]:
+        """Say that the unknowns are a policy. The last ones are the histories, and the objective.
+
+        An unknown for each action at each node is 1 if the policy goes there. A decision that
+        cannot tell some nodes apart also has one for each action in each of its situations.
+        """
+        from scipy import sparse
+
+        entries: list[tuple[Ints, Ints, float]] = []
+        sides: list[tuple[float, float]] = []
+        width = 0
+
+        def unknowns(*shape: int) -> Ints:
+            nonlocal width
+            width += math.prod(shape)
+            return np.arange(width - math.prod(shape), width).reshape(shape)
+
+        def require(added: Ints, less: Ints | None, least: float, most: float) -> None:
+            rows = len(sides) + np.arange(len(added))
+            sides.extend([(least, most)] * len(rows))
+            entries.append((rows.repeat(added.shape[1]), added.ravel(), 1.0))
+            entries.extend([] if less is None else [(rows, less.ravel(), -1.0)])
+
+        above = None
+        for name, depth, shape, by_history, _ in self._levels:
+            live = self._live.reshape(math.prod(self._shape[:depth]), -1).any(axis=1)
+            nodes, count = np.flatnonzero(live), self._setting.sizes[name]
+            if forgets := len(shape) < depth:
+                by_node = by_history.reshape(len(live), -1)[nodes, 0]
+                situations, at = np.unique(by_node, return_inverse=True)
+                acts = unknowns(len(situations), count)
+                require(acts, None, 1, 1)
+            goes = unknowns(len(nodes), count)
+            if forgets:
+                require(goes.reshape(-1, 1), acts[at], -1, 0)
+            if above is None:
+                require(goes, None, 1, 1)
+            else:
+                require(goes, above[nodes // (len(live) // len(above))], 0, 0)
+            above = np.zeros(len(live) * count, int)
+            above.reshape(-1, count)[nodes] = goes
+        rows, columns = (np.concatenate([each[at] for each in entries]) for at in (0, 1))
+        weights = np.concatenate([np.full(len(row), weight) for row, _, weight in entries])
+        matrix = sparse.csr_array((weights, (rows, columns)), (len(sides), width + 1))
+        least, most = np.array(sides, float).T
+        return matrix, least, most

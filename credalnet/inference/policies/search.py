@@ -1,0 +1,202 @@
+"""The search for the maximin policy, and for the policies that no other beats.
+
+With sets, backward induction is not exact, since one choice of tables serves all the branches. So
+the search plays a game. It keeps some scenarios, and proposes the policy that does best in the
+worst of them, which no policy can better against all scenarios. The engine answers with the worst
+scenario for that policy, which joins the others. It ends when the two values meet.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from credalnet._arrays import Bools, Floats
+from credalnet.inference.budget import Budget, heed_interruption
+from credalnet.inference.policies.following import Worst, worst_case
+from credalnet.inference.policies.histories import Histories, Pattern
+from credalnet.inference.policies.induction import best_response
+from credalnet.inference.policies.setting import Choices, Setting
+
+_RESPONSES = 4
+"""The rounds of backward induction that come before the integer program."""
+
+_TREMBLE = 1e-3
+
+
+@dataclass(eq=False)
+class Trial:
+    """A policy, and what is known of its least expected utility."""
+
+    choices: Choices
+    worst: Worst
+    is_pursued: bool = False
+
+
+def _glance(budget: Budget) -> float:
+    """Return the seconds in which a proposal is first judged. Only the best needs a proof."""
+    return min(budget.left / 20, 0.5)
+
+
+class Search:
+    """Finds the maximin policy, and then its unbeaten rivals.
+
+    Attributes
+    ----------
+    ceiling : float
+        No policy guarantees more.
+    """
+
+    def __init__(self, setting: Setting, budget: Budget) -> None:
+        self._setting = setting
+        self._response = best_response(setting, setting.centre, Budget(budget.left / 2))
+        self.ceiling = self._response.ceiling
+        self._tree = Histories.of(setting)
+        self._scenarios = [setting.centre]
+        self._gains: list[Floats] = []
+        self._trials: dict[object, Trial] = {}
+
+    @property
+    def best(self) -> Trial:
+        """The first policy that was tried, of those whose worst case seems best."""
+        most = max(trial.worst.attained for trial in self._trials.values())
+        level = most - self._setting.tol / 4
+        return next(trial for trial in self._trials.values() if trial.worst.attained >= level)
+
+    def is_optimal(self) -> bool:
+        return self.best.worst.guaranteed >= self.ceiling - self._setting.tol
+
+    def _is_promising(self) -> bool:
+        return self.best.worst.attained >= self.ceiling - self._setting.tol * 3 / 4
+
+    def maximise(self, budget: Budget) -> None:
+        """Look for the maximin policy. A third of the time is kept to prove its worth."""
+        proposing = Budget(budget.left * 2 / 3)
+        self._try(self._response.choices, proposing)
+        self._respond(proposing)
+        while not self.is_optimal() and budget.left:
+            if not self._is_promising() and proposing.left and self._propose(proposing):
+                continue
+            if (best := self.best).is_pursued or best.worst.exact:
+                return
+            best.is_pursued, share = True, 3 / 4 if proposing.left else 1
+            again = worst_case(self._setting, best.choices, budget.left * share)
+            best.worst = best.worst.sharpened(again)
+            self._scenarios.append(best.worst.scenario)
+
+    def _try(self, choices: Choices, budget: Budget) -> Trial | None:
+        """Judge a policy quickly, unless it has been tried."""
+        key: object = tuple((each.scope, each.actions.tobytes()) for each in choices.values())
+        if self._tree:
+            paths = self._tree.paths(choices)
+            key, choices = paths.tobytes(), self._tree.choices(paths)
+        if key in self._trials:
+            return None
+        if self._setting.is_precise and not self._trials:
+            worst = Worst(self._response.value, self._response.value, True, self._setting.centre)
+        else:
+            worst = worst_case(self._setting, choices, _glance(budget))
+        if not self._setting.is_precise:
+            self._scenarios.append(worst.scenario)
+        self._trials[key] = Trial(choices, worst)
+        return self._trials[key]
+
+    def _respond(self, budget: Budget) -> None:
+        """Answer each policy's worst scenario with the best policy there, while that is new."""
+        trial: Trial | None = self.best
+        while trial and budget.left and not self._setting.is_precise and not self._is_promising():
+            if self._tree and len(self._trials) > _RESPONSES:
+                return
+            scenario = trial.worst.scenario
+            if not self._tree:
+                # A hand that trembles makes the scenario bad where the policy never goes, too.
+                seconds = _glance(budget)
+                scenario = worst_case(
+                    self._setting, trial.choices, seconds, tremble=_TREMBLE
+                ).scenario
+            response = best_response(self._setting, scenario, budget)
+            self.ceiling = min(self.ceiling, response.ceiling)
+            trial = None if self._is_promising() else self._try(response.choices, budget)
+
+    def _propose(self, budget: Budget) -> bool:
+        """Try the policy that does best in the worst scenario so far. Return whether it was new."""
+        if not self._tree:
+            return False
+        heed_interruption()
+        gains = self._all_gains(self._tree)
+        paths, ceiling = self._tree.best(gains, np.zeros(len(gains)), budget.left / 2)
+        self.ceiling = min(self.ceiling, ceiling)
+        if paths is None or self._is_promising():
+            return False
+        return self._try(self._tree.choices(paths), budget) is not None
+
+    def _all_gains(self, tree: Histories) -> Floats:
+        """Return the gains of the histories, with a row for each scenario."""
+        self._gains += map(tree.gains, self._scenarios[len(self._gains) :])
+        return np.array(self._gains)
+
+    def unbeaten(self, limit: int, budget: Budget) -> tuple[list[Choices], bool]:
+        """List policies that no other was proved to beat, and say whether these are just all.
+
+        Candidates come by their worth in the central scenario. One that is beaten bars every
+        policy that shares its mistake, so a dominated action is tested once.
+        """
+        tree, listed, is_sure = self._tree, [self.best.choices], self.is_optimal()
+        if (is_unique := self._is_unique()) or limit == 1 or not tree:
+            return listed, is_unique
+        barred = [_just(tree.paths(listed[0]))]
+        floor = self.ceiling - 2 * self._setting.tol if self._setting.is_precise else -math.inf
+        while budget.left:
+            heed_interruption()
+            paths, ceiling = tree.best(self._all_gains(tree)[:1], np.zeros(1), budget.left, barred)
+            if paths is None or ceiling <= floor:
+                return listed, is_sure and ceiling <= floor
+            better, is_settled = self._better(tree, paths, budget)
+            barred.append(_just(paths) if better is None else tree.pattern(paths, better))
+            if better is None:
+                if len(listed) == limit or not budget.left:
+                    break
+                listed.append(tree.choices(paths))
+                is_sure &= is_settled
+        return listed, False
+
+    def _is_unique(self) -> bool:
+        """Whether backward induction has shown that every other policy is worse."""
+        if not self._setting.is_precise or (ties := self._response.ties) is None:
+            return False
+        if not (tree := self._tree):
+            return not any(marks.actions.any() for marks in ties.values())
+        paths = tree.paths(self.best.choices)
+        return not any(tree.meets(paths, marks) for marks in ties.values())
+
+    def _better(self, tree: Histories, paths: Bools, budget: Budget) -> tuple[Bools | None, bool]:
+        """Return a policy that beats another with little change, if any, and whether that is sure.
+
+        It is the same game: a rival that leads in the scenarios so far is put to the engine.
+        """
+        margin, rival, ceiling = self._setting.tol, tree.paths(self._response.choices), None
+        while budget.left:
+            gains = self._all_gains(tree)
+            own, steps = gains @ paths, tree.steps_towards(paths, rival)
+            better = next((step for step in steps if (gains @ step - own).min() > margin), None)
+            if better is None and ceiling is not None:
+                return None, ceiling <= 2 * margin
+            if better is None:
+                found, ceiling = tree.best(gains, own, budget.left)
+                rival = paths if found is None else found
+                continue
+            first, second = tree.choices(better), tree.choices(paths)
+            seconds, ceiling = budget.left / 4, None
+            lead = worst_case(self._setting, first, seconds, versus=second, threshold=margin / 2)
+            if lead.guaranteed > 0:
+                return better, True
+            if lead.attained > margin * 3 / 4:
+                break
+            self._scenarios.append(lead.scenario)
+        return None, False
+
+
+def _just(paths: Bools) -> Pattern:
+    return Pattern(np.flatnonzero(paths), np.zeros(0, np.int64))

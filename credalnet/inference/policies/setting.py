@@ -1,0 +1,181 @@
+"""An influence diagram and its evidence made ready: what is open, and what each decision knows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from credalnet._arrays import Floats, Ints
+from credalnet.errors import ModelError
+from credalnet.inference.queries import rewrite_of
+from credalnet.inference.results import Question, Witness
+from credalnet.inference.solver import Options
+from credalnet.model import CredalNetwork, Evidence
+from credalnet.model.constructs.diagram import Diagram
+
+UNREACHED = -1
+
+_FINEST = 1e-8
+"""Utilities are told apart down to this share of their range, and no further."""
+
+
+class Choice(NamedTuple):
+    """What one decision does: the position of an action for each joint state of some variables.
+
+    A situation that cannot arise may have `UNREACHED`.
+    """
+
+    scope: tuple[str, ...]
+    actions: Ints
+
+    def table(self, count: int) -> Floats:
+        """Return it as the table of a variable with so many states."""
+        return np.eye(count)[self.actions]
+
+    def over(self, scope: tuple[str, ...]) -> Ints:
+        """Return the actions with an axis for each variable of a wider scope, to broadcast."""
+        order = np.argsort([scope.index(name) for name in self.scope])
+        others = [at for at, name in enumerate(scope) if name not in self.scope]
+        return np.expand_dims(self.actions.transpose(order), others)
+
+    def simplified(self) -> Choice:
+        """Drop each variable that makes no difference where it can be seen, from the first on."""
+        scope, actions = list(self.scope), self.actions
+        for name in self.scope:
+            merged = actions.max(scope.index(name), keepdims=True)
+            if ((actions == merged) | (actions == UNREACHED)).all():
+                actions = merged.squeeze(scope.index(name))
+                scope.remove(name)
+        return Choice(tuple(scope), actions)
+
+
+Choices: TypeAlias = Mapping[str, Choice]
+"""A policy, as the algorithms hold it."""
+
+
+class Scenario(NamedTuple):
+    """One compatible diagram: all the entries of the plain network, and each utility's values."""
+
+    flat: Floats
+    values: Mapping[str, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class DiagramWitness(Witness):
+    """A witness that is a precise diagram, whose decisions are open again."""
+
+    diagram: Diagram
+
+    @cached_property
+    def network(self) -> CredalNetwork:
+        return self.question.back.network(self.flat).with_diagram(self.diagram)
+
+
+class Setting:
+    """What the algorithms on one diagram share.
+
+    Attributes
+    ----------
+    plain, sets : the rewritten network, and its snapshot
+    taken : the position of the action of each decision that the evidence gives
+    knows : for each open decision, all that it may depend on
+        An earlier decision comes before a later one.
+    spread : float
+        How far the total utility could range.
+    tol : float
+        The difference in expected utility that counts as none.
+    """
+
+    def __init__(
+        self, network: CredalNetwork, evidence: Evidence | None, remember: bool, options: Options
+    ) -> None:
+        self.options, self.limits = options, options.start()
+        rewrite = rewrite_of(network, evidence)
+        self.diagram, self.utilities = network.diagram, network.utilities
+        if not self.utilities:
+            raise ModelError("the network has no utility, so no policy is better than another")
+        self.plain, self.observed = rewrite.model, rewrite.observed
+        self.question = Question.of(rewrite, ())
+        self.sets, self.findings = self.question.snapshot, rewrite.findings
+        for utility in self.utilities.values():
+            utility.check_stated(self.sets.variables)
+        self.sizes = {name: each.row_length for name, each in self.sets.variables.items()}
+        self.taken = self._taken()
+        self.knows = self._knowledge(remember)
+        terms = self.utilities.values()
+        self.spread = sum(float(each.upper.max() - each.lower.min()) for each in terms)
+        size = sum(float(np.abs([each.lower, each.upper]).max()) for each in terms)
+        self.tol = max(options.tol * min(self.spread, 1.0), _FINEST * self.spread, 1e-13 * size)
+        self.centre = Scenario(self.sets.centre, {each.name: each.lower for each in terms})
+        self.is_precise = self.sets.imprecise <= {*network.decisions} and all(
+            each.is_precise for each in terms
+        )
+
+    def _taken(self) -> dict[str, int]:
+        """Check that the evidence has the same probability under every policy."""
+        taken, open_before = {}, dict[str, str]()
+        decisions = set(self.diagram.decisions)
+        for name, variable in self.sets.variables.items():
+            if name in decisions and name in self.findings.variables:
+                if len(self.observed.get(name, ())) != 1:
+                    raise ModelError(f"the evidence must give the decision {name!r} one action")
+                taken[name] = self.observed[name][0]
+            elif name in decisions:
+                open_before[name] = name
+            elif before := [open_before[p] for p in variable.parent_names if p in open_before]:
+                open_before[name] = before[0]
+                if name in self.findings.variables:
+                    raise ModelError(
+                        f"{name!r} comes after the decision {before[0]!r}, so it can be evidence "
+                        "only once the evidence gives that decision's action too"
+                    )
+        return taken
+
+    def _knowledge(self, remember: bool) -> dict[str, tuple[str, ...]]:
+        """Let each decision know its parents, and what the decisions that lead to it knew and did.
+
+        The parents come last.
+        """
+        decisions, nothing = set(self.diagram.decisions), dict[str, None]()
+        fixed = {name for name, states in self.observed.items() if len(states) == 1}
+        knows, passed_on = {}, dict[str, dict[str, None]]()
+        for name, variable in self.sets.variables.items():
+            memory = nothing
+            for other in (passed_on[parent] for parent in variable.parent_names):
+                memory = memory | other if memory and other else memory or other
+            passed_on[name] = memory
+            if name in decisions:
+                seen = variable.parent_names
+                known = [*(each for each in memory if each not in seen), *seen]
+                if remember:
+                    passed_on[name] = dict.fromkeys([*known, name])
+                if name not in self.taken:
+                    knows[name] = tuple(each for each in known if each not in fixed)
+        return knows
+
+    @cached_property
+    def has_perfect_recall(self) -> bool:
+        """Whether each open decision knows all that the one before it knew and did."""
+        pairs = pairwise(self.knows.items())
+        return all({name, *known} <= {*later} for (name, known), (_, later) in pairs)
+
+    def witness(self, scenario: Scenario) -> Witness:
+        """Return what makes a scenario the user's own precise diagram."""
+        utilities = {
+            name: replace(self.utilities[name], lower=values, upper=values)
+            for name, values in scenario.values.items()
+        }
+        diagram = replace(self.diagram, utilities=utilities)
+        return DiagramWitness(self.question, partial(np.asarray, scenario.flat), diagram)
+
+    def tables(self, choices: Choices) -> Tables:
+        return {name: (c.scope, c.table(self.sizes[name])) for name, c in choices.items()}
+
+
+Tables: TypeAlias = Mapping[str, tuple[tuple[str, ...], Floats]]
+"""A policy that may toss coins: for each decision, some variables and a table over them."""

@@ -1,0 +1,277 @@
+"""Policies, held to enumeration of every policy and every vertex, and to pyAgrum."""
+
+import itertools
+import json
+import math
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+import credalnet as cn
+from credalnet.inference.policies import histories
+from tests.diagrams import machine, oil, vague_oil
+
+SEEDS = st.integers(0, 2**32)
+TESTED = {"test": "yes", "drill": {"closed": "yes", "open": "yes", "diffuse": "no"}}
+BLIND = {"test": "no", "drill": "yes"}
+
+
+def random_diagram(rng, vague_rows, size=5):
+    """Return a diagram with unequal state counts, zeros and ties, and each table's vertices."""
+    net, rows = cn.CredalNetwork(), []
+    decisions = rng.choice(size, rng.integers(1, 4), replace=False)
+    for at in range(size):
+        states = list("xyz"[: rng.choice([2, 2, 2, 3])])
+        parents = list(rng.permutation(net.variables)[: rng.integers(0, 3)])
+        (net.add_decision if at in decisions else net.add_variable)(f"v{at}", states, parents)
+        variable = net.variable(f"v{at}")
+        rows += [(variable, row) for row in range(variable.row_count) if at not in decisions]
+    points = {}
+    for number, at in enumerate(rng.permutation(len(rows))):
+        variable, row = rows[at]
+        shape = (2 if number < vague_rows else 1, variable.row_length)
+        weights = (
+            rng.integers(0, 5, shape) + np.eye(shape[1])[rng.integers(shape[1], size=shape[0])]
+        )
+        points[variable.name, row] = weights / weights.sum(axis=1, keepdims=True)
+        net.set_vertices(variable.name, points[variable.name, row], variable.given(row))
+    for at in range(rng.integers(1, 4)):
+        parents = list(rng.permutation(net.variables)[: rng.integers(1, 4)])
+        values = rng.integers(-9, 10, [len(net.states(name)) for name in parents]).astype(float)
+        upper = values.copy()
+        upper.flat[rng.integers(upper.size)] += 3 * (vague_rows and rng.random() < 0.4)
+        net.add_utility(f"u{at}", parents, values, upper=upper)
+    return net, points
+
+
+def before(net, name):
+    return {each for parent in net.parents(name) for each in (parent, *before(net, parent))}
+
+
+def knowledge(net, name, remember):
+    earlier = before(net, name).intersection(net.decisions) if remember else ()
+    return sorted({*net.parents(name), *earlier, *(p for d in earlier for p in net.parents(d))})
+
+
+class BruteForce:
+    """The expected utility of every policy at every vertex, from the whole joint table."""
+
+    def __init__(self, net, points, evidence, remember):
+        self.net, sizes = net, {name: len(net.states(name)) for name in net.variables}
+        self.at = dict(zip(sizes, np.indices(list(sizes.values())).reshape(len(sizes), -1)))
+        self.open = [name for name in net.decisions if name not in evidence]
+        allowed = np.ones((1, math.prod(sizes.values())), bool)
+        for name, state in evidence.items():
+            allowed &= self.at[name] == net.states(name).index(state)
+        for name in self.open:
+            known = knowledge(net, name, remember)
+            count = math.prod(sizes[each] for each in known)
+            assume(len(allowed) * sizes[name] ** count <= 1000)
+            rules = np.array(list(itertools.product(range(sizes[name]), repeat=count)))
+            obeys = rules[:, self.cell(known)] == self.at[name]
+            allowed = (allowed[:, None] & obeys).reshape(-1, obeys.shape[1])
+        weights = np.ones((1, allowed.shape[1]))
+        for (name, row), vertices in points.items():
+            factor = np.where(self.cell(net.parents(name)) == row, vertices[:, self.at[name]], 1)
+            weights = (weights[:, None] * factor).reshape(-1, factor.shape[1])
+        self.weights = weights = weights[weights @ allowed[0] > 0]
+        assume(len(weights))
+        totals = np.zeros((1, allowed.shape[1]))
+        for each in net.utilities.values():
+            ends = np.array([each.lower.ravel(), each.upper.ravel()])[:, self.cell(each.parents)]
+            totals = np.unique((totals[:, None] + ends).reshape(-1, ends.shape[1]), axis=0)
+        weights = weights / (weights @ allowed[0])[:, None]
+        self.gains = (weights[:, None] * totals).reshape(-1, totals.shape[1])
+        self.possible = weights.any(axis=0)
+        self.policies = np.unique(allowed & self.possible, axis=0)
+        self.values = self.policies @ self.gains.T
+        self.evidence = evidence
+
+    def cell(self, names):
+        cell = np.zeros_like(self.at["v0"])
+        for name in names:
+            cell = cell * len(self.net.states(name)) + self.at[name]
+        return cell
+
+    def number(self, policy):
+        allowed = self.possible.copy()
+        for name, state in self.evidence.items():
+            allowed &= self.has(name, [state])
+        for name in self.open:
+            obeys = np.zeros_like(allowed)
+            for situation, action in policy[name]:
+                tests = [self.has(*test) for test in situation.items()]
+                obeys |= np.all([*tests, self.has(name, [action])], axis=0)
+            allowed &= obeys
+        (number,) = np.flatnonzero((self.policies == allowed).all(axis=1))
+        return number
+
+    def has(self, name, states):
+        return np.isin(self.at[name], [self.net.states(name).index(each) for each in states])
+
+    def unbeaten(self):
+        leads = ((self.values - own).min(axis=1).max() for own in self.values)
+        return {number for number, lead in enumerate(leads) if lead < 1e-9}
+
+
+def random_question(seed, vague_rows):
+    rng = np.random.default_rng(seed)
+    net, points = random_diagram(rng, vague_rows)
+    early = [name for name in net.variables if before(net, name).isdisjoint(net.decisions)]
+    evidence = {str(rng.choice(early)): "x"} if rng.random() < 0.4 else {}
+    assume(set(net.decisions) - set(evidence))
+    remember = bool(rng.random() < 0.6)
+    return net, evidence, remember, BruteForce(net, points, evidence, remember)
+
+
+@settings(max_examples=60)
+@given(SEEDS, st.sampled_from([0, 2, 4, 6]))
+def test_the_best_and_the_unbeaten_policies_are_those_of_enumeration(seed, vague_rows):
+    net, evidence, remember, brute = random_question(seed, vague_rows)
+    best = cn.best_policy(net, evidence, remember=remember, max_policies=12, time_limit=None)
+    own, utility = brute.values[brute.number(best.policy)], best.utility
+    assert best.exact and utility.lower == pytest.approx(brute.values.min(axis=1).max(), abs=2e-6)
+    assert (utility.lower, utility.upper) == pytest.approx((own.min(), own.max()), abs=2e-6)
+    listed, unbeaten = [brute.number(each) for each in best.unbeaten], brute.unbeaten()
+    assert len(set(listed)) == min(len(unbeaten), 12) and set(listed) <= unbeaten
+    assert best.complete == (len(unbeaten) <= 12)
+    assert utility.lower_witness.is_precise
+    again = cn.expected_utility(utility.lower_witness, best.policy, evidence)
+    assert again.lower == pytest.approx(utility.attained_lower)
+    lead = cn.expected_utility(net, best.unbeaten[-1], evidence, versus=best.policy)
+    leads = brute.values[listed[-1]] - own
+    assert (lead.lower, lead.upper) == pytest.approx((leads.min(), leads.max()), abs=2e-6)
+
+
+@settings(max_examples=40)
+@given(SEEDS, st.sampled_from([0, 5]), st.sampled_from([0, None]))
+def test_a_search_that_is_cut_short_stays_honest(seed, vague_rows, time_limit):
+    net, evidence, remember, brute = random_question(seed, vague_rows)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(histories, "MAX_HISTORIES", 0 if time_limit is None else 1000)
+        best = cn.best_policy(net, evidence, remember=remember, time_limit=time_limit)
+    maximin, own = brute.values.min(axis=1).max(), brute.values[brute.number(best.policy)]
+    assert best.utility.lower <= own.min() + 1e-9 and own.max() <= best.utility.upper + 1e-9
+    assert maximin <= best.ceiling + 1e-9
+    assert not best.optimal or own.min() >= maximin - 2e-6
+    assert not best.complete or len(brute.unbeaten()) == len(best.unbeaten)
+
+
+@settings(max_examples=30)
+@given(SEEDS)
+def test_a_precise_diagram_agrees_with_pyagrum(seed):
+    pytest.importorskip("pyagrum")
+    from benchmarks.policies import pyagrum_diagram, pyagrum_value
+
+    net, _ = random_diagram(np.random.default_rng(seed), 0, size=9)
+    for first, second in itertools.pairwise(net.decisions):
+        if first not in net.parents(second):
+            net.add_arc(first, second)
+    theirs = pyagrum_value(pyagrum_diagram(net), net.decisions)
+    assert cn.best_policy(net, max_policies=1).utility.lower == pytest.approx(theirs, abs=1e-9)
+
+
+def test_the_oil_wildcatter():
+    best = cn.best_policy(oil())
+    assert best.utility.lower == best.utility.upper == pytest.approx(22.5) and best.complete
+    assert best.policy.action("test") == best.policy.action("drill", {"result": "open"}) == "yes"
+    assert best.policy["drill"][-1] == ({"result": ["diffuse"]}, "no")
+    with pytest.raises(cn.ModelError, match="depends on 'result'"):
+        best.policy.action("drill")
+    for policy, ends in [(TESTED, (7.925, 37.725)), (BLIND, (6.5, 33.5))]:
+        bounds = cn.expected_utility(vague_oil(), policy)
+        assert (bounds.lower, bounds.upper) == pytest.approx(ends)
+    saved = json.loads(json.dumps(pickle.loads(pickle.dumps(best)).to_dict()))
+    assert cn.expected_utility(oil(), saved["policy"]).lower == pytest.approx(22.5)
+    assert cn.query(cn.follow(oil(), TESTED), "drill")["no"].lower == pytest.approx(0.41)
+
+
+def test_evidence_takes_decisions_and_may_be_soft():
+    best = cn.best_policy(oil(), {"test": "yes", "result": "closed"})
+    assert list(best.policy) == ["drill"] and best.utility.lower == pytest.approx(77.5)
+    soft = {"oil": {"dry": (0.1, 0.2), "wet": 1, "soaking": 1}}
+    utility = cn.best_policy(oil(), soft).utility
+    assert (utility.lower, utility.upper) == pytest.approx((48 / 0.6, 51.5 / 0.55))
+    assert utility.lower_evidence["oil"]["dry"] == pytest.approx(0.2)
+
+
+def test_backward_induction_on_worst_cases_would_be_wrong():
+    """The same urn serves both branches, so betting on opposite colours removes the doubt."""
+    net = cn.CredalNetwork({"coin": ["heads", "tails"], "ball": ["red", "black"]})
+    net.set_table("coin", [0.5, 0.5])
+    net.set_intervals("ball", 0.1, 0.9)
+    net.add_decision("bet", ["red", "black", "pass"], ["coin"])
+    net.add_utility("prize", ["bet", "ball"], [[10, 0], [0, 10], [3, 3]])
+    assert cn.best_policy(net).utility.lower == pytest.approx(5)
+
+
+@pytest.mark.parametrize("link", ["parameter", "constraint"])
+def test_gates_noisy_causes_and_links_are_honoured(link):
+    net = cn.CredalNetwork({"a": ["fail", "ok"], "b": ["fail", "ok"]})
+    if link == "parameter":
+        rate = net.add_parameter("rate", 0.2, 0.7)
+        net.set_table("a", [rate, 1 - rate])
+        net.set_table("b", [rate, 1 - rate])
+    else:
+        net.set_intervals("a", 0.2, 0.7)
+        net.constrain(net.p("a", "fail") == net.p("b", "fail"))
+    net.add_gate("one", "xor", {"a": "fail", "b": "fail"})
+    net.add_decision("bet", ["yes", "no"])
+    net.add_noisy_or("fee", {"bet": {"yes": (0.5, 0.6)}})
+    net.add_utility("prize", ["bet", "one"], [[100, 0], [20, 20]])
+    net.add_utility("cost", ["fee"], [-10, 0])
+    best = cn.best_policy(net, tol=1e-4, time_limit=None)
+    assert (best.utility.lower, best.utility.upper) == pytest.approx((26, 45), abs=1e-3)
+    assert best.complete and len(best.unbeaten) == 1
+    assert cn.best_policy(best.utility.upper_witness).utility.lower == pytest.approx(45, abs=1e-3)
+
+
+def test_maintenance_over_time_is_robust_value_iteration():
+    step, worth = machine(0.05), np.zeros(3)
+    for _ in range(30):
+        worth = [
+            max(
+                cost
+                + (
+                    step.vertices("wear", {"repair": act, "was": was})
+                    @ (worth + np.array([100, 80, 20]))
+                ).min()
+                for act, cost in (("no", 0), ("yes", -65))
+            )
+            for was in step.states("was")
+        ]
+    best = cn.best_policy(cn.unroll(step, 30, {"wear": "was"}, stationary=False), time_limit=None)
+    assert best.optimal and best.utility.lower == pytest.approx(worth[0])
+
+
+def test_a_long_memory_is_refused_and_a_short_one_is_bracketed():
+    chain = cn.unroll(machine(sensor=True), 20, {"wear": "was"}, stationary=True)
+    with pytest.raises(cn.LimitError, match="`remember` off"):
+        cn.best_policy(chain)
+    best = cn.best_policy(chain, remember=False, time_limit=None)
+    assert 1600 < best.utility.lower < best.ceiling and "not proved" in str(best)
+    assert cn.expected_utility(chain, best.policy).lower == pytest.approx(best.utility.lower)
+
+
+@pytest.mark.parametrize(
+    ("policy", "evidence", "message"),
+    [
+        ({"test": "no"}, None, "says nothing of 'drill'"),
+        ({**BLIND, "dril": "no"}, None, "did you mean 'drill'"),
+        ({"test": "no", "drill": "maybe"}, None, "no state 'maybe'"),
+        ({**TESTED, "test": "no"}, None, "no action for 'drill' when result=none"),
+        ({"test": "no", "drill": [({"oil": "dry"}, "no")]}, None, "'oil' is not known"),
+        ({"test": {"dry": "no"}, "drill": "no"}, None, "states of its parents"),
+        ({"test": "no", "drill": ["yes", "no"]}, None, "must be a pair"),
+        (BLIND, {"result": "open"}, "comes after the decision 'test'"),
+        (BLIND, {"test": "no"}, "has taken the decision 'test'"),
+        ({"drill": "no"}, {"test": "no", "result": "open"}, "probability 0"),
+    ],
+)
+@pytest.mark.parametrize("diagram", [oil, vague_oil])
+def test_a_bad_policy_or_bad_evidence_is_refused(diagram, policy, evidence, message):
+    with pytest.raises(cn.CredalError, match=message):
+        cn.expected_utility(diagram(), policy, evidence)
