@@ -110,7 +110,6 @@ def questions(step: Step, state: str = "") -> Iterator[Message]:
     unsaid = (
         (heading.name, row)
         for heading, stated in network.system().stated_rows()
-        if heading.name not in network.decisions
         for row in sorted({*stated} & {*vacuous_rows(network, heading.name)})
     )
     others = (row for row in unsaid if row not in gains)

@@ -107,7 +107,8 @@ def _left_out(network: CredalNetwork) -> Iterator[str]:
     if network.decisions:
         yield f"The bars range over every policy for {list_names(network.decisions)}."
     if network.utilities:
-        yield f"The utilities {list_names(network.utilities)} are kept, but are not shown here."
+        yield f"The utilities {list_names(network.utilities)} are kept, but not drawn here."
+        yield from ["The report has the best policy."] * bool(network.decisions)
 
 
 def _words(document: Document) -> list[tuple[str, str]]:

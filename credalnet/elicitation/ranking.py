@@ -205,7 +205,8 @@ def what_to_ask(
     top, budget = as_count(top, "top", 1), Budget(time_limit, progress)
     first = Budget(_SHARE_OF_QUERY * budget.left)
     bounds, tol = _resolved(network, event, evidence, as_amount(tol, "tol"), first)
-    candidates = _by_promise(network, event, bounds)
+    rows = _by_promise(network, event, bounds)
+    candidates = [row for row in rows if row[0] not in network.decisions]
     shortlist = candidates[: _SHORTLIST_FACTOR * top]
     named = [
         *Findings.of_event(network, event).variables,

@@ -84,7 +84,7 @@ FORMATS = {
         (".credal",),
         "judgements:read_text_file",
         "judgements:dumps",
-        ("names", "sentences", "rules"),
+        ("names", "sentences", "rules", "diagrams"),
     ),
     "sheet": Format((".csv", ".tsv", ".xlsx", ".xlsm"), "judgements:read_sheet"),
     "judgements": Format(reader="judgements:read"),

@@ -298,6 +298,15 @@ class Model:
         return model_html(self)
 
 
+def refuse_open_decisions(model: Model, what: str) -> None:
+    """Refuse an influence diagram, where `what` needs a table for every variable."""
+    for name in model.system().decisions:
+        raise ModelError(
+            f"{what} needs every decision taken, and {name!r} is open; take it with intervene, "
+            "or follow a policy"
+        )
+
+
 def check_model(model: object) -> None:
     """Refuse an argument that is not a model."""
     if not isinstance(model, Model):

@@ -15,7 +15,7 @@ import numpy as np
 from credalnet import polytopes
 from credalnet._arrays import Floats, Ints
 from credalnet.errors import ModelError, suggest
-from credalnet.model.base import SomeModel, check_model
+from credalnet.model.base import SomeModel, check_model, refuse_open_decisions
 from credalnet.model.constraints.blocks import Block
 from credalnet.model.constraints.resolution import tighten_rows
 from credalnet.model.constraints.system import System
@@ -145,6 +145,7 @@ class Neighbourhood(Generic[SomeModel]):
         around_sets: bool = False,
     ) -> None:
         check_model(model)
+        refuse_open_decisions(model, "this analysis")
         if perturbation not in (kinds := get_args(Perturbation)):
             raise ModelError(
                 f"there is no perturbation {perturbation!r}; {suggest(perturbation, kinds)}"

@@ -15,7 +15,7 @@ from typing import Any, Generic, NamedTuple, TypeVar, cast
 import numpy as np
 
 from credalnet._arrays import Floats
-from credalnet.errors import ModelError
+from credalnet.errors import ModelError, list_names
 from credalnet.model.constraints.chances import EventSystem
 from credalnet.model.constructs.expansion import stated_tables
 from credalnet.model.evidence import Findings, Observed
@@ -28,6 +28,11 @@ from credalnet.model.variables import HELPER, Evidence, Variable
 AnyModel = TypeVar("AnyModel", CredalNetwork, MarkovRandomField)
 
 FALSE, TRUE = "false", "true"
+
+OPEN_DECISIONS = (
+    "The bounds cover every way to decide {} from what each sees directly; "
+    "intervene takes a decision, and follow a whole policy."
+)
 
 _DENSE_EVENT = 256
 """An event over more joint states than this is tested one variable at a time."""
@@ -69,6 +74,7 @@ class Rewrite(Generic[AnyModel]):
         if with_statements and isinstance(model, CredalNetwork) and model.event_statements:
             self.statements, model = model.event_system(), model.without_event_statements()
         self.model: AnyModel = model.expanded()
+        self._decisions = model.system().decisions
         self._is_copy = self._is_reordered = False
         self._replaced: list[str] = []
         # A witness is built on demand, by when the user may have edited the network.
@@ -213,8 +219,15 @@ class Rewrite(Generic[AnyModel]):
         plain = self.model.snapshot()
         chosen = {name: plain.entries(child) for name, child in self._likelihood_tables.items()}
         moved = plain if self._is_reordered else None
-        parts = self._stated, self.findings, self.model.notes, self._replaced, chosen, self._own
+        parts = self._stated, self.findings, self._notes(), self._replaced, chosen, self._own
         return WayBack(*parts, moved, self.statements)
+
+    def _notes(self) -> tuple[str, ...]:
+        """Add to the model's notes what becomes of each decision that the evidence leaves open."""
+        fixed = {name for name, states in self.findings.observed.items() if len(states) == 1}
+        variables = self._stated.variables
+        open_ = [d for d in self._decisions if not fixed >= {d, *variables[d].parent_names}]
+        return (*self.model.notes, *[OPEN_DECISIONS.format(list_names(open_))] * bool(open_))
 
 
 class WayBack(NamedTuple):

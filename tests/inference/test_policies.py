@@ -61,7 +61,8 @@ class BruteForce:
 
     def __init__(self, net, points, evidence, remember):
         self.net, sizes = net, {name: len(net.states(name)) for name in net.variables}
-        self.at = dict(zip(sizes, np.indices(list(sizes.values())).reshape(len(sizes), -1)))
+        states = np.indices(list(sizes.values())).reshape(len(sizes), -1)
+        self.at = dict(zip(sizes, states, strict=True))
         self.open = [name for name in net.decisions if name not in evidence]
         allowed = np.ones((1, math.prod(sizes.values())), bool)
         for name, state in evidence.items():

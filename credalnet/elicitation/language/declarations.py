@@ -7,6 +7,7 @@ import math
 import re
 from typing import NamedTuple
 
+from credalnet.elicitation.language.diagrams import Utilities, is_about_utility, utility_lines
 from credalnet.elicitation.language.phrases.entries import folded, spellings
 from credalnet.elicitation.language.phrases.ranges import read_probabilities
 from credalnet.elicitation.language.phrases.rules import (
@@ -31,24 +32,28 @@ from credalnet.model.edits.unrolling import unroll
 from credalnet.model.network import CredalNetwork
 from credalnet.model.variables import MAX_PARENTS, Variable
 
-_VARIABLE = token(r"variables?\b")
+_VARIABLE = token(r"variables?\b|(decisions?)\b")
 _PARAMETER = token(r"parameters?\s")
 _UNROLL = token(r"unroll ([0-9]{1,9}) (?:(stationary|drifting) )?steps?\b")
 _FOLLOWS = token(r"follows\b")
 _COLON = token(":")
 _ARROW = token("-?->|→")
-_DECLARATION = re.compile(r"\s*(?:variables?|parameters?)\s[^:]*+:|[^(:]*?(?:->|→)", re.IGNORECASE)
+_DECLARATION = re.compile(
+    r"\s*(?:variables?|decisions?|parameters?)\s[^:]*+:|[^(:]*?(?:->|→)", re.IGNORECASE
+)
 
 
 def is_declaration(scanner: Scanner) -> bool:
-    return bool(_DECLARATION.match(scanner.outline) or scanner.sees(_UNROLL) or is_rule(scanner))
+    opens_so = _DECLARATION.match(scanner.outline) or scanner.sees(_UNROLL)
+    return bool(opens_so or is_about_utility(scanner) or is_rule(scanner))
 
 
 def declare(network: CredalNetwork, ranges: bool = True) -> list[str]:
-    """Write the lines that declare a network's graph, and its parameters with or without ranges."""
+    """Declare a network's parts, with or without the ranges of its parameters and utilities."""
     stated, lines = network.system(), []
     for variable in stated.variables.values():
-        lines.append(f"variable {quote(variable.name)}: {', '.join(map(quote, variable.states))}")
+        kind = "decision" if variable.name in stated.decisions else "variable"
+        lines.append(f"{kind} {quote(variable.name)}: {', '.join(map(quote, variable.states))}")
     for variable in stated.variables.values():
         if isinstance(variable, Rule):
             lines.append(rule_line(variable))
@@ -60,7 +65,7 @@ def declare(network: CredalNetwork, ranges: bool = True) -> list[str]:
         table = stated.tables[parameter.name]
         bounds = [table.lower.item(0), table.upper.item(0)] if ranges else [0, 1]
         lines.append(f"parameter {quote_parameter(parameter.title)}: {bounds}")
-    return lines
+    return [*lines, *utility_lines(network, ranges)]
 
 
 class Unrolling(NamedTuple):
@@ -84,12 +89,15 @@ class Declarations:
         self._states = {name: network.states(name) for name in network.variables}
         self._arcs: list[tuple[Scanner, list[Placed], list[Placed]]] = []
         self._rules: list[RuleLine] = []
+        self._decisions, self._utilities = list(network.decisions), Utilities()
         self._unrolling: tuple[Scanner, re.Match[str], list[tuple[Placed, Placed]]] | None = None
         self._spellings: dict[str, str | None] = {}
 
     def read(self, scanner: Scanner) -> None:
-        if ":" in scanner.outline and scanner.take(_VARIABLE):
-            self._read_variables(scanner)
+        if is_about_utility(scanner):
+            self._utilities.read(scanner)
+        elif ":" in scanner.outline and (kind := scanner.take(_VARIABLE)):
+            self._read_variables(scanner, bool(kind[1]))
         elif ":" in scanner.outline and scanner.take(_PARAMETER):
             self._read_parameters(scanner)
         elif steps := scanner.take(_UNROLL):
@@ -103,7 +111,7 @@ class Declarations:
             scanner.end(f"',' or '->'{QUOTE_HINT}")
             self._arcs += [(scanner, *pair) for pair in itertools.pairwise(layers)]
 
-    def _read_variables(self, scanner: Scanner) -> None:
+    def _read_variables(self, scanner: Scanner, are_decisions: bool) -> None:
         names = scanner.names("the name of a variable")
         scanner.expect(_COLON, f"',' or ':'{QUOTE_HINT}")
         start, states = scanner.at, tuple(state for state, _ in scanner.names("a state"))
@@ -111,6 +119,10 @@ class Declarations:
         with scanner.blaming(start):
             Variable.checked(names[0][0], states)
         for name, at in names:
+            if are_decisions and name not in self._decisions:
+                if name in self._states:
+                    scanner.fail(f"{name!r} is already a chance variable", at)
+                self._decisions.append(name)
             known = self._states.setdefault(name, states)
             if set(known) != set(states):
                 scanner.fail(f"{name!r} already has the states {list_names(known)}", at)
@@ -170,9 +182,11 @@ class Declarations:
                 states,
                 {name: list(parents.get(name, ())) for name in states if name not in rules},
                 {name: recipe for name, recipe in rules.items() if name in states},
+                [name for name in self._decisions if name in states],
             )
         except ModelError as cycle:
             self._closing_arc(str(cycle)).fail(str(cycle), 0)
+        self._utilities.add_to(network)
         return network, self._unrolled()
 
     def _recipes(self) -> dict[str, Recipe]:
@@ -192,6 +206,8 @@ class Declarations:
                         f"{parent!r} is named twice; join its states with 'or'", placed_input[1]
                     )
                 inputs[parent] = [self._state(scanner, parent, *each) for each in states]
+            if name in self._decisions:
+                scanner.fail(f"{name!r} is a decision, so it follows no rule", placed[1])
             recipe = Recipe(kind, inputs)
             with scanner.blaming(0):
                 rule = recipe.rule(name, self._states[name], self._bare)
@@ -231,6 +247,10 @@ class Declarations:
     def _declared(self, scanner: Scanner, name: str, at: int) -> str:
         if name in self._states:
             return name
+        if name in self._utilities or name in self._network.utilities:
+            scanner.fail(
+                f"{name!r} is a utility; list its parents as in 'utility {quote(name)}: a, b'", at
+            )
         return self._spellings.get(folded(name)) or scanner.fail(
             f"declare {name!r} with a line such as 'variable {quote(name)}: yes, no', or else "
             f"{suggest(name, self._states)}",

@@ -158,4 +158,7 @@ class _Reader:
             for constraint in claim.constraints(source):
                 if not (constraint.quantity.terms or constraint.lower <= 0 <= constraint.upper):
                     scanner.fail("this can never hold, whatever the probabilities", 0)
+                if (network := self._vocabulary.network).decisions:
+                    with scanner.blaming(0):
+                        network.check_constraint(constraint)
                 self.constraints.append(constraint)

@@ -121,7 +121,7 @@ class Elimination:
             several = len(self._setting.knows) > 1
             raise LimitError(
                 f"the diagram is too large: it needs a table of over {self._limit:,.0f} entries"
-                + "; with `remember` off, a decision depends on its parents alone" * several
+                + "; with `remember` off, each decision sees only its parents" * several
             )
 
     def _spread(self, potential: Potential, scope: tuple[int, ...]) -> Floats:

@@ -106,6 +106,7 @@ class System:
 
     variables: Mapping[str, Variable]
     tables: Mapping[str, StatedTable]
+    decisions: tuple[str, ...] = ()
 
     def parameters(self) -> list[Parameter]:
         """List the headings of the parameters."""
@@ -114,13 +115,14 @@ class System:
     def stated_rows(self) -> Iterator[tuple[Variable, list[int]]]:
         """Yield a network's tables, each with its rows that users may state, and parameters last.
 
-        A noisy effect has tables of strengths in the place of its own, and a gate has none.
+        A noisy effect has tables of strengths in the place of its own, and a gate or a decision
+        has none.
         """
         for variable in (*self.variables.values(), *self.parameters()):
             if isinstance(variable, NoisyMax):
                 rows = map(list, (*variable.active, (0,)))
                 yield from zip(variable.mechanisms.values(), rows, strict=True)
-            elif not isinstance(variable, Rule):
+            elif not isinstance(variable, Rule) and variable.name not in self.decisions:
                 yield variable, list(range(variable.row_count))
 
     def rows_of(self, constraints: Iterable[Constraint]) -> list[Row]:

@@ -130,8 +130,12 @@ class Diagram:
         return Diagram(self.decisions, utilities).without(*gone)
 
 
-def stated_values(name: str, axes: Sequence[Variable], values: Any) -> tuple[Floats, Floats]:
+def stated_values(
+    name: str, axes: Sequence[Variable], values: Any, upper: Any = None
+) -> tuple[Floats, Floats]:
     """Return the two ends of a user's values for a utility. One value serves for all the cells."""
+    if upper is not None:
+        return stated_values(name, axes, values)[0], stated_values(name, axes, upper)[1]
     what, shape = f"the values of {name!r}", tuple(len(axis.states) for axis in axes)
     if hasattr(values, "to_numpy") and values.to_numpy().dtype.kind in "iuf":
         values = by_label(values, axes)

@@ -11,6 +11,7 @@ import numpy as np
 
 from credalnet._arrays import Floats, Ints
 from credalnet.errors import ModelError, list_names, suggest
+from credalnet.model.constraints.system import System
 from credalnet.model.constructs.diagram import Diagram, Utility, stated_values
 from credalnet.model.events import Chance
 from credalnet.model.expressions import Constraint
@@ -55,20 +56,20 @@ class NetworkDecisions(NetworkRules):
         self.check_unused(name)
         axes = [self.variable(parent) for parent in as_names(parents)]
         heading = Variable.checked(name, [""], axes)
-        ends = stated_values(heading.name, axes, values)
-        if upper is not None:
-            ends = ends[0], stated_values(heading.name, axes, upper)[1]
+        ends = stated_values(heading.name, axes, values, upper)
         self._put(Utility(heading.name, heading.parent_names, *ends))
 
-    def set_utility(self, name: str, values: Any, given: Given = None) -> None:
+    def set_utility(
+        self, name: str, values: Any, given: Given = None, *, upper: Any = None
+    ) -> None:
         """Replace the values of a utility that agree with `given`. They are as in `add_utility`."""
         if (old := self.utilities.get(str(name))) is None:
             raise ModelError(f"there is no utility {name!r}; {suggest(name, self.utilities)}")
         heading = Variable(old.name, ("",), tuple(map(self.variable, old.parents)))
-        cells, lower, upper = heading.rows(given), old.lower.copy(), old.upper.copy()
-        stated = stated_values(old.name, heading.free_axes(given)[:-1], values)
-        lower.reshape(-1)[cells], upper.reshape(-1)[cells] = stated
-        self._put(replace(old, lower=lower, upper=upper))
+        cells, least, most = heading.rows(given), old.lower.copy(), old.upper.copy()
+        stated = stated_values(old.name, heading.free_axes(given)[:-1], values, upper)
+        least.reshape(-1)[cells], most.reshape(-1)[cells] = stated
+        self._put(replace(old, lower=least, upper=most))
 
     def _put(self, utility: Utility) -> None:
         utility.check(self._variables)
@@ -94,6 +95,11 @@ class NetworkDecisions(NetworkRules):
         """Whether every set and every utility is a single point. Decisions have no set."""
         imprecise = self.expanded().snapshot().imprecise.difference(self.decisions)
         return not imprecise and all(each.is_precise for each in self.utilities.values())
+
+    @property
+    def has_one_distribution(self) -> bool:
+        """Whether every set is a point and no decision is open, whatever the utilities."""
+        return super().is_precise
 
     def chance_alone(self) -> Self:
         """Return the network with no utilities, in which each decision is taken at random."""
@@ -129,6 +135,9 @@ class NetworkDecisions(NetworkRules):
         return names[1:], dict(zip(decision.states, total, strict=True))
 
     # A decision has no table, and a utility is no variable.
+
+    def system(self) -> System:
+        return System(self._variables, self._tables, self._diagram.decisions)
 
     def check_unused(self, name: str) -> None:
         super().check_unused(name)

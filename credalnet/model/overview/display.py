@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from html import escape
 from itertools import islice, product
+from math import isnan
 
 from credalnet._results import NO_MATH, View
 from credalnet.model.constraints.system import sentences_of
+from credalnet.model.constructs.diagram import Utility
 from credalnet.model.constructs.gates import owner_of, table_names
 from credalnet.model.overview.summary import Viewable, summarise
 from credalnet.model.snapshot import Snapshot
@@ -28,8 +30,11 @@ def model_html(model: Viewable) -> str:
     parts = [view._replace(rows=view.rows[:_TABLES_SHOWN], remarks=rest).html()]
     sets, stated = model.without_event_statements().expanded().snapshot(), model.system()
     if sets.is_network:
+        names = [name for name in stated.variables if name not in stated.decisions]
         names = [table for name in names for table in table_names(stated.variables[name])]
     parts += [_folded(_table(sets, name)) for name in names[:_TABLES_SHOWN]]
+    utilities = islice(getattr(model, "utilities", {}).values(), _TABLES_SHOWN)
+    parts += [_folded(_values(sets, utility)) for utility in utilities]
     if model.statements:
         parts.append(_folded(_constraints(model)))
     return f"<div>{''.join(parts)}</div>"
@@ -54,6 +59,14 @@ def _table(snapshot: Snapshot, name: str) -> View:
         *_left_off(len(last.states), _STATES_SHOWN, "states"),
     ]
     return View(heading.label, [*(axis.name for axis in outer), *states], rows, remarks)
+
+
+def _values(snapshot: Snapshot, utility: Utility) -> View:
+    labels = product(*(snapshot.variables[name].states for name in utility.parents))
+    cells = islice(zip(labels, utility.lower.flat, utility.upper.flat, strict=True), _ROWS_SHOWN)
+    rows = [[*label, "?" if isnan(low) else _range(low, high)] for label, low, high in cells]
+    remarks = _left_off(utility.lower.size, _ROWS_SHOWN, "rows")
+    return View(f"U({utility.name})", [*utility.parents, "value"], rows, remarks)
 
 
 def _constraints(model: Viewable) -> View:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from credalnet._results import Result, View
 from credalnet.model.constraints.system import System
+from credalnet.model.constructs.diagram import Diagram
 from credalnet.model.constructs.gates import Rule, table_names
 from credalnet.model.expressions import Constraint
 from credalnet.model.snapshot import Snapshot
@@ -44,7 +45,8 @@ class TableSummary:
     ----------
     sets : {"precise", "vacuous", "intervals", "vertices", "constraints", "linked", "parameters"}
         The most general kind of set among its rows. "linked" rows share a constraint. For a gate or
-        a noisy effect it is the rule, such as "at least 2" or "noisy-or".
+        a noisy effect it is the rule, such as "at least 2" or "noisy-or". A "decision" and a
+        "utility" are called so.
     width : float
         The greatest difference between an entry's upper and lower probability.
     """
@@ -108,6 +110,8 @@ def summarise(model: Viewable) -> Summary:
     widths = snapshot.upper - snapshot.lower
 
     def sets_and_width(name: str) -> tuple[str, float]:
+        if name in stated.decisions:
+            return "decision", 0.0
         if isinstance(rule := stated.variables.get(name), Rule) and snapshot.is_network:
             own = [widths[snapshot.entries(table)].max() for table in table_names(rule)]
             return rule.wording, float(max(own, default=0.0))
@@ -115,7 +119,7 @@ def summarise(model: Viewable) -> Summary:
         plain = "vacuous" if snapshot.is_network and width.min() == 1 else "intervals"
         return kinds.get(name, plain) if width.any() else "precise", float(width.max())
 
-    variables = stated.variables
+    variables, diagram = stated.variables, getattr(model, "diagram", Diagram())
     tables: list[TableSummary | FactorSummary]
     if snapshot.is_network:
         kind = "Credal network" if widths.any() else "Bayesian network"
@@ -124,6 +128,13 @@ def summarise(model: Viewable) -> Summary:
             TableSummary(name, variable.states, variable.parent_names, *sets_and_width(name))
             for name, variable in variables.items()
         ]
+        if diagram:
+            kind = "Influence diagram"
+            links |= {"decisions": len(diagram.decisions), "utilities": len(diagram.utilities)}
+            tables += [
+                TableSummary(name, (), u.parents, "utility", float((u.upper - u.lower).max()))
+                for name, u in diagram.utilities.items()
+            ]
     else:
         kind, links = "Markov random field", {"factors": len(snapshot.headings)}
         tables = [

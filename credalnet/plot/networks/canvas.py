@@ -55,6 +55,9 @@ class Canvas(Artist):
         style = BoxStyle.Square(0) if edge == "none" else BoxStyle.Round(0, 2)
         self._shapes.append((style(x, y, width, height, 1), fill, edge, line))
 
+    def polygon(self, corners: list[tuple[float, float]], fill: str, edge: str) -> None:
+        self._shapes.append((Path([*corners, corners[0]], closed=True), fill, edge, 1.3))
+
     def arrow(self, curve: Floats) -> None:
         """Add a chain of cubic segments, with a head at its end."""
         ahead = curve[-1] - curve[-4]

@@ -16,6 +16,7 @@ from credalnet.plot.style import BLUE, FAINT, GREEN, GREY, INK, ORANGE, PALE_BLU
 
 MAX_STATES = 10
 OBSERVED_FILL, WEIGHED_FILL = "#fbdf9d", "#bfe6d9"
+DECISION_FILL, UTILITY_FILL = "#d5e5f5", "#ecd9ea"
 
 _HEADER, _ROW, _PAD = 17.0, 12.5, 5.0
 _TRACK, _BAR = 56.0, 7.5
@@ -31,6 +32,8 @@ class Card:
     bounds : mapping from state to its bounds; empty for a box with the name alone
     finding : a state, a list of states, likelihoods by state, or None if the evidence is silent
     caption : a line under the name, such as the kind of a gate
+    kind : {"chance", "decision", "utility"}
+        A decision has square corners, and a utility is a hexagon.
     """
 
     name: str
@@ -38,6 +41,7 @@ class Card:
     finding: Any
     is_target: bool
     caption: str = ""
+    kind: str = "chance"
 
     @cached_property
     def title(self) -> str:
@@ -74,7 +78,7 @@ class Card:
     def size(self) -> tuple[float, float]:
         title = max(text_width(self.title, "bold"), text_width(self.caption))
         if not self.rows:
-            return title + 2 * _PAD, self._header
+            return title + (4 if self.kind == "utility" else 2) * _PAD, self._header
         body = self._columns[0] + _TRACK + self._columns[1] + 2 * _PAD
         lines = len(self.rows) + bool(self.footnote)
         return max(
@@ -83,15 +87,13 @@ class Card:
 
     def draw(self, canvas: Canvas, x: float, y: float) -> None:
         """Draw the card with its top left corner at (x, y)."""
-        width, height = self.size
-        fill, edge, ink = FAINT, GREY, INK
+        width, _ = self.size
+        fill, edge, ink = DECISION_FILL if self.kind == "decision" else FAINT, GREY, INK
         if self.finding is not None:
             fill, edge = (WEIGHED_FILL, GREEN) if self.is_weighed else (OBSERVED_FILL, ORANGE)
         if self.is_target:
             fill, edge, ink = (INK, INK, "white") if self.finding is None else (fill, INK, INK)
-        canvas.box(x, y, width, height, "white")
-        canvas.box(x, y, width, self._header, fill)
-        canvas.box(x, y, width, height, "none", edge, 1.3 if edge != GREY else 0.7)
+        self._draw_frame(canvas, x, y, fill, edge)
         canvas.text(x + width / 2, y + _HEADER / 2, self.title, ink, ha="center", weight="bold")
         if self.caption:
             canvas.text(x + width / 2, y + _HEADER + _ROW / 4, self.caption, ink, ha="center")
@@ -103,6 +105,21 @@ class Card:
             middle += _ROW
         if self.footnote:
             canvas.text(x + _PAD, middle, self.footnote, GREY)
+
+    def _draw_frame(self, canvas: Canvas, x: float, y: float, fill: str, edge: str) -> None:
+        width, height = self.size
+        right, middle, bottom = x + width, y + height / 2, y + height
+        if self.kind == "utility":
+            near, far = x + 1.5 * _PAD, right - 1.5 * _PAD
+            corners = [(near, y), (far, y), (right, middle), (far, bottom), (near, bottom)]
+            canvas.polygon([*corners, (x, middle)], UTILITY_FILL, edge)
+            return
+        canvas.box(x, y, width, height, "white")
+        canvas.box(x, y, width, self._header, fill)
+        if self.kind == "decision":
+            canvas.polygon([(x, y), (right, y), (right, bottom), (x, bottom)], "none", edge)
+        else:
+            canvas.box(x, y, width, height, "none", edge, 1.3 if edge != GREY else 0.7)
 
     @property
     def _header(self) -> float:

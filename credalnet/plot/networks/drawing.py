@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -14,11 +16,18 @@ from credalnet.errors import LimitError, ModelError
 from credalnet.inference.budget import Budget
 from credalnet.model import CredalNetwork, Evidence, Findings
 from credalnet.model.constraints.sharing import followed_parameters
+from credalnet.model.constructs.diagram import Utility
 from credalnet.model.constructs.gates import Rule, table_names
 from credalnet.model.network import as_network
 from credalnet.plot import style
 from credalnet.plot.networks.canvas import Canvas, text_width
-from credalnet.plot.networks.cards import OBSERVED_FILL, WEIGHED_FILL, Card
+from credalnet.plot.networks.cards import (
+    DECISION_FILL,
+    OBSERVED_FILL,
+    UTILITY_FILL,
+    WEIGHED_FILL,
+    Card,
+)
 from credalnet.plot.networks.placement import MAX_VARIABLES, lay_out
 
 if TYPE_CHECKING:
@@ -105,8 +114,17 @@ class Drawing:
             Card(n, posteriors.get(n, {}), named.get(n), n in targets, captions.get(n, ""))
             for n in names
         ]
-        number = {name: at for at, name in enumerate(names)}
-        arcs = [(number[p], number[n]) for n in names for p in network.parents(n) if p in number]
+        for at, name in enumerate(names):
+            if name in network.decisions:
+                actions = style.shortened(", ".join(network.states(name)), 2 * _LONGEST_LIST)
+                cards[at] = replace(cards[at], bounds={}, caption=actions, kind="decision")
+        parents = {name: network.parents(name) for name in names}
+        for name, utility in network.utilities.items():
+            if not utility.parents or not {*names}.isdisjoint(utility.parents):
+                cards.append(Card(name, {}, None, False, _span(utility), "utility"))
+                parents[name] = utility.parents
+        number = {name: at for at, name in enumerate(parents)}
+        arcs = [(number[p], number[n]) for n in parents for p in parents[n] if p in number]
         layout = lay_out(np.array([card.size for card in cards]), arcs)
         self._canvas = Canvas()
         for card, corner in zip(cards, layout.corners, strict=True):
@@ -145,6 +163,13 @@ class Drawing:
             x += width + _SWATCH
 
 
+def _span(utility: Utility) -> str:
+    least, most = float(utility.lower.min()), float(utility.upper.max())
+    if np.isnan(least):
+        return "not stated in full"
+    return f"{least:g} to {most:g}" if least < most else f"{least:g}"
+
+
 def _captions(network: CredalNetwork) -> dict[str, str]:
     """Name the rule of each gate and noisy effect, and the parameters that each table follows."""
     stated, captions = network.system(), {}
@@ -171,14 +196,22 @@ def _key(
     if not all(each.exact for each in bounds):
         entries += [(style.BLUE, style.ATTAINED), (style.PALE_BLUE, style.UNSETTLED)]
     elif bounds:
-        is_precise = network.is_precise and findings.is_precise
+        is_precise = network.has_one_distribution and findings.is_precise
         what = "probability" if is_precise else "range of the probability"
         entries.append((style.BLUE, f"{what}, on a scale from 0 to 1"))
     if any(not card.is_weighed for card in marked):
         entries.append((OBSERVED_FILL, "observed"))
     if any(card.is_weighed for card in marked):
         entries.append((WEIGHED_FILL, "likelihood of the evidence, state by state"))
-    if hidden := len(network.variables) - len(cards):
+    kinds = Counter(card.kind for card in cards)
+    entries += [
+        (
+            DECISION_FILL,
+            "decision; the bars cover every choice from its parents" if bounds else "decision",
+        )
+    ] * bool(kinds["decision"])
+    entries += [(UTILITY_FILL, "utility")] * bool(kinds["utility"])
+    if hidden := len(network.variables) - len(cards) + kinds["utility"]:
         unmarked = len(findings.variables) - len(marked)
         among = f", {unmarked:,} of them observed" if unmarked else ""
         entries.append((None, f"Variables not drawn: {hidden:,}{among}."))

@@ -55,6 +55,7 @@ class Analysis:
     leads : mapping from each close rival to the bounds on P(leader) - P(rival)
         Empty if there is a single posterior.
     robustness, curve : None unless `stated` is precise and allows the evidence
+    policy : of an influence diagram, its `BestPolicy` or the reason why it has none
     drawn : mapping from each variable in the picture to its posterior
     """
 
@@ -95,6 +96,7 @@ class Analysis:
         self.curve: sensitivity.PosteriorCurve | None = None
         self.variations: sensitivity.FindingSensitivity | None = None
         self.candidates: inference.Candidates | None = None
+        self.policy: inference.BestPolicy | str | None = None
         self.tornado: sensitivity.Tornado | None = None
         first = Budget(_SHARE_OF_TARGET * budget.left)
         states = self._contenders(first.left / 2) if self.targets.is_joint else None
@@ -103,9 +105,12 @@ class Analysis:
         )
         steps = [self._decide]
         steps += [] if self.is_single else [self._measure_leads]
-        steps += [self._find_critical_epsilon, self._trace_curve] if stated.is_precise else []
+        steps += (
+            [self._find_critical_epsilon, self._trace_curve] if stated.has_one_distribution else []
+        )
         steps += [self._vary_findings] if self.findings else []
         steps += [self._weigh_observations] if self.targets.size <= MAX_DIAGNOSES else []
+        steps += [self._find_policy] if stated.decisions and stated.utilities else []
         # The ranking takes many queries, so it comes last and gets all that the others leave.
         for step, seconds in budget.split([*steps, self._solve_picture, self._rank_rows]):
             step(seconds)
@@ -113,7 +118,7 @@ class Analysis:
     @property
     def is_single(self) -> bool:
         """Whether the model and the evidence give one posterior, and not a set of them."""
-        return self.network.is_precise and self.findings.is_precise
+        return self.network.has_one_distribution and self.findings.is_precise
 
     @property
     def rivals(self) -> list[State]:
@@ -165,11 +170,17 @@ class Analysis:
             self.tornado = self.rows
             return
         budget = Budget(seconds)
-        if not self.network.is_precise and seconds:
+        if not self.network.has_one_distribution and seconds:
             with suppress(ModelError, LimitError):  # Gates and parameters may have no full tables.
                 analysis = sensitivity.parameter_sensitivity(*query)
                 self.tornado = analysis.tornado(top=self._top, time_limit=seconds / 4)
         self.rows = elicitation.what_to_ask(*query, top=self._top, time_limit=budget.left)
+
+    def _find_policy(self, seconds: float) -> None:
+        try:
+            self.policy = inference.best_policy(self.network, self.evidence, time_limit=seconds)
+        except (ModelError, LimitError) as refusal:
+            self.policy = f"No policy is given: {refusal}."
 
     def _vary_findings(self, seconds: float) -> None:
         self.variations = sensitivity.finding_sensitivity(

@@ -90,6 +90,7 @@ class Report(Result):
                 "findings": found.variations,
                 "observations": found.candidates,
                 "robustness": found.robustness,
+                **({} if found.policy is None else {"policy": found.policy}),
                 "state": found.state,
                 "entries" if found.is_single else "rows": rows,
                 "tornado": found.tornado,

@@ -144,7 +144,7 @@ def rows_table(found: Analysis) -> View:
     if not isinstance(found.rows, Ranking):
         return found.rows.view()
     network, ranking = found.network, found.rows
-    if network.is_precise:
+    if network.has_one_distribution:
         return View("The tables are precise, so the whole range comes from the likelihoods.")
     rows = []
     for priority, (label, best, _, central) in zip(

@@ -12,6 +12,7 @@ from credalnet._arrays import Floats
 from credalnet._results import Result, View, plain
 from credalnet.errors import ModelError
 from credalnet.model import CredalNetwork, Event, Findings, Rewrite
+from credalnet.model.base import refuse_open_decisions
 from credalnet.model.constructs.gates import owner_of
 from credalnet.model.network import as_network
 from credalnet.model.perturbations import Perturbation
@@ -171,7 +172,8 @@ def parameter_sensitivity(
     >>> result.smallest_changes(at_least=0.9)[0].sentence
     'Lower P(test=+ | ill=no) from 0.1 to 0.025'
     """
-    if as_network(network).is_precise:
+    refuse_open_decisions(as_network(network), "the sensitivity to an entry")
+    if network.has_one_distribution:
         return ParameterSensitivity(Slopes.of(network, event, evidence))
     rewrite = Rewrite(network, evidence)
     back, centre = rewrite.way_back(), rewrite.model.snapshot().centre

@@ -84,12 +84,12 @@ def sensitivity(
         return
     if state is None:
         raise CredalError(f"expected NAME=STATE, not {target[0]!r}")
-    if not network.is_precise:
+    if not network.has_one_distribution:
         refuse_idle("with a credal network, whose entries have ranges", *_OF_PRECISE_NETWORKS)
     kind: Any = perturbation
     shared: dict[str, Any] = {"factors": factor, "keep_zeros": keep_zeros}
     analysis = parameter_sensitivity(network, Targets.of(network, name).event(state), evidence)
-    moves = (epsilon, kind) if network.is_precise else (None, None)
+    moves = (epsilon, kind) if network.has_one_distribution else (None, None)
     results: list[Result] = [analysis.tornado(*moves, top=top, **shared)]
     for within in ("entry", "table") if (at_most, at_least) != (None, None) else ():
         changes = analysis.smallest_changes(

@@ -1,0 +1,70 @@
+"""``credalnet policy``: the best policy of an influence diagram, or the worth of a given one."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+import typer
+
+import credalnet as cn
+from credalnet.cli import answers, options
+from credalnet.cli.usage import refuse_idle
+
+
+def policy(
+    model: options.Model,
+    rule: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="'NAME=ACTION [if NAME=STATE, ...]'",
+            help="Judge the policy of these rules; the first that fits counts. Repeatable.",
+        ),
+    ] = None,
+    given: options.Given = None,
+    evidence_file: options.EvidenceFile = None,
+    remember: Annotated[
+        bool, typer.Option(help="Let a decision know what earlier ones knew and did.")
+    ] = True,
+    max_policies: Annotated[int, typer.Option(help="The most unbeaten policies to list.")] = 10,
+    epsilon: options.Epsilon = 0.0,
+    keep_zeros: options.KeepZeros = False,
+    output: answers.Output = None,
+    tol: options.Tolerance = 1e-6,
+    time_limit: options.TimeLimit = 10.0,
+    as_json: options.Json = False,
+) -> None:
+    """Find the policy with the best worst case, or bound the expected utility of a given one."""
+    if rule:
+        refuse_idle("with --rule", "--remember", "--max-policies")
+    network = options.load_network(model, epsilon, keep_zeros)
+    options.refuse_overwriting([model, evidence_file], [output])
+    answers.check_output(output)
+    evidence = options.gather_evidence(network, given, evidence_file)
+    limits: dict[str, Any] = {"tol": tol, "time_limit": time_limit}
+    if rule or not set(network.decisions) - set(evidence):
+        rules = _parsed(rule or [], network)
+        answers.give(cn.expected_utility(network, rules, evidence, **limits), output, as_json)
+    else:
+        limits |= {"remember": remember, "max_policies": max_policies}
+        answers.give(cn.best_policy(network, evidence, **limits), output, as_json)
+
+
+def _parsed(texts: list[str], network: cn.CredalNetwork) -> dict[str, list[Any]]:
+    """Read rules such as ``drill=yes if test=yes, result=open or closed``."""
+    rules: dict[str, list[Any]] = {}
+    for text in texts:
+        choice, _, condition = text.partition(" if ")
+        tests = [
+            options.split_assignment(each, network.variables)
+            for each in condition.split(",")
+            if condition
+        ]
+        if len(dict(tests)) < len(tests):
+            raise cn.CredalError(f"{text!r} names a variable twice; join its states with 'or'")
+        situation = {
+            name: [states] if states in network.states(name) else states.split(" or ")
+            for name, states in tests
+        }
+        decision, action = options.split_assignment(choice, network.variables)
+        rules.setdefault(decision, []).append((situation, action))
+    return rules
