@@ -81,6 +81,7 @@ nav:
       - Ask questions:
           - bounds.md
           - decisions.md
+          - diagrams.md
           - observations.md
           - explanations.md
           - sensitivity.md

@@ -8,7 +8,7 @@ import pandas as pd
 
 import credalnet as cn
 from benchmarks._judgements import large_file
-from benchmarks._risk_models import open_psa_tree, wear
+from benchmarks._risk_models import maintenance, open_psa_tree, wear
 from credalnet import classifiers, io, learning, sensitivity, stats
 
 
@@ -51,6 +51,7 @@ class Inputs:
         folder = self.folder
         cn.write(self.precise, folder / "precise.bif")
         cn.write(self.network, folder / "network.json")
+        cn.write(maintenance(self.size, 0.05), folder / "maintenance.json")
         cn.write(wear(self.size), folder / "wear.json")
         (folder / "tree.xml").write_text(open_psa_tree(self.size))
         io.write_table(self.frame, folder / "cases.csv")

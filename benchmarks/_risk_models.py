@@ -3,8 +3,16 @@
 import numpy as np
 
 import credalnet as cn
+from tests.diagrams import machine
 
 EVENT = ["fail", "ok"]
+
+
+def maintenance(
+    steps: int, slack: float = 0.0, sensor: bool = False, stationary: bool = False
+) -> cn.CredalNetwork:
+    """Return a machine that may be repaired at each step."""
+    return cn.unroll(machine(slack, sensor), steps, {"wear": "was"}, stationary=stationary)
 
 
 def wear(steps: int, stationary: bool = True) -> cn.CredalNetwork:

@@ -33,7 +33,7 @@ import numpy as np
 
 import credalnet as cn
 from benchmarks._inputs import Inputs
-from benchmarks._risk_models import wear
+from benchmarks._risk_models import maintenance, wear
 from benchmarks._support import duration, median_seconds, table, timed
 from credalnet import classifiers, elicitation, inference, io, learning, plot, sensitivity, stats
 
@@ -57,6 +57,11 @@ def on_values(function, i):
     return function(
         i.network, i.target, range(len(i.network.states(i.target))), i.evidence, **LIMIT
     )
+
+
+def on_idleness(function, i):
+    diagram = maintenance(i.size, 0.05)
+    return function(diagram, dict.fromkeys(diagram.decisions, "no"))
 
 
 def on_cases(function, i):
@@ -121,6 +126,9 @@ CALLS: dict[Any, Call] = {
     inference.lower_expectation: on_values,
     cn.marginals: lambda f, i: f(i.network, **LIMIT),
     cn.what_to_observe: lambda f, i: f(i.network, i.target, i.evidence, **LIMIT),
+    cn.best_policy: lambda f, i: f(maintenance(i.size, 0.05), **LIMIT),
+    cn.expected_utility: on_idleness,
+    cn.follow: on_idleness,
     cn.effect: lambda f, i: f(i.network, i.event, {"v0": "a"}, **LIMIT),
     cn.timeline: lambda f, i: f(wear(i.size), "wear", **LIMIT),
     cn.expected_total: lambda f, i: f(wear(i.size), "wear", "failed", **LIMIT),
@@ -237,6 +245,7 @@ COMMANDS = {
     "importance": "tree.xml --error-factor 3 --time-limit 1",
     "observe": "network.json --target {target} --time-limit 1",
     "effect": "network.json --target {target}=a --do v0=a --time-limit 1",
+    "policy": "maintenance.json --time-limit 1",
     "timeline": "wear.json --target wear --time-limit 1",
     "check": "expert.credal",
     "questions": "network.json",

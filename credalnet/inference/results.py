@@ -51,7 +51,7 @@ class Question(NamedTuple):
 
     @classmethod
     def of(cls, rewrite: Rewrite[CredalNetwork], targets: Sequence[str]) -> Question:
-        return cls(rewrite.model.snapshot(), targets, rewrite.observed, rewrite.way_back())
+        return cls(rewrite.model.snapshot(), targets, rewrite.observed, rewrite.way_back(targets))
 
 
 @dataclass(frozen=True, eq=False)

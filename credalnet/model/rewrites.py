@@ -214,20 +214,27 @@ class Rewrite(Generic[AnyModel]):
         """Leave the helpers out of a mapping from variables or factors."""
         return {name: value for name, value in by_name.items() if not name.startswith(HELPER)}
 
-    def way_back(self) -> WayBack:
+    def way_back(self, targets: Sequence[str] | None = None) -> WayBack:
         """Return what turns a witness of the plain network into the user's own."""
         plain = self.model.snapshot()
         chosen = {name: plain.entries(child) for name, child in self._likelihood_tables.items()}
         moved = plain if self._is_reordered else None
-        parts = self._stated, self.findings, self._notes(), self._replaced, chosen, self._own
+        parts = self._stated, self.findings, self._notes(targets), self._replaced, chosen, self._own
         return WayBack(*parts, moved, self.statements)
 
-    def _notes(self) -> tuple[str, ...]:
-        """Add to the model's notes what becomes of each decision that the evidence leaves open."""
-        fixed = {name for name, states in self.findings.observed.items() if len(states) == 1}
-        variables = self._stated.variables
-        open_ = [d for d in self._decisions if not fixed >= {d, *variables[d].parent_names}]
-        return (*self.model.notes, *[OPEN_DECISIONS.format(list_names(open_))] * bool(open_))
+    def _notes(self, targets: Sequence[str] | None) -> tuple[str, ...]:
+        """Add to the model's notes what becomes of the open decisions that bear on some targets."""
+        if not self._decisions:
+            return self.model.notes
+        variables = self.model.snapshot().variables
+        bearing = {*(variables if targets is None else targets), *self.observed}
+        for name in filter(bearing.__contains__, reversed([*variables])):
+            bearing.update(variables[name].parent_names)
+        fixed = {name for name, states in self.observed.items() if len(states) == 1}
+        left = [
+            d for d in self._decisions if d in bearing and {d, *variables[d].parent_names} - fixed
+        ]
+        return (*self.model.notes, *[OPEN_DECISIONS.format(list_names(left))] * bool(left))
 
 
 class WayBack(NamedTuple):

@@ -1,13 +1,17 @@
 """Decisions and utilities are stated, edited and saved, and never dropped."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import credalnet as cn
+from credalnet import elicitation, io, plot
 from tests.diagrams import machine, oil, vague_oil
+
+SAMPLES = Path(__file__).parents[2] / "io" / "samples"
 
 
 def ends(net, name):
@@ -94,3 +98,88 @@ def test_a_lone_decision_can_be_handed_to_decide():
         net.decision_table("drill")
     targets, utility = cn.intervene(net, {"test": "yes"}).decision_table("drill")
     assert targets == ["test", "oil"] and utility["yes"][0].tolist() == [-80, 40, 190]
+
+
+TEXT = """
+decision go: yes, no
+variable sky: clear, grey, "very dark"
+sky -> go
+utility fun: go, sky
+utility fee:
+U(fee) = -1.5
+U(Fun | go=no) is 0.
+U(fun | go=yes, sky=*) is between -20 and 50
+U(fun given go=yes and sky=grey or "very dark") in [-30, -10]
+"""
+
+
+def test_sentences_state_a_diagram_and_are_written_back(tmp_path):
+    net = cn.assess(cn.CredalNetwork(), TEXT)
+    assert ends(net, "fun") == ([[-20, -20, -20], [0, 0, 0]], [[50, -10, -10], [0, 0, 0]])
+    net.add_utility("later", ["go"], [None, 1e-7])
+    cn.write(net, tmp_path / "fun.credal")
+    back = cn.read(tmp_path / "fun.credal")
+    assert back.decisions == ("go",) and back.parents("go") == ("sky",)
+    np.testing.assert_equal(*([ends(n, name) for name in net.utilities] for n in (net, back)))
+    with pytest.raises(cn.ModelError, match=r"U\(later \| go=yes\) has no value"):
+        cn.best_policy(back)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("U(fun | go=no) = 1", "contradicts"),
+        ("U(fn) = 1", "did you mean 'fun'"),
+        ("U(fee | go=no) = 1", "'go' is no parent"),
+        ("U(fee) is likely", "a utility is a number"),
+        ("U(fee) >= 3", "two ends"),
+        ("U(fee) = 10,000", "ambiguous"),
+        ("utility fun: go", "already depends on"),
+        ("utility sky: go", "already a variable"),
+        ("decision sky: clear, grey", "already a chance variable"),
+        ("sky -> fee", "'fee' is a utility"),
+        ("P(go=yes | *) is likely", "'go' is a decision"),
+        ("go=yes if any of sky=clear", "follows no rule"),
+    ],
+)
+def test_a_faulty_line_is_named(line, message):
+    with pytest.raises(cn.FormatError, match=f"line 11.*{message}"):
+        cn.assess(cn.CredalNetwork(), TEXT + line)
+
+
+@pytest.mark.parametrize("ending", ["csv", "credal"])
+def test_a_questionnaire_asks_for_utilities_and_not_for_decisions(tmp_path, ending):
+    path = tmp_path / f"ask.{ending}"
+    io.write_questions(oil(), path)
+    assert "U(cost | test=no) is ?" in path.read_text() and "P(test" not in path.read_text()
+    assert cn.read(path).decisions == ("test", "drill")
+
+
+@pytest.mark.parametrize("name", ["diagram_v2.json", "diagram.credal"])
+def test_a_saved_diagram_opens(name):
+    net = cn.read(SAMPLES / name)
+    assert net.decisions == ("go",) and ends(net, "fun")[1] == [[50, -10, -10], [0, 0, 0]]
+
+
+def test_a_query_covers_open_decisions_and_says_so():
+    net = oil()
+    assert cn.probability(net, {"oil": "dry"}).notes == ()
+    assert cn.probability(net, {"oil": "dry"}, {"test": "yes", "result": "open"}).notes == ()
+    bounds = cn.probability(net, {"result": "open"})
+    assert (bounds.lower, bounds.upper) == pytest.approx((0, 0.35))
+    assert "every way to decide 'test' from" in bounds.notes[0]
+    ranking = elicitation.what_to_ask(vague_oil(), {"result": "open"})
+    assert {name for name, _ in ranking.rows} == {"oil", "seismic"}
+
+
+def test_the_command_the_summary_and_the_report(cli):
+    assert "[7.925, 37.725]" in cli("policy", "example:oil").out
+    rules = ["--rule", "test=no", "--rule", "drill=no if test=yes, result=open or closed"]
+    assert "no action for 'drill'" in cli("policy", "example:oil", *rules).err
+    assert "6.5    33.5" in cli("policy", "example:oil", *rules, "--rule", "drill=yes").out
+    assert "no utility" in cli("policy", "example:asia").err
+    assert "Influence diagram" in cli("info", "example:oil").out
+    assert "U(profit)" in oil()._repr_html_()
+    assert "result=closed or open" in plot.report(oil(), "oil", time_limit=None).html
+    drawn = [text.get_text() for text in plot.network(oil(), bars=False).texts]
+    assert {"profit", "-70 to 200", "decision"} <= set(drawn)

@@ -42,6 +42,14 @@ def saved(ending, **options):
     return run
 
 
+def staked(net):
+    """Make a network an influence diagram, whose decision bears on nothing else."""
+    net = net.copy()
+    net.add_decision("act", ["go", "stay"], ["alarm"])
+    net.add_utility("loss", ["act", "top"], [[-2, -1], [(-10, -5), 0]])
+    return net
+
+
 def drawn(axes):
     axes.figure.canvas.draw()
     return repr(axes.findobj())
@@ -119,6 +127,13 @@ CALLS = {
         {},
     ),
     "effect": (lambda n: cn.effect(n, SEEN, {"pump": "fail"}, versus={"pump": "ok"}), True, {}),
+    "best_policy": (lambda n: cn.best_policy(staked(n)).utility, True, {}),
+    "expected_utility": (lambda n: cn.expected_utility(staked(n), {"act": "stay"}), True, {}),
+    "follow": (
+        lambda n: cn.query(cn.follow(staked(n), {"act": {"on": "go", "off": "stay"}}), "act"),
+        True,
+        {},
+    ),
     "importance": (lambda n: cn.importance(n, "top", tol=1e-6), True, {}),
     "timeline": (lambda n: cn.timeline(twice(n), "alarm"), True, {}),
     "expected_total": (lambda n: cn.expected_total(twice(n), "alarm", [1, 0]), True, {}),

@@ -37,8 +37,6 @@ def policy(
     if rule:
         refuse_idle("with --rule", "--remember", "--max-policies")
     network = options.load_network(model, epsilon, keep_zeros)
-    options.refuse_overwriting([model, evidence_file], [output])
-    answers.check_output(output)
     evidence = options.gather_evidence(network, given, evidence_file)
     limits: dict[str, Any] = {"tol": tol, "time_limit": time_limit}
     if rule or not set(network.decisions) - set(evidence):
