@@ -205,8 +205,7 @@ def what_to_ask(
     top, budget = as_count(top, "top", 1), Budget(time_limit, progress)
     first = Budget(_SHARE_OF_QUERY * budget.left)
     bounds, tol = _resolved(network, event, evidence, as_amount(tol, "tol"), first)
-    rows = _by_promise(network, event, bounds)
-    candidates = [row for row in rows if row[0] not in network.decisions]
+    candidates = _by_promise(network, event, bounds)
     shortlist = candidates[: _SHORTLIST_FACTOR * top]
     named = [
         *Findings.of_event(network, event).variables,
@@ -296,6 +295,7 @@ def _by_promise(network: CredalNetwork, event: Event, bounds: inference.Bounds) 
     # A row that follows parameters is settled by asking about those.
     for name, position in driven_entries(network.system(), network.statements)[0]:
         promises[name, position // network.heading(name).row_length] = 0.0
+    promises.update((row, 0.0) for row in rows if row[0] in network.decisions)
     is_open = np.logical_or.reduceat(width > _NO_EFFECT * snapshot.upper, first)
     least = _NO_EFFECT * _guaranteed_width(bounds)
     promising = (row for row in compress(rows, is_open) if promises[row] > least)

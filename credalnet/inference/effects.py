@@ -63,7 +63,7 @@ def effect(
     if both := forced.intersection(asked.observed):
         raise ModelError(f"the event cannot be of {list_names(sorted(both))}, which is being set")
     known = {*rewrite.findings.observed, *rewrite.findings.likelihoods}
-    if changed := known & _downstream(network, forced):
+    if changed := known & downstream(network, forced):
         raise ModelError(
             f"the evidence on {list_names(sorted(changed))} cannot be held fixed, since the "
             "intervention changes its probability; give only what is known beforehand"
@@ -77,7 +77,7 @@ def effect(
     return replace(bounds, lower=max(bounds.lower, -1.0), upper=min(bounds.upper, 1.0))
 
 
-def _downstream(network: CredalNetwork, sources: Collection[str]) -> set[str]:
+def downstream(network: CredalNetwork, sources: Collection[str]) -> set[str]:
     reached = set(sources)
     for variable in network.parents_first():
         if not reached.isdisjoint(variable.parent_names):

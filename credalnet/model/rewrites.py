@@ -15,8 +15,9 @@ from typing import Any, Generic, NamedTuple, TypeVar, cast
 import numpy as np
 
 from credalnet._arrays import Floats
-from credalnet.errors import ModelError, list_names
+from credalnet.errors import ModelError
 from credalnet.model.constraints.chances import EventSystem
+from credalnet.model.constructs.diagram import open_decisions_note
 from credalnet.model.constructs.expansion import stated_tables
 from credalnet.model.evidence import Findings, Observed
 from credalnet.model.field import MarkovRandomField
@@ -28,11 +29,6 @@ from credalnet.model.variables import HELPER, Evidence, Variable
 AnyModel = TypeVar("AnyModel", CredalNetwork, MarkovRandomField)
 
 FALSE, TRUE = "false", "true"
-
-OPEN_DECISIONS = (
-    "The bounds cover every way to decide {} from what each sees directly; "
-    "intervene takes a decision, and follow a whole policy."
-)
 
 _DENSE_EVENT = 256
 """An event over more joint states than this is tested one variable at a time."""
@@ -160,12 +156,13 @@ class Rewrite(Generic[AnyModel]):
         helper ends a chain, each link of which takes its own term's share or else copies the link
         before. So the cost is linear in the terms.
         """
-        (names, shares, total), *others = terms
-        link = self.add_binary(names, shares, shares)
-        for names, shares, weight in others:
-            true = np.stack([weight * shares, total + weight * shares]) / (total + weight)
-            link, total = self.add_binary([link, *names], true, true), total + weight
-        return link
+        link: list[str] = []
+        total = 0.0
+        for names, shares, weight in terms:
+            own = weight * shares
+            true = np.stack([own, total + own]) / (total + weight) if link else shares
+            link, total = [self.add_binary([*link, *names], true, true)], total + weight
+        return link[0]
 
     def add_switch(self: Rewrite[CredalNetwork], interventions: Sequence[Observed]) -> str:
         """Add a helper that picks one of some interventions, each with the same probability.
@@ -219,22 +216,10 @@ class Rewrite(Generic[AnyModel]):
         plain = self.model.snapshot()
         chosen = {name: plain.entries(child) for name, child in self._likelihood_tables.items()}
         moved = plain if self._is_reordered else None
-        parts = self._stated, self.findings, self._notes(targets), self._replaced, chosen, self._own
+        left_open = open_decisions_note(self._decisions, plain.variables, self.observed, targets)
+        notes = (*self.model.notes, *left_open)
+        parts = self._stated, self.findings, notes, self._replaced, chosen, self._own
         return WayBack(*parts, moved, self.statements)
-
-    def _notes(self, targets: Sequence[str] | None) -> tuple[str, ...]:
-        """Add to the model's notes what becomes of the open decisions that bear on some targets."""
-        if not self._decisions:
-            return self.model.notes
-        variables = self.model.snapshot().variables
-        bearing = {*(variables if targets is None else targets), *self.observed}
-        for name in filter(bearing.__contains__, reversed([*variables])):
-            bearing.update(variables[name].parent_names)
-        fixed = {name for name, states in self.observed.items() if len(states) == 1}
-        left = [
-            d for d in self._decisions if d in bearing and {d, *variables[d].parent_names} - fixed
-        ]
-        return (*self.model.notes, *[OPEN_DECISIONS.format(list_names(left))] * bool(left))
 
 
 class WayBack(NamedTuple):

@@ -267,6 +267,22 @@ def test_gates_noisy_causes_and_links_are_honoured(link):
     assert cn.best_policy(best.utility.upper_witness).utility.lower == pytest.approx(45, abs=1e-3)
 
 
+def test_statements_on_events_are_honoured_unless_they_depend_on_the_policy():
+    net = cn.CredalNetwork({"ill": ["yes", "no"], "test": ["pos", "neg"]}, {"test": ["ill"]})
+    net.set_table("test", [[(0.9, 0.95), None], [(0.05, 0.1), None]])
+    net.constrain(net.p("test", "pos").between(0.2, 0.3))  # So P(ill) lies in [2/17, 5/17].
+    net.add_decision("treat", ["yes", "no", "operate"])
+    net.add_utility("gain", ["treat", "ill"], [[17, 0], [1, 1], [17, -17]])
+    best = cn.best_policy(net, time_limit=None)
+    assert (best.utility.lower, best.utility.upper) == pytest.approx((2, 5), abs=1e-5)
+    assert best.exact and best.complete and len(best.unbeaten) == 1
+    net.add_variable("cured", ["yes", "no"], ["ill"])
+    net.constrain(net.p("cured", "yes") >= 0.5)
+    net.add_arc("treat", "cured")
+    with pytest.raises(cn.ModelError, match="'cured' depends on the policy"):
+        cn.best_policy(net)
+
+
 def test_maintenance_over_time_is_robust_value_iteration():
     step, worth = machine(0.05), np.zeros(3)
     for _ in range(30):

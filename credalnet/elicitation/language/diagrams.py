@@ -50,7 +50,8 @@ class Utilities:
     def add_to(self, network: CredalNetwork) -> None:
         """Give a network the utilities. Lines on the same value must all hold."""
         vocabulary = Vocabulary(network)
-        for scanner, (name, at), scanner.at in self._declared:
+        for scanner, (name, at), start in self._declared:
+            scanner.at = start
             parents = [] if scanner.finished else _listed(scanner, vocabulary)
             if name not in network.utilities:
                 with scanner.blaming(at):
@@ -59,7 +60,8 @@ class Utilities:
                 scanner.fail(f"{name!r} already depends on {list_names(known) or 'nothing'}", at)
         ends = {name: np.array([u.lower, u.upper]) for name, u in network.utilities.items()}
         known_as = spellings(ends)
-        for scanner, scanner.at in self._valued:
+        for scanner, start in self._valued:
+            scanner.at = start
             name, at = scanner.placed_name("the name of a utility")
             name = name if name in ends else known_as.get(folded(name)) or name
             if name not in ends:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, cast
 
@@ -12,7 +13,7 @@ from credalnet._jit import clock
 from credalnet.inference.policies.induction import worth_of
 from credalnet.inference.policies.setting import Choices, Scenario, Setting
 from credalnet.inference.results import Bounds, LowerBound, Question, Witness
-from credalnet.inference.solver import ModularSolver
+from credalnet.inference.solver import solver_for
 from credalnet.model import CredalNetwork, Rewrite, Variable
 from credalnet.model.tables import StatedTable
 from credalnet.model.variables import HELPER
@@ -54,7 +55,8 @@ def worst_case(
         value -= 0.0 if versus is None else worth_of(setting, setting.centre, versus)
         return Worst(sign * value, sign * value, True, setting.centre)
     limits = setting.limits._replace(deadline=clock() + seconds)
-    rewrite = Rewrite(_followed(setting, [policy] if versus is None else [policy, versus], tremble))
+    followed = _followed(setting, [policy] if versus is None else [policy, versus], tremble)
+    rewrite = Rewrite(followed, with_statements=True)
     rewrite.observed = dict(setting.observed)
     # Without a rival, the worst of an uncertain utility is simply one of its ends.
     ends = {
@@ -67,8 +69,8 @@ def worst_case(
     if versus is not None:
         # Each position of the switch has probability 1/2, whatever the evidence.
         targets, gamble = [_SWITCH.name, total.link], total.spread * np.array([0.0, 2, 0, -2])
-    question = Question(rewrite.model.snapshot(), targets, rewrite.observed, setting.question.back)
-    solver = ModularSolver(question, replace(setting.options, tol=setting.tol / 4), limits)
+    question = Question.of(rewrite, targets)
+    solver = solver_for(question, replace(setting.options, tol=setting.tol / 4), limits)
     (found,) = solver.search([sign * gamble], threshold=threshold)
     scenario = total.scenario(question, Witness(question, found.entries).flat)
     return Worst(found.guaranteed, found.attained, found.exact, scenario)
@@ -99,7 +101,7 @@ def _followed(setting: Setting, policies: list[Choices], tremble: float) -> Cred
         made[decision] = (1 - tremble) * np.eye(count)[np.array(actions)] + tremble / count
     tables |= {each.name: StatedTable.between(each, table, table) for each, table in made.items()}
     variables = {name: cast(Variable, table.heading) for name, table in tables.items()}
-    return CredalNetwork.assembled(variables, tables, setting.plain.statements)
+    return CredalNetwork.assembled(variables, tables, setting.statements)
 
 
 class _Total:
@@ -117,7 +119,8 @@ class _Total:
         }
         self.least, self.spread = np.sum(list(self._ranges.values()), axis=0)
         parents = {name: each.parents for name, each in setting.utilities.items()}
-        self._helpers, terms = {}, []
+        self._helpers: dict[str, str] = {}
+        terms: list[tuple[Sequence[str], Floats, float]] = []
         # In the order of time, the chain of sums runs beside the network and keeps it narrow.
         for name in sorted(ends, key=lambda u: max(map(number.__getitem__, parents[u]), default=0)):
             least, spread = self._ranges[name]

@@ -62,8 +62,7 @@ class Histories:
     def __init__(self, setting: Setting, names: tuple[str, ...]) -> None:
         self._setting, self._names = setting, names
         self._shape = tuple(setting.sizes[name] for name in names)
-        # The centre is positive wherever any scenario is.
-        support = Elimination(setting, setting.centre._replace(values={}), {}).joint(names)[0]
+        support = Elimination(setting, setting.support, {}).joint(names)[0]
         self._live = support.ravel() > 0
         self._levels = []
         for name, known in setting.knows.items():
@@ -214,12 +213,15 @@ class Histories:
             entries.append((rows.repeat(added.shape[1]), added.ravel(), 1.0))
             entries.extend([] if less is None else [(rows, less.ravel(), -1.0)])
 
-        above = None
+        above: Ints | None = None
         for name, depth, shape, by_history, _ in self._levels:
-            live = self._live.reshape(math.prod(self._shape[:depth]), -1).any(axis=1)
-            nodes, count = np.flatnonzero(live), self._setting.sizes[name]
+            size = math.prod(self._shape[:depth])
+            nodes, count = (
+                np.flatnonzero(self._live.reshape(size, -1).any(axis=1)),
+                self._setting.sizes[name],
+            )
             if forgets := len(shape) < depth:
-                by_node = by_history.reshape(len(live), -1)[nodes, 0]
+                by_node = by_history.reshape(size, -1)[nodes, 0]
                 situations, at = np.unique(by_node, return_inverse=True)
                 acts = unknowns(len(situations), count)
                 require(acts, None, 1, 1)
@@ -229,8 +231,8 @@ class Histories:
             if above is None:
                 require(goes, None, 1, 1)
             else:
-                require(goes, above[nodes // (len(live) // len(above))], 0, 0)
-            above = np.zeros(len(live) * count, int)
+                require(goes, above[nodes // (size // len(above))], 0, 0)
+            above = np.zeros(size * count, np.int64)
             above.reshape(-1, count)[nodes] = goes
         rows, columns = (np.concatenate([each[at] for each in entries]) for at in (0, 1))
         weights = np.concatenate([np.full(len(row), weight) for row, _, weight in entries])

@@ -79,7 +79,7 @@ class Elimination:
                     self._state((*variable.parent_names, name), sets.table(scenario.flat, name))
         for name, states in setting.observed.items():
             if name not in self._fixed:
-                self._state([name], np.bincount(states, minlength=setting.sizes[name]) * 1.0)
+                self._state([name], np.isin(range(setting.sizes[name]), states).astype(float))
 
     def _state(self, names: Sequence[str], values: Floats, is_utility: bool = False) -> None:
         if self._fixed:

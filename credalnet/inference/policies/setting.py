@@ -12,11 +12,13 @@ import numpy as np
 
 from credalnet._arrays import Floats, Ints
 from credalnet.errors import ModelError
+from credalnet.inference.effects import downstream
 from credalnet.inference.queries import rewrite_of
 from credalnet.inference.results import Question, Witness
-from credalnet.inference.solver import Options
+from credalnet.inference.solver import Options, solver_for
 from credalnet.model import CredalNetwork, Evidence
 from credalnet.model.constructs.diagram import Diagram
+from credalnet.model.events import Chance
 
 UNREACHED = -1
 
@@ -85,6 +87,10 @@ class Setting:
     taken : the position of the action of each decision that the evidence gives
     knows : for each open decision, all that it may depend on
         An earlier decision comes before a later one.
+    support : Scenario
+        Entries that are positive wherever those of any compatible diagram are.
+    centre : Scenario
+        A compatible diagram that allows the evidence, if any does.
     spread : float
         How far the total utility could range.
     tol : float
@@ -95,7 +101,7 @@ class Setting:
         self, network: CredalNetwork, evidence: Evidence | None, remember: bool, options: Options
     ) -> None:
         self.options, self.limits = options, options.start()
-        rewrite = rewrite_of(network, evidence)
+        rewrite = rewrite_of(network, evidence, with_statements=True)
         self.diagram, self.utilities = network.diagram, network.utilities
         if not self.utilities:
             raise ModelError("the network has no utility, so no policy is better than another")
@@ -105,16 +111,38 @@ class Setting:
         for utility in self.utilities.values():
             utility.check_stated(self.sets.variables)
         self.sizes = {name: each.row_length for name, each in self.sets.variables.items()}
+        self.statements = (*self.plain.statements, *network.event_statements)
+        self._check_statements(network)
         self.taken = self._taken()
         self.knows = self._knowledge(remember)
         terms = self.utilities.values()
         self.spread = sum(float(each.upper.max() - each.lower.min()) for each in terms)
         size = sum(float(np.abs([each.lower, each.upper]).max()) for each in terms)
         self.tol = max(options.tol * min(self.spread, 1.0), _FINEST * self.spread, 1e-13 * size)
-        self.centre = Scenario(self.sets.centre, {each.name: each.lower for each in terms})
+        self.support = Scenario(self.sets.centre, {})
+        self.centre = Scenario(self._compatible(), {each.name: each.lower for each in terms})
         self.is_precise = self.sets.imprecise <= {*network.decisions} and all(
             each.is_precise for each in terms
         )
+
+    def _check_statements(self, network: CredalNetwork) -> None:
+        """Check that whether a diagram is compatible does not depend on the policy."""
+        changed = downstream(network, network.decisions) if network.event_statements else set()
+        for statement in network.event_statements:
+            chances = [key for key in statement.quantity.terms if isinstance(key, Chance)]
+            for name in changed & {atom.variable for each in chances for atom in each.atoms}:
+                raise ModelError(
+                    f"the probability of {name!r} depends on the policy, so policies cannot be "
+                    f"judged under this statement: {network.system().describe(statement)}"
+                )
+
+    def _compatible(self) -> Floats:
+        if self.question.back.statements is None:
+            return self.sets.centre
+        question = self.question._replace(targets=[next(iter(self.sets.variables))])
+        return Witness(
+            question, solver_for(question, self.options, self.limits).centre_entries
+        ).flat
 
     def _taken(self) -> dict[str, int]:
         """Check that the evidence has the same probability under every policy."""

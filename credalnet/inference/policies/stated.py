@@ -27,9 +27,7 @@ def checked_policy(setting: Setting, policy: Any) -> Choices:
     choices = {name: _choice(setting, name, stated[name]) for name in setting.knows}
     for name, (scope, actions) in choices.items():
         if (actions == UNREACHED).any():
-            weights, _ = Elimination(
-                setting, setting.centre._replace(values={}), setting.tables(choices)
-            ).joint(scope)
+            weights, _ = Elimination(setting, setting.support, setting.tables(choices)).joint(scope)
             for cell in np.argwhere((weights > 0) & (actions == UNREACHED))[:1].tolist():
                 states = (
                     f"{v}={setting.plain.states(v)[at]}" for v, at in zip(scope, cell, strict=True)

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from credalnet._arrays import Floats
-from credalnet.errors import ModelError
+from credalnet.errors import ModelError, list_names
 from credalnet.model.constructs import uncertain
 from credalnet.model.labels import as_numbers, by_label
 from credalnet.model.variables import Variable
@@ -128,6 +128,27 @@ class Diagram:
                 utilities[name] = utilities[name].merged(parent, origins[parent])
         gone = [name for name, states in origins.items() if states is None]
         return Diagram(self.decisions, utilities).without(*gone)
+
+
+def open_decisions_note(
+    decisions: Sequence[str],
+    variables: Mapping[str, Variable],
+    observed: Mapping[str, Sequence[int]],
+    targets: Sequence[str] | None,
+) -> list[str]:
+    """Say what a query makes of the open decisions that bear on it. Parents come first."""
+    if not decisions:
+        return []
+    bearing = {*(variables if targets is None else targets), *observed}
+    for name in filter(bearing.__contains__, reversed([*variables])):
+        bearing.update(variables[name].parent_names)
+    fixed = {name for name, states in observed.items() if len(states) == 1}
+    left = [d for d in decisions if d in bearing and {d, *variables[d].parent_names} - fixed]
+    note = (
+        f"The bounds cover every way to decide {list_names(left)} from what each sees directly; "
+        "intervene takes a decision, and follow a whole policy."
+    )
+    return [note] if left else []
 
 
 def stated_values(
