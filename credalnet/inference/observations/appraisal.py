@@ -16,9 +16,9 @@ from credalnet.inference.bounds.context import Limits
 from credalnet.inference.budget import Budget
 from credalnet.inference.decisions.criteria import Utilities
 from credalnet.inference.decisions.dominance import GambleTests, Unsettled
-from credalnet.inference.observations.parts import Part
 from credalnet.inference.observations.search import End, ValueSearch
-from credalnet.inference.observations.stakes import Cells, Change, Stakes
+from credalnet.inference.observations.stakes import Cells, Reversal, Stakes
+from credalnet.inference.observations.subsets import Subset
 from credalnet.inference.plan.pruning import relevant_tables
 from credalnet.inference.results import LowerBound, Question, Witness
 from credalnet.inference.solver import Options, solver_for
@@ -56,21 +56,23 @@ class Outlook(NamedTuple):
         return cls(contenders, -max(found.guaranteed for found in findings), tests.witnesses[0])
 
 
-class Verdict(NamedTuple):
+class Standing(NamedTuple):
     """What is known of a candidate: its least value and least negative, and a change if any."""
 
     low: LowerBound
     negated: LowerBound
     can_change: bool | None
-    change: tuple[Witness, Change] | None = None
+    change: tuple[Witness, Reversal] | None = None
 
     @classmethod
-    def unknown(cls, stakes: Stakes, outlook: Outlook) -> Verdict:
+    def unknown(cls, stakes: Stakes, outlook: Outlook) -> Standing:
         low = LowerBound(0.0, math.nan, False, outlook.centre)
         return cls(low, replace(low, guaranteed=-outlook.cap * stakes.scale), None)
 
     @classmethod
-    def of_one(cls, centre: Witness, value: float = 0.0, change: Change | None = None) -> Verdict:
+    def of_one(
+        cls, centre: Witness, value: float = 0.0, change: Reversal | None = None
+    ) -> Standing:
         """Return the verdict on a candidate that is the same in every network."""
         low, negated = (LowerBound(v, v, True, centre) for v in (value, -value))
         return cls(low, negated, bool(change), (centre, change) if change else None)
@@ -84,7 +86,7 @@ class Appraisal:
     ) -> None:
         self._stakes, self._name, self._limits = stakes, name, limits
         self._cells = cells = Cells(stakes, name)
-        self._whole = Part.of(cells.question, limits)
+        self._whole = Subset.of(cells.question, limits)
         self._search = ValueSearch(cells, self._whole, *outlook[:2], tol / stakes.scale)
         self._leader = int(cells.gains(self._whole.met[0].posterior).sum(axis=1).argmax())
         outcomes = range(cells.outcomes)
@@ -141,7 +143,7 @@ class Appraisal:
         if not tests.is_out_of_time:
             self._unscreened.remove(outcome)
 
-    def verdict(self) -> Verdict:
+    def verdict(self) -> Standing:
         search, scale = self._search, self._stakes.scale
         low, high = search.ends
         floor = -math.inf
@@ -158,9 +160,9 @@ class Appraisal:
 
         ends = named(low, low.guaranteed), named(high, max(high.guaranteed, floor))
         if not search.change:
-            return Verdict(*ends, False if self._is_steady else None)
+            return Standing(*ends, False if self._is_steady else None)
         network, change = search.change
-        return Verdict(*ends, True, (self._whole.witness(network), change))
+        return Standing(*ends, True, (self._whole.witness(network), change))
 
 
 def _tests(question: Question, limits: Limits, seconds: float) -> GambleTests:

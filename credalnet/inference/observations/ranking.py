@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,18 +16,17 @@ from credalnet.errors import LimitError, ModelError, list_names
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.budget import Budget
 from credalnet.inference.decisions.utilities import Utility, utility_table
-from credalnet.inference.observations.appraisal import Appraisal, Outlook, Verdict, is_independent
+from credalnet.inference.observations.appraisal import Appraisal, Outlook, Standing, is_independent
 from credalnet.inference.observations.precise import joint_posteriors
 from credalnet.inference.observations.results import Candidate, Candidates
-from credalnet.inference.observations.stakes import Stakes
+from credalnet.inference.observations.stakes import MAX_OPTIONS, Stakes
 from credalnet.inference.queries import rewrite_of
-from credalnet.inference.results import Bounds, Question, State, Witness
+from credalnet.inference.results import Bounds, Question, Witness
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options
 from credalnet.inference.targets import Target, Targets
 from credalnet.model import CredalNetwork, Evidence, Findings
+from credalnet.model.network import as_network
 from credalnet.model.variables import as_names
-
-MAX_DIAGNOSES = 1_024
 
 _SHARE_TO_START = 0.05
 _SECONDS_TO_START = 0.5
@@ -54,7 +54,8 @@ def what_to_observe(
     ----------
     network, target, evidence, utility
         As in `decide`. Without `utility` the decision is the diagnosis, and a value is the rise in
-        the chance of naming the true state.
+        the chance of naming the true state. In an influence diagram, the target may be the next
+        open decision. The options are then the policies, and the utilities are the diagram's.
     candidates : names, or a mapping from each name to its cost in the units of the utilities
         By default every variable that is neither a target nor known, at no cost.
     tol, time_limit, memory_limit
@@ -75,49 +76,69 @@ def what_to_observe(
     Every yes and no is proved, and the values are exact.
     """
     options = Options(tol, time_limit, memory_limit)
-    limits, rewrite = options.start(), rewrite_of(network, evidence, with_statements=True)
-    targets = Targets.of(network, target)
-    costs = _costs(network, candidates, targets, rewrite.findings)
-    actions: Sequence[State]
-    if utility is not None:
-        actions, table = utility_table(network, targets, utility)
-    elif targets.size > MAX_DIAGNOSES:
-        raise LimitError(
-            f"there are {targets.size:,} diagnoses of {list_names(targets.names)}, and the limit "
-            f"is {MAX_DIAGNOSES:,}; choose fewer targets, or give a `utility`"
-        )
-    else:
-        actions, table = targets.states(), np.eye(targets.size)
-    stakes = Stakes.of(Question.of(rewrite, targets.names), table)
+    limits, targets = options.start(), Targets.of(as_network(network), target)
+    findings = Findings.of(network, evidence)
+    stakes, barred = _posed(network, targets, findings, utility, options)
+    barred |= dict.fromkeys(network.decisions, "is a decision")
+    barred |= {n: "is known already" for n, states in findings.observed.items() if len(states) == 1}
+    if candidates is None:
+        candidates = [n for n in network.variables if n not in barred and n not in targets.names]
+    costs = _costs(network, candidates, barred)
     verdicts, skipped = _at_once(stakes, list(costs), limits), dict[str, str]()
     if (rest := [name for name in costs if name not in verdicts]) or not costs:
         searched, skipped = _in_turns(stakes, rest, tol, limits, progress)
         verdicts |= searched
-    notes = stakes.question.back.notes
-    found = [_named(network, name, verdicts[name], costs[name], actions, notes) for name in costs]
-    subject = f"What to observe for {rewrite.findings.given(targets.label)}"
+    found = [_named(stakes, name, verdicts[name], cost) for name, cost in costs.items()]
+    subject = f"What to observe for {findings.given(targets.label)}"
     return Candidates(subject, skipped, {each.name: each for each in sorted(found, key=_rank)})
 
 
-def _at_once(stakes: Stakes, names: list[str], limits: Limits) -> dict[str, Verdict]:
+def _posed(
+    network: CredalNetwork,
+    targets: Targets,
+    findings: Findings,
+    utility: Utility | None,
+    options: Options,
+) -> tuple[Stakes, dict[str, str]]:
+    """Return what is to be decided, and why some variables cannot be observed before that."""
+    if utility is None and not {*network.decisions}.isdisjoint(targets.names):
+        from credalnet.inference.observations import policies
+
+        if len(targets.names) > 1:
+            raise ModelError("a decision must be the only target; the later ones follow from it")
+        setting = policies.Setting(network, findings.by_name(), True, options)
+        barred = policies.out_of_reach(network, setting, targets.label)
+        return policies.stakes_of(setting), barred
+    question = Question.of(rewrite_of(network, findings, with_statements=True), targets.names)
+    if utility is not None:
+        return Stakes.of(question, *utility_table(network, targets, utility)), {}
+    if targets.size > MAX_OPTIONS:
+        raise LimitError(
+            f"there are {targets.size:,} diagnoses of {list_names(targets.names)}, and the limit "
+            f"is {MAX_OPTIONS:,}; choose fewer targets, or give a `utility`"
+        )
+    return Stakes.of(question, targets.states(), np.eye(targets.size)), {}
+
+
+def _at_once(stakes: Stakes, names: list[str], limits: Limits) -> dict[str, Standing]:
     """Return the verdicts that one sweep of a precise network gives."""
     if stakes.question.snapshot.imprecise or stakes.question.back.statements:
         return {}
     centre = Witness(stakes.question, None)
     return {
-        name: Verdict.of_one(centre, stakes.scale * stakes.value(joint), stakes.change(joint))
+        name: Standing.of_one(centre, stakes.scale * stakes.value(joint), stakes.change(joint))
         for name, joint in joint_posteriors(stakes.question, names, limits).items()
     }
 
 
 def _in_turns(
     stakes: Stakes, names: list[str], tol: float, limits: Limits, progress: Progress | None
-) -> tuple[dict[str, Verdict], dict[str, str]]:
+) -> tuple[dict[str, Standing], dict[str, str]]:
     """Share the time among the candidates. Return the verdicts, and why any was skipped."""
     budget = Budget.until(limits.deadline, progress)
     start = clock() + min(_SHARE_TO_START * budget.left, _SECONDS_TO_START)
     outlook = Outlook.of(stakes, limits._replace(deadline=start))
-    verdicts = dict.fromkeys(names, Verdict.unknown(stakes, outlook))
+    verdicts = dict.fromkeys(names, Standing.unknown(stakes, outlook))
     skipped = dict.fromkeys(names, "the time ran out")
     unfinished: dict[str, Appraisal] = {}
 
@@ -128,7 +149,7 @@ def _in_turns(
         try:
             if skipped.pop(name, None):
                 if is_independent(stakes.question, name):
-                    verdicts[name] = Verdict.of_one(outlook.centre)
+                    verdicts[name] = Standing.of_one(outlook.centre)
                     return True
                 unfinished[name] = Appraisal(stakes, name, outlook, tol, limits)
             is_finished = unfinished[name].take_turn(turn)
@@ -144,45 +165,35 @@ def _in_turns(
     return verdicts, skipped
 
 
-def _costs(
-    network: CredalNetwork, candidates: Any, targets: Targets, findings: Findings
-) -> dict[str, float]:
+def _costs(network: CredalNetwork, candidates: Any, barred: dict[str, str]) -> dict[str, float]:
     """Check the user's candidates, and return the cost of each."""
-    known = {name for name, states in findings.observed.items() if len(states) == 1}
-    if candidates is None:
-        passed = {*known, *targets.names, *network.decisions}
-        return {name: 0.0 for name in network.variables if name not in passed}
-    given = candidates.items() if hasattr(candidates, "items") else None
+    given = candidates if hasattr(candidates, "items") else dict.fromkeys(as_names(candidates), 0)
     costs = {}
-    for label, cost in given or [(name, 0.0) for name in as_names(candidates)]:
-        if (name := network.variable(label).name) in known or name in network.decisions:
-            reason = "is known already" if name in known else "is a decision"
-            raise ModelError(f"{name!r} {reason}, so it is no candidate for an observation")
-        if not math.isfinite(as_amount(cost, f"the cost of {name!r}")):
+    for label, cost in given.items():
+        if (name := network.variable(label).name) in barred:
+            raise ModelError(f"{name!r} {barred[name]}, so it is no candidate for an observation")
+        costs[name] = as_amount(cost, f"the cost of {name!r}")
+        if costs[name] == math.inf:
             raise ModelError(f"the cost of {name!r} must be finite")
-        costs[name] = float(cost)
     return costs
 
 
-def _named(
-    network: CredalNetwork,
-    name: str,
-    verdict: Verdict,
-    cost: float,
-    actions: Sequence[State],
-    notes: tuple[str, ...],
-) -> Candidate:
-    value = Bounds.of(f"The value of knowing {name}", verdict.low, verdict.negated, notes)
-    if not verdict.change:
-        return Candidate(name, value, cost, verdict.can_change)
-    witness, (outcome, before, after) = verdict.change
-    change = network.states(name)[outcome], actions[before], actions[after]
-    return Candidate(name, value, cost, True, *change, witness)
+def _named(stakes: Stakes, name: str, standing: Standing, cost: float) -> Candidate:
+    restored = stakes.restored or (lambda witness: witness)
+    low, negated = (
+        replace(end, _witness=restored(end._witness)) for end in (standing.low, standing.negated)
+    )
+    value = Bounds.of(f"The value of knowing {name}", low, negated, stakes.question.back.notes)
+    if not standing.change:
+        return Candidate(name, value, cost, standing.can_change)
+    witness, (outcome, before, after) = standing.change
+    state, options = stakes.question.snapshot.variables[name].states[outcome], stakes.options
+    return Candidate(
+        name, value, cost, True, state, options[before], options[after], restored(witness)
+    )
 
 
 def _rank(candidate: Candidate) -> tuple[float, bool]:
-    value = candidate.value
-    middle = (value.attained_lower + value.attained_upper) / 2
-    return math.inf if math.isnan(
-        middle
-    ) else candidate.cost - middle, candidate.can_change is False
+    net = candidate.net
+    middle = np.nan_to_num((net.attained_lower + net.attained_upper) / 2, nan=-math.inf)
+    return -middle, candidate.can_change is False

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 _DIGITS = 4
 _WORDS = {True: "yes", False: "no", None: "undecided"}
-_OF_CHANGE = ("can_change", "outcome", "before", "after")
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,6 +42,7 @@ class Candidate(Result):
         is proved that in each of them one does. None if neither was shown.
     outcome, before, after : or None, unless `can_change`
         In `witness`, the option `before` is best now, and `after` beats it given the `outcome`.
+        An option is a state, a tuple of states, an action or a `Policy`.
     """
 
     name: str
@@ -118,11 +118,14 @@ class Candidates(ByName[Candidate]):
 
         rows = [
             [*(getattr(each.net, name) for name in FIELDS), each.cost]
-            + [getattr(each, name) for name in _OF_CHANGE]
+            + [each.can_change, each.outcome]
+            + [_option_text(x) if each.can_change else None for x in (each.before, each.after)]
             for each in self.values()
         ]
         index = pd.Index(list(self), name="variable")
-        return pd.DataFrame(rows, index, [*FIELDS, "cost", *_OF_CHANGE])
+        return pd.DataFrame(
+            rows, index, [*FIELDS, "cost", "can_change", "outcome", "before", "after"]
+        )
 
     def view(self) -> View:
         """Tabulate the candidates. Free ones that can change nothing are only named."""
@@ -159,4 +162,15 @@ def _attained_text(value: Bounds) -> str:
 def _change_text(each: Candidate) -> str:
     if not each.can_change:
         return ""
-    return f"if {each.outcome}, from {state_text(each.before)} to {state_text(each.after)}"
+    return f"if {each.outcome}, from {_option_text(each.before)} to {_option_text(each.after)}"
+
+
+def _option_text(option: State) -> str:
+    """Write a state, an action or a policy on one line."""
+    if not isinstance(option, Result):
+        return state_text(option)
+    rules = (
+        f"{decision}={action}" + ("" if when == "always" else f" when {when}")
+        for decision, when, action in option.view().rows
+    )
+    return f"({'; '.join(rules)})"

@@ -32,8 +32,8 @@ from credalnet._jit import clock
 from credalnet.inference.bounds.bracket import exact_gap
 from credalnet.inference.budget import Budget
 from credalnet.inference.decisions.games import solve_game
-from credalnet.inference.observations.parts import Met, Part
-from credalnet.inference.observations.stakes import Cells, Change
+from credalnet.inference.observations.stakes import Cells, Reversal
+from credalnet.inference.observations.subsets import Met, Subset
 
 MAX_HALVINGS = 64
 
@@ -46,7 +46,7 @@ _RUNG = 0.05
 _SHORTEST_PROOF = 0.05
 """Seconds. With less, the engine has no time for its ratio bounds."""
 
-_ROUNDING = 1e-12
+_ROUNDING, _TINY = 1e-12, 1e-140
 
 
 @dataclass(order=True)
@@ -54,7 +54,7 @@ class Case:
     """A guarantee for some networks and some actions, which have shape (actions, outcomes)."""
 
     bound: float
-    part: Part = field(compare=False)
+    subset: Subset = field(compare=False)
     allowed: Bools = field(compare=False)
 
 
@@ -91,7 +91,7 @@ class End:
             self.replies = np.vstack([self.replies, reply])
 
 
-class Claim(NamedTuple):
+class Goal(NamedTuple):
     """What is to be proved for a case: that a gamble's expectation stays above a level."""
 
     end: End
@@ -116,10 +116,10 @@ class ValueSearch:
     change : a network in which an outcome changes the decision, and how, once one is met
     """
 
-    def __init__(self, cells: Cells, whole: Part, before: Bools, cap: float, tol: float) -> None:
+    def __init__(self, cells: Cells, whole: Subset, before: Bools, cap: float, tol: float) -> None:
         self._cells, self._tol, self._halvings = cells, tol, 0
         self.after = np.ones((len(before), cells.outcomes), bool)
-        self.change: tuple[Met, Change] | None = None
+        self.change: tuple[Met, Reversal] | None = None
         actions, centre = np.arange(len(before))[:, None], whole.met[0]
         blind = [Case(0.0, whole, self.after & (actions == b)) for b in np.flatnonzero(before)]
         informed = [Case(-cap, whole, self.after.copy())]
@@ -131,20 +131,25 @@ class ValueSearch:
 
     @property
     def exact_gap(self) -> float:
-        """The gap at which an end counts as exact. Its size is that of the expected regret."""
-        return max(exact_gap(max(self._regret, -self.ends[1].attained), self._tol), _ROUNDING)
+        """The gap at which an end counts as exact."""
+        return exact_gap(self._size, self._tol)
+
+    @property
+    def _size(self) -> float:
+        """The central network's expected regret, or else the greatest value that was met."""
+        return max(self._regret, -self.ends[1].attained)
 
     @property
     def _wanted(self) -> float:
         """The gap to pursue. The least of values would show that the decision can change."""
-        return self.exact_gap if self.change else _ROUNDING
+        return max(self.exact_gap if self.change else 0.0, _ROUNDING * self._size, _TINY)
 
     @property
     def is_open(self) -> bool:
         return any(end.is_open(self._wanted) for end in self.ends)
 
-    def meet(self, part: Part, network: Met) -> None:
-        part.met.append(network)
+    def meet(self, subset: Subset, network: Met) -> None:
+        subset.met.append(network)
         self._offer(network)
 
     def _offer(self, network: Met) -> None:
@@ -157,65 +162,67 @@ class ValueSearch:
         if (is_greatest or not self.change) and (change := stakes.change(joint)):
             self.change = network, change
 
-    def explore(self, deadline: float) -> list[Claim]:
+    def explore(self, deadline: float) -> list[Goal]:
         """Look for networks in the weakest cases, and return what would be worth proving."""
-        claims: list[Claim] = []
+        goals: list[Goal] = []
         for end in self.ends:
-            own: list[Claim] = []
+            own: list[Goal] = []
             while end.is_open(self._wanted) and len(own) < _BATCH and clock() < deadline:
                 own += self._examine(end, heapq.heappop(end.cases), len(own), deadline)
-            for claim in own:
-                heapq.heappush(end.cases, claim.case)
-            claims += own
-        return claims
+            for goal in own:
+                heapq.heappush(end.cases, goal.case)
+            goals += own
+        return goals
 
     def advance(self, budget: Budget) -> None:
         """Explore and prove in turn, until the time is up or would be of no use."""
         while budget.left and self.is_open:
-            claims = self.explore(budget.deadline)
-            for part in dict.fromkeys(claim.case.part for claim in claims):
+            goals = self.explore(budget.deadline)
+            for subset in dict.fromkeys(goal.case.subset for goal in goals):
                 if budget.left:
                     seconds = min(max(budget.left / 2, _SHORTEST_PROOF), budget.left)
-                    self._prove(part, [each for each in claims if each.case.part is part], seconds)
+                    self._prove(
+                        subset, [each for each in goals if each.case.subset is subset], seconds
+                    )
 
-    def _prove(self, part: Part, claims: list[Claim], seconds: float) -> None:
+    def _prove(self, subset: Subset, goals: list[Goal], seconds: float) -> None:
         until = clock() + seconds
-        proofs = part.prove([claim.gamble - claim.level for claim in claims], until)
-        for (end, case, gamble, level), (margin, network) in zip(claims, proofs, strict=True):
-            is_new = gamble @ network.posterior < (part.posteriors @ gamble).min()
+        proofs = subset.prove([goal.gamble - goal.level for goal in goals], until)
+        for (end, case, gamble, level), (margin, network) in zip(goals, proofs, strict=True):
+            is_new = gamble @ network.posterior < (subset.posteriors @ gamble).min()
             if is_new:
-                self.meet(part, network)
+                self.meet(subset, network)
             if is_new or level + margin > case.bound or clock() >= until:
                 case.bound = max(case.bound, level + margin)
             else:  # The engine has given up.
                 end.stuck, case.bound = min(end.stuck, case.bound), math.inf
             heapq.heapify(end.cases)
 
-    def _examine(self, end: End, case: Case, claimed: int, deadline: float) -> list[Claim]:
-        """Return a case's next claim, or else put its parts on the heap, or give it up."""
+    def _examine(self, end: End, case: Case, waiting: int, deadline: float) -> list[Goal]:
+        """Return a case's next goal, or else put its parts on the heap, or give it up."""
         if end.sign < 0:
             case.allowed = case.allowed & self.after
             # A rule with one action for all outcomes gains nothing.
             if not case.allowed.any(axis=0).all() or case.allowed.any(axis=1).sum() == 1:
                 return []
-        part, base, wanted = case.part, self._cells.ceiling(case.allowed), self._wanted
+        subset, base, wanted = case.subset, self._cells.ceiling(case.allowed), self._wanted
         is_one_rule = case.allowed.sum() == self._cells.outcomes
         while True:
-            posteriors = part.posteriors
+            posteriors = subset.posteriors
             gamble, belief = end.play(posteriors, base, wanted)
             mixed = float((posteriors @ gamble).min())
             # Many cases would take long to get any guarantee, so a loose one is then proved first.
-            looseness = 0 if claimed + len(end.cases) < _BATCH else mixed - case.bound
+            looseness = 0 if waiting + len(end.cases) < _BATCH else mixed - case.bound
             if not is_one_rule and end.attained - mixed > max(wanted / 4, looseness):
                 return self._replace(end, self._by_action(case, belief @ posteriors))
-            network = part.sketch(gamble)
+            network = subset.sketch(gamble)
             if gamble @ network.posterior >= mixed - wanted / 4 or clock() >= deadline:
                 break
-            self.meet(part, network)
+            self.meet(subset, network)
         shortfall, room = end.attained - mixed, mixed - case.bound
-        is_due = not (claimed and self.change) or 4 * shortfall > room
+        is_due = not (waiting and self.change) or 4 * shortfall > room
         if is_due and shortfall > wanted / 4 and np.count_nonzero(belief) > 1:
-            self.meet(part, part.blend(belief, (end.replies - base) / shortfall))
+            self.meet(subset, subset.blend(belief, (end.replies - base) / shortfall))
         aim = min(mixed, end.attained)
         shortfall, room = end.attained - aim, aim - case.bound
         is_proved = room <= 0.75 * wanted
@@ -223,11 +230,11 @@ class ValueSearch:
         if is_mixed and (halves := self._by_network(case, belief)):
             return self._replace(end, halves)
         if not is_proved:
-            return [Claim(end, case, gamble, aim - max(0.7 * wanted, min(_RUNG, room) * room))]
+            return [Goal(end, case, gamble, aim - max(0.7 * wanted, min(_RUNG, room) * room))]
         end.stuck = min(end.stuck, case.bound)
         return []
 
-    def _replace(self, end: End, cases: list[Case]) -> list[Claim]:
+    def _replace(self, end: End, cases: list[Case]) -> list[Goal]:
         for case in cases:
             heapq.heappush(end.cases, case)
         return []
@@ -245,7 +252,7 @@ class ValueSearch:
 
     def _by_network(self, case: Case, belief: Floats) -> list[Case]:
         self._halvings += 1
-        halves = case.part.halves(belief) if self._halvings <= MAX_HALVINGS else []
+        halves = case.subset.halves(belief) if self._halvings <= MAX_HALVINGS else []
         for half in halves:
             self._offer(half.met[0])
-        return [replace(case, part=half) for half in halves]
+        return [replace(case, subset=half) for half in halves]

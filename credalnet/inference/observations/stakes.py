@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from credalnet._arrays import Bools, Floats
 from credalnet.inference.decisions.criteria import Utilities
-from credalnet.inference.results import Question
+from credalnet.inference.results import Question, State, Witness
+
+MAX_OPTIONS = 1_024
+"""So many diagnoses or policies are compared at most."""
 
 
-class Change(NamedTuple):
+class Reversal(NamedTuple):
     """After an outcome, one action beats the one that is best before. All are positions."""
 
     outcome: int
@@ -25,25 +29,29 @@ class Stakes(NamedTuple):
     Attributes
     ----------
     question : Question
+    options : what the user calls each action
     table : shape (actions, states of the targets)
         The utilities less each state's greatest, which changes no value, in units of `scale`.
     ties : the same utilities, for tests in which a tie beats nobody
     slack : the greatest advantage that counts as a tie, in units of `scale`
+    restored : turns a witness of the question into one of the user's model, if they differ
     """
 
     question: Question
+    options: Sequence[State]
     table: Floats
     scale: float
     ties: Utilities
     slack: float
+    restored: Callable[[Witness], Witness] | None = None
 
     @classmethod
-    def of(cls, question: Question, utilities: Floats) -> Stakes:
+    def of(cls, question: Question, options: Sequence[State], utilities: Floats) -> Stakes:
         table = utilities - utilities.max(axis=0)
         scale = float(-table.min()) or 1.0
         ties = Utilities.of(utilities)
         slack = (ties.better - ties.worse).max() * np.abs(utilities).max()
-        return cls(question, table / scale, scale, ties, float(slack) / scale)
+        return cls(question, options, table / scale, scale, ties, float(slack) / scale)
 
     def value(self, joint: Floats) -> float:
         """Return the value of information, given a posterior of shape (states, outcomes).
@@ -53,7 +61,7 @@ class Stakes(NamedTuple):
         gains = self.table @ joint
         return float((gains.max(axis=0) - gains).sum(axis=1).min())
 
-    def change(self, joint: Floats) -> Change | None:
+    def change(self, joint: Floats) -> Reversal | None:
         """Find the outcome that adds most to the value, unless one action stays best after all."""
         worse, better = (each @ joint for each in self.ties)
         regrets = worse.max(axis=0) - better
@@ -61,7 +69,7 @@ class Stakes(NamedTuple):
             return None
         before = int(better.sum(axis=1).argmax())
         outcome = int(regrets[before].argmax())
-        return Change(outcome, before, int(worse[:, outcome].argmax()))
+        return Reversal(outcome, before, int(worse[:, outcome].argmax()))
 
 
 class Cells:
@@ -71,7 +79,7 @@ class Cells:
     ----------
     stakes : Stakes
     question : Question
-        The stakes's, with the candidate among the targets.
+        That of the stakes, with the candidate among the targets.
     outcomes : how many states the candidate has
     """
 

@@ -16,7 +16,7 @@ from credalnet._arguments import as_count
 from credalnet.errors import EvidenceError, LimitError, ModelError
 from credalnet.inference.budget import Budget
 from credalnet.inference.decisions.signs import likeliest_states
-from credalnet.inference.observations.ranking import MAX_DIAGNOSES
+from credalnet.inference.observations.stakes import MAX_OPTIONS
 from credalnet.inference.results import State
 from credalnet.inference.targets import MAX_TARGET_STATES, Target, Targets
 from credalnet.model import CredalNetwork, Evidence, Findings, Rewrite, contaminate
@@ -109,7 +109,8 @@ class Analysis:
             [self._find_critical_epsilon, self._trace_curve] if stated.has_one_distribution else []
         )
         steps += [self._vary_findings] if self.findings else []
-        steps += [self._weigh_observations] if self.targets.size <= MAX_DIAGNOSES else []
+        if self.targets.size <= MAX_OPTIONS and {*stated.decisions}.isdisjoint(self.targets.names):
+            steps.append(self._weigh_observations)
         steps += [self._find_policy] if stated.decisions and stated.utilities else []
         # The ranking takes many queries, so it comes last and gets all that the others leave.
         for step, seconds in budget.split([*steps, self._solve_picture, self._rank_rows]):

@@ -28,7 +28,7 @@ class Met(NamedTuple):
     posterior: Floats
 
 
-class Part:
+class Subset:
     """The networks of a question's snapshot. The first of those `met` is a central one."""
 
     def __init__(self, question: Question, limits: Limits, known: Sequence[Met] = ()) -> None:
@@ -38,8 +38,8 @@ class Part:
         self.met = [self.at(self._sketcher.centre_entries), *filter(self._holds, known)]
 
     @staticmethod
-    def of(question: Question, limits: Limits) -> Part:
-        return (StatedPart if question.back.statements else Part)(question, limits)
+    def of(question: Question, limits: Limits) -> Subset:
+        return (StatedSubset if question.back.statements else Subset)(question, limits)
 
     def _holds(self, network: Met) -> bool:
         problem, entries = self._problem, network.entries
@@ -106,7 +106,7 @@ class Part:
         )
         return mean(found.x)
 
-    def halves(self, belief: Floats) -> list[Part]:
+    def halves(self, belief: Floats) -> list[Subset]:
         """Halve the interval about which the networks in a mixture disagree most, if there is one.
 
         Rows that are more than intervals stay whole.
@@ -129,7 +129,7 @@ class Part:
             lower[row], upper[row] = polytopes.tighten(lower[row], upper[row])
             centre[row] = polytopes.interval_centre(lower[row], upper[row])
             half = replace(sets, lower=lower, upper=upper, centre=centre)
-            halves.append(Part(self._question._replace(snapshot=half), self._limits, self.met))
+            halves.append(Subset(self._question._replace(snapshot=half), self._limits, self.met))
         return halves
 
     def _weighted(self, belief: Floats) -> tuple[Floats, Floats]:
@@ -137,7 +137,7 @@ class Part:
         return np.array([self.met[at].entries for at in used]), belief[used]
 
 
-class StatedPart(Part):
+class StatedSubset(Subset):
     """The networks that satisfy statements on events. A met one holds all its entries."""
 
     def at(self, entries: Entries) -> Met:
@@ -156,5 +156,5 @@ class StatedPart(Part):
         solver = cast("StatementSolver", self._sketcher)
         return self.at(solver.nearby(super().blend(belief, gambles).entries))
 
-    def halves(self, belief: Floats) -> list[Part]:
+    def halves(self, belief: Floats) -> list[Subset]:
         return []
