@@ -9,6 +9,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import credalnet as cn
+from tests.diagrams import oil, vague_oil
 from tests.inference.reference import (
     KINDS,
     assert_compatible,
@@ -256,3 +257,83 @@ def test_too_many_diagnoses_are_refused():
     net = cn.CredalNetwork({f"x{at}": ["a", "b"] for at in range(12)})
     with pytest.raises(cn.LimitError, match="2,048 diagnoses"):
         cn.what_to_observe(net, net.variables[:11])
+
+
+def treatment(rng, width=0.0, shares=None):
+    """Two decisions in turn. With `shares`, each uncertain number lies that far into its range."""
+
+    def number(low, scale=1.0):
+        ends = low, low + width * scale
+        return (
+            ends if shares is None else low + shares.choice([0, 1, shares.random()]) * width * scale
+        )
+
+    def rows(count):
+        return [[number(rng.choice([0, *rng.uniform(0, 0.8, 4)])), None] for _ in range(count)]
+
+    net = cn.CredalNetwork(
+        {name: ["y", "n"] for name in ("ill", "sign", "test")}, {"sign": ["ill"], "test": ["ill"]}
+    )
+    net.add_decision("treat", ["y", "n"], ["sign"] * int(rng.integers(2)))
+    net.add_variable("well", ["y", "n"], ["ill", "treat"])
+    net.add_decision("operate", ["y", "n"], ["well"])
+    for name in ("ill", "sign", "test", "well"):
+        variable = net.variable(name)
+        for at, row in enumerate(rows(variable.row_count)):
+            net.set_table(name, row, variable.given(at))
+    net.add_utility("bill", ["treat"], [number(-float(rng.integers(3)), 5), 0])
+    net.add_utility("health", ["operate", "ill"], rng.integers(-9, 9, (2, 2)))
+    net.add_utility("comfort", ["well"], [int(rng.integers(9)), 0])
+    return net
+
+
+def value_by_policies(net, name):
+    """Solve a precise diagram after each outcome, and before."""
+    chances = {state: each.lower for state, each in cn.query(net, name).items() if each.lower}
+    informed = sum(p * cn.best_policy(net, {name: s}).utility.lower for s, p in chances.items())
+    return informed - cn.best_policy(net).utility.lower
+
+
+@settings(max_examples=8)
+@given(seeds, st.sampled_from([0.0, 0.1]))
+def test_a_diagram_s_values_are_those_of_solving_it_twice(seed, width):
+    net = treatment(np.random.default_rng(seed), width)
+    found = cn.what_to_observe(net, "treat", candidates=["ill", "test"], tol=1e-2, time_limit=1)
+    for name in found.keys() - found.skipped.keys():
+        value = found[name].value
+        assert value_by_policies(value.lower_witness, name) == pytest.approx(
+            value.attained_lower, abs=1e-7
+        )
+        assert value_by_policies(value.upper_witness, name) == pytest.approx(
+            value.attained_upper, abs=1e-7
+        )
+        for shares in map(np.random.default_rng, range(3)):
+            member = treatment(np.random.default_rng(seed), width, shares)
+            assert value.lower - 1e-7 <= value_by_policies(member, name) <= value.upper + 1e-7
+
+
+def test_the_wildcatter():
+    found = cn.what_to_observe(oil(), "test", time_limit=None)
+    values = {name: each.value.lower for name, each in found.items()}
+    assert values == pytest.approx({"oil": 32.5, "seismic": 10})
+    assert found["oil"].before == cn.best_policy(oil()).policy and "test=no" in str(found)
+    json.dumps(found.to_dict())
+    seen = {"test": "yes", "result": "open"}
+    later = cn.what_to_observe(vague_oil(), "drill", seen, tol=1e-3, time_limit=None)
+    assert (later["oil"].outcome, later["oil"].before, later["oil"].after) == ("dry", "yes", "no")
+    assert later["seismic"].can_change is False and later.exact
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"target": "drill"}, "'drill' comes after the decision 'test'"),
+        ({"target": "test", "evidence": {"test": "no"}}, "taken already"),
+        ({"target": "test", "candidates": "result"}, "'result' comes after the decision 'test'"),
+        ({"target": "drill", "evidence": {"test": "no"}, "candidates": "result"}, "anyway"),
+        ({"target": ["test", "oil"]}, "only target"),
+    ],
+)
+def test_refusals_in_a_diagram(arguments, message):
+    with pytest.raises(cn.ModelError, match=message):
+        cn.what_to_observe(oil(), **arguments)

@@ -14,7 +14,7 @@ from itertools import islice, product
 import networkx as nx
 import numpy as np
 
-from credalnet._arrays import Bools
+from credalnet._arrays import Bools, Ints
 from credalnet.errors import LimitError, ModelError
 from credalnet.inference.observations.stakes import MAX_OPTIONS, Stakes
 from credalnet.inference.policies.following import Total, followed
@@ -48,12 +48,14 @@ def stakes_of(setting: Setting) -> Stakes:
     if math.prod(shape) > MAX_SITUATIONS:
         raise _too_many(f"{MAX_SITUATIONS:,} joint states of what they know and do")
     blind = {name: Choice((), np.array(0)) for name in setting.knows}
-    rewrite = Rewrite(followed(setting, [blind], tremble=1.0))
+    rewrite = Rewrite(followed(setting, [blind], tremble=1.0), with_statements=True)
     rewrite.observed = dict(setting.observed)
     total = Total(setting, rewrite, {n: (u.lower, u.upper) for n, u in setting.utilities.items()})
-    targets = [*names, total.link]
-    question = Question(rewrite.model.snapshot(), targets, rewrite.observed, setting.question.back)
-    possible = Solver(question, setting.options, setting.limits).centre.reshape(-1, 2).any(axis=1)
+    question = Question.of(rewrite, [*names, total.link])
+    question = question._replace(back=question.back._replace(notes=setting.plain.notes))
+    # Without any statements on events, the centre allows all that some network does.
+    outer = question._replace(back=question.back._replace(statements=None))
+    possible = Solver(outer, setting.options, setting.limits).centre.reshape(-1, 2).any(axis=1)
     states = dict(zip(names, np.indices(shape).reshape(len(shape), -1), strict=True))
     listed = list(islice(_policies(setting, states, possible, {}), MAX_OPTIONS + 1))
     if len(listed) > MAX_OPTIONS:
@@ -69,7 +71,7 @@ def stakes_of(setting: Setting) -> Stakes:
 
 
 def _policies(
-    setting: Setting, states: dict[str, np.ndarray], reached: Bools, made: Choices
+    setting: Setting, states: dict[str, Ints], reached: Bools, made: Choices
 ) -> Iterator[tuple[Choices, Bools]]:
     """Complete a policy in every way that matters, and mark the joint states that follow it."""
     if len(made) == len(setting.knows):

@@ -55,8 +55,8 @@ def worst_case(
         value -= 0.0 if versus is None else worth_of(setting, setting.centre, versus)
         return Worst(sign * value, sign * value, True, setting.centre)
     limits = setting.limits._replace(deadline=clock() + seconds)
-    followed = _followed(setting, [policy] if versus is None else [policy, versus], tremble)
-    rewrite = Rewrite(followed, with_statements=True)
+    network = followed(setting, [policy] if versus is None else [policy, versus], tremble)
+    rewrite = Rewrite(network, with_statements=True)
     rewrite.observed = dict(setting.observed)
     # Without a rival, the worst of an uncertain utility is simply one of its ends.
     ends = {
@@ -64,7 +64,7 @@ def worst_case(
         for name, each in setting.utilities.items()
         for worst in [each.lower if sign > 0 else each.upper]
     }
-    total = _Total(setting, rewrite, ends)
+    total = Total(setting, rewrite, ends)
     targets, gamble = [total.link], total.least + np.array([0.0, total.spread])
     if versus is not None:
         # Each position of the switch has probability 1/2, whatever the evidence.
@@ -85,7 +85,7 @@ def bounds_from(setting: Setting, subject: str, low: Worst, negated: Worst) -> B
     return Bounds.of(subject, sides[0], sides[1], setting.plain.notes)
 
 
-def _followed(setting: Setting, policies: list[Choices], tremble: float) -> CredalNetwork:
+def followed(setting: Setting, policies: list[Choices], tremble: float) -> CredalNetwork:
     """Return the plain network whose decisions follow a policy, or one of two that a coin picks."""
     stated = setting.plain.system()
     tables, coin = dict(stated.tables), (_SWITCH,) * (len(policies) - 1)
@@ -104,7 +104,7 @@ def _followed(setting: Setting, policies: list[Choices], tremble: float) -> Cred
     return CredalNetwork.assembled(variables, tables, setting.statements)
 
 
-class _Total:
+class Total:
     """A helper, `link`, whose probability is the total utility as a share of its `spread`."""
 
     def __init__(
@@ -136,14 +136,14 @@ class _Total:
 
     def scenario(self, question: Question, flat: Floats) -> Scenario:
         """Read the user's numbers off a witness of the network with the helpers."""
-        setting, followed = self._setting, question.snapshot
+        setting, sets = self._setting, question.snapshot
         entries, decisions = setting.sets.centre.copy(), set(setting.diagram.decisions)
         for name in setting.sets.imprecise - decisions:
-            entries[setting.sets.entries(name)] = flat[followed.entries(name)]
+            entries[setting.sets.entries(name)] = flat[sets.entries(name)]
         values = {name: lower for name, (lower, _) in self._ends.items()}
         for name, helper in self._helpers.items():
             least, spread = self._ranges[name]
             values[name] = np.clip(
-                least + spread * followed.table(flat, helper)[..., 1], *self._ends[name]
+                least + spread * sets.table(flat, helper)[..., 1], *self._ends[name]
             )
         return Scenario(entries, values)

@@ -16,7 +16,7 @@ def observe(
     model: options.Model,
     target: Annotated[
         list[str],
-        typer.Option(metavar="NAME", help="What is decided on. Repeat it for joint states."),
+        typer.Option(metavar="NAME", help="A variable or a decision. Repeat it for joint states."),
     ],
     given: options.Given = None,
     evidence_file: options.EvidenceFile = None,
