@@ -142,7 +142,8 @@ def as_weights(factor: Factor, values: Numbers) -> Floats:
             f"the factor {factor.name!r} must have shape {factor.shape}, not {weights.shape}; "
             f"the axes are ({axes})"
         )
-    if not (weights.min() >= 0 and weights.max() < np.inf):
+    # On a small table these two are several times quicker than `min` and `max`, and also find nan.
+    if not (weights.item(weights.argmin()) >= 0 and weights.item(weights.argmax()) < np.inf):
         at = int(((weights >= 0) & (weights < np.inf)).argmin())
         raise ModelError(
             f"{factor.entry_label(at)} must be finite and not negative, not {weights.item(at):g}; "

@@ -17,6 +17,7 @@ def read_markov(tokens: Tokens, parent_order: ParentOrder | None) -> MarkovRando
     """Read what follows the kind. Variables and states are "0", "1", ...; factors "f0", ..."""
     sizes, scopes = tokens.preamble()
     field = MarkovRandomField(numbered_states(sizes))
+    names = field.variables
     if not parent_order and any(len(s) > 1 for s in scopes) and agrum.wrote_markov(tokens.text):
         parent_order, field.notes = "first-fastest", (AGRUM_NOTE,)
     in_file = agrum.markov_axes(tokens.text, scopes) if parent_order == "first-fastest" else scopes
@@ -30,7 +31,7 @@ def read_markov(tokens: Tokens, parent_order: ParentOrder | None) -> MarkovRando
             table = tokens.table([sizes[variable] for variable in axes], what)
             if axes != scope:
                 table = table.transpose(list(map(axes.index, scope)))
-            field.add_factor(list(map(str, scope)), table)
+            field.add_factor([names[variable] for variable in scope], table, f"f{number}")
     return field
 
 

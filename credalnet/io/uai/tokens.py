@@ -6,6 +6,8 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
+from itertools import takewhile
 from typing import NoReturn
 
 import numpy as np
@@ -66,21 +68,39 @@ class Tokens:
             self.fail(f"{what} must be below {below}, not {word}")
         return int(word)
 
+    def integers(self, count: int, what: str, below: int | None = None) -> list[int]:
+        """Read so many whole numbers. In `what`, ``{}`` stands for the place of each."""
+        words = self._words[self.position : self.position + count]
+        if len(words) == count and (digits := "".join(words)).isdecimal() and len(digits) < 1000:
+            integers = list(map(int, words))
+            if max(integers) < (MAX_STATES if below is None else below):
+                self.position += count
+                return integers
+        return [self.integer(what.format(at), below) for at in range(count)]
+
     def numbers(self, count: int, what: str) -> Floats:
         """Read so many finite numbers."""
         if count > self.remaining:
             self._fail_at_end(what)
-        words = self._words[self.position : self.position + count]
-        try:
-            numbers = np.array(words, float)
-        except ValueError:
-            numbers = np.array([word if is_number(word) else "nan" for word in words], float)
-        if np.count_nonzero(finite := np.isfinite(numbers)) < count:
-            at = int(finite.argmin())
-            self.position += at + 1
-            self.fail(f"{what} holds {words[at][:40]!r}, which is not a finite number")
+        start, values, sound_until = self._rest_as_numbers
+        if self.position + count > sound_until:
+            self.position = sound_until
+            self.fail(f"{what} holds {self.word('')[:40]!r}, which is not a finite number")
         self.position += count
-        return numbers
+        return values[self.position - count - start : self.position - start]
+
+    @cached_property
+    def _rest_as_numbers(self) -> tuple[int, Floats, int]:
+        """The position of the first table, all the numbers from there, and where they end.
+
+        One conversion is much quicker than one for each small table.
+        """
+        words = self._words[self.position :]
+        try:
+            values = np.array(words, float)
+        except ValueError:
+            values = np.array(list(takewhile(is_number, words)), float)
+        return self.position, values, self.position + int(np.append(np.isfinite(values), 0).argmin())
 
     def table(self, shape: Sequence[int], what: str, each: int = 1) -> Floats:
         """Read a count of entries, which must fill a shape, and then so many numbers for `each`."""
@@ -91,7 +111,7 @@ class Tokens:
     def preamble(self) -> tuple[list[int], list[list[int]]]:
         """Read what follows the kind: each variable's number of states, and the scopes."""
         count = self.integer("the number of variables")
-        sizes = [self.integer(f"the number of states of variable {i}") for i in range(count)]
+        sizes = self.integers(count, "the number of states of variable {}")
         if sum(sizes) > MAX_STATES:
             raise LimitError(
                 f"the file declares {sum(sizes):,} states; the limit is {MAX_STATES:,}"
@@ -99,9 +119,7 @@ class Tokens:
         scopes = []
         for scope in range(self.integer("the number of scopes")):
             length = self.integer(f"the length of scope {scope}")
-            scopes.append(
-                [self.integer(f"a variable of scope {scope}", count) for _ in range(length)]
-            )
+            scopes.append(self.integers(length, f"a variable of scope {scope}", count))
         return sizes, scopes
 
     def finish(self) -> None:
