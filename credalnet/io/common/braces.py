@@ -21,7 +21,6 @@ MARK = "\0"
 STRING = r'"(?<!\\")((?:[^"\\]++|\\(?s:.))*+)"'
 C_COMMENT = r"//.*|/\*(?s:.*?)(?:\*/|\Z)"
 
-_BRACE = re.compile(r"([{}])")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -77,6 +76,14 @@ class Block:
         return fields
 
 
+def _up_to_braces(text: str) -> Iterator[tuple[str, str]]:
+    """Yield each run of text with the brace that ends it. A pattern would be much slower."""
+    for part in text.split("{"):
+        *closed, rest = part.split("}")
+        yield from ((each, "}") for each in closed)
+        yield rest, "{"
+
+
 class Script:
     """A file's text without its strings and comments.
 
@@ -87,7 +94,9 @@ class Script:
     def __init__(self, path: PathLike, pattern: re.Pattern[str]) -> None:
         self._strings: dict[str, str] = {}
         self._marks: dict[str, str] = {}
-        self.text = pattern.sub(self._set_aside, read_text(path, errors="surrogateescape"))
+        self.text = read_text(path, errors="surrogateescape")
+        if any(sign in self.text for sign in '"/%'):
+            self.text = pattern.sub(self._set_aside, self.text)
 
     def _set_aside(self, found: re.Match[str]) -> str:
         line_ends = "\n" * found[0].count("\n")
@@ -116,9 +125,9 @@ class Script:
             raise FormatError(f"line {whole.line_at(stray.start())}: {NOT_UTF8}")
         if (quote := self.text.find('"')) >= 0:
             raise FormatError(f"line {whole.line_at(quote)}: a quote is never closed")
-        *parts, last = _BRACE.split(self.text)
+        *parts, (last, _) = _up_to_braces(self.text)
         line, unclosed = 1, [Block(Piece("", 1))]
-        for text, brace in zip(parts[::2], parts[1::2], strict=True):
+        for text, brace in parts:
             block, piece = unclosed[-1], Piece(text, line)
             line += text.count("\n")
             if brace == "{":

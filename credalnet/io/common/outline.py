@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal, NoReturn, TypeAlias
 
+import numpy as np
+
 from credalnet._arrays import Floats
 from credalnet.data.files import located
 from credalnet.errors import FormatError, list_names, suggest
-from credalnet.model import CredalNetwork, Variable
+from credalnet.model import CredalNetwork, Variable, tables
 from credalnet.model.constructs.gates import Recipe, table_names
 
 Kind: TypeAlias = Literal["chance", "decision", "utility"]
@@ -24,6 +26,15 @@ It returns the numbers, or a tuple of bounds if the file leaves some open. A uti
 def refuse_node(name: str, what: str, advice: str) -> NoReturn:
     """Refuse a kind of node that is not read, and say what the user can do."""
     raise FormatError(f"{name!r} is {what}, which credalnet does not read; {advice}")
+
+
+def _precise_table(variable: Variable, numbers: Floats) -> tables.StatedTable:
+    """Check a whole table as `set_table` does, without the cost of editing a network."""
+    rows = np.arange(variable.row_count)
+    values = np.ascontiguousarray(numbers).reshape(len(rows), -1)
+    tables.check_probabilities(variable, rows, values)
+    values = tables.normalised(variable, rows, values)
+    return tables.StatedTable(variable, values, values)
 
 
 class Outline:
@@ -111,7 +122,7 @@ class Outline:
 
     def network(self) -> CredalNetwork:
         """Return the network with its numbers and its notes."""
-        network, left_open = self.graph(), []
+        network, precise, left_open = self.graph(), [], []
         for name, reader in self._readers.items():
             with self._at(name):
                 if self.kinds[name] == "utility":
@@ -122,7 +133,8 @@ class Outline:
                     network.set_intervals(name, *numbers)
                     left_open.append(name)
                 else:
-                    network.set_table(name, numbers)
+                    precise.append((_precise_table(network.variable(name), numbers), ()))
+        network = network.with_tables(precise)
         for name, strengths in self._strengths.items():
             with self._at(name):
                 for table, rows in zip(table_names(network.variable(name)), strengths, strict=True):

@@ -100,7 +100,11 @@ class Tokens:
             values = np.array(words, float)
         except ValueError:
             values = np.array(list(takewhile(is_number, words)), float)
-        return self.position, values, self.position + int(np.append(np.isfinite(values), 0).argmin())
+        return (
+            self.position,
+            values,
+            self.position + int(np.append(np.isfinite(values), 0).argmin()),
+        )
 
     def table(self, shape: Sequence[int], what: str, each: int = 1) -> Floats:
         """Read a count of entries, which must fill a shape, and then so many numbers for `each`."""
