@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -254,7 +254,7 @@ def _resolved(
 def _by_promise(network: CredalNetwork, event: Event, bounds: inference.Bounds) -> list[Topic]:
     """Order the rows by the most that they move the query, to first order, at three networks.
 
-    The probabilities in statements on events have no such slope, and come first.
+    The probabilities in statements on events have no such slope, and take turns with the rows.
     """
     chances = (chance for each in network.event_statements for chance in each.chances)
     asked = (replace(chance, is_odds=False) for chance in chances)
@@ -299,7 +299,8 @@ def _by_promise(network: CredalNetwork, event: Event, bounds: inference.Bounds) 
     is_open = np.logical_or.reduceat(width > _NO_EFFECT * snapshot.upper, first)
     least = _NO_EFFECT * _guaranteed_width(bounds)
     promising = (row for row in compress(rows, is_open) if promises[row] > least)
-    return [*stated, *sorted(promising, key=lambda row: -promises[row])]
+    pairs = zip_longest(stated, sorted(promising, key=lambda row: -promises[row]))
+    return [topic for pair in pairs for topic in pair if topic is not None]
 
 
 def _label(network: CredalNetwork, topic: Topic) -> str:

@@ -53,10 +53,11 @@ def _meaning(network: CredalNetwork, chance: Chance) -> str | None:
         if all(child.name in network.parents(name) for name in strangers):
             return f"against the arc from {child.name!r} to {list_names(strangers)}"
         return f"given {list_names(strangers)}, on which the table of {child.name!r} is silent"
-    if omitted := [name for name in child.parent_names if name not in given]:
-        return f"an average over {list_names(omitted)}, and not a claim about each row"
-    if isinstance(child, Rule):
+    omitted = [name for name in child.parent_names if name not in given]
+    if isinstance(child, Rule) and not (omitted and given):
         return f"what follows from the rule of {child.name!r}"
+    if omitted:
+        return f"an average over {list_names(omitted)}, and not a claim about each row"
     first, *others = chance.given.cases(network.variable)
     if others or any(len(states) > 1 for states in first.values()):
         return f"an average over several rows of {child.name!r}"
