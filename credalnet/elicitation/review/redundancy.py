@@ -30,7 +30,11 @@ def redundant_sentences(network: CredalNetwork, budget: Budget) -> tuple[Group, 
     rest = [sentence for sentence in sentences if sentence[0].source not in known]
     more, undecided = Searches(network.without_statements(), budget).redundant(rest)
     known |= {sentence[0].source for sentence in more}
-    return [sentence for sentence in sentences if sentence[0].source in known], undecided[::-1]
+    unknown = {sentence[0].source for sentence in undecided}
+    return (
+        [sentence for sentence in sentences if sentence[0].source in known],
+        [sentence for sentence in sentences if sentence[0].source in unknown],
+    )
 
 
 def _among_entries(network: CredalNetwork) -> Group:

@@ -160,9 +160,8 @@ class Searches:
         """Return sentences that can all be left out together, and those that are undecided."""
         idle: Group = []
         undecided: Group = []
-        suspects = {id(sentence) for sentence in self._relevant(sentences)}
-        sentences = [sentence for sentence in sentences if id(sentence) in suspects]
-        for sentence, seconds in self._budget.split(sentences[::-1], at_most=1 / _TRIAL):
+        sentences = self._relevant(sentences[::-1])
+        for sentence, seconds in self._budget.split(sentences, at_most=1 / _TRIAL):
             others = _without(sentences, [sentence, *idle])
             follows = self._follows(sentence, others, Budget(seconds)) if seconds else None
             if follows is not False:
