@@ -120,6 +120,18 @@ def test_an_error_is_at_its_line_and_a_conflict_is_repaired_by_a_click(visit, ra
     expect(page.get_by_role("dialog")).to_contain_text("P(wet | rain=no)")
 
 
+def test_a_sentence_on_events_is_completed_reviewed_and_repaired(visit, rain):
+    page = visit(rain)
+    type_at_end(page, "P(rain=yes | not (we\ty\t)) >= 1 in 2\n")
+    expect(page.locator("#text")).to_have_value(re.compile(r"not \(wet=yes\)\) >= 1 in 2"))
+    button(page, "Review").click()
+    expect(page.get_by_role("dialog")).to_contain_text("against the arc from 'rain' to 'wet'")
+    button(page, "Close").click()
+    type_at_end(page, "P(wet=yes) <= 1%\n")
+    button(page, "Apply").last.click()
+    expect(page.locator("#problems")).to_be_hidden()
+
+
 def test_a_model_is_built_from_nothing_by_answering_questions(visit):
     page = visit()
     for name in ["rain", "wet grass"]:

@@ -147,7 +147,7 @@ class Searches:
     def _sharpen(self, network: CredalNetwork, limit: Limit) -> None:
         """Move a limit back as far as some network allows, unless it has several cases."""
         if len(cases := limit.cases()) == 1:
-            tol = 1e-3 * abs(limit.value - limit.stated)
+            tol = 0.02 * abs(limit.value - limit.stated)
             with suppress(EvidenceError, LimitError):
                 found = quantity_range(network, *cases[0], tol=tol, time_limit=self._seconds)
                 best = found.attained_upper if limit.sign > 0 else found.attained_lower
