@@ -19,7 +19,7 @@ def starts(sizes: Ints | list[int]) -> Ints:
     [0, 2, 5]
     """
     result = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=result[1:])
+    np.add.accumulate(sizes, out=result[1:], dtype=np.int64)
     return result
 
 

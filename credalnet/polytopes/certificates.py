@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
@@ -159,11 +159,15 @@ class Checker:
         return bool(products.sum() > margin * np.abs(products).sum())
 
 
+def dense_if_small(matrix: sparse.csr_array) -> Any:
+    """Return a matrix in the form whose products take the least time."""
+    return matrix if math.prod(matrix.shape) > _DENSE else matrix.toarray()
+
+
 def _above_magnitudes(matrix: sparse.csr_array) -> Floats | sparse.csr_array:
     """Stack a matrix on its magnitudes, so that one product gives values and their terms' sizes."""
-    if math.prod(matrix.shape) > _DENSE:
+    if sparse.issparse(dense := dense_if_small(matrix)):
         return sparse.vstack([matrix, abs(matrix)], format="csr")
-    dense = matrix.toarray()
     return np.concatenate([dense, np.abs(dense)])
 
 

@@ -140,10 +140,11 @@ class Polytope:
 
     def rows_in(self, constraints: Ints) -> Ints:
         """Return the rows that some constraints mention."""
-        return np.unique(self._row_of[self.matrix[constraints].indices])
+        return np.unique(self.row_of[self.matrix[constraints].indices])
 
-    @property
-    def _row_of(self) -> Ints:
+    @cached_property
+    def row_of(self) -> Ints:
+        """The row of each entry."""
         return np.arange(len(self.sizes)).repeat(self.sizes)
 
     def components(self, linking: Bools | None = None) -> tuple[Ints, Ints]:
@@ -153,7 +154,7 @@ class Polytope:
         """
         from scipy.sparse.csgraph import connected_components
 
-        rows, terms = self._row_of[self.matrix.indices], np.diff(self.matrix.indptr)
+        rows, terms = self.row_of[self.matrix.indices], np.diff(self.matrix.indptr)
         anchors = np.zeros(len(terms), np.int64)
         anchors[terms > 0] = rows[self.matrix.indptr[:-1][terms > 0]]
         used = slice(None) if linking is None else linking.repeat(terms)

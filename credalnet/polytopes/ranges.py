@@ -50,7 +50,7 @@ class _ExtremeSearch:
     def __init__(self, polytope: Polytope) -> None:
         self._polytope, self._program = polytope, polytope.program()
         self._outer = polytope.tighten_rows(polytope.lower, polytope.upper)
-        self._row = np.arange(len(polytope.sizes)).repeat(polytope.sizes)
+        self._row = polytope.row_of
         self._component = polytope.components()[0][self._row]
         self.reached = polytope.upper.copy(), polytope.lower.copy()
         self.total, self.count = np.zeros(len(self._row)), 0

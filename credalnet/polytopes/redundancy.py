@@ -2,7 +2,8 @@
 
 A *trial* switches a sentence off and pushes against one side of one of its constraints. The
 sentence is needed if some point breaks it and keeps the others, and can go once it has passed all
-its trials. One solve makes many trials, and each has its own proof:
+its trials. Many are shown to be needed by a straight way out from the centre. For the rest, one
+solve makes many trials, and each has its own proof:
 
 - A trial passes if its constraint holds, and it is alone in a piece that the multipliers tie
   together, as in `ranges_of`.
@@ -13,26 +14,36 @@ its trials. One solve makes many trials, and each has its own proof:
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy import sparse
 
 from credalnet._arrays import Bools, Floats, Ints, runs, starts
-from credalnet.polytopes.certificates import NOISE
+from credalnet.polytopes.certificates import NOISE, dense_if_small
 from credalnet.polytopes.lp import FEASIBILITY
 from credalnet.polytopes.spacing import Spacing, are_alone
 
 if TYPE_CHECKING:
     from credalnet.polytopes.polytope import Polytope
+    from credalnet.polytopes.programs import CheckedProgram
 
 _OFF = -np.inf, np.inf
+_SIDES = np.array([[-1.0], [1.0]])
+_TINY = 1e-300
 
 _STEP = 1e-3
 """A short step meets few constraints, and so falls into many moves."""
 
+_LONGEST = 4.0
+"""The longest step along a ray, in widths of the ranges. A longer one would magnify rounding."""
+
+_MAX_CROSSINGS = 2_000_000
+
 
 def needed_sentences(
-    polytope: Polytope, sizes: Ints, groups: Ints, ranges: tuple[Floats, Floats]
+    polytope: Polytope, sizes: Ints, groups: Ints, ranges: tuple[Floats, Floats, Floats]
 ) -> Bools:
     """Mark sentences that give the polytope without the others. Of two alike, the first is kept.
 
@@ -40,7 +51,7 @@ def needed_sentences(
     ----------
     sizes : how many consecutive constraints each sentence has
     groups : a label for each sentence, such that those of different labels share no row
-    ranges : bounds on the entries that hold throughout the polytope
+    ranges : what `ranges_of` returns
     """
     return _Trials(polytope, sizes, groups, ranges).run()
 
@@ -49,18 +60,51 @@ class _Trials:
     """Arrays over constraints have two rows, for the side `at_least` and the side `at_most`."""
 
     def __init__(
-        self, polytope: Polytope, sizes: Ints, groups: Ints, ranges: tuple[Floats, Floats]
+        self, polytope: Polytope, sizes: Ints, groups: Ints, ranges: tuple[Floats, Floats, Floats]
     ) -> None:
-        self._polytope, self._program = polytope, polytope.program()
+        self._polytope, self._matrix = polytope, dense_if_small(polytope.matrix)
+        self._magnitudes, self._transposed = abs(self._matrix), self._matrix.T
+        self._limits = np.array([-polytope.at_least, polytope.at_most])
         self._sizes, self._first, self._groups = sizes, starts(sizes), groups
         self._sentence = np.arange(len(sizes)).repeat(sizes)
-        self._magnitudes, self._transposed = abs(polytope.matrix), polytope.matrix.T
-        self._is_needed = np.zeros(len(sizes), bool)
-        self._is_on = np.ones(len(sizes), bool)
+        self._is_needed, self._is_on = np.zeros(len(sizes), bool), np.ones(len(sizes), bool)
         # A limit that no point touches is no boundary, so it needs no trial.
-        lower, upper = ranges
+        lower, upper, centre = ranges
         reach = self._magnitudes @ ((upper - lower) / 2 + FEASIBILITY * upper)
         self._is_open = self._excess((upper + lower) / 2) + reach >= 0
+        if np.square(np.bincount(polytope.row_of[polytope.matrix.indices])).sum() < _MAX_CROSSINGS:
+            self._shoot_rays(centre, upper - lower + _STEP * centre)
+        self._is_open[:, self._is_needed[self._sentence]] = False
+
+    @cached_property
+    def _program(self) -> CheckedProgram:
+        return self._polytope.program()
+
+    def _shoot_rays(self, centre: Floats, widths: Floats) -> None:
+        """Mark the sentences that are the first to break on a ray across one of their limits."""
+        polytope, sentence = self._polytope, self._sentence
+        sizes = self._magnitudes @ centre
+        if ((excess := self._excess(centre)) > NOISE * sizes).any():
+            return
+        widths[np.isin(polytope.row_of, list(polytope.hulls))] = 0.0
+        # Each term moves by the width of its entry, and the whole row gives way to keep its sum.
+        sums = dense_if_small(polytope.row_sums())
+        shares = sums * (widths / np.maximum(sums @ widths, _TINY)[polytope.row_of])
+        pushes = self._matrix.sign() if sparse.issparse(self._matrix) else np.sign(self._matrix)
+        rays = (pushes := pushes * widths) - (pushes @ sums.T) @ shares
+        rates = rays @ self._transposed
+        steps = np.full((2, len(sentence)), _LONGEST)
+        box = np.array([centre - polytope.lower, polytope.upper - centre]) - NOISE * centre
+        for moves, room in ((rays, box), (rates, -excess - NOISE * sizes)):
+            ray, met, rate = sparse.find(moves)
+            if moves is rates:
+                ray, met, rate = (each[sentence[ray] != sentence[met]] for each in (ray, met, rate))
+            for side in (0, 1):
+                facing = np.where(rate > 0, side, 1 - side)
+                np.minimum.at(steps[side], ray, room[facing, met].clip(min=0) / np.abs(rate))
+        least = FEASIBILITY * (sizes + self._magnitudes @ widths)
+        is_broken = (excess + steps * rates.diagonal() > least).any(axis=0)
+        self._is_needed[sentence[is_broken]] = True
 
     def run(self) -> Bools:
         spacing = Spacing(self._groups)
@@ -131,8 +175,7 @@ class _Trials:
         self._is_needed[self._sentence[broken[is_shown]]] = True
 
     def _excess(self, point: Floats) -> Floats:
-        values = self._polytope.matrix @ point
-        return np.array([self._polytope.at_least - values, values - self._polytope.at_most])
+        return _SIDES * (self._matrix @ point) - self._limits
 
     def _switch(self, is_on: Bools) -> None:
         changed = np.flatnonzero(is_on != self._is_on)

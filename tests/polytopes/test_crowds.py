@@ -49,8 +49,8 @@ def test_ranges_and_needed_sentences_are_those_found_one_by_one(seed):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(spacing, "LARGE", 0)
         patch.setattr(spacing, "_WORTHWHILE", 1)
-        lower, upper, _ = ranges_of(polytope)
-        found = needed_sentences(polytope, sizes, np.zeros(len(sizes), int), (lower, upper))
+        lower, upper, _ = ranges = ranges_of(polytope)
+        found = needed_sentences(polytope, sizes, np.zeros(len(sizes), int), ranges)
     for entry, unit in enumerate(np.eye(len(lower))):
         ends = [sign * greatest(polytope, sentence >= 0, sign * unit) for sign in (-1, 1)]
         assert [lower[entry], upper[entry]] == pytest.approx(ends, abs=1e-9)

@@ -54,6 +54,6 @@ def _needed(network: CredalNetwork, groups: list[Group]) -> Iterator[Sentence]:
         system.polytope(rows, constraints),
         np.array([len(sentence) for sentence in sentences]),
         np.arange(len(groups)).repeat([len(group) for group in groups]),
-        (snapshot.lower[entries], snapshot.upper[entries]),
+        (snapshot.lower[entries], snapshot.upper[entries], snapshot.centre[entries]),
     )
     return compress(sentences, is_needed)
