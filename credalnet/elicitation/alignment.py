@@ -147,7 +147,7 @@ def _aligned(network: CredalNetwork, graph: CredalNetwork) -> CredalNetwork:
         axes = [*map(network.variable, utility.parents)], [*map(graph.variable, parents)]
         lower, upper = (ends.take(_positions(*axes)) for ends in (utility.lower, utility.upper))
         diagram = diagram.with_utility(replace(utility, parents=parents, lower=lower, upper=upper))
-    if all((np.diff(origin) > 0).all() for origin in origins.values()):
+    if all((origin[1:] > origin[:-1]).all() for origin in origins.values()):
         return network.with_diagram(diagram)
     result, tables = graph.copy(), network.system().tables
     for name in (name for name in origins if name not in graph.decisions):
@@ -174,6 +174,8 @@ def _moved(statement: Constraint, places: Mapping[str, list[int]]) -> Constraint
 
 def _origins(old: Variable, new: Variable) -> Ints:
     """Return where the old table holds each entry of the new one."""
+    if [(a.name, a.states) for a in old.axes] == [(a.name, a.states) for a in new.axes]:
+        return np.arange(old.size)
     return _positions([*old.parents, old], [*new.parents, new]).ravel()
 
 

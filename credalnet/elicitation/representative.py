@@ -10,17 +10,19 @@ import numpy as np
 from scipy import sparse
 
 from credalnet._arguments import check_choice
-from credalnet._arrays import Floats, Ints
+from credalnet._arrays import Floats, Ints, starts
 from credalnet.elicitation.alignment import on_one_graph
 from credalnet.errors import CredalError, ModelError
 from credalnet.model.constraints.system import batches
 from credalnet.model.network import CredalNetwork, as_network
 from credalnet.polytopes import Polytope
-from credalnet.polytopes.intervals import ROUNDING
+from credalnet.polytopes.intervals import FINE, ROUNDING
 
 Distance: TypeAlias = Literal["euclidean", "kl"]
 
 _BISECTIONS = 70
+_INWARDS = 1e-8
+_SUM_ROUNDING = 1e-15
 _SMALLEST = 1e-300
 _NARROW = 1e-4
 """Over a range within this share of its values, a parabola gives an entry's divergence."""
@@ -107,15 +109,13 @@ def _project(network: CredalNetwork, target: Floats, distance: Distance) -> Cred
         if not _contains(polytope, chosen[at]):
             width = snapshot.upper[at] - snapshot.lower[at] + ROUNDING * snapshot.upper[at]
             point = _solve(polytope, chosen[at], width, target[at], distance)
-            chosen[at] = _nudged_inside(polytope, point, width)
+            chosen[at] = _nudged_inside(polytope, point, snapshot.centre[at], width)
     return network.with_entries(chosen).with_diagram(network.diagram)
 
 
 def _project_intervals(target: Floats, lower: Floats, upper: Floats, distance: Distance) -> Floats:
     """Shift or scale each row of the target, and clip it, until it sums to 1."""
-    if ((lower <= target) & (target <= upper)).all() and np.allclose(
-        target.sum(axis=1), 1, 0, 1e-12
-    ):
+    if ((lower <= target) & (target <= upper)).all() and abs(target.sum(axis=1) - 1).max() <= 1e-12:
         return target
     reach = 1.0 if distance == "euclidean" else 100.0
     low, high = np.full((len(target), 1), -reach), np.full((len(target), 1), reach)
@@ -129,7 +129,7 @@ def _project_intervals(target: Floats, lower: Floats, upper: Floats, distance: D
 
 
 def _contains(polytope: Polytope, point: Floats) -> bool:
-    values, rounding = polytope.matrix @ point, ROUNDING * abs(polytope.matrix) @ point
+    values, rounding = polytope.matrix @ point, ROUNDING * (abs(polytope.matrix) @ point)
     return bool(
         np.all((values >= polytope.at_least - rounding) & (values <= polytope.at_most + rounding))
     )
@@ -195,8 +195,15 @@ def _cost(
     return cost
 
 
-def _nudged_inside(polytope: Polytope, point: Floats, width: Floats) -> Floats:
+def _nudged_inside(polytope: Polytope, point: Floats, centre: Floats, width: Floats) -> Floats:
     """Move an interior-point solver's answer the little way into the set that it may need."""
+    first, inner = starts(polytope.sizes)[:-1], point + _INWARDS * (centre - point)
+    inner /= np.add.reduceat(inner, first).repeat(polytope.sizes)
+    inner = inner.clip(polytope.lower, polytope.upper)
+    miss = np.abs(np.add.reduceat(inner, first) - 1).max()
+    # A tiny entry could hide in the rounding of the others, so it takes a checked program.
+    if miss < _SUM_ROUNDING and not inner[inner < FINE].any() and _contains(polytope, inner):
+        return inner
     program = polytope.program()
     for share in 10.0 ** np.arange(-8, 2):
         radius = share * width + ROUNDING * np.abs(point)

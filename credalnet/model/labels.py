@@ -47,9 +47,17 @@ def by_label(values: Any, axes: Axes) -> ArrayLike:
     >>> by_label({"y": {"off": 4, "on": 3}, "x": [1, 2]}, [a, b]).tolist()
     [[1.0, 2.0], [3.0, 4.0]]
     """
-    if isinstance(values, np.ndarray):
+    if isinstance(values, np.ndarray) or is_plain(values):
         return values
     return _arranged(values, axes[max(len(axes) - _depth(values), 0) :], axes)
+
+
+def is_plain(values: Any) -> bool:
+    """Recognise the usual input quickly: numbers, in lists."""
+    if type(values) is not list:
+        return False
+    kinds = set(map(type, values))
+    return kinds <= {float, int} or (kinds == {list} and all(map(is_plain, values)))
 
 
 def _depth(values: Any) -> int:

@@ -18,7 +18,7 @@ from credalnet.model.variables import Heading, Variable, look_up
 
 def are_equal(lower: Floats, upper: Floats) -> bool:
     """Whether bounds differ by no more than rounding."""
-    return np.allclose(lower, upper, rtol=1e-12, atol=0)
+    return np.array_equal(lower, upper) or np.allclose(lower, upper, rtol=1e-12, atol=0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -48,7 +49,9 @@ class StatedTable:
     @classmethod
     def vacuous(cls, variable: Variable) -> StatedTable:
         shape = (variable.row_count, variable.row_length)
-        return cls(variable, np.zeros(shape), np.ones(shape))
+        upper = np.empty(shape)
+        upper.fill(1.0)  # Several times faster than np.ones for a small table.
+        return cls(variable, np.zeros(shape), upper)
 
     def copy(self) -> StatedTable:
         return StatedTable(self.heading, self.lower.copy(), self.upper.copy(), dict(self.vertices))
@@ -74,7 +77,8 @@ def as_rows(
     `values` has the axes (free parents..., states), or is one row that serves for all.
     """
     array = arranged(variable, given, values, what)
-    check_probabilities(variable, variable.rows(given).ravel(), array)
+    if not 0 <= array.min() <= array.max() <= 1:
+        check_probabilities(variable, variable.rows(given).ravel(), array)
     return array
 
 
@@ -82,17 +86,15 @@ def arranged(
     variable: Variable, given: Mapping[str, str] | None, values: Numbers, what: str
 ) -> Floats:
     """Put any numbers for the given rows in order, with shape (rows, states)."""
-    rows = variable.rows(given)
-    array = as_numbers(
-        by_label(values, variable.free_axes(given)), f"the {what} of {variable.name!r}"
-    )
-    count = len(variable.states)
+    free = variable.free_axes(given)
+    array = as_numbers(by_label(values, free), f"the {what} of {variable.name!r}")
+    shape, count = tuple([len(axis.states) for axis in free]), variable.row_length
     if array.shape == (count,):
-        array = np.tile(array, (rows.size, 1))
-    elif array.shape != (*rows.shape, count):
+        array = array[None].repeat(math.prod(shape[:-1]), axis=0)
+    elif array.shape != shape:
         axes = ", ".join([*variable.parent_names, variable.name])
         raise ModelError(
-            f"the {what} of {variable.name!r} must have shape {(*rows.shape, count)}, not "
+            f"the {what} of {variable.name!r} must have shape {shape}, not "
             f"{array.shape}; the axes are ({axes}), less any parent in `given`"
         )
     return array.reshape(-1, count)

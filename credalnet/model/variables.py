@@ -91,7 +91,8 @@ class Variable(Heading):
         variable = cls(str(name), tuple(map(str, states)), tuple(parents))
         if not variable.states:
             raise ModelError(f"{name!r} needs at least one state")
-        for kind, names in (("state", variable.states), ("parent", variable.parent_names)):
+        parent_names = [parent.name for parent in variable.parents]
+        for kind, names in (("state", variable.states), ("parent", parent_names)):
             if len(set(names)) < len(names):
                 raise ModelError(
                     f"{name!r} lists the {kind} {Counter(names).most_common(1)[0][0]!r} twice"
@@ -155,15 +156,17 @@ class Variable(Heading):
 
     def rows(self, given: Mapping[str, str] | None) -> Ints:
         """Return the rows that agree with `given`, with an axis for each other parent."""
-        given = self._parent_states(given)
-        rows = np.zeros((), np.int64)
+        if given is None:
+            return np.arange(self.row_count).reshape(self.shape[:-1])
+        given, first, free = self._parent_states(given), 0, np.zeros((), np.int64)
+        stride = self.row_count
         for parent in self.parents:
-            count = len(parent.states)
+            stride //= len(parent.states)
             if parent.name in given:
-                rows = rows * count + parent.index(given[parent.name])
+                first += stride * parent.index(given[parent.name])
             else:
-                rows = rows[..., None] * count + np.arange(count)
-        return np.asarray(rows)
+                free = free[..., None] + stride * np.arange(len(parent.states))
+        return np.asarray(free + first)
 
     def free_axes(self, given: Mapping[str, str] | None) -> list[Variable]:
         """Return the axes of the part of the table that agrees with `given`."""

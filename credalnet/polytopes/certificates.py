@@ -59,8 +59,9 @@ class Checker:
         self.lower, self.upper = polytope.lower.copy(), polytope.upper.copy()
 
     @cached_property
-    def _both_columns(self) -> Floats | sparse.csc_array:
-        return self._both.T
+    def _columns(self) -> tuple[Any, Any]:
+        count = len(self.at_most)
+        return self._both[:count].T, self._both[count:].T
 
     def _over_rows(self, reduction: np.ufunc, values: Floats) -> Floats:
         """Reduce each row, and give the result to each of its entries."""
@@ -68,7 +69,7 @@ class Checker:
 
     def balanced(self, point: Floats) -> Floats:
         """Let an entry that holds most of its row give way to those that the solver cannot see."""
-        if point.min(where=point > 0, initial=np.inf) > FINE * point.max():
+        if not np.count_nonzero((point > 0) & (point <= FINE * point.max())):
             return point
         is_major = point > (1 - _LARGE) * self._entry_totals
         rest = self._entry_totals - self._over_rows(np.add, np.where(is_major, 0.0, point))
@@ -107,10 +108,8 @@ class Checker:
 
     def _reduced(self, cost: Floats | float, duals: Floats) -> tuple[Floats, Floats]:
         """Return ``cost - duals @ matrix``, and the size of its terms."""
-        factors = np.zeros((2 * len(duals), 2))
-        factors[: len(duals), 0], factors[len(duals) :, 1] = duals, np.abs(duals)
-        values, sizes = (self._both_columns @ factors).T
-        return cost - values, np.abs(cost) + sizes
+        columns, magnitudes = self._columns
+        return cost - columns @ duals, np.abs(cost) + magnitudes @ np.abs(duals)
 
     def _doubtful(self, point: Floats, excess: Floats, terms: Floats) -> Bools:
         doubtful = excess > LAST_BITS * terms

@@ -90,9 +90,10 @@ class Polytope:
 
     def _implied_upper_bounds(self) -> Floats:
         """Lower each entry's bound to what some constraint leaves it, until little changes."""
-        matrix = self.matrix
-        row = np.arange(2 * len(self.at_most)).repeat(np.tile(np.diff(matrix.indptr), 2))
-        column, weight = np.tile(matrix.indices, 2), np.concatenate([matrix.data, -matrix.data])
+        matrix, count = self.matrix, len(self.at_most)
+        row = np.arange(count).repeat(matrix.indptr[1:] - matrix.indptr[:-1])
+        row, column = np.concatenate([row, row + count]), np.concatenate([matrix.indices] * 2)
+        weight = np.concatenate([matrix.data, -matrix.data])
         limits = np.concatenate([self.at_most, -self.at_least])
         stated = np.isfinite(limits[row]) & (weight != 0)
         row, column, weight = row[stated], column[stated], weight[stated]

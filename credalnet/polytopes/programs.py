@@ -125,13 +125,14 @@ class CheckedProgram:
         if (answer := self._in_floats(full, trusting)) is None:
             return None
         point, duals, unsettled, gaps = answer
-        if not self._solve_exactly(np.flatnonzero(unsettled), full, point, duals, trusting):
-            return None
-        gaps[unsettled] = 0.0
-        own = slice(self._entries)
-        self.gaps = gaps[self._labels[0][own]] if gaps.any() else np.zeros(self._entries)
+        own, gap, self.gaps = slice(self._entries), 0.0, np.zeros(self._entries)
+        if len(unsettled):
+            if not self._solve_exactly(np.flatnonzero(unsettled), full, point, duals, trusting):
+                return None
+            gaps[unsettled] = 0.0
+            gap, self.gaps = gaps.sum(), gaps[self._labels[0][own]]
         value = float(full[own] @ point[own])
-        return Solution(point[own], value, value - gaps.sum(), duals[: len(self._lifted.at_most)])
+        return Solution(point[own], value, value - gap, duals[: len(self._lifted.at_most)])
 
     @cached_property
     def _labels(self) -> tuple[Ints, Ints]:
@@ -151,7 +152,7 @@ class CheckedProgram:
                     return None
                 break
             answer = self._judge(self._checker.balanced(point), cost)
-            if not answer.unsettled.any():
+            if not np.count_nonzero(answer.unsettled):
                 return answer
             if is_fresh:
                 return self._lenient(answer)
@@ -163,7 +164,7 @@ class CheckedProgram:
     def _judge(self, point: Floats, cost: Floats) -> _Answer:
         duals = self._solver.duals() if cost.any() else np.zeros(len(self._checker.at_most))
         doubtful, constraint_gaps, entry_gaps = self._checker.examine(point, cost, duals)
-        if not (doubtful.any() or constraint_gaps.any() or entry_gaps.any()):
+        if not any(map(np.count_nonzero, (doubtful, constraint_gaps, entry_gaps))):
             return _Answer(point, duals, np.zeros(0, bool), np.zeros(0))
         entry, constraint = self._labels
         gaps = np.bincount(np.append(entry, constraint), np.append(entry_gaps, constraint_gaps))

@@ -24,13 +24,14 @@ if TYPE_CHECKING:
     from credalnet.polytopes.polytope import Polytope
 
 
-def ranges_of(polytope: Polytope) -> tuple[Floats, Floats, Floats]:
+def ranges_of(polytope: Polytope, groups: Ints | None = None) -> tuple[Floats, Floats, Floats]:
     """Return each entry's least and greatest value, and a point that is positive where any is.
 
     A range is wider than the truth by more than `FEASIBILITY` of its ends only in a component too
-    large for exact arithmetic.
+    large for exact arithmetic. `groups` numbers the component of each row, if that is known.
     """
-    search, units = _ExtremeSearch(polytope), polytope.units
+    groups = polytope.components()[0] if groups is None else groups
+    search, units = _ExtremeSearch(polytope, groups), polytope.units
     # In a row of two entries, the points that bound the smaller bound the larger.
     pairs = starts(polytope.sizes)[:-1][(polytope.sizes == 2) & ~np.isnan(polytope.totals)]
     larger = pairs + (units[pairs] <= units[pairs + 1])
@@ -47,11 +48,11 @@ def ranges_of(polytope: Polytope) -> tuple[Floats, Floats, Floats]:
 class _ExtremeSearch:
     """Solves for extremes, and keeps the box and the sum of all the points that it has met."""
 
-    def __init__(self, polytope: Polytope) -> None:
+    def __init__(self, polytope: Polytope, groups: Ints) -> None:
         self._polytope, self._program = polytope, polytope.program()
         self._outer = polytope.tighten_rows(polytope.lower, polytope.upper)
         self._row = polytope.row_of
-        self._component = polytope.components()[0][self._row]
+        self._component = groups[self._row]
         self.reached = polytope.upper.copy(), polytope.lower.copy()
         self.total, self.count = np.zeros(len(self._row)), 0
         self._box = None
@@ -81,8 +82,9 @@ class _ExtremeSearch:
             at, is_crowded = spacing.choose(waiting)
             chosen = waiting[at]
             duals = self._solve(chosen, sign)
-            gaps, is_proved = self._program.gaps[chosen], are_alone(self._component[chosen])
+            gaps, is_proved = self._program.gaps[chosen], ~is_crowded
             if is_crowded.any():
+                is_proved |= are_alone(self._component[chosen])
                 pieces = self._polytope.components(duals[: len(self._polytope.at_most)] != 0)[0]
                 is_proved |= are_alone(pieces[self._row[chosen]]) & (gaps == 0)
                 spacing.learn(chosen[is_crowded], is_proved[is_crowded])

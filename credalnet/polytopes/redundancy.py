@@ -86,7 +86,8 @@ class _Trials:
         sizes = self._magnitudes @ centre
         if ((excess := self._excess(centre)) > NOISE * sizes).any():
             return
-        widths[np.isin(polytope.row_of, list(polytope.hulls))] = 0.0
+        if polytope.hulls:
+            widths[np.isin(polytope.row_of, list(polytope.hulls))] = 0.0
         # Each term moves by the width of its entry, and the whole row gives way to keep its sum.
         sums = dense_if_small(polytope.row_sums())
         shares = sums * (widths / np.maximum(sums @ widths, _TINY)[polytope.row_of])
@@ -96,7 +97,8 @@ class _Trials:
         steps = np.full((2, len(sentence)), _LONGEST)
         box = np.array([centre - polytope.lower, polytope.upper - centre]) - NOISE * centre
         for moves, room in ((rays, box), (rates, -excess - NOISE * sizes)):
-            ray, met, rate = sparse.find(moves)
+            ray, met = moves.nonzero()
+            rate = moves[ray, met] if len(ray) else np.empty(0)
             if moves is rates:
                 ray, met, rate = (each[sentence[ray] != sentence[met]] for each in (ray, met, rate))
             for side in (0, 1):

@@ -62,7 +62,7 @@ def resolve(
 
 def unconstrained_bounds(table: StatedTable) -> tuple[Floats, Floats] | None:
     """Return a snapshot's bounds for a table that no constraint mentions, if that is quick."""
-    if table.heading.row_total != 1:
+    if table.heading.row_total != 1 or np.array_equal(table.lower, table.upper):
         return table.lower, table.upper
     if polytopes.has_fine_sum(table.lower, table.upper).any():
         return None
@@ -193,7 +193,9 @@ def _resolve_blocks(
             [constraint for block in batch for constraint in block.constraints],
         )
         at = np.concatenate([block.entries for block in batch])
-        snapshot.lower[at], snapshot.upper[at], snapshot.centre[at] = polytopes.ranges_of(polytope)
+        groups = np.arange(len(batch)).repeat([len(block.rows) for block in batch])
+        ranges = polytopes.ranges_of(polytope, groups)
+        snapshot.lower[at], snapshot.upper[at], snapshot.centre[at] = ranges
     return blocks
 
 

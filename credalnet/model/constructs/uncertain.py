@@ -15,7 +15,7 @@ from credalnet.model import tables
 from credalnet.model.constructs.gates import Strengths
 from credalnet.model.constructs.parameters import is_parameter
 from credalnet.model.expressions import Constraint, Entry, Expression, total_of
-from credalnet.model.labels import by_label
+from credalnet.model.labels import by_label, is_plain
 from credalnet.model.variables import Variable, is_labelled
 
 Uncertain: TypeAlias = float | tuple[float, float] | Expression | None
@@ -44,7 +44,7 @@ def is_uncertain(variable: Variable, given: Mapping[str, str] | None, values: An
     if not isinstance(values, list | tuple | Mapping):
         holds_objects = getattr(values, "dtype", None) == np.dtype(object)
         return holds_objects and _has_uncertain(values, variable)
-    if _is_plain(values):
+    if is_plain(values):
         return False
     axes = variable.free_axes(given)
     try:
@@ -53,12 +53,6 @@ def is_uncertain(variable: Variable, given: Mapping[str, str] | None, values: An
         return _has_uncertain(values, variable)
     fits = array.shape in [(variable.row_length,), tuple(len(axis.states) for axis in axes)]
     return not (fits and not np.isnan(array).any()) and _has_uncertain(values, variable)
-
-
-def _is_plain(values: Any) -> bool:
-    """Recognise the usual input quickly: numbers, in lists."""
-    kind = type(values)
-    return kind is float or kind is int or (kind is list and all(map(_is_plain, values)))
 
 
 def _has_uncertain(values: Any, variable: Variable) -> bool:

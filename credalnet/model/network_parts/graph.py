@@ -48,7 +48,8 @@ class NetworkGraph(Model):
         self.check_unused(name)
         if str(name) in parents:
             raise ModelError(f"the arcs form a cycle: {name} -> {name}")
-        variable = Variable.checked(name, states, [self.variable(parent) for parent in parents])
+        family = [self._variables.get(parent) or self.variable(parent) for parent in parents]
+        variable = Variable.checked(name, states, family)
         self._check_room(variable)
         self._add_table(tables.StatedTable.vacuous(variable))
         self._unshared.add(variable.name)
