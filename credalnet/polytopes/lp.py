@@ -6,6 +6,8 @@ Its answers hold only to the solver's tolerances. Where a guarantee rests on one
 
 from __future__ import annotations
 
+import weakref
+from collections import deque
 from typing import NamedTuple
 
 import highspy
@@ -43,7 +45,9 @@ _WARM_OPTIONS = {
 }
 _BY_ROWS, _MINIMISE = 2, 1
 _NOISE = 1e-12
+_SMALL = 5_000
 _Status = highspy.HighsModelStatus
+_spare_solvers: deque[highspy.Highs] = deque(maxlen=4)
 
 
 class Solution(NamedTuple):
@@ -93,7 +97,9 @@ class LinearProgram:
         self._row_units = np.zeros(rows)
         np.maximum.at(self._row_units, row, np.abs(weights))
         self._row_units[self._row_units == 0] = 1.0
-        self._highs = highspy.Highs()
+        self._highs = _blank_solver()
+        if given.nnz < _SMALL:
+            weakref.finalize(self, _spare_solvers.append, self._highs).atexit = False
         for option, value in _OPTIONS.items():
             self._highs.setOptionValue(option, value)
         if (self._units != 1).any():
@@ -242,6 +248,16 @@ class WarmSolver:
         """Return the basis of the last solution."""
         basis = self._highs.getBasis()
         return basis if basis.valid else None
+
+
+def _blank_solver() -> highspy.Highs:
+    """Clear a solver that is no longer used, since making one takes as long as a small solve."""
+    try:
+        solver = _spare_solvers.pop()
+    except IndexError:
+        return highspy.Highs()
+    solver.clear()
+    return solver
 
 
 def _denoised(values: list[float]) -> Floats:
