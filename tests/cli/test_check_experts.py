@@ -15,3 +15,7 @@ def files(tmp_path):
 def test_each_file_is_an_expert_with_a_graph(cli, files, tmp_path, way, lower):
     assert cli("check", *files, "--combine", way, "--output", tmp_path / "both.json").status == 0
     assert cn.read(tmp_path / "both.json").intervals("b")[0][:, 0] == pytest.approx(lower)
+
+
+def test_pooling_the_arcs_may_not_change_what_a_file_says(cli, files):
+    assert "give --combine" in cli("check", *files).err

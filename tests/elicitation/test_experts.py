@@ -232,3 +232,19 @@ def test_a_reference_may_lack_an_arc_but_have_no_other():
     np.testing.assert_allclose(nearest.table("c")[:, 1], [0.1, 0.3], atol=1e-6)
     with pytest.raises(cn.ModelError, match="the reference has the arc a -> c"):
         closest(reference, nearest)
+
+
+def test_statements_on_any_probability_are_kept_or_refused():
+    turned = cn.CredalNetwork({n: s[::-1] for n, s in STATES.items()}, {"c": ["a"]})
+    row = turned.p("c", "yes", {"a": "yes"})
+    turned.constrain(row == 0.8, turned.p("c", "yes", {"a": "no"}) == 0.2)
+    turned.constrain(
+        turned.p("c", "yes") <= 0.25 + turned.p("b", "low"), turned.p("b", "low") <= 0.1
+    )
+    experts = {"physician": expert(), "radiologist": turned}
+    assert cn.probability(combine(experts), {"a": "yes"}).upper == pytest.approx(0.25, abs=2e-3)
+    with pytest.raises(cn.ModelError, match="radiologist says something that is not linear"):
+        combine(experts, "hull")
+    for choose in (maximum_entropy, lambda net: closest(net, maximum_entropy(own_graph()))):
+        with pytest.raises(cn.ModelError, match="linear"):
+            choose(turned)
