@@ -165,7 +165,7 @@ class _Hull:
     ) -> Floats:
         """Bound each sum and its negative from below, by one expert's ranges and sentences."""
         snapshot = self._snapshots[expert]
-        entries = np.r_[tuple(map(snapshot.row_entries, rows))]
+        entries = snapshot.entries_of(rows)
         least = _least_in_box(around, snapshot.lower[entries], snapshot.upper[entries])
         number = {tuple(each.terms.items()): at for at, each in enumerate(sums)}
         for said in self._networks[expert].statements_on(rows):

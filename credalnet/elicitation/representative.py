@@ -105,7 +105,7 @@ def _project(network: CredalNetwork, target: Floats, distance: Distance) -> Cred
     for batch in batches([*(block.rows for block in snapshot.blocks), *lone], len):
         rows = [row for group in batch for row in group]
         polytope = system.polytope(rows, network.statements_on(rows)).with_facets()
-        at = np.r_[tuple(map(snapshot.row_entries, rows))]
+        at = snapshot.entries_of(rows)
         if not _contains(polytope, chosen[at]):
             width = snapshot.upper[at] - snapshot.lower[at] + ROUNDING * snapshot.upper[at]
             point = _solve(polytope, chosen[at], width, target[at], distance)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -119,6 +119,11 @@ class Snapshot:
             all_room = room.sum(axis=1, keepdims=True)
             share = np.divide(lack, all_room, out=np.zeros_like(lack), where=all_room != 0)
             flat[entries] += room * share.clip(0, 1)
+
+    def entries_of(self, rows: Iterable[Row]) -> Ints:
+        """Return where the flat arrays hold the entries of some rows, in turn."""
+        spans = map(self.row_entries, rows)
+        return np.array([at for span in spans for at in range(span.start, span.stop)], np.int64)
 
     def row_vertices(self, row: Row, limit: int) -> Floats | None:
         """Return points whose hull is a row's projection, or None if that takes over `limit`."""

@@ -16,7 +16,6 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from credalnet._arrays import Bools, Floats, Ints
-from credalnet._jit import clock
 from credalnet.errors import CredalError
 
 FEASIBILITY = 1e-9
@@ -57,13 +56,6 @@ class Solution(NamedTuple):
     value: float
     bound: float
     duals: Floats
-
-
-class Unbounded(CredalError):
-    """A cost has no least value."""
-
-    def __init__(self, message: str = "the linear constraints leave a cost unbounded") -> None:
-        super().__init__(message)
 
 
 class LinearProgram:
@@ -231,11 +223,11 @@ class WarmSolver:
         if basis is not None:
             self._highs.setBasis(basis)
 
-    def solve(self, cost: Floats, deadline: float) -> tuple[Floats | None, Floats]:
+    def solve(self, cost: Floats, seconds: float) -> tuple[Floats | None, Floats]:
         """Return a vertex of least cost and the rows' multipliers, or None and any ray."""
         highs = self._highs
         highs.changeColsCost(len(cost), self._columns, cost)
-        highs.setOptionValue("time_limit", highs.getRunTime() + max(deadline - clock(), 1e-2))
+        highs.setOptionValue("time_limit", highs.getRunTime() + max(seconds, 1e-2))
         highs.run()
         if (status := highs.getModelStatus()) == _Status.kOptimal:
             solution = highs.getSolution()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -48,15 +48,8 @@ class Polytope:
     # Questions
 
     def program(self) -> CheckedProgram:
-        """Return a new linear program over the polytope."""
+        """Return a new linear program over the polytope, for one thread."""
         return CheckedProgram(self)
-
-    def minimiser(self) -> Callable[[Floats], Floats]:
-        """Return a function, for one thread, from a cost to a vertex of least cost.
-
-        It raises a CredalError if the cost has no least value.
-        """
-        return self.program().vertex
 
     def completion(self, positions: Ints, values: Floats) -> Floats:
         """Return a point that has the given coordinates, which some point has up to rounding."""

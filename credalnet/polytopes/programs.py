@@ -138,7 +138,7 @@ class CheckedProgram:
     def _labels(self) -> tuple[Ints, Ints]:
         """The component of each entry, and that of each constraint of the checker."""
         rows, constraints = self._lifted.components()
-        return rows.repeat(self._lifted.sizes), np.append(constraints, rows)
+        return rows[self._lifted.row_of], np.append(constraints, rows)
 
     def _in_floats(self, cost: Floats, trusting: bool) -> _Answer | None:
         """Ask the solver and check its answer. Return None if the polytope is shown to be empty."""

@@ -14,8 +14,8 @@ from typing import TypeAlias
 import numpy as np
 
 from credalnet._arrays import Floats
-from credalnet.errors import LimitError
-from credalnet.polytopes.lp import Solution, Unbounded
+from credalnet.errors import CredalError, LimitError
+from credalnet.polytopes.lp import Solution
 from credalnet.polytopes.rational import Inequality, RationalSet
 
 Form: TypeAlias = dict[int, Fraction]
@@ -124,7 +124,7 @@ class ExactProgram:
             if bound is not None:
                 stops.append((abs((bound - self._values[variable]) / rate), variable))
         if not stops:
-            raise Unbounded
+            raise CredalError("the linear constraints leave a cost unbounded")
         distance, leaving = min(stops)
         self._move(entering, direction * distance)
         if leaving != entering:

@@ -118,7 +118,7 @@ def test_rows_may_have_any_total_or_none_and_any_scale():
     polytope = Polytope(
         np.array([2, 2]), matrix, *sides, np.zeros(4), upper, totals=np.array([5e10, np.nan])
     )
-    point = polytope.minimiser()(np.array([-1.0, 0, 0, -1e30]))
+    point = polytope.program().vertex(np.array([-1.0, 0, 0, -1e30]))
     np.testing.assert_allclose(point, [3e10, 2e10, 3e-20, 3e-20])
 
 

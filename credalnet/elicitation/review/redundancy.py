@@ -49,7 +49,7 @@ def _needed(network: CredalNetwork, groups: list[Group]) -> Iterator[Sentence]:
     system, snapshot = network.system(), network.expanded().snapshot()
     sentences = [sentence for group in groups for sentence in group]
     rows = system.rows_of(constraints := flatten(sentences))
-    entries = np.r_[tuple(map(snapshot.row_entries, rows))]
+    entries = snapshot.entries_of(rows)
     is_needed = polytopes.needed_sentences(
         system.polytope(rows, constraints),
         np.array([len(sentence) for sentence in sentences]),

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from credalnet._arrays import Floats
-from credalnet._jit import kernel
+from credalnet._jit import clock, kernel
 from credalnet.inference.statements.circuit import Rows
 from credalnet.inference.statements.narrowing import PAD
 from credalnet.polytopes.lp import WarmSolver
@@ -48,7 +48,7 @@ class BoxProgram:
         """Return a point of about the least cost, or None if there seems to be none."""
         scaled = cost * self._units
         unit = float(np.abs(scaled).max()) or 1.0
-        point, duals = self._solver.solve(scaled / unit, deadline)
+        point, duals = self._solver.solve(scaled / unit, deadline - clock())
         self._is_solved = point is not None
         self.duals = duals * (unit if self._is_solved else 1.0) / self._row_units
         if point is None:

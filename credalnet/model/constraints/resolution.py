@@ -173,7 +173,7 @@ def _resolve_blocks(
     """Turn single distributions into vertices, and return the blocks that remain."""
     blocks = []
     for rows, constraints in parts:
-        entries = np.r_[tuple(snapshot.row_entries(row) for row in rows)]
+        entries = snapshot.entries_of(rows)
         block = Block(rows, entries, constraints, system)
         is_one_distribution = len(rows) == 1 and snapshot.is_network
         points = (

@@ -151,13 +151,13 @@ def _block(
     limits = [limit for limit in limits if limit.terms]
     entries = system.entries_of(rows)
     expressions = [written.get(entry) or formulas[entry].with_values(written) for entry in entries]
-    column = {entry: number for number, entry in enumerate(free)}
+    column, parameters = {entry: at for at, entry in enumerate(free)}, _positions(snapshot, free)
     return SharedBlock(
         tuple(rows),
-        _positions(snapshot, entries),
+        snapshot.entries_of(rows),
         tuple(constraints),
         system,
-        parameters=_positions(snapshot, free),
+        parameters=parameters,
         offset=np.array([expression.constant for expression in expressions]),
         matrix=_matrix([expression.terms for expression in expressions], column),
         limits=(
@@ -165,10 +165,7 @@ def _block(
             np.array([limit.lower for limit in limits]),
             np.array([limit.upper for limit in limits]),
         ),
-        box=(
-            snapshot.lower[_positions(snapshot, free)],
-            snapshot.upper[_positions(snapshot, free)],
-        ),
+        box=(snapshot.lower[parameters], snapshot.upper[parameters]),
         core=core,
     )
 
@@ -230,7 +227,7 @@ def _fill_ranges(snapshot: Snapshot, block: SharedBlock) -> None:
     limited = np.abs(block.limits[0]).sum(axis=0) > 0
     if limited.any() and len(sums := np.flatnonzero((block.matrix != 0) @ (1.0 * limited) > 1)):
         costs, which = np.unique(block.matrix[sums].toarray(), axis=0, return_inverse=True)
-        argmin = block.parameter_set.minimiser()
+        argmin = block.parameter_set.program().vertex
         lows, highs = (np.array([argmin(sign * cost) for cost in costs]) for sign in (1, -1))
         least[sums], most[sums] = ((costs * p).sum(axis=1)[which.ravel()] for p in (lows, highs))
         centre = np.vstack([centre, lows, highs]).mean(axis=0).clip(lower, upper)

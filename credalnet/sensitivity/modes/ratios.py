@@ -83,7 +83,7 @@ class Ratios:
     def _minimiser(self, part: int) -> Argmin:
         blocks = self._sets.blocks
         if part < len(blocks):
-            return blocks[part].polytope.minimiser()
+            return blocks[part].polytope.program().vertex
         points = self._hulls[part - len(blocks)]
         return lambda cost: points[(points @ cost).argmin()]
 

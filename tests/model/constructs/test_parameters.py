@@ -60,8 +60,8 @@ def test_substitution_gives_the_set_that_linear_programs_give(seed):
     assert ((sets.centre > 0) == (reference.upper > 1e-13)).all()
     for block in sets.shared:
         cost = random.normal(size=len(block.entries))
-        theta = block.parameter_set.minimiser()(cost @ block.matrix)
-        least = cost @ block.polytope.minimiser()(cost)
+        theta = block.parameter_set.program().vertex(cost @ block.matrix)
+        least = cost @ block.polytope.program().vertex(cost)
         assert cost @ (block.offset + block.matrix @ theta) == pytest.approx(least, abs=1e-9)
         centre = block.offset + block.matrix @ sets.centre[block.parameters]
         np.testing.assert_allclose(sets.centre[block.entries], centre, atol=1e-12)
