@@ -8,6 +8,10 @@ limit of 1 s.
 sets of 2 to 6 sentences (ranges, ratios, sums, ties and influences, within and across tables) are
 judged at every point by plain arithmetic, with no parser and no linear program.
 
+**Sentences on events** are ranges for the three entries of the same network, and for up to three
+marginals, predictive values, joint probabilities, ratios and odds ratios. The same grid could refute
+a conflict or a redundant sentence. A repair is written into the text, which is checked again.
+
 **Large files** hold random ranges, words, ratios, sums and influences that a hidden network
 satisfies. "Read" is `cn.read`. "Read and check" is `check` on the file, with the implied
 intervals, redundant sentences and vacuous rows. "Conflict" is `cn.read` on the file with one
@@ -37,18 +41,19 @@ import credalnet as cn
 from benchmarks._judgements import LEVELS, large_file, panel_member, plant_conflict
 from benchmarks._support import duration, median_seconds, table, timed
 from credalnet.elicitation import JudgementError, check, combine, what_to_ask
+from credalnet.elicitation.editing import repaired
 from credalnet.io import read_judgements
 from credalnet.io.loading import EXAMPLES
 from tests.elicitation import support
 
 COMPARISON = "P(lung=yes | smoke=yes) >= P(lung=yes | smoke=no)"
 EVIDENCE = [{}, {"xray": "yes"}, {"xray": "yes", "dysp": "yes"}, {"dysp": "no", "smoke": "yes"}]
-GRID_SETS, GARBAGE_TEXTS = 300, 5_000
+GRID_SETS, EVENT_SETS, GARBAGE_TEXTS = 300, 100, 5_000
 
 
 def run() -> str:
-    parts = {"Asia": _asia, "The grid": _grid, "Large files": _large_files}
-    parts |= {"Hulls": _hulls, "Garbage": _garbage}
+    parts = {"Asia": _asia, "The grid": _grid, "Sentences on events": _events}
+    parts |= {"Large files": _large_files, "Hulls": _hulls, "Garbage": _garbage}
     return "\n\n".join(f"## {title}\n\n{part()}" for title, part in parts.items())
 
 
@@ -111,6 +116,41 @@ def _grid() -> str:
     return table(["Measure", "Result"], rows)
 
 
+def _events() -> str:
+    chain, points = (
+        cn.assess(cn.CredalNetwork(), support.CHAIN),
+        support.grid().clip(1e-9, 1 - 1e-9),
+    )
+    tally, seconds = Counter(), []
+    for seed in range(1000, 1000 + EVENT_SETS):
+        sentences, holds = support.event_judgements(np.random.default_rng(seed), points)
+        review, taken = timed(partial(check, chain, sentences))
+        seconds.append(taken)
+        tally["undecided"] += review.consistent is None
+        for conflict in review.conflicts:
+            tally["conflicts"] += 1
+            tally["minimal"] += conflict.minimal
+            tally["refuted"] += holds[[s.line - 1 for s in conflict.sentences]].all(axis=0).any()
+        if review.conflicts:
+            tally["repairs"] += 1
+            mended = repaired("\n".join(sentences), review.repair)
+            tally["mended"] += bool(check(chain, mended, time_limit=0).consistent)
+            continue
+        kept = np.delete(holds, [each.line - 1 for each in review.redundant], axis=0)
+        tally["refuted"] += (kept.all(axis=0) != holds.all(axis=0)).any()
+        tally["sentences"] += len(sentences)
+        tally["open"] += len(review.undecided)
+    rows = [
+        ["Sets whose consistency is undecided", f"{tally['undecided']} of {EVENT_SETS}"],
+        ["Findings that the grid refutes", f"{tally['refuted']}"],
+        ["Conflicts shown to be irreducible", f"{tally['minimal']} of {tally['conflicts']}"],
+        ["Repairs after which a network is found", f"{tally['mended']} of {tally['repairs']}"],
+        ["Sentences whose redundancy is undecided", f"{tally['open']} of {tally['sentences']}"],
+        ["Median time of `check`", duration(statistics.median(seconds))],
+    ]
+    return table(["Measure", "Result"], rows)
+
+
 def _large_files() -> str:
     cases = [
         (5_000, "up to 2 parents", large_file(5_000, 2, seed=7)),
@@ -165,7 +205,7 @@ def _garbage() -> str:
     network, outcomes = cn.assess(cn.CredalNetwork(), support.GRAPH), Counter()
     for seed in range(GARBAGE_TEXTS):
         try:
-            check(network, support.garbage(random.Random(seed)))
+            check(network, support.garbage(random.Random(seed)), time_limit=0)
             outcomes["Read and checked"] += 1
         except JudgementError:
             outcomes["Refused with a line and column"] += 1

@@ -21,6 +21,10 @@ MAX_TERMS = 1_000_000
 _TERMS_IN_CHANCE = 100
 
 
+Terms: TypeAlias = Iterable[Entry | Chance]
+"""What adds up to one probability, once its wildcards have states."""
+
+
 class Slot(NamedTuple):
     """A table entry in which some parents may be wildcards.
 
@@ -36,9 +40,11 @@ class Slot(NamedTuple):
     def wildcards(self) -> tuple[Variable, ...]:
         return tuple(parent for parent, _ in self.wild)
 
-    def filled(self, states: Mapping[Variable, int]) -> Expression:
-        position = self.position + sum(step * states[parent] for parent, step in self.wild)
-        return Expression({Entry(self.variable, position): 1.0})
+    def filled(self, states: Mapping[Variable, int]) -> Terms:
+        position = self.position
+        for parent, step in self.wild:
+            position += step * states[parent]
+        return [Entry(self.variable, position)]
 
 
 class OpenChance(NamedTuple):
@@ -50,11 +56,11 @@ class OpenChance(NamedTuple):
     wildcards: tuple[Variable, ...]
     is_odds: bool
 
-    def filled(self, states: Mapping[Variable, int]) -> Expression:
+    def filled(self, states: Mapping[Variable, int]) -> Terms:
         cases = (Proposition.of(each.name, [each.states[states[each]]]) for each in self.wildcards)
         parts = [*self.given, *cases]
         quantity = self.network.odds if self.is_odds else self.network.p
-        return quantity(self.event, given=Proposition.all_of(parts) if parts else None)
+        return quantity(self.event, given=Proposition.all_of(parts)).terms
 
 
 Form: TypeAlias = dict[Slot | OpenChance | None, float]
@@ -164,14 +170,14 @@ class Claim(NamedTuple):
             sides = [side for side in sides if math.isfinite(side[0])]
             forms = [weighted_sum((1.0, self.subject), (-ratio, self.unit)) for ratio, _ in sides]
             ranges = [limits for _, limits in sides]
-        constraints = [
-            replace(form.between(low, high), source=source)
-            for case in self.cases(*forms)
-            for form, (low, high) in zip(case, ranges, strict=True)
+        cases = (pair for case in self.cases(*forms) for pair in zip(case, ranges, strict=True))
+        if chances := [key for key in self._keys if isinstance(key, OpenChance)]:
+            said = (replace(form.between(*limits), source=source) for form, limits in cases)
+            return [simplest(each, chances[0].network.variable) for each in said]
+        return [
+            Constraint(form.terms, low - form.constant, high - form.constant, source)
+            for form, (low, high) in cases
         ]
-        for key in (key for key in self._keys if isinstance(key, OpenChance)):
-            return [simplest(each, key.network.variable) for each in constraints]
-        return constraints
 
     def with_linear_odds(self) -> Claim:
         """Turn a range for the odds of table entries into a ratio of those, which is linear."""
@@ -181,7 +187,7 @@ class Claim(NamedTuple):
         if not (isinstance(key, OpenChance) and key.is_odds):
             return self
         chance = key._replace(is_odds=False)
-        if Chance in map(type, chance.filled(dict.fromkeys(key.wildcards, 0)).terms):
+        if Chance in map(type, chance.filled(dict.fromkeys(key.wildcards, 0))):
             return self
         against = chance._replace(event=~key.event)
         subject: Form = {chance: self.subject[key], against: self.subject.get(None, 0.0)}
@@ -189,7 +195,5 @@ class Claim(NamedTuple):
 
 
 def _fill(form: Form, states: dict[Variable, int]) -> Expression:
-    parts = [(weight, key.filled(states)) for key, weight in form.items() if key]
-    terms = _total((key, weight * w) for weight, part in parts for key, w in part.terms.items())
-    constant = sum(weight * part.constant for weight, part in parts)
-    return Expression(terms, form.get(None, 0.0) + constant)
+    terms = ((term, weight) for key, weight in form.items() if key for term in key.filled(states))
+    return Expression(_total(terms), form.get(None, 0.0))

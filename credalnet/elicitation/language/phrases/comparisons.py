@@ -97,7 +97,7 @@ def _read_predicate(
     stated = read_range(scanner, scale)
     if scanner.take(_TIMES):
         return _read_multiple(scanner, vocabulary, subject, stated, start)
-    if _is_lone(scanner, subject, _LONE_PROBABILITY):
+    if stated.high > 1 and _is_lone(scanner, subject, _LONE_PROBABILITY):
         stated = stated.as_probability()
     _check_probability(scanner, subject, stated, start)
     dial = Dial(verb, scanner.last, lambda low, high: f"is {stated.reword(low, high)}")
@@ -117,7 +117,8 @@ def _read_multiple(
 
 def _is_lone(scanner: Scanner, side: Side, operator: re.Pattern[str]) -> bool:
     """Whether a side is just an operator with its brackets."""
-    return bool(operator.fullmatch(outside_brackets(scanner.outline[side.start : side.end])))
+    text = scanner.outline[side.start : side.end]
+    return bool(operator.match(text) and operator.fullmatch(outside_brackets(text)))
 
 
 def _check_odds(scanner: Scanner, scale: Scale | None, at: int) -> None:

@@ -27,6 +27,7 @@ _AND = token(r"(?:,\s*)?and(?=[\s(\"])(?!\s*[=!≠])|,")
 _OR = token(r"or\b")
 # A variable or a state may itself be called "not".
 _NOT = token(r"not(?=\s*\(|\s++(?![=≠|,)]|!=|(?:or|and|given)\s))")
+_NO_NAME = token(rf"[(*]|{_NOT.pattern}|{OTHERS_ABSENT.pattern}")
 _NEW_EVENT = token(rf"\(|{_NOT.pattern}|{NAME.pattern}(?:!?=|≠)")
 
 
@@ -94,7 +95,7 @@ def _read_parts(scanner: Scanner, vocabulary: Vocabulary, depth: int = 0) -> lis
         scanner.fail("'or' beside 'and' or a comma can be read in two ways, so add brackets")
     if link is _OR:
         return [Proposition.any_of(_propositions(scanner, parts))]
-    return parts if depth else _merged(scanner, parts)
+    return parts if depth or len(parts) == 1 else _merged(scanner, parts)
 
 
 def _merged(scanner: Scanner, parts: list[_Part]) -> list[_Part]:
@@ -111,8 +112,9 @@ def _merged(scanner: Scanner, parts: list[_Part]) -> list[_Part]:
 
 
 def _read_part(scanner: Scanner, vocabulary: Vocabulary, depth: int) -> _Part:
-    start = scanner.at
     scanner.check_depth(depth)
+    if not scanner.sees(_NO_NAME):
+        return _read_atom(scanner, vocabulary)
     if scanner.take(_NOT):
         (denied,) = _propositions(scanner, [_read_part(scanner, vocabulary, depth + 1)])
         return ~denied
@@ -120,8 +122,12 @@ def _read_part(scanner: Scanner, vocabulary: Vocabulary, depth: int) -> _Part:
         parts = _read_parts(scanner, vocabulary, depth + 1)
         scanner.expect(CLOSE, f"')'{QUOTE_HINT}")
         return Proposition.all_of(_propositions(scanner, parts))
-    if (star := scanner.take(STAR)) or scanner.take(OTHERS_ABSENT):
-        return _Shorthand(bool(star), start)
+    start = scanner.at
+    return _Shorthand(not scanner.take(OTHERS_ABSENT) and bool(scanner.take(STAR)), start)
+
+
+def _read_atom(scanner: Scanner, vocabulary: Vocabulary) -> _Atom:
+    start = scanner.at
     variable = vocabulary.variable(scanner)
     negated = not scanner.take(EQUALS)
     if negated and not scanner.take(_NOT_EQUAL):
