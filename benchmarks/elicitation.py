@@ -9,8 +9,8 @@ sets of 2 to 6 sentences (ranges, ratios, sums, ties and influences, within and 
 judged at every point by plain arithmetic, with no parser and no linear program.
 
 **Sentences on events** are ranges for the three entries of the same network, and for up to three
-marginals, predictive values, joint probabilities, ratios and odds ratios. The same grid could refute
-a conflict or a redundant sentence. A repair is written into the text, which is checked again.
+marginals, predictive values, joint probabilities, ratios and odds ratios. The same grid could
+refute a conflict or a redundant sentence. A repair is written into the text, which is checked anew.
 
 **Large files** hold random ranges, words, ratios, sums and influences that a hidden network
 satisfies. "Read" is `cn.read`. "Read and check" is `check` on the file, with the implied

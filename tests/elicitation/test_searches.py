@@ -62,6 +62,13 @@ def test_a_repair_covers_conflicts_of_both_kinds():
     assert check(BLANK, repaired(text, review.repair), time_limit=5).consistent
 
 
+def test_no_alternative_just_rules_a_condition_out():
+    text = "P(a=yes) = 0.5\nP(b=yes | a=no) = 0\nP(b=yes | a=yes) = 0.5\nP(a=yes | b=yes) <= 0.9"
+    (conflict,) = check(BLANK, text, time_limit=5).conflicts
+    assert [change.sentence.line for change in conflict.alternatives] == [2, 4]
+    assert conflict.alternatives[1].proposal == "P(a=yes | b=yes) <= 1"
+
+
 def test_stated_tables_take_part_and_are_never_changed():
     net = BLANK.copy()
     net.set_table("b", [[0.9, 0.1], [0.2, 0.8]])

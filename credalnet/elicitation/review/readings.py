@@ -15,7 +15,8 @@ from credalnet.model.events import Chance, Proposition
 from credalnet.model.expressions import Constraint, EventConstraint, Source
 from credalnet.model.network import CredalNetwork
 
-_NEGLIGIBLE = 1e-9
+NEGLIGIBLE = 1e-12
+"""A condition that is no likelier counts as ruled out."""
 
 
 class Reading(NamedTuple):
@@ -76,7 +77,7 @@ def void_sentences(network: CredalNetwork, budget: Budget) -> list[Reading]:
 
         with suppress(LimitError):
             bounds = quantity_range(network, network.p(given), tol=0.5, time_limit=seconds)
-            if bounds.attained_upper <= _NEGLIGIBLE:
+            if bounds.attained_upper <= NEGLIGIBLE:
                 meaning = f"no network was found in which {given.written(quote)} can happen"
                 found += [Reading(source, meaning) for source in sources[given]]
     return found

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from credalnet.elicitation.language.phrases.entries import Vocabulary
 from credalnet.elicitation.relevance import relevant_part
+from credalnet.elicitation.review.readings import NEGLIGIBLE
 from credalnet.elicitation.review.repair import MAX_ALTERNATIVES, Change, Limit, Movable, applied
 from credalnet.errors import EvidenceError, LimitError
 from credalnet.inference.budget import Budget
@@ -86,7 +87,7 @@ class Searches:
             drafts = [
                 draft
                 for each in (blamed if len(blamed) <= MAX_ALTERNATIVES else ())
-                if (draft := self._loosened(each, [*sentences, *_without(blamed, [each])]))
+                if (draft := self._loosened(each, [*sentences, *_without(blamed, [each])], blamed))
             ]
             conflicts.append(EventConflict(blamed, minimal, [draft.change() for draft in drafts]))
             if drafts:
@@ -117,18 +118,24 @@ class Searches:
             changes = []
             holds = self.hold([*others, sentence])
             if holds is False or (holds is None and is_on_events(sentence)):
-                draft = self._loosened(sentence, others) or Movable.of(sentence, self._vocabulary)
+                draft = self._loosened(sentence, others, blamed) or Movable.of(
+                    sentence, self._vocabulary
+                )
                 changes = [draft.change() if draft.has_moved else Change(draft.source, None)]
             others = [*others, *applied([sentence], changes)]
             yield from changes
 
-    def _loosened(self, sentence: Sentence, others: Group) -> Movable | None:
-        """Move a sentence's numbers to a network that the others allow, if one is found."""
+    def _loosened(self, sentence: Sentence, others: Group, blamed: Group) -> Movable | None:
+        """Move a sentence's numbers to a network that the others allow, if one is found.
+
+        A network that just rules out a condition of the `blamed` sentences settles nothing.
+        """
         draft = Movable.of(sentence, self._vocabulary)
         if not (draft.limits and self._budget.left):
             return None
         network = self._network([*others, draft.loosest()])
-        if (witness := nearest(network, draft.current(), self._seconds)) is None:
+        witness = nearest(network, draft.current(), self._seconds)
+        if witness is None or _is_void(witness, blamed):
             return None
         for limit in draft.limits:
             limit.fit(value for case in limit.cases() for value in _values(witness, *case))
@@ -137,21 +144,25 @@ class Searches:
         moved = [limit for limit in draft.limits if limit.value != limit.stated]
         for limit in moved:
             rest = flatten(other.constraints() for other in draft.limits if other is not limit)
-            self._sharpen(network.with_statements(rest), limit)
+            self._sharpen(network.with_statements(rest), limit, blamed)
         for limit in moved:
             # A limit that just touches would leave the queries a single point to find.
+            is_probability = -_MARGIN <= limit.value <= 1 + _MARGIN and 0 <= limit.stated <= 1
             limit.fit([limit.value - limit.sign * _MARGIN * abs(limit.value)])
             limit.round()
+            limit.value = min(max(limit.value, 0.0), 1.0) if is_probability else limit.value
         return draft if moved else None
 
-    def _sharpen(self, network: CredalNetwork, limit: Limit) -> None:
+    def _sharpen(self, network: CredalNetwork, limit: Limit, blamed: Group) -> None:
         """Move a limit back as far as some network allows, unless it has several cases."""
         if len(cases := limit.cases()) == 1:
             tol = 0.02 * abs(limit.value - limit.stated)
             with suppress(EvidenceError, LimitError):
                 found = quantity_range(network, *cases[0], tol=tol, time_limit=self._seconds)
                 best = found.attained_upper if limit.sign > 0 else found.attained_lower
-                if limit.sign * limit.value < limit.sign * best < limit.sign * limit.stated:
+                witness = found.upper_witness if limit.sign > 0 else found.lower_witness
+                is_nearer = limit.sign * limit.value < limit.sign * best < limit.sign * limit.stated
+                if is_nearer and not _is_void(witness, blamed):
                     limit.fit([best])
 
     # Redundancy
@@ -209,6 +220,14 @@ def _values(witness: CredalNetwork, subject: Expression, unit: Expression) -> li
         return [quantity_range(witness, subject, unit).attained_lower]
     except (EvidenceError, LimitError):
         return []
+
+
+def _is_void(witness: CredalNetwork, sentences: Group) -> bool:
+    """Whether a precise network rules out a condition of some sentences."""
+    statements = (each for each in flatten(sentences) if isinstance(each, EventConstraint))
+    conditions = {chance.given for each in statements for chance in each.chances}
+    chances = (witness.p(given) for given in conditions if given.atoms)
+    return any(quantity_range(witness, each).attained_upper <= NEGLIGIBLE for each in chances)
 
 
 def _distance(draft: Movable) -> float:
