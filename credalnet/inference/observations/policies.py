@@ -31,7 +31,7 @@ def out_of_reach(network: CredalNetwork, setting: Setting, decision: str) -> dic
     """Check that a decision is the next one, and say why some variables are no candidates."""
     if decision not in setting.knows:
         raise ModelError(f"the evidence gives the action of {decision!r}, so it is taken already")
-    graph, reasons = network.graph(), {}
+    graph, reasons = network.graph(), dict[str, str]()
     for name in reversed(setting.knows):
         later = nx.descendants(graph, name)
         reasons |= dict.fromkeys(later, f"comes after the decision {name!r}")
@@ -55,7 +55,7 @@ def stakes_of(setting: Setting) -> Stakes:
     question = question._replace(back=question.back._replace(notes=setting.plain.notes))
     # Without any statements on events, the centre allows all that some network does.
     outer = question._replace(back=question.back._replace(statements=None))
-    possible = Solver(outer, setting.options, setting.limits).centre.reshape(-1, 2).any(axis=1)
+    possible = Solver(outer, setting.options, setting.limits).centre.reshape(-1, 2).sum(1) > 0
     states = dict(zip(names, np.indices(shape).reshape(len(shape), -1), strict=True))
     listed = list(islice(_policies(setting, states, possible, {}), MAX_OPTIONS + 1))
     if len(listed) > MAX_OPTIONS:
