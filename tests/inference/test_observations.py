@@ -337,3 +337,14 @@ def test_the_wildcatter():
 def test_refusals_in_a_diagram(arguments, message):
     with pytest.raises(cn.ModelError, match=message):
         cn.what_to_observe(oil(), **arguments)
+
+
+def test_a_candidate_that_is_too_wide_does_not_lose_the_rest():
+    net = clinic()
+    causes = {f"cause {at}": ["a", "b"] for at in range(12)}
+    for name, states in causes.items():
+        net.add_variable(name, states, ["ill"])
+    net.add_variable("wide", ["a", "b"], list(causes))
+    found = cn.what_to_observe(net, "ill", candidates=["wide", "test"], memory_limit=5e4)
+    assert "too wide" in found.skipped["wide"] and found["wide"].value.upper >= 0.3
+    assert list(found) == ["test", "wide"] and found["test"].can_change

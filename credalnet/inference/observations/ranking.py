@@ -146,19 +146,20 @@ def _in_turns(
         if not seconds:
             return False
         turn = Budget(seconds)
-        try:
-            if skipped.pop(name, None):
-                if is_independent(stakes.question, name):
-                    verdicts[name] = Standing.of_one(outlook.centre)
-                    return True
-                unfinished[name] = Appraisal(stakes, name, outlook, tol, limits)
-            is_finished = unfinished[name].take_turn(turn)
-        except LimitError as error:
-            if name not in unfinished:
-                skipped[name] = str(error)
+        if name in skipped and is_independent(stakes.question, name):
+            verdicts[name], is_finished = Standing.of_one(outlook.centre), True
+        else:
+            try:
+                work = unfinished.pop(name, None) or Appraisal(stakes, name, outlook, tol, limits)
+                is_finished = work.take_turn(turn)
+            except LimitError as error:  # The work is now half done, so its last verdict stands.
+                if name in skipped:
+                    skipped[name] = str(error)
                 return True
-            is_finished = bool(turn.left)
-        verdicts[name] = (unfinished.pop(name) if is_finished else unfinished[name]).verdict()
+            verdicts[name] = work.verdict()
+            if not is_finished:
+                unfinished[name] = work
+        skipped.pop(name, None)
         return is_finished
 
     budget.take_turns(names, attempt)
@@ -179,21 +180,19 @@ def _costs(network: CredalNetwork, candidates: Any, barred: dict[str, str]) -> d
 
 
 def _named(stakes: Stakes, name: str, standing: Standing, cost: float) -> Candidate:
-    restored = stakes.restored or (lambda witness: witness)
-    low, negated = (
-        replace(end, _witness=restored(end._witness)) for end in (standing.low, standing.negated)
-    )
-    value = Bounds.of(f"The value of knowing {name}", low, negated, stakes.question.back.notes)
-    if not standing.change:
-        return Candidate(name, value, cost, standing.can_change)
-    witness, (outcome, before, after) = standing.change
-    state, options = stakes.question.snapshot.variables[name].states[outcome], stakes.options
-    return Candidate(
-        name, value, cost, True, state, options[before], options[after], restored(witness)
-    )
+    (low, negated, can_change, change), question = standing, stakes.question
+    if restored := stakes.restored:
+        low, negated = (replace(end, _witness=restored(end._witness)) for end in (low, negated))
+        change = (restored(change[0]), change[1]) if change else None
+    value = Bounds.of(f"The value of knowing {name}", low, negated, question.back.notes)
+    if not change:
+        return Candidate(name, value, cost, can_change)
+    witness, (outcome, before, after) = change
+    state, options = question.snapshot.variables[name].states[outcome], stakes.options
+    return Candidate(name, value, cost, True, state, options[before], options[after], witness)
 
 
 def _rank(candidate: Candidate) -> tuple[float, bool]:
-    net = candidate.net
-    middle = np.nan_to_num((net.attained_lower + net.attained_upper) / 2, nan=-math.inf)
-    return -middle, candidate.can_change is False
+    value = candidate.value
+    loss = candidate.cost - (value.attained_lower + value.attained_upper) / 2
+    return math.inf if math.isnan(loss) else loss, candidate.can_change is False

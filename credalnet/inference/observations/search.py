@@ -37,7 +37,7 @@ from credalnet.inference.observations.subsets import Met, Subset
 
 MAX_HALVINGS = 64
 
-_BATCH = 16
+_BATCH = 32
 """So many cases of an end are proved side by side, and share the engine's passes."""
 
 _RUNG = 0.05
@@ -179,11 +179,9 @@ class ValueSearch:
         while budget.left and self.is_open:
             goals = self.explore(budget.deadline)
             for subset in dict.fromkeys(goal.case.subset for goal in goals):
-                if budget.left:
-                    seconds = min(max(budget.left / 2, _SHORTEST_PROOF), budget.left)
-                    self._prove(
-                        subset, [each for each in goals if each.case.subset is subset], seconds
-                    )
+                own = [goal for goal in goals if goal.case.subset is subset]
+                if left := budget.left:
+                    self._prove(subset, own, min(max(left / 2, _SHORTEST_PROOF), left))
 
     def _prove(self, subset: Subset, goals: list[Goal], seconds: float) -> None:
         until = clock() + seconds
@@ -212,13 +210,14 @@ class ValueSearch:
             gamble, belief = end.play(posteriors, base, wanted)
             mixed = float((posteriors @ gamble).min())
             # Many cases would take long to get any guarantee, so a loose one is then proved first.
-            looseness = 0 if waiting + len(end.cases) < _BATCH else mixed - case.bound
+            looseness = 0 if waiting + len(end.cases) < _BATCH / 2 else mixed - case.bound
             if not is_one_rule and end.attained - mixed > max(wanted / 4, looseness):
-                return self._replace(end, self._by_action(case, belief @ posteriors))
+                return self._split(end, self._by_action(case, belief @ posteriors))
             network = subset.sketch(gamble)
             if gamble @ network.posterior >= mixed - wanted / 4 or clock() >= deadline:
                 break
             self.meet(subset, network)
+        # The shortfall parts the mixture from a real network, and the room parts it from a proof.
         shortfall, room = end.attained - mixed, mixed - case.bound
         is_due = not (waiting and self.change) or 4 * shortfall > room
         if is_due and shortfall > wanted / 4 and np.count_nonzero(belief) > 1:
@@ -228,13 +227,14 @@ class ValueSearch:
         is_proved = room <= 0.75 * wanted
         is_mixed = shortfall > max(wanted / 4, 0 if is_proved else room)
         if is_mixed and (halves := self._by_network(case, belief)):
-            return self._replace(end, halves)
+            return self._split(end, halves)
         if not is_proved:
             return [Goal(end, case, gamble, aim - max(0.7 * wanted, min(_RUNG, room) * room))]
         end.stuck = min(end.stuck, case.bound)
         return []
 
-    def _replace(self, end: End, cases: list[Case]) -> list[Goal]:
+    def _split(self, end: End, cases: list[Case]) -> list[Goal]:
+        """Put the parts of a case on the heap. That leaves nothing to prove yet."""
         for case in cases:
             heapq.heappush(end.cases, case)
         return []

@@ -1,4 +1,4 @@
-"""A part of the compatible networks, with those of them that a search has met."""
+"""A subset of the compatible networks, with those of them that a search has met."""
 
 from __future__ import annotations
 
@@ -86,7 +86,7 @@ class Subset:
         least, most = corners.min(axis=0), corners.max(axis=0)
 
         def mean(point: Floats) -> Met:
-            shares = point[:-1].clip(1e-15)
+            shares = np.fmax(point[:-1], 1e-15)
             return self.at((shares / shares.sum() @ corners).clip(least, most))
 
         def room(point: Floats) -> Floats:
