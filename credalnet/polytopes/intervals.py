@@ -5,10 +5,13 @@ Arrays have shape (..., states).
 """
 
 import math
+from typing import TypeVar
 
 import numpy as np
 
 from credalnet._arrays import Bools, Floats
+
+Amounts = TypeVar("Amounts", float, Floats)
 
 ROUNDING = 1e-14
 """Mass that the sum of a row can gain or lose by floating-point rounding."""
@@ -48,15 +51,24 @@ def tighten(lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
     >>> tighten(np.array([0.25, 0.0]), np.array([0.5, 1.0]))
     (array([0.25, 0.5 ]), array([0.5 , 0.75]))
     """
-    width = upper - lower
     spare = 1 - lower.sum(axis=-1, keepdims=True)
     excess = upper.sum(axis=-1, keepdims=True) - 1
+    return within_slack(lower, upper, spare, excess)
+
+
+def within_slack(
+    lower: Amounts, upper: Amounts, spare: Amounts, excess: Amounts
+) -> tuple[Amounts, Amounts]:
+    """Let entries rise by their row's `spare` mass at most, and fall by its `excess` at most.
+
+    It has no branches, so that it serves arrays and, once compiled, single numbers in a kernel.
+    """
     # A bound that only rounding would move stays: a stated 1e-20 is better than 1 - (1 - 1e-20).
-    tight_lower = np.where(width > excess + ROUNDING, upper - np.maximum(excess, 0), lower)
-    tight_upper = np.where(
-        width > spare + ROUNDING, lower + np.where(spare > ROUNDING, spare, 0), upper
-    )
-    return np.minimum(tight_lower, tight_upper), tight_upper
+    width = upper - lower
+    falls_short, rises_short = width > excess + ROUNDING, width > spare + ROUNDING
+    least = falls_short * (upper - excess * (excess > 0)) + np.logical_not(falls_short) * lower
+    most = rises_short * (lower + spare * (spare > ROUNDING)) + np.logical_not(rises_short) * upper
+    return np.minimum(least, most), most
 
 
 def interval_centre(lower: Floats, upper: Floats) -> Floats:

@@ -168,7 +168,7 @@ def _tables(net, name, options):
 
 
 def expert_case(seed, combinations_allowed=3000):
-    """Binary tables whose rows are linked by influences, relative risks, ties and margins."""
+    """Tables whose rows are linked by influences, relative risks, ties and margins."""
     rng, net, tables, room = (
         np.random.default_rng(seed),
         cn.CredalNetwork(),
@@ -177,8 +177,8 @@ def expert_case(seed, combinations_allowed=3000):
     )
     for number in range(rng.integers(3, 6)):
         parents = list(rng.permutation(net.variables)[: rng.choice([1, 2, 2])])
-        is_root_of_three = number == 0 and rng.random() < 0.3
-        net.add_variable(f"x{number}", list("abc"[: 2 + is_root_of_three]), parents)
+        has_three = rng.random() < 0.2
+        net.add_variable(f"x{number}", list("abc"[: 2 + has_three]), parents)
     for name in map(str, rng.permutation(net.variables)):
         variable = net.variable(name)
         point = (
@@ -187,12 +187,13 @@ def expert_case(seed, combinations_allowed=3000):
             )
             / 5
         )
-        if room < 8 or variable.row_count > 4 or variable.row_length > 2:
+        if room < 8 or variable.size > 8:
             net.set_table(name, point.reshape(variable.shape))
             tables[name] = [point.reshape(variable.shape)]
             continue
-        count, state = variable.row_count, rng.integers(2)
-        x, unit = point[:, state], np.eye(2 * count)[state::2]
+        count, width = variable.row_count, variable.row_length
+        state = rng.integers(width)
+        x, unit = point[:, state], np.eye(variable.size)[state::width]
         matrix, limits = (
             [*unit, *-unit],
             [*(x + rng.choice([0, 0.1, 1], count)), *(-x * rng.choice([0, 0.5, 1], count))],
@@ -204,9 +205,11 @@ def expert_case(seed, combinations_allowed=3000):
             )
             if ratio:
                 matrix.append(unit[i] - ratio * unit[j])
-                limits.append(0.1 if rng.random() < 0.05 else 0.0)
+                limits.append(rng.choice([0, 0.1, (x[i] - ratio * x[j]) / 2], p=[0.8, 0.05, 0.15]))
         net.set_constraints(name, np.array(matrix), limits)
-        tables[name] = corners(np.array(matrix), limits, [2] * count).reshape(-1, *variable.shape)
+        tables[name] = corners(np.array(matrix), limits, [width] * count).reshape(
+            -1, *variable.shape
+        )
         room /= len(tables[name])
     return Case(net, {name: tables[name] for name in net.variables})
 

@@ -7,17 +7,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from credalnet._arrays import Floats
+from credalnet._arrays import Floats, Ints
 from credalnet._jit import lean_kernel
 from credalnet.inference.bounds.choices import Sets, choose_all
 from credalnet.inference.bounds.context import Cell
-from credalnet.inference.bounds.meter import WORK
+from credalnet.inference.bounds.meter import STOP, WORK
 from credalnet.inference.bounds.regions import Region
 from credalnet.inference.bounds.workspace import Workspace
 from credalnet.inference.plan.contraction import Tape, contract, differentiate, expected
 
 _MAX_ROUNDS = 60
-_STRIDES = 3
+_LEAST_STRIDES = 3
 _CALL_OVERHEAD = 3000
 
 
@@ -44,20 +44,49 @@ def best_response(sets: Sets, relaxed: Sequence[Region], cost: Floats, point: Fl
 
 
 @lean_kernel
-def stride(
-    tape: Tape, slopes: Floats, sets: Sets, gamble: Floats, point: Floats, centred: Floats
-) -> None:
-    """Take the full steps of `ascend` in place, with none of its care, for a few microseconds."""
-    value = math.inf
-    for _ in range(_STRIDES):
-        contract(tape, point)
-        before, value = value, expected(tape, gamble)
-        if not value < before:
-            return
+def _stride(
+    tape: Tape,
+    sets: Sets,
+    gamble: Floats,
+    walk: Floats,
+    slopes: Floats,
+    meter: Ints,
+    enough: float,
+    steps: int,
+) -> tuple[float, bool]:
+    """Move all choices at once to their best vertices, while that helps and so many times at most.
+
+    The rows of `walk` are the point, its best response, and room to work in. Return the point's
+    value, and whether a more careful step towards the response might still gain `enough`.
+    """
+    point, target, centred = walk[0], walk[1], walk[2, : len(gamble)]
+    contract(tape, point)
+    value = expected(tape, gamble)
+    for step in range(steps + 1):
+        meter[WORK] += tape.plan.length + _CALL_OVERHEAD
+        if value == math.inf or meter[STOP]:
+            return value, False
         for cell in range(len(gamble)):
             centred[cell] = gamble[cell] - value
         differentiate(tape, centred, slopes)
-        choose_all(sets, slopes, point)
+        for entry in range(len(point)):
+            target[entry] = point[entry]
+        choose_all(sets, slopes, target)
+        if step == steps:
+            break
+        gain = 0.0
+        for entry in range(len(point)):
+            gain += slopes[entry] * (point[entry] - target[entry])
+        if gain <= enough:
+            return value, False
+        contract(tape, target)
+        trial = expected(tape, gamble)
+        if not trial < value:
+            break
+        value = trial
+        for entry in range(len(point)):
+            point[entry] = target[entry]
+    return value, True
 
 
 def ascend(
@@ -68,31 +97,38 @@ def ascend(
     enough: float,
     rounds: int = _MAX_ROUNDS,
 ) -> tuple[float, Floats]:
-    """Improve a network until no linear step gains `enough`, and return its value and it."""
-    value = evaluate(space, gamble, point)
-    for _ in range(rounds):
-        if value == math.inf or space.stopped:
+    """Improve a network until no linear step gains `enough`, and return its value and it.
+
+    Strides come first, and then up to so many `rounds` of a careful step and further strides.
+    """
+    walk, relaxed = np.empty((3, len(point))), cell.relaxed
+    walk[0], target, cost = point, walk[1], space.gradient[: len(point)]
+    # A relaxed region takes an LP for each step, which a kernel cannot call.
+    point, steps = walk[0], 0 if relaxed else max(rounds, _LEAST_STRIDES)
+    for left in range(rounds, -1, -1):
+        value, may_gain = _stride(
+            space.tape, cell.sets, gamble, walk, space.gradient, space.meter, enough, steps
+        )
+        if not (may_gain and left):
             break
-        cost = gradient(space, gamble, value)
-        target = best_response(cell.sets, cell.relaxed, cost, point)
+        for region in relaxed:
+            target[region.tie.entries] = region.argmin(cost)
         with np.errstate(all="ignore"):
             gains = cost * (point - target)
-        if gains.sum() <= enough:
+        trials = () if gains.sum() <= enough else _trials(space, cell, point, target, gains)
+        better = next((each for each in trials if evaluate(space, gamble, each) < value), None)
+        if better is None:
             break
-        for trial in _trials(space, cell, point, target, gains):
-            if (trial_value := evaluate(space, gamble, trial)) < value:
-                value, point = trial_value, trial
-                break
-        else:
-            break
-    return value, point
+        point[:] = better
+    return value, point.copy()
 
 
 def _trials(
     space: Workspace, cell: Cell, point: Floats, target: Floats, gains: Floats
 ) -> Iterator[Floats]:
-    """Move every table; else the best one, in which the value is monotone; else part of the way."""
-    yield target
+    """Move all tables if no stride did; else the best, along which the value is monotone."""
+    if cell.relaxed:
+        yield target
     crossing = np.zeros(len(point), bool)
     for region in cell.regions:
         crossing[region.tie.entries] = region.tie.crosses

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from credalnet._arrays import Floats
-from credalnet.inference.bounds.ascent import ascend, stride
+from credalnet.inference.bounds.ascent import ascend
 from credalnet.inference.bounds.context import Cell, Engine
 from credalnet.inference.bounds.workspace import Workspace
 
@@ -111,9 +111,7 @@ class Bracket:
     def sketch(self, space: Workspace) -> None:
         """Offer a good network as quickly as can be."""
         if not self.is_settled and not (root := self.engine.root).relaxed:
-            point = self.best.copy()
-            stride(space.tape, space.gradient, root.sets, self.gamble, point, self.gamble.copy())
-            self.offer(space, point)
+            self.offer(space, ascend(space, root, self.gamble, self.best, 0.0, rounds=0)[1])
 
     def prove(self, level: float) -> None:
         with self._lock:

@@ -17,10 +17,12 @@ from credalnet._arrays import Floats, Ints, runs, starts
 from credalnet._jit import fused_kernel, inlined, inner_kernel, lean_kernel
 from credalnet.inference.bounds.regions import Region
 from credalnet.inference.plan.pruning import Problem
-from credalnet.polytopes.intervals import NARROW, ROUNDING
+from credalnet.polytopes.intervals import NARROW, ROUNDING, within_slack
 
 _ROOM = 10 * ROUNDING
 """The play given to a row with a range below `NARROW`."""
+
+_within_slack = inner_kernel(within_slack)
 
 CHOICE = np.dtype(
     [
@@ -218,16 +220,13 @@ def settle(sets: Sets, choice: int) -> None:
     for entry in entries:
         play = _ROOM if 0 < upper[entry] - lower[entry] < NARROW else play
     for entry in entries:
-        least, most = lower[entry], upper[entry]
         if spare <= ROUNDING:
-            upper[entry] = least
+            upper[entry] = lower[entry]
         elif excess <= ROUNDING:
-            lower[entry] = most
+            lower[entry] = upper[entry]
         else:
-            if most - least > spare + play + ROUNDING:
-                upper[entry] = least + spare + play
-            if most - least > excess + play + ROUNDING:
-                lower[entry] = most - excess - play
+            ends = _within_slack(lower[entry], upper[entry], spare + play, excess + play)
+            lower[entry], upper[entry] = ends
             if not play and upper[entry] - lower[entry] <= ROUNDING:
                 upper[entry] = lower[entry]
 

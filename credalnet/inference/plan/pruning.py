@@ -117,6 +117,7 @@ class Problem:
     Attributes
     ----------
     sizes : the number of states of each variable
+    fixed : the position of the state of each variable that is sliced at one
     factors : the tables, parents first, and then the 0/1 factors
     one, ones : factors equal to 1, over no variable and over the targets
     gamble : room for the function of the targets whose expectation is wanted
@@ -136,7 +137,7 @@ class Problem:
         self.factors: list[Operand] = []
         self.entry_count = 0
         self._number = {name: number for number, name in enumerate(names)}
-        self._fixed = _fixed_states(targets, observed)
+        self.fixed = _fixed_states(targets, observed)
         self._columns: dict[str, Ints] = {}
         self.source = np.concatenate([self._add_table(name) for name in names])
         constants: list[Floats | Ints] = []
@@ -167,7 +168,7 @@ class Problem:
         """Add a table's factor, and return the snapshot's entries that it holds."""
         variable, fixed, span = (
             self.snapshot.variables[name],
-            self._fixed,
+            self.fixed,
             self.snapshot.entries(name),
         )
         entries = np.arange(span.start, span.stop)
@@ -325,7 +326,7 @@ class Problem:
 
     def _complete_rows(self, flat: Floats, name: str, entries: Ints) -> None:
         """Fill in the rows of an observed variable around the entries that were chosen."""
-        snapshot, state = self.snapshot, self._fixed[name]
+        snapshot, state = self.snapshot, self.fixed[name]
         rows = entries[:, None] - state + np.arange(len(snapshot.variables[name].states))
         lower, upper = snapshot.lower[rows], snapshot.upper[rows]
         chosen = lower[:, state] = upper[:, state] = flat[entries]

@@ -27,14 +27,13 @@ from credalnet.polytopes.intervals import ROUNDING
 
 
 def narrow(
-    tree: RatioTree,
-    inward: Inward,
-    part: Part,
-    levels: tuple[float, float],
+    tree: RatioTree, inward: Inward, part: Part, levels: tuple[float, float], loosely: bool = False
 ) -> None:
     """Narrow a part in place, for all levels in a range.
 
-    `inward` is a pass over it, for a gamble and its negative in that order.
+    `inward` is a pass over it, for a gamble and its negative in that order. With `loosely`, the
+    constraints that the part leaves out are forgotten. Its least value is then still a bound, but
+    it may no longer hold the best compatible network.
     """
     algebra, problem, (sets, links) = inward.algebra, tree.problem, part
     is_open = sets.lower[: problem.gamble.start] < sets.upper[: problem.gamble.start]
@@ -53,13 +52,11 @@ def narrow(
             around = [*above, inward.tables[bucket].as_message(bucket.variable)]
             if is_open[span := problem.span_of(table)].any() and bucket.variable in algebra.tracked:
                 is_no_worse = _order_states(algebra, table.scope, above, factors, levels)
-                if (linked := links.get(table)) and linked.is_whole:
+                if (linked := links.get(table)) and (loosely or linked.is_whole):
                     _order_clusters(algebra, linked, above, factors, levels, is_no_worse)
-                    state = linked.state
-                    down, up = is_no_worse[:, 1 - state, state], is_no_worse[:, state, 1 - state]
-                    part.link(linked.narrowed(down, up))
+                    part.link(linked.narrowed(*linked.directions(is_no_worse)))
                 else:
-                    is_no_worse[problem.is_tied[span][:: is_no_worse.shape[1]]] = False
+                    is_no_worse[problem.is_tied[span][:: is_no_worse.shape[1]]] &= loosely
                     _pin_rows(sets, table.start, is_no_worse, is_no_worse.sum(axis=2))
         means: dict[tuple[int, ...], RatioMessage] = {}
         for operand in bucket.inputs:
@@ -116,7 +113,7 @@ def _order_clusters(
     """
     cluster, (*parents, variable) = links.clusters(), links.table.scope
     members = cluster == np.unique(cluster[cluster >= 0])[:, None]
-    agree = (members[..., None] <= is_no_worse[:, [0, 1], [1, 0]]).all(axis=1).any(axis=1)
+    agree = (members[:, None] <= links.directions(is_no_worse)).all(axis=2).any(axis=1)
     members = members[~agree & (members.sum(axis=1) > 1)]
     if not len(members):
         return

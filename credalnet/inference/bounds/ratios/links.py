@@ -1,14 +1,16 @@
-"""The rows of a binary table, when influences and relative risks link them.
+"""The rows of a table, when influences and relative risks link them.
 
-Let x be each row's probability of one state, and append the number 1. Intervals, influences and
-relative risks then all read x[i] <= ratios[i, j] * x[j]. Once that matrix is *closed* under chains
-of such bounds, any submatrix describes exactly what its own rows can be. The set is also a lattice:
-with any two points it holds their entrywise least and greatest.
+Let x be each row's probability of one state, and append the number 1. That is all there is to a
+binary table, and all that counts of an observed one. Intervals, influences and relative risks then
+read x[i] <= ratios[i, j] * x[j]. Once that matrix is *closed* under chains of such bounds, any
+submatrix describes exactly what its own rows can be. The set is also a lattice: with any two points
+it holds their entrywise least and greatest.
 """
 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -19,8 +21,10 @@ from credalnet._arrays import Bools, Floats, Ints
 from credalnet._jit import lean_kernel
 from credalnet.inference.bounds.regions import Lists, Region
 from credalnet.inference.plan.pruning import Operand, Problem
-from credalnet.model import Snapshot
+from credalnet.model import Constraint, Snapshot
 from credalnet.model.constraints.blocks import MAX_BLOCK_VERTICES
+from credalnet.model.variables import Heading
+from credalnet.polytopes.intervals import ROUNDING
 
 _MAX_ROWS, _MAX_LISTED_ROWS = 512, 12
 _LEAST_ENTRY = 1e-7
@@ -31,7 +35,9 @@ _GAIN, _EQUAL = 1e-14, 1e-12
 
 _ROUNDS = 8
 
-_OF_TABLES: WeakKeyDictionary[Snapshot, dict[str, tuple[int, Floats, bool]]] = WeakKeyDictionary()
+_OF_TABLES: WeakKeyDictionary[Snapshot, dict[tuple[str, int], tuple[Floats, bool]]] = (
+    WeakKeyDictionary()
+)
 
 
 class Links(NamedTuple):
@@ -39,12 +45,13 @@ class Links(NamedTuple):
 
     Attributes
     ----------
-    state : the state whose probabilities are compared
+    width, state : the number of states, and the one whose probabilities are compared
     ratios : shape (rows + 1, rows + 1), closed
     is_whole : whether they say all that constrains the table, so that each point is compatible
     """
 
     table: Operand
+    width: int
     state: int
     ratios: Floats
     is_whole: bool
@@ -52,11 +59,18 @@ class Links(NamedTuple):
     @property
     def span(self) -> slice:
         """Where the problem holds the table."""
-        return slice(self.table.start, self.table.start + 2 * len(self.ratios) - 2)
+        return slice(self.table.start, self.table.start + self.width * (len(self.ratios) - 1))
 
     def entries(self, x: Floats) -> Floats:
-        """Give some values of x a last axis for the two states."""
-        return np.stack([1 - x, x] if self.state else [x, 1 - x], axis=-1)
+        """Give some values of x a last axis for the states, of which the others share the rest."""
+        entries = np.repeat((1 - x[..., None]) / (self.width - 1), self.width, axis=-1)
+        entries[..., self.state] = x
+        return entries
+
+    def directions(self, is_no_worse: Bools) -> tuple[Bools, Bools]:
+        """Given each row's order of the states, mark the rows that may go down, and up."""
+        other = (self.state + 1) % self.width
+        return is_no_worse[:, other, self.state], is_no_worse[:, self.state, other]
 
     def ranges(self) -> tuple[Floats, Floats]:
         """Return the least and the greatest x."""
@@ -71,7 +85,7 @@ class Links(NamedTuple):
     def pairs(self, others: Ints) -> Floats:
         """List the corners of what each row can be together with each of its `others`.
 
-        `others` has the shape (rows, n), and the result (rows, n, 6 corners, 2 rows, 2 states).
+        `others` has the shape (rows, n), and the result (rows, n, 6 corners, 2 rows, states).
         """
         rows, (least, most) = np.arange(len(others))[:, None], self.ranges()
         corners = np.empty((*others.shape, 6, 2))
@@ -162,16 +176,23 @@ class Links(NamedTuple):
 
 
 def links_of(problem: Problem) -> dict[Operand, Links]:
-    """Return the links of each binary table that constraints bear on."""
+    """Return the links of each table that constraints bear on, if it is binary or observed."""
     snapshot, found = problem.snapshot, {}
+    known = _OF_TABLES.setdefault(snapshot, {})
     for name, table in zip(problem.names, problem.tables, strict=True):
-        if name in snapshot.linked_by_constraints and _suits(snapshot, name):
-            known = _OF_TABLES.setdefault(snapshot, {})
-            if name not in known:
-                known[name] = max((_read(snapshot, name, s) for s in (0, 1)), key=_strength)
-            state, ratios, is_whole = known[name]
-            rows = (problem.source[problem.span_of(table)][::2] - snapshot.entries(name).start) // 2
-            found[table] = Links(table, state, ratios[np.ix_(*[np.append(rows, -1)] * 2)], is_whole)
+        if name not in snapshot.linked_by_constraints or not _suits(snapshot, name):
+            continue
+        width, readings = problem.sizes[table.child], []
+        rows = (problem.source[problem.span_of(table)] - snapshot.entries(name).start) // width
+        observed = [problem.fixed[name]] if name in problem.fixed else []
+        kept = np.ix_(*[np.append(rows[::width], -1)] * 2)
+        for state in (0, 1) if width == 2 else observed:
+            if (name, state) not in known:
+                known[name, state] = _read(snapshot, name, state)
+            ratios, is_whole = known[name, state]
+            readings.append(Links(table, width, state, ratios[kept], is_whole and width == 2))
+        if readings:
+            found[table] = max(readings, key=lambda links: links.is_whole)
     return found
 
 
@@ -179,43 +200,53 @@ def _suits(snapshot: Snapshot, name: str) -> bool:
     heading, span = snapshot.headings[name], snapshot.entries(name)
     ends = np.concatenate([snapshot.lower[span], snapshot.upper[span]])
     is_shared = any(name in block.tables for block in snapshot.shared)
-    is_small = heading.row_length == 2 and heading.row_count <= _MAX_ROWS
+    is_small = heading.row_length > 1 and heading.row_count <= _MAX_ROWS
     return is_small and not is_shared and bool((ends[ends > 0] >= _LEAST_ENTRY).all())
 
 
-def _strength(reading: tuple[int, Floats, bool]) -> bool:
-    return reading[2]
-
-
-def _read(snapshot: Snapshot, name: str, state: int) -> tuple[int, Floats, bool]:
-    """Write a table's constraints as ratios of one state's probabilities, as far as they are."""
-    span = snapshot.entries(name)
-    least, most = snapshot.lower[span][state::2], snapshot.upper[span][state::2]
+def _read(snapshot: Snapshot, name: str, state: int) -> tuple[Floats, bool]:
+    """Return the ratios that a table's constraints give, and whether those say as much."""
+    least, most = (
+        snapshot.table(ends, name)[..., state].ravel() for ends in (snapshot.lower, snapshot.upper)
+    )
     ratios = np.full((len(least) + 1,) * 2, np.inf)
     np.fill_diagonal(ratios, 1.0)
     with np.errstate(divide="ignore"):
         ratios[:-1, -1], ratios[-1, :-1] = most, 1 / least
-    is_whole = True
-    for block in (block for block in snapshot.blocks if name in block.tables):
-        is_whole &= not block.crosses_tables
-        for constraint in block.constraints:
-            if any(table != name for table, _ in constraint.terms):
-                continue
-            weights: dict[int, float] = {}
-            constant = 0.0
-            for (_, position), weight in constraint.terms.items():
-                row, is_own = position // 2, position % 2 == state
-                weights[row] = weights.get(row, 0.0) + (weight if is_own else -weight)
-                constant += 0.0 if is_own else weight
-            for sign, side in ((1, constraint.upper), (-1, constraint.lower)):
-                terms = sorted((sign * weight, row) for row, weight in weights.items() if weight)
-                if len(terms) == 2 and side == constant and terms[0][0] < 0 < terms[1][0]:
-                    (below, j), (above, i) = terms
-                    ratios[i, j] = min(ratios[i, j], -below / above)
-                elif len(terms) > 1 and math.isfinite(side):
-                    is_whole = False
+    blocks = [block for block in snapshot.blocks if name in block.tables]
+    is_whole = not any(block.crosses_tables for block in blocks)
+    for constraint in (each for block in blocks for each in block.constraints):
+        for terms, limit in _inequalities(constraint, snapshot.headings[name], state):
+            is_pair = len(terms) == 2 and terms[0][0] < 0 < terms[1][0]
+            is_whole &= len(terms) < 2 or (is_pair and limit == 0)
+            if is_pair:
+                # A margin is the greatest share of x[j] at one end of its range.
+                (below, j), (above, i) = terms
+                end = least[j] if limit > 0 else most[j]
+                share = (limit / end if end else math.inf) + ROUNDING if limit else 0.0
+                ratios[i, j] = min(ratios[i, j], (share - below) / above)
     _close(ratios)
-    return state, ratios, is_whole
+    return ratios, is_whole
+
+
+def _inequalities(
+    constraint: Constraint, heading: Heading, state: int
+) -> Iterator[tuple[list[tuple[float, int]], float]]:
+    """Write each side of a constraint as sum(weight * x[row]) <= limit, if it is about x alone."""
+    by_row: dict[int, list[float]] = {}
+    for (name, position), weight in constraint.terms.items():
+        if name != heading.name:
+            return
+        row, column = divmod(position, heading.row_length)
+        by_row.setdefault(row, [0.0] * heading.row_length)[column] = weight
+    own = {row: weights.pop(state) for row, weights in by_row.items()}
+    if any(min(rest) != max(rest) for rest in by_row.values()):
+        return
+    constant = math.fsum(rest[0] for rest in by_row.values())
+    terms = [(own[row] - rest[0], row) for row, rest in by_row.items() if own[row] != rest[0]]
+    for sign, side in ((1, constraint.upper), (-1, constraint.lower)):
+        if math.isfinite(side):
+            yield sorted((sign * weight, row) for weight, row in terms), sign * (side - constant)
 
 
 @lean_kernel

@@ -54,7 +54,7 @@ class Part(NamedTuple):
             is_free[links.span], cluster = False, links.clusters()
             for head in np.unique(cluster[cluster >= 0]):
                 rows = np.flatnonzero(cluster == head)
-                yield runs(links.span.start + 2 * rows, np.full(len(rows), 2))
+                yield runs(links.span.start + links.width * rows, np.full(len(rows), links.width))
         for first, width, _ in choices.records[np.unique(choices.owner[is_free])].tolist():
             yield choices.entries[first : first + width]
 
@@ -62,7 +62,7 @@ class Part(NamedTuple):
         """Return parts that together hold a group's vertices, or none if that takes many."""
         for links in self.links.values():
             if links.span.start <= entries[0] < links.span.stop:
-                halves = links.split((entries[0] - links.span.start) // 2)
+                halves = links.split((entries[0] - links.span.start) // links.width)
                 parts = [self.copy() for _ in halves]
                 for part, half in zip(parts, halves, strict=True):
                     part.link(half)

@@ -49,11 +49,11 @@ class Search:
         self._last = inward if self._tree.is_small else None
         return inward
 
-    def narrow(self, part: Part, inward: Inward) -> bool:
+    def narrow(self, part: Part, inward: Inward, loosely: bool = False) -> bool:
         """Fix what a pass allows in a part, and return whether that is worth repeating."""
         before, attained = part.width, self._bracket.attained
         least = min(max(float(inward.least[0]), self._bracket.guaranteed), attained)
-        narrow(self._tree, inward, part, (least, attained))
+        narrow(self._tree, inward, part, (least, attained), loosely)
         return part.width < (1 - _WORTH_REPEATING) * before
 
     def branch(self, whole: Part) -> Method:
@@ -63,7 +63,7 @@ class Search:
         while len(parts) * whole.bytes < _MAX_BYTES:
             least, _, part = heapq.heappop(parts)
             self._bracket.prove(least)
-            self.narrow(part, self.bound(part, space := (yield)))
+            self.narrow(part, self.bound(part, space := (yield)), loosely=True)
             narrowed = self.bound(part, space).least.item(0)
             pieces = yield from self._pieces(part, narrowed)
             if not pieces and narrowed <= least:

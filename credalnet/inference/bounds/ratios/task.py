@@ -33,8 +33,8 @@ _TIME_TO_WAIT = 2.0
 _PASSES_TO_NARROW = 6
 """A pass outwards and the next one inwards cost about as much as so many passes."""
 
-_BRANCHING_SHARE, _LINKED_SHARE = 1.0, 16.0
-"""The share of branching with ratios, and its share if the linear searches do not see the links."""
+_LINKED_SHARE = 16.0
+"""The share of branching with ratios, where the linear searches leave out a table's own links."""
 
 
 def bound_ratios(brackets: Sequence[Bracket]) -> Slices:
@@ -94,9 +94,11 @@ def _narrow(bracket: Bracket, tree: RatioTree, part: Part) -> Slices:
             pass
     if part.width < width and not bracket.is_settled:
         bracket.cell = part.as_cell(bracket.engine)
-    sees_more = bracket.cell.relaxed and any(links.is_whole for links in part.links.values())
-    share = _LINKED_SHARE if sees_more else _BRANCHING_SHARE
-    return [Task([bracket], _branch(search, part), share)] if tree.is_small else None
+    # Without links, branching with ratios gains less than the linear searches do in its time.
+    if not (part.links and tree.is_small):
+        return None
+    share = _LINKED_SHARE if any(not region.tie.crosses for region in bracket.cell.relaxed) else 1.0
+    return [Task([bracket], _branch(search, part), share)]
 
 
 def _one_round(bracket: Bracket, search: Search, part: Part, space: Workspace) -> bool:
