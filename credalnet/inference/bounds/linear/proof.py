@@ -25,6 +25,7 @@ from credalnet.inference.bounds.workspace import Workspace
 # Work in Python, counted as the multiplications that a kernel would do in that time.
 _NODE_OVERHEAD = 100_000
 _CELL_OVERHEAD = 500_000
+_TIED_OVERHEAD = 20_000
 
 _FIRST_EFFORT = 3e7
 _PENALISED_DEPTH = 64
@@ -158,7 +159,8 @@ class Proof:
         if not refuted or bracket.attained < self.level:
             return True
         self._depth, self._at_root = 0, False
-        space.meter[WORK] += _CELL_OVERHEAD
+        tied = sum(len(region.tie.entries) for region in cell.relaxed)
+        space.meter[WORK] += _CELL_OVERHEAD + _TIED_OVERHEAD * tied
         return self._closes_with_penalty(space, compatible) or self._halve(cost, point)
 
     def _closes_with_penalty(self, space: Workspace, compatible: Floats) -> bool:

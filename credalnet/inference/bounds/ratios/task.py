@@ -65,11 +65,13 @@ def _bound(brackets: Sequence[Bracket], tree: RatioTree) -> Slices:
     engine, deadline = space.engine, space.engine.limits.deadline
     brackets = [bracket for bracket in brackets if not bracket.is_settled] or brackets
     gambles = np.array([bracket.gamble for bracket in brackets])
+    # With links, branching gains more than cuts do in the same time.
     whole = Part(engine.root.sets, links_of(engine.problem))
     with suppress(CutShort):
         inward = tree.inwards(whole, gambles, space.meter, deadline)
         _prove(brackets, [inward.least])
-        _prove(brackets, bounds_at_cuts(inward))
+        if not whole.links:
+            _prove(brackets, bounds_at_cuts(inward))
     if (seconds := _PASSES_TO_NARROW * tree.seconds) > deadline - clock():
         return None
     return [
@@ -107,7 +109,7 @@ def _one_round(bracket: Bracket, search: Search, part: Part, space: Workspace) -
     _prove([bracket], [inward.least])
     if bracket.is_settled:
         return False
-    if not (goes_on := search.narrow(part, inward)):
+    if not (goes_on := search.narrow(part, inward)) and not part.links:
         _prove([bracket], bounds_at_cuts(inward))
     return goes_on
 
