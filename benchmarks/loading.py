@@ -52,8 +52,8 @@ def compare(name: str, folder: Path) -> list[object]:
 
 
 def rows_of(network: cn.CredalNetwork, name: str) -> list[str]:
-    table = network.table(name).reshape(-1, len(network.states(name)))
-    return [", ".join(map(str, row)) for row in table.tolist()]
+    rows = network.table(name).reshape(-1, len(network.states(name)))
+    return [", ".join(map(str, row)) for row in rows.tolist()]
 
 
 def as_dne(network: cn.CredalNetwork) -> Iterator[str]:
@@ -84,9 +84,9 @@ def as_intervals(network: cn.CredalNetwork) -> Iterator[str]:
     yield str(len(names))
     for family in ((*network.parents(name), name) for name in names):
         yield " ".join(map(str, [len(family), *map(names.index, family)]))
-    for table in map(network.table, names):
-        yield str(table.size)
-        yield from (f"{0.9 * entry:.8f} {0.9 * entry + 0.1:.8f}" for entry in table.flat)
+    for entries in map(network.table, names):
+        yield str(entries.size)
+        yield from (f"{0.9 * entry:.8f} {0.9 * entry + 0.1:.8f}" for entry in entries.flat)
 
 
 def other_formats(name: str, folder: Path) -> Iterator[list[object]]:

@@ -15,6 +15,7 @@ from credalnet.errors import CredalError
 from credalnet.io.loading import example_path
 from credalnet.io.registry import format_of
 from credalnet.io.saving import save
+from credalnet.io.unread import UNREAD
 
 _OWN_FORMATS = ("credal", "json")
 """Another tool's file holds positions and remarks that are not read, so it is never replaced."""
@@ -65,7 +66,8 @@ class Origin:
     def of_upload(cls, name: str, content: bytes) -> Origin:
         """Open a file that the browser sent. Its name serves only to tell its format."""
         packing = ".gz" if name.lower().endswith(".gz") else ""
-        with _stand_in(name, f"{extension(name) if format_of(name) else ''}{packing}") as path:
+        ending = extension(name) if format_of(name) or extension(name) in UNREAD else ""
+        with _stand_in(name, ending + packing) as path:
             path.write_bytes(content)
             return cls(name, Document.read(path))
 
@@ -84,7 +86,7 @@ class Origin:
 
     def copy(self, document: Document, format: str) -> tuple[str, str, Sequence[str]]:
         """Return a name and a text for a download, and remarks on what it leaves out."""
-        if format not in (*_OWN_FORMATS, "bif", "xmlbif"):
+        if format not in (*_OWN_FORMATS, "bif", "xmlbif", "net", "xdsl"):
             raise CredalError(f"the workbench does not write the format {format!r}")
         name = f"{self.stem}.{format}"
         with _stand_in(name, f".{format}") as path:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from credalnet._arrays import Floats
 from credalnet.errors import ModelError, list_names
 from credalnet.io.common import capacity, listing
+from credalnet.io.common.listing import Node
 from credalnet.io.common.outline import Kind, Outline
 from credalnet.model import CredalNetwork, Variable
 
@@ -57,6 +59,7 @@ def _positions(parent: Variable, listed: list[object], child: Variable) -> list[
 def to_pgmpy(network: CredalNetwork) -> Any:
     """Convert a precise network, such as a witness, to a pgmpy ``DiscreteBayesianNetwork``."""
     capacity.require_chance_alone(network, "pgmpy")
+    capacity.require_linear(network, "pgmpy")
     capacity.require_precise(network, "pgmpy")
     model = _optional("pgmpy.models").DiscreteBayesianNetwork()
     tabular = _optional("pgmpy.factors.discrete").TabularCPD
@@ -132,47 +135,39 @@ def to_pyagrum(network: CredalNetwork) -> Any:
     The ``CredalNet`` has the vertices of each row, so no constraint may link rows. A diagram must
     be precise, and becomes an ``InfluenceDiagram``.
     """
+    capacity.require_linear(network, "pyAgrum")
+    gum = _optional("pyagrum")
     if network.is_diagram:
-        return _influence_diagram(network)
+        nodes = listing.nodes_of(network, "pyAgrum's InfluenceDiagram")
+        return _filled(gum.InfluenceDiagram(), nodes, partial(listing.rows_of, network))
     network = network.tabulated()
-    snapshot = network.snapshot()
+    sets = network.snapshot()
+    nodes = [Node(n, "chance", network.states(n), network.parents(n)) for n in network.variables]
+    lower = _filled(gum.BayesNet(), nodes, lambda node: sets.table(sets.lower, node.name))
     if network.is_precise:
-        return _bayes_net(network, snapshot.lower)
+        return lower
     capacity.require_separate_rows(network, "pyAgrum")
-    lower, upper = _bayes_net(network, snapshot.lower), _bayes_net(network, snapshot.upper)
-    model = _optional("pyagrum").CredalNet(lower, upper)
+    upper = _filled(gum.BayesNet(), nodes, lambda node: sets.table(sets.upper, node.name))
+    model = gum.CredalNet(lower, upper)
     for name in network.variables:
         rows = range(network.variable(name).row_count)
-        sets = [capacity.row_vertices(network, (name, row)).tolist() for row in rows]
-        model.setCPTs(lower.idFromName(name), sets)
+        vertices = [capacity.row_vertices(network, (name, row)).tolist() for row in rows]
+        model.setCPTs(lower.idFromName(name), vertices)
     return model
 
 
-def _bayes_net(network: CredalNetwork, entries: Floats) -> Any:
-    gum = _optional("pyagrum")
-    bayes_net = gum.BayesNet()
-    for name in network.variables:
-        bayes_net.add(gum.LabelizedVariable(name, name, list(network.states(name))))
-    for name in network.variables:
-        for parent in reversed(network.parents(name)):
-            bayes_net.addArc(parent, name)
-        bayes_net.cpt(name).fillWith(network.snapshot().table(entries, name).ravel().tolist())
-    return bayes_net
-
-
-def _influence_diagram(network: CredalNetwork) -> Any:
-    gum, nodes = _optional("pyagrum"), listing.nodes_of(network, "pyAgrum's InfluenceDiagram")
-    diagram = gum.InfluenceDiagram()
+def _filled(model: Any, nodes: Sequence[Node], numbers: Callable[[Node], Floats]) -> Any:
+    """Put nodes into an empty ``BayesNet`` or ``InfluenceDiagram``."""
     for name, kind, states, _ in nodes:
-        add = getattr(diagram, f"add{kind.title()}Node")
-        add(gum.LabelizedVariable(name, name, list(states or ["0"])))
+        add = model.add if kind == "chance" else getattr(model, f"add{kind.title()}Node")
+        add(_optional("pyagrum").LabelizedVariable(name, name, list(states or ["0"])))
     for node in nodes:
         for parent in reversed(node.parents):
-            diagram.addArc(parent, node.name)
+            model.addArc(parent, node.name)
         if node.kind != "decision":
-            table = diagram.cpt(node.name) if node.states else diagram.utility(node.name)
-            table.fillWith(listing.rows_of(network, node).ravel().tolist())
-    return diagram
+            table = model.cpt(node.name) if node.kind == "chance" else model.utility(node.name)
+            table.fillWith(numbers(node).ravel().tolist())
+    return model
 
 
 def _optional(module: str) -> Any:

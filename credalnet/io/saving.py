@@ -11,7 +11,7 @@ from pathlib import Path
 from credalnet._results import Result, View
 from credalnet.data.files import PathLike, located, write_texts
 from credalnet.errors import FormatError, FormatWarning, LimitError, ModelError
-from credalnet.io.common.capacity import require_chance_alone
+from credalnet.io.common.capacity import require_chance_alone, require_linear
 from credalnet.io.registry import FORMATS, Format, choose, function
 from credalnet.model import CredalNetwork, MarkovRandomField
 from credalnet.model.network import as_network
@@ -83,6 +83,8 @@ def save(
             raise FormatError("the network has no variables")
         if isinstance(model, CredalNetwork) and "diagrams" not in FORMATS[format].keeps:
             require_chance_alone(model, f"the format {format!r}")
+        if isinstance(model, CredalNetwork) and "sentences" not in FORMATS[format].keeps:
+            require_linear(model, f"the format {format!r}")
         held = model if "rules" in FORMATS[format].keeps else _in_tables(as_network(model))
         if upper is None:
             texts = {path: function(FORMATS[format].writer)(held)}

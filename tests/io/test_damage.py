@@ -52,6 +52,12 @@ def test_a_damaged_file_is_read_or_refused_clearly(tmp_path, name):
     assert outcomes == {True, "refused"}
 
 
+@pytest.mark.parametrize("ending", ["bif", "dsc", "net", "dne"])
+def test_too_many_blocks_are_refused_before_any_is_built(tmp_path, ending):
+    with pytest.raises(cn.LimitError, match="over 4,000,000 blocks"):
+        cn.read(saved(tmp_path, f"m.{ending}", "{}" * 4_000_001))
+
+
 @pytest.mark.parametrize("name", ["toy.dsc", "m.dne", "m.net"])
 def test_a_file_cut_anywhere_is_refused(tmp_path, name):
     for length in range(len(FILES[name].rstrip("; \n"))):

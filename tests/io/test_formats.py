@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import credalnet as cn
 from credalnet.data import files
+from credalnet.io import to_pgmpy, to_pyagrum
 from credalnet.io.uai import writer as uai_writer
 from credalnet.model import MarkovRandomField
 from tests.io.support import assert_is_collider, assert_same_sets, collider, networks, saved
@@ -109,6 +110,14 @@ def test_linked_rows_are_refused_unless_just_one_is_imprecise(tmp_path, target):
     assert_same_sets(network, through(target, network, tmp_path))
     with pytest.raises(cn.FormatError, match=r"link P\(c \| a=x, b=u\) and P\(c \| a=y, b=u\)"):
         through(target, both, tmp_path)
+
+
+@pytest.mark.parametrize("target", [*list(TARGETS)[1:], to_pgmpy, to_pyagrum])
+def test_a_statement_on_any_probability_is_never_dropped(tmp_path, target):
+    network = collider()
+    network.constrain(network.p({"c": "on"}) >= 0.1)
+    with pytest.raises(cn.FormatError, match=r"cannot hold this network: .*P\(c=on\)"):
+        target(network) if callable(target) else through(target, network, tmp_path)
 
 
 def test_only_json_holds_a_field(tmp_path):

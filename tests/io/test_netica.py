@@ -50,6 +50,7 @@ def test_tables_are_row_major_whether_nested_or_flat(tmp_path):
         ('statetitles = ("Year 1", "Year, 5"); levels = (1, 5);', ("Year 1", "Year, 5")),
         ('statetitles = (, "late"); levels = (1, 5);', ("1", "5")),
         ("discrete = FALSE; levels = (-INFINITY, 2.5, 10);", ("-inf - 2.5", "2.5 - 10")),
+        ('statetitles = ("\\E9t\\E9", "\\FF\\FEx\\00\\\n\t\td\\22");', ("été", "x≤")),
         ("numstates = 2;", ("0", "1")),
     ],
 )

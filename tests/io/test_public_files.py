@@ -78,6 +78,12 @@ def test_netica_s_stored_beliefs_are_those_under_random_decisions(data):
     assert cn.probability(network, {"Skill2": "Low"}).lower == pytest.approx(0.8125)
 
 
+def test_the_best_policy_is_the_one_that_netica_stored(data):
+    best = cn.best_policy(cn.read(data / "formats" / "netica_cost_of_testing.dne"))
+    assert best.to_frame()["action"].tolist() == ["No", "Tier1"]
+    assert best.utility.lower == pytest.approx(5 * (0.35 * 0.2 + 0.65 * 0.1))
+
+
 def test_pinball_s_revenue_for_a_sale_depends_on_nothing_else(data):
     revenue = cn.read(data / "formats" / "genie_pinball.xdsl").utilities["TotalRevenue"]
     assert revenue.parents[:2] == ("BusinessDecision", "RentalRate")

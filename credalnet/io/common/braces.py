@@ -15,6 +15,7 @@ from credalnet.data.files import NOT_UTF8, PathLike, read_text
 from credalnet.errors import FormatError, LimitError
 
 MAX_NESTING = 100
+MAX_BLOCKS = 4_000_000
 
 MARK = "\0"
 
@@ -125,6 +126,8 @@ class Script:
             raise FormatError(f"line {whole.line_at(stray.start())}: {NOT_UTF8}")
         if (quote := self.text.find('"')) >= 0:
             raise FormatError(f"line {whole.line_at(quote)}: a quote is never closed")
+        if self.text.count("}") + self.text.count("{") > 2 * MAX_BLOCKS:
+            raise LimitError(f"the file has over {MAX_BLOCKS:,} blocks in braces")
         *parts, (last, _) = _up_to_braces(self.text)
         line, unclosed = 1, [Block(Piece("", 1))]
         for text, brace in parts:

@@ -28,6 +28,12 @@ def require_chance_alone(network: CredalNetwork, target: str) -> None:
             _refuse(target, f"{name!r} is a {kind}, and it has chance variables alone")
 
 
+def require_linear(network: CredalNetwork, target: str) -> None:
+    """Refuse a statement on a probability that no table holds."""
+    for statement in network.event_statements:
+        _refuse(target, f"{network.system().describe(statement)} is no statement on a table")
+
+
 def require_precise(network: CredalNetwork, target: str) -> None:
     """Refuse a network in which any set or utility is more than a point. Decisions have no set."""
     for name, utility in network.utilities.items():

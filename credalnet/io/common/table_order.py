@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 from credalnet._arrays import Floats
 from credalnet.errors import FormatError
 from credalnet.io.common.text import as_floats
-from credalnet.model import CredalNetwork, Variable
+from credalnet.model import Variable
 
 ParentOrder: TypeAlias = Literal["last-fastest", "first-fastest"]
 
@@ -35,8 +35,3 @@ def in_parent_order(table: Floats, order: ParentOrder | None) -> Floats:
     if order != "first-fastest":
         return table
     return table.reshape(-1, table.shape[-1]).reshape(table.shape, order="F")
-
-
-def order_matters(network: CredalNetwork) -> bool:
-    """Whether the order of the parents makes a difference to any table."""
-    return any(len(network.parents(name)) > 1 for name in network.variables)

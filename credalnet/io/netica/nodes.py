@@ -25,6 +25,14 @@ _UNKNOWN = frozenset(["*", "@undef", "@imposs"])
 """Entries that were left empty, or whose row has parents' states that cannot occur together."""
 
 _STATE_NUMBER = re.compile(r"#(\d{1,9})")
+_ESCAPE = re.compile(r"\\(?:([0-9A-F]{2})|\n\t*+|(.))")
+
+
+def _escaped_sign(escape: re.Match[str]) -> str:
+    """Return what an escape stands for. One that only continues a line stands for nothing."""
+    if escape[1]:
+        return chr(int(escape[1], 16))
+    return {"n": "\n", "r": "\r", "t": "\t"}.get(escape[2], escape[2] or "")
 
 
 class Node:
@@ -48,7 +56,16 @@ class Node:
         entries = self.fields[key].text.strip().removeprefix("(").removesuffix(")").split(",")
         if any(len(entry.split()) > 1 for entry in entries):
             self.fields[key].fail(f"the `{key}` of {self.name!r} need commas between them")
-        return [self._script.name(entry.strip()) for entry in entries]
+        return [self._name(entry.strip()) for entry in entries]
+
+    def _name(self, word: str) -> str:
+        """Netica escapes any byte beyond ASCII, and writes some strings in UTF-16 that way."""
+        if "\\" not in (name := self._script.name(word)):
+            return name
+        name = _ESCAPE.sub(_escaped_sign, self._script.written(word))
+        if name.startswith("\xff\xfe"):
+            return name.encode("latin-1", "replace").decode("utf-16", "replace")
+        return name
 
     @property
     def is_continuous(self) -> bool:
@@ -91,7 +108,7 @@ class Node:
         """Return the state that a word stands for: a name, ``#2``, or a value of the quantity."""
         if "levels" in self.fields and is_number(word) and not word.isidentifier():
             return self._position_of_value(float(word))
-        if (at := self._positions.get(self._script.name(word))) is not None:
+        if (at := self._positions.get(self._name(word))) is not None:
             return at
         number = _STATE_NUMBER.fullmatch(word if word.startswith("#") else f"#{word}")
         if number and int(number[1]) < len(self.states):

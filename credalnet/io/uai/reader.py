@@ -9,7 +9,7 @@ import numpy as np
 from credalnet._arrays import Floats, Ints
 from credalnet.data.files import PathLike, located, read_text
 from credalnet.errors import FormatError, ModelError
-from credalnet.io.common.table_order import AGRUM_NOTE, ParentOrder, in_parent_order, order_matters
+from credalnet.io.common.table_order import AGRUM_NOTE, ParentOrder, in_parent_order
 from credalnet.io.uai import agrum
 from credalnet.io.uai.inequalities import set_rounded_inequalities
 from credalnet.io.uai.markov import as_field, has_evidence_folded_in, read_markov
@@ -72,7 +72,8 @@ def _read_bayes(
     tokens: Tokens, parent_order: ParentOrder | None
 ) -> CredalNetwork | MarkovRandomField:
     network, names = _read_graph(tokens)
-    if not parent_order and order_matters(network) and agrum.wrote_bayes(tokens.text, len(names)):
+    order_matters = any(len(network.parents(name)) > 1 for name in names)
+    if not parent_order and order_matters and agrum.wrote_bayes(tokens.text, len(names)):
         parent_order, network.notes = "first-fastest", (AGRUM_NOTE,)
     tables, ends = {}, {}
     for name in names:
