@@ -14,10 +14,14 @@ from credalnet.inference.bounds.context import Cell
 from credalnet.inference.bounds.linear.branching import load_node, save_node
 from credalnet.inference.bounds.linear.credit import least_sum, sweep_outwards
 from credalnet.inference.bounds.linear.probing import probe_choices
+from credalnet.inference.bounds.linear.relaxation import STEP_OVERHEAD
 from credalnet.inference.bounds.workspace import Workspace
 
 _NEGLIGIBLE = 0.02
 """The least important choices are not probed, up to this share of the bound's shortfall."""
+
+_SWEEPS = 2
+"""A probe runs the plan inwards and outwards."""
 
 _WORTH_REPEATING = 0.1
 """Probing is repeated while it removes this share of the shortfall, or pins as many entries
@@ -150,10 +154,13 @@ class Narrowing:
         choices = self.sets.choices
         ranked = np.argsort(importance)
         worthwhile = ranked[np.cumsum(importance[ranked]) > negligible][::-1]
-        cost = np.cumsum(choices.records["width"][worthwhile]) * self._space.engine.work / 2
+        # On a long chain the steps are tiny, and their number is what counts.
+        steps = len(self._space.relaxation.plan.steps)
+        work = max(self._space.engine.work / 2, _SWEEPS * STEP_OVERHEAD * steps)
+        cost = np.cumsum(choices.records["width"][worthwhile]) * work
         queue = worthwhile[: max(int(np.searchsorted(cost, self._effort)), 1)]
-        steps = self._space.probe.consumer[choices.entries[self._firsts[queue]]]
-        return queue[np.argsort(steps, kind="stable")], len(queue) < len(worthwhile)
+        readers = self._space.probe.consumer[choices.entries[self._firsts[queue]]]
+        return queue[np.argsort(readers, kind="stable")], len(queue) < len(worthwhile)
 
     def _probe(self, queue: Ints, bound: float, allowed: Floats) -> Floats:
         space, debts = self._space, np.zeros(len(self._firsts))
