@@ -68,6 +68,7 @@ nav:
   - Guides:
       - Build a model:
           - networks.md
+          - statements.md
           - modelling.md
           - fault-trees.md
           - over-time.md

@@ -181,7 +181,8 @@ def finding_sensitivity(
     given = _Version(network, targets, findings.by_name(), threshold, tol)
     first = Budget(_SHARE_OF_CONCLUSION * budget.left)
     if state is None:
-        (state,) = likeliest_states(Rewrite(network, findings), targets, 1, first.left / 4)
+        rewrite = Rewrite(network, findings, with_statements=True)
+        (state,) = likeliest_states(rewrite, targets, 1, first.left / 4)
     (state,) = targets.checked([state])
     given.answer(state, first.left)
     varied = {

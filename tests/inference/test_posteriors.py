@@ -57,12 +57,12 @@ def test_variables_that_time_does_not_reach_are_vacuous():
 
 
 def test_a_variable_that_is_too_wide_does_not_lose_the_rest(monkeypatch):
-    def solver(question, *rest, real=posteriors.ModularSolver):
+    def solver(question, *rest, real=posteriors.solver_for):
         if question.targets == ["x1"]:
             raise cn.LimitError("too wide")
         return real(question, *rest)
 
-    monkeypatch.setattr(posteriors, "ModularSolver", solver)
+    monkeypatch.setattr(posteriors, "solver_for", solver)
     monkeypatch.setattr(posteriors.TreePosteriors, "of", lambda *_: None)
     found = cn.marginals(chain(3))
     assert found.skipped == {"x1": "too wide"} and found["x2"].exact

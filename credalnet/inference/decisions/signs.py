@@ -26,7 +26,7 @@ from credalnet.inference.map.marginal.frontier import Frontier
 from credalnet.inference.map.marginal.weighing import FREE, Pattern, PatternPlan, Weigher
 from credalnet.inference.plan.pruning import relevant_tables
 from credalnet.inference.results import Question, State, Witness
-from credalnet.inference.solver import Options, Solver
+from credalnet.inference.solver import Options, Solver, solver_for
 from credalnet.inference.targets import Targets
 from credalnet.model import CredalNetwork, Rewrite, Snapshot
 
@@ -71,6 +71,10 @@ def likeliest_states(
     """Name the most probable states that are found in time, in a central network."""
     options, question = Options(time_limit=seconds), Question.of(rewrite, targets.names)
     limits = options.start()
+    if question.back.statements:
+        targets.check_size()
+        states, centre = targets.states(), solver_for(question, options, limits).centre
+        return [states[at] for at in np.argsort(-centre, kind="stable")[:count]]
     found, _ = PatternSigns(question, None, options, limits).likeliest(count, limits.deadline)
     return list(map(targets.named, found))
 

@@ -19,13 +19,14 @@ from credalnet.inference.budget import Budget
 from credalnet.inference.plan.pruning import relevant_tables
 from credalnet.inference.results import Entries, Found, Question, Witness
 from credalnet.inference.solver import ModularSolver, Options, Solver, impossible_evidence
-from credalnet.inference.statements.admissible import Admissible, undecided
+from credalnet.inference.statements.admissible import MAX_NODES, Admissible, undecided
 from credalnet.inference.statements.arithmetic import ONE, Value
 from credalnet.inference.statements.branching import Search, settle
 from credalnet.inference.statements.task import Task
 from credalnet.model import Snapshot
 
-MAX_QUERY_NODES = 4_000
+_NODES_PER_SECOND, _FEWEST_NODES = 1_000, 2_000
+"""A query may add more nodes the more time it has, since a step on a large circuit is slow."""
 
 _OUTER_SHARE = 0.05
 """The part of the time for a first bound, by the usual engine, from the entries' ranges."""
@@ -67,7 +68,8 @@ class StatementSolver(Solver):
     def _joined(self, admissible: Admissible) -> Task | None:
         """Add the joint probability of each state of the targets to the circuit, if they fit."""
         snapshot, targets, observed, back = self.question
-        builder = admissible.builder.extension(MAX_QUERY_NODES)
+        room = max(_NODES_PER_SECOND * Budget.until(self.limits.deadline).left, _FEWEST_NODES)
+        builder = admissible.builder.extension(int(min(room, MAX_NODES)))
         builder.move_to(snapshot, has_new_arcs=back.reordered is not None)
         kept, fixed = builder.bearing(targets, observed)
         states = ([(at,) for at in range(len(snapshot.variables[n].states))] for n in targets)

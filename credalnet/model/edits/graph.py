@@ -10,6 +10,7 @@ import numpy as np
 
 from credalnet.errors import LimitError, ModelError, suggest
 from credalnet.model.base import MAX_ENTRIES
+from credalnet.model.constraints.chances import simplest
 from credalnet.model.constraints.conflicts import refuse_conflict
 from credalnet.model.constraints.sharing import driven_entries
 from credalnet.model.constraints.system import Sentence, flatten, sentences_of
@@ -306,6 +307,8 @@ def retract(network: CredalNetwork, wanted: Iterable[Constraint | str]) -> Creda
         for key in (key_of(each), stated.describe(each), each.source and each.source.text):
             known.setdefault(key, []).append(each)
     for statement in wanted:
+        if isinstance(statement, Constraint):
+            statement = simplest(statement, network.variable)
         key = key_of(statement) if isinstance(statement, Constraint) else str(statement).strip()
         if key not in known:
             text = stated.describe(statement) if isinstance(statement, Constraint) else statement

@@ -93,7 +93,8 @@ class NetworkDecisions(NetworkRules):
     @property
     def is_precise(self) -> bool:
         """Whether every set and every utility is a single point. Decisions have no set."""
-        imprecise = self.expanded().snapshot().imprecise.difference(self.decisions)
+        sets = self.without_event_statements().expanded().snapshot()
+        imprecise = sets.imprecise.difference(self.decisions)
         return not imprecise and all(each.is_precise for each in self.utilities.values())
 
     @property

@@ -173,7 +173,7 @@ def _span(utility: Utility) -> str:
 def _captions(network: CredalNetwork) -> dict[str, str]:
     """Name the rule of each gate and noisy effect, and the parameters that each table follows."""
     stated, captions = network.system(), {}
-    followed = followed_parameters(stated, network.statements)
+    followed = followed_parameters(stated, network.without_event_statements().statements)
     for name, variable in stated.variables.items():
         shared = dict.fromkeys(
             p for table in table_names(variable) for p in followed.get(table, ())

@@ -90,7 +90,11 @@ class Analysis:
         self.chosen = None if state is None else self.targets.checked([state])[0]
         self.epsilon, self.keep_zeros, self._top = epsilon, keep_zeros, as_count(top, "top", 1)
         self.stated = stated.copy()  # The page is written later, when the user may have edited it.
-        self.network = contaminate(stated, epsilon, keep_zeros=keep_zeros)
+        # Statements on events cannot be contaminated, so such a page shows the model as it is.
+        is_fixed = bool(stated.event_statements) and epsilon == 0
+        self.network = (
+            self.stated if is_fixed else contaminate(stated, epsilon, keep_zeros=keep_zeros)
+        )
         self.leads: dict[State, inference.Bounds] = {}
         self.robustness: sensitivity.DiagnosisRobustness | None = None
         self.curve: sensitivity.PosteriorCurve | None = None
@@ -105,9 +109,8 @@ class Analysis:
         )
         steps = [self._decide]
         steps += [] if self.is_single else [self._measure_leads]
-        steps += (
-            [self._find_critical_epsilon, self._trace_curve] if stated.has_one_distribution else []
-        )
+        if stated.has_one_distribution and not is_fixed:
+            steps += [self._find_critical_epsilon, self._trace_curve]
         steps += [self._vary_findings] if self.findings else []
         if self.targets.size <= MAX_OPTIONS and {*stated.decisions}.isdisjoint(self.targets.names):
             steps.append(self._weigh_observations)
@@ -119,7 +122,8 @@ class Analysis:
     @property
     def is_single(self) -> bool:
         """Whether the model and the evidence give one posterior, and not a set of them."""
-        return self.network.has_one_distribution and self.findings.is_precise
+        is_plain = self.network.has_one_distribution and not self.network.event_statements
+        return is_plain and self.findings.is_precise
 
     @property
     def rivals(self) -> list[State]:
@@ -145,9 +149,8 @@ class Analysis:
             self.network, self.target, self.evidence, time_limit=seconds / 2
         )
         kept = [each for each in self.decision.options if None not in each]
-        likeliest = likeliest_states(
-            Rewrite(self.network, self.evidence), self.targets, MAX_RIVALS + 1, seconds / 4
-        )
+        rewrite = Rewrite(self.network, self.evidence, with_statements=True)
+        likeliest = likeliest_states(rewrite, self.targets, MAX_RIVALS + 1, seconds / 4)
         chosen = [] if self.chosen is None else [self.chosen]
         return [*kept[:_MAX_CONTENDERS], *likeliest, *chosen]
 

@@ -15,6 +15,7 @@ from credalnet.model import Constraint
 from credalnet.model.constraints.system import sentences_of
 from credalnet.model.constructs.gates import table_names
 from credalnet.model.evidence import likelihood_text
+from credalnet.model.expressions import EventConstraint
 from credalnet.plot.reports.analysis import Analysis, ancestry
 from credalnet.sensitivity import DiagnosisRobustness
 
@@ -160,13 +161,17 @@ def rows_table(found: Analysis) -> View:
 def statements(found: Analysis) -> tuple[list[Statement], list[Statement]]:
     """Return the sentences that may bear on the query, and those that cannot."""
     system = found.stated.system()
-    relevant = ancestry(found.stated, [*found.targets.names, *found.evidence])
+    events = found.stated.event_statements
+    named = [atom.variable for each in events for chance in each.chances for atom in chance.atoms]
+    relevant = ancestry(found.stated, [*found.targets.names, *found.evidence, *named])
     relevant = {table for name in relevant for table in table_names(system.variables[name])}
     sentences = sentences_of(found.stated.statements)
-    bearing = {
+    relevant |= {name for each in events for name, _ in each.on_entries().terms}
+    linear = [s for s in sentences if not any(isinstance(each, EventConstraint) for each in s)]
+    idle = {
         id(sentence)
-        for group in (system.linked(sentences) if sentences else [])
-        if any(name in relevant for each in group for name, _ in system.rows_of(each))
+        for group in system.linked(linear)
+        if not any(name in relevant for each in group for name, _ in system.rows_of(each))
         for sentence in group
     }
 
@@ -179,8 +184,8 @@ def statements(found: Analysis) -> tuple[list[Statement], list[Statement]]:
         return Statement(source.text, ", ".join(part for part in place if part))
 
     return (
-        [statement(each[0]) for each in sentences if id(each) in bearing],
-        [statement(each[0]) for each in sentences if id(each) not in bearing],
+        [statement(each[0]) for each in sentences if id(each) not in idle],
+        [statement(each[0]) for each in sentences if id(each) in idle],
     )
 
 

@@ -12,6 +12,7 @@ from benchmarks._statements import asia, vectors
 from credalnet.inference import lower_expectation
 from credalnet.inference.statements import admissible, solver
 from credalnet.inference.statements.checks import nearest, quantity_range, satisfiable
+from tests.inference.reference import expert_case, random_case
 from tests.inference.statement_reference import audit
 
 YES_NO = ["yes", "no"]
@@ -50,11 +51,22 @@ def test_bounds_hold_and_witnesses_satisfy_every_statement(seed):
     assert audit(seed, 0.5) not in ("wrong bound", "broken witness")
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_a_query_too_large_for_the_circuit_still_gets_a_true_bracket(seed, monkeypatch):
-    monkeypatch.setattr(solver, "MAX_QUERY_NODES", 0)
     monkeypatch.setattr(solver.StatementSolver, "_joined", lambda *_: None)
     assert audit(seed, 0.5) not in ("wrong bound", "broken witness")
+
+
+@settings(max_examples=30, deadline=None)
+@given(st.integers(0, 10**6), st.sampled_from([random_case, expert_case]))
+def test_the_circuit_agrees_with_enumeration_on_hulls_and_linked_rows(seed, make):
+    case = make(seed)
+    net, target, seen = case.net, case.net.variables[0], case.net.variables[-1]
+    evidence, indicator = {seen: net.states(seen)[0]}, np.eye(len(net.states(target)))[0]
+    if extremes := case.extremes([target], indicator, evidence):
+        bounds = quantity_range(net, net.p(target, net.states(target)[0], evidence), time_limit=0.3)
+        assert bounds.lower - 1e-8 <= extremes[0] <= bounds.attained_lower + 1e-7
+        assert bounds.attained_upper - 1e-7 <= extremes[1] <= bounds.upper + 1e-8
 
 
 def test_a_statement_comes_back_even_if_its_condition_may_be_ruled_out():

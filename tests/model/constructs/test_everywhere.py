@@ -248,6 +248,36 @@ def test_a_function_honours_the_constructs_or_refuses(name, form, tmp_path, monk
         assert leaves(result) == pytest.approx(leaves(call(net.tabulated())), abs=1e-5)
 
 
+HONOURING = {
+    *("probability", "query", "expectation", "lower_expectation", "marginals", "effect"),
+    *("best_policy", "expected_utility"),
+    *("query_cases", "decide_cases", "finding_sensitivity", "assess", "write", "write .credal"),
+}
+"""These give with a statement on an event what they give with a linear one that says the same."""
+
+UNCOMPARED = {
+    *("check", "display", "write_questions", "what_to_ask", "what_to_observe", "network", "report"),
+    *("decide", "follow"),
+}
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_a_function_honours_statements_on_events_or_refuses(name, tmp_path, monkeypatch):
+    if name.startswith("to_"):
+        pytest.importorskip(name.removeprefix("to_"))
+    monkeypatch.chdir(tmp_path)
+    call, net, linear = CALLS[name][0], plant("table"), plant("table")
+    net.constrain(net.p({"pump": "fail", "valve": "fail"}) >= 0.022)
+    linear.constrain(linear.p("valve", "fail") >= 0.11)
+    if name in UNCOMPARED:
+        assert "\0" not in str(call(net))
+    elif name in HONOURING:
+        assert leaves(call(net)) == pytest.approx(leaves(call(linear)), abs=1e-3)
+    else:
+        with pytest.raises(cn.CredalError):
+            call(net)
+
+
 def test_the_table_has_every_function_that_takes_a_network():
     takers = {
         name
