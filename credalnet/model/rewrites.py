@@ -158,6 +158,7 @@ class Rewrite(Generic[AnyModel]):
         """
         link: list[str] = []
         total = 0.0
+        names: Sequence[str]
         for names, shares, weight in terms:
             own = weight * shares
             true = np.stack([own, total + own]) / (total + weight) if link else shares
@@ -216,7 +217,9 @@ class Rewrite(Generic[AnyModel]):
         plain = self.model.snapshot()
         chosen = {name: plain.entries(child) for name, child in self._likelihood_tables.items()}
         moved = plain if self._is_reordered else None
-        left_open = open_decisions_note(self._decisions, plain.variables, self.observed, targets)
+        left_open: list[str] = open_decisions_note(
+            self._decisions, plain.variables, self.observed, targets
+        )
         notes = (*self.model.notes, *left_open)
         parts = self._stated, self.findings, notes, self._replaced, chosen, self._own
         return WayBack(*parts, moved, self.statements)

@@ -54,7 +54,6 @@ def worst_case(
         value = worth_of(setting, setting.centre, policy)
         value -= 0.0 if versus is None else worth_of(setting, setting.centre, versus)
         return Worst(sign * value, sign * value, True, setting.centre)
-    limits = setting.limits._replace(deadline=clock() + seconds)
     network = followed(setting, [policy] if versus is None else [policy, versus], tremble)
     rewrite = Rewrite(network, with_statements=True)
     rewrite.observed = dict(setting.observed)
@@ -70,6 +69,7 @@ def worst_case(
         # Each position of the switch has probability 1/2, whatever the evidence.
         targets, gamble = [_SWITCH.name, total.link], total.spread * np.array([0.0, 2, 0, -2])
     question = Question.of(rewrite, targets)
+    limits = setting.limits._replace(deadline=min(clock() + seconds, setting.limits.deadline))
     solver = solver_for(question, replace(setting.options, tol=setting.tol / 4), limits)
     (found,) = solver.search([sign * gamble], threshold=threshold)
     scenario = total.scenario(question, Witness(question, found.entries).flat)

@@ -85,6 +85,7 @@ class Search:
             again = worst_case(self._setting, best.choices, budget.left * share)
             best.worst = best.worst.sharpened(again)
             self._scenarios.append(best.worst.scenario)
+            self._respond(proposing)
 
     def _try(self, choices: Choices, budget: Budget) -> Trial | None:
         """Judge a policy quickly, unless it has been tried."""
@@ -112,7 +113,7 @@ class Search:
             scenario = trial.worst.scenario
             if not self._tree:
                 # A hand that trembles makes the scenario bad where the policy never goes, too.
-                seconds = _glance(budget)
+                seconds = 4 * _glance(budget)
                 scenario = worst_case(
                     self._setting, trial.choices, seconds, tremble=_TREMBLE
                 ).scenario

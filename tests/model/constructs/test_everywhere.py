@@ -342,3 +342,24 @@ def test_learning_keeps_gates_and_narrows_parameters():
     assert learnt.parameters["rate"] == pytest.approx(tuple(expected))
     assert learnt.variable("top").wording == "at least 2"
     assert len(learning.learn_completions(net, frame, s=20).to_frame()) == 6
+
+
+NEEDS_A_POLICY = {"mode", "derivatives", "posterior_curve", "diagnosis_robustness"}
+NEEDS_A_POLICY |= {"parameter_sensitivity", "smallest_changes", "map_robustness"}
+NEEDS_A_POLICY |= {"map_robustness_cases"}
+NO_DIAGRAMS = {"write .bif", "write .xml", "write .uai", "to_pgmpy", "to_pyagrum"}
+OTHERWISE_TESTED = {"best_policy", "expected_utility", "follow", "closest", "credal_set", *SLOW}
+
+
+@pytest.mark.filterwarnings("ignore::credalnet.FormatWarning")
+@pytest.mark.parametrize(
+    "name", [n for n in CALLS if n not in OTHERWISE_TESTED and "learn" not in n]
+)
+def test_a_function_honours_a_diagram_or_refuses(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    call, diagram = CALLS[name][0], staked(plant("precise"))
+    if name in NEEDS_A_POLICY | NO_DIAGRAMS:
+        with pytest.raises(cn.CredalError, match=r"\bact\b|'loss'"):
+            call(diagram)
+    elif isinstance(result := call(diagram), cn.Bounds | cn.Posterior):
+        assert leaves(result) == pytest.approx(leaves(call(plant("precise"))), abs=1e-5)
