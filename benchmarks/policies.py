@@ -14,6 +14,7 @@ import credalnet as cn
 from benchmarks._queries import real_network
 from benchmarks._risk_models import maintenance
 from benchmarks._support import DATA, duration, median_seconds, table, timed
+from credalnet.io import to_pyagrum
 from tests.diagrams import oil, vague_oil
 
 try:
@@ -22,27 +23,6 @@ except ImportError:  # Before version 3, it is all in one module.
     peer = pyagrum
 
 FILES = ["netica_cost_of_testing.dne", "genie_pinball.xdsl", "diagram_mikailo.bifxml"]
-
-
-def pyagrum_diagram(network: cn.CredalNetwork):
-    """Copy a precise diagram."""
-    diagram = peer.InfluenceDiagram()
-    for name in network.variables:
-        add = diagram.addDecisionNode if name in network.decisions else diagram.addChanceNode
-        add(pyagrum.LabelizedVariable(name, name, list(network.states(name))))
-    for name in network.utilities:
-        diagram.addUtilityNode(pyagrum.LabelizedVariable(name, name, 1))
-    families = {name: network.parents(name) for name in network.variables}
-    families |= {name: each.parents for name, each in network.utilities.items()}
-    for name, parents in families.items():
-        # pyAgrum's first parent changes fastest.
-        for parent in reversed(parents):
-            diagram.addArc(parent, name)
-        if name in network.utilities:
-            diagram.utility(name).fillWith(network.utilities[name].lower.ravel().tolist())
-        elif name not in network.decisions:
-            diagram.cpt(name).fillWith(network.table(name).ravel().tolist())
-    return diagram
 
 
 def pyagrum_solved(diagram, order):
@@ -64,7 +44,7 @@ def _treatment(findings: int) -> cn.CredalNetwork:
 
 
 def _precise_row(label: str, network: cn.CredalNetwork, remember: bool = True) -> list[str]:
-    diagram = pyagrum_diagram(network)
+    diagram = to_pyagrum(network)
     order = [v.name for v in network.parents_first() if remember and v.name in network.decisions]
 
     def ours() -> float:

@@ -32,6 +32,7 @@ _OPTIONS: dict[str, bool | float | str] = {
 }
 _WHOLE_OPTIONS: dict[str, bool | float | str] = {
     "solver": "choose",
+    "presolve": "on",
     "mip_rel_gap": 0.0,
     "mip_feasibility_tolerance": FEASIBILITY,
     "mip_heuristic_run_feasibility_jump": False,

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import credalnet as cn
 from credalnet.inference.policies import histories
+from credalnet.io import to_pyagrum
 from tests.diagrams import machine, oil, vague_oil
 
 SEEDS = st.integers(0, 2**32)
@@ -199,12 +200,12 @@ def test_backward_induction_agrees_with_the_joint_table(seed):
 def test_precise_diagrams_agree_with_pyagrum():
     """On a few random diagrams pyAgrum 3.3 reports less than the joint table shows to be best."""
     pytest.importorskip("pyagrum")
-    from benchmarks.policies import pyagrum_diagram, pyagrum_solved
+    from benchmarks.policies import pyagrum_solved
 
     heard = cn.unroll(machine(sensor=True), 4, {"wear": "was"}, stationary=True)
     agrees = []
     for net in (oil(), heard, *map(sequence, range(50))):
-        diagram = pyagrum_diagram(net)
+        diagram = to_pyagrum(net)
         theirs = pyagrum_solved(diagram, net.decisions).MEU()["mean"]
         ours = cn.best_policy(net, max_policies=1).utility.lower
         agrees.append(ours == pytest.approx(theirs, abs=1e-9))
@@ -281,6 +282,18 @@ def test_statements_on_events_are_honoured_unless_they_depend_on_the_policy():
     net.add_arc("treat", "cured")
     with pytest.raises(cn.ModelError, match="'cured' depends on the policy"):
         cn.best_policy(net)
+
+
+def test_a_small_cost_counts_beside_a_rare_disaster():
+    net = cn.CredalNetwork()
+    net.add_decision("inspect", ["yes", "no"])
+    net.add_variable("blast", ["yes", "no"], ["inspect"])
+    net.set_table("blast", [[(1e-9, 2e-9), None], [(5e-9, 6e-9), None]])
+    net.add_utility("loss", ["blast"], [-1e9, 0])
+    net.add_utility("fee", ["inspect"], [-2.5, 0])
+    best = cn.best_policy(net, time_limit=None)
+    assert best.policy.action("inspect") == "yes" and len(best.unbeaten) == 1
+    assert best.exact and best.complete and best.utility.lower == pytest.approx(-4.5, abs=1e-3)
 
 
 def test_maintenance_over_time_is_robust_value_iteration():

@@ -55,6 +55,9 @@ class Pattern(NamedTuple):
     each: Ints
     none: Ints
 
+    def holds(self, paths: Bools) -> bool:
+        return bool(paths[self.each].all() and not paths[self.none].any())
+
 
 class Histories:
     """The tree of histories. A policy's `paths` mark those that it allows and that can occur."""
@@ -113,20 +116,27 @@ class Histories:
             for each in self._levels
         }
 
-    def steps_towards(self, paths: Bools, other: Bools) -> Iterator[Bools]:
-        """Yield the policies that take over another's action in one situation, and then that one.
+    def steps(self, paths: Bools, guide: Bools, *, anywhere: bool = False) -> Iterator[Bools]:
+        """Yield the policies that act otherwise in one situation, as a guide does or `anywhere`.
 
-        They follow it wherever this leads them off their own paths.
+        They follow the guide wherever this leads them off their own paths.
         """
-        pairs = [(each.table(paths), each.table(other)) for each in self._levels]
+        pairs = [(each.table(paths), each.table(guide)) for each in self._levels]
         tables = [np.where(own == UNREACHED, theirs.clip(0), own) for own, theirs in pairs]
-        for table, (_, theirs) in zip(tables[::-1], pairs[::-1], strict=True):
-            for situation in np.flatnonzero((theirs != UNREACHED) & (theirs != table)):
-                own, table[situation] = table[situation], theirs[situation]
-                levels = zip(tables, self._levels, strict=True)
-                yield np.all([self._live, *(t[at.situations] == at.actions for t, at in levels)], 0)
-                table[situation] = own
-        yield other
+        for level, table, (own, theirs) in reversed(
+            [*zip(self._levels, tables, pairs, strict=True)]
+        ):
+            for situation in np.flatnonzero(own != UNREACHED).tolist():
+                actions = (
+                    range(self._setting.sizes[level.name]) if anywhere else [theirs[situation]]
+                )
+                for action in {*actions} - {own[situation], UNREACHED}:
+                    table[situation] = action
+                    obeyed = zip(tables, self._levels, strict=True)
+                    yield np.all(
+                        [self._live, *(t[at.situations] == at.actions for t, at in obeyed)], 0
+                    )
+                table[situation] = own[situation]
 
     def pattern(self, paths: Bools, other: Bools) -> Pattern:
         """Return the policies that can make the change from `paths` to `other`, with its effect.
@@ -162,7 +172,7 @@ class Histories:
         from credalnet.polytopes.lp import LinearProgram
 
         tree, least, most = self._constraints
-        live, unit = np.flatnonzero(self._live), self._setting.spread or 1.0
+        live, unit = np.flatnonzero(self._live), self._setting.usual_size
         first, place = tree.shape[1] - 1 - len(live), np.cumsum(self._live) - 1
         values = np.zeros((len(gains), tree.shape[1]))
         values[:, first:-1], values[:, -1] = gains[:, live] / unit, -1.0

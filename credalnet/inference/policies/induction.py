@@ -24,7 +24,7 @@ from credalnet.inference.policies.setting import Choice, Choices, Scenario, Sett
 
 MAX_TABLE = 2**24
 _BYTES_PER_ENTRY = 40
-_TIE = 1e-12
+_TIE = 1e-14
 
 
 class Potential(NamedTuple):
@@ -258,8 +258,7 @@ def _improved(setting: Setting, scenario: Scenario, budget: Budget) -> tuple[Cho
     This is the single policy updating of Lauritzen and Nilsson (2001).
     """
     choices = {name: Choice((), np.array(0)) for name in setting.knows}
-    sizes = setting.sizes
-    tables: dict = {name: ((), np.full(sizes[name], 1 / sizes[name])) for name in choices}
+    tables = dict(setting.at_random())
     value, before = -math.inf, math.nan
     while not value <= before + setting.tol:
         before = value

@@ -9,7 +9,10 @@ scenario for that policy, which joins the others. It ends when the two values me
 from __future__ import annotations
 
 import math
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -23,6 +26,7 @@ from credalnet.inference.policies.setting import Choices, Setting
 _RESPONSES = 4
 """The rounds of backward induction that come before the integer program."""
 
+_FEW_PATTERNS = 16
 _TREMBLE = 1e-3
 
 
@@ -60,13 +64,16 @@ class Search:
 
     @property
     def best(self) -> Trial:
-        """The first policy that was tried, of those whose worst case seems best."""
-        most = max(trial.worst.attained for trial in self._trials.values())
-        level = most - self._setting.tol / 4
-        return next(trial for trial in self._trials.values() if trial.worst.attained >= level)
+        """The policy whose worst case seems best. A later one must be clearly better to count."""
+        best, *others = self._trials.values()
+        for trial in others:
+            if trial.worst.attained > best.worst.attained + self._setting.tol / 4:
+                best = trial
+        return best
 
     def is_optimal(self) -> bool:
-        return self.best.worst.guaranteed >= self.ceiling - self._setting.tol
+        gap = self.ceiling - self.best.worst.guaranteed
+        return gap <= 0 or gap <= self._setting.tol
 
     def _is_promising(self) -> bool:
         return self.best.worst.attained >= self.ceiling - self._setting.tol * 3 / 4
@@ -141,7 +148,7 @@ class Search:
     def unbeaten(self, limit: int, budget: Budget) -> tuple[list[Choices], bool]:
         """List policies that no other was proved to beat, and say whether these are just all.
 
-        Candidates come by their worth in the central scenario. One that is beaten bars every
+        The first candidates are the best in the central scenario. One that is beaten bars every
         policy that shares its mistake, so a dominated action is tested once.
         """
         tree, listed, is_sure = self._tree, [self.best.choices], self.is_optimal()
@@ -149,11 +156,17 @@ class Search:
             return listed, is_unique
         barred = [_just(tree.paths(listed[0]))]
         floor = self.ceiling - 2 * self._setting.tol if self._setting.is_precise else -math.inf
+        central, guide = self._all_gains(tree)[:1], tree.paths(self._response.choices)
+        nearby: deque[Iterator[Bools]] = deque()
         while budget.left:
-            heed_interruption()
-            paths, ceiling = tree.best(self._all_gains(tree)[:1], np.zeros(1), budget.left, barred)
-            if paths is None or ceiling <= floor:
-                return listed, is_sure and ceiling <= floor
+            # Many barred patterns slow the program down, so it is then the last resort.
+            paths = _unbarred(nearby, barred, budget) if len(barred) > _FEW_PATTERNS else None
+            if paths is None:
+                paths, ceiling = tree.best(central, np.zeros(1), budget.left, barred)
+                if paths is None or ceiling <= floor:
+                    return listed, is_sure and ceiling <= floor
+            if not self._setting.is_precise:
+                nearby.append(tree.steps(paths, guide, anywhere=True))
             better, is_settled = self._better(tree, paths, budget)
             barred.append(_just(paths) if better is None else tree.pattern(paths, better))
             if better is None:
@@ -179,8 +192,9 @@ class Search:
         """
         margin, rival, ceiling = self._setting.tol, tree.paths(self._response.choices), None
         while budget.left:
+            heed_interruption()
             gains = self._all_gains(tree)
-            own, steps = gains @ paths, tree.steps_towards(paths, rival)
+            own, steps = gains @ paths, chain(tree.steps(paths, rival), [rival])
             better = next((step for step in steps if (gains @ step - own).min() > margin), None)
             if better is None and ceiling is not None:
                 return None, ceiling <= 2 * margin
@@ -201,3 +215,15 @@ class Search:
 
 def _just(paths: Bools) -> Pattern:
     return Pattern(np.flatnonzero(paths), np.zeros(0, np.int64))
+
+
+def _unbarred(
+    waiting: deque[Iterator[Bools]], barred: Sequence[Pattern], budget: Budget
+) -> Bools | None:
+    """Take the next waiting policy that no pattern bars."""
+    while waiting and budget.left:
+        if (paths := next(waiting[0], None)) is None:
+            waiting.popleft()
+        elif not any(pattern.holds(paths) for pattern in reversed(barred)):
+            return paths
+    return None

@@ -22,8 +22,8 @@ from credalnet.model.events import Chance
 
 UNREACHED = -1
 
-_FINEST = 1e-8
-"""Utilities are told apart down to this share of their range, and no further."""
+_FINEST, _ROUNDING = 1e-8, 1e-12
+"""Expected utilities are told apart down to these shares of their usual and their largest size."""
 
 
 class Choice(NamedTuple):
@@ -93,8 +93,6 @@ class Setting:
         A compatible diagram that allows the evidence, if any does.
     spread : float
         How far the total utility could range.
-    tol : float
-        The difference in expected utility that counts as none.
     """
 
     def __init__(
@@ -103,8 +101,6 @@ class Setting:
         self.options, self.limits = options, options.start()
         rewrite = rewrite_of(network, evidence, with_statements=True)
         self.diagram, self.utilities = network.diagram, network.utilities
-        if not self.utilities:
-            raise ModelError("the network has no utility, so no policy is better than another")
         self.plain, self.observed = rewrite.model, rewrite.observed
         self.question = Question.of(rewrite, ())
         self.sets, self.findings = self.question.snapshot, rewrite.findings
@@ -117,8 +113,6 @@ class Setting:
         self.knows = self._knowledge(remember)
         terms = self.utilities.values()
         self.spread = sum(float(each.upper.max() - each.lower.min()) for each in terms)
-        size = sum(float(np.abs([each.lower, each.upper]).max()) for each in terms)
-        self.tol = max(options.tol * min(self.spread, 1.0), _FINEST * self.spread, 1e-13 * size)
         self.support = Scenario(self.sets.centre, {})
         self.centre = Scenario(self._compatible(), {each.name: each.lower for each in terms})
         self.is_precise = self.sets.imprecise <= {*network.decisions} and all(
@@ -187,6 +181,22 @@ class Setting:
         return knows
 
     @cached_property
+    def usual_size(self) -> float:
+        """The expected size of the utilities under random actions. Rare disasters keep it small."""
+        from credalnet.inference.policies.induction import induced
+
+        sizes = {name: np.maximum(-u.lower, u.upper) for name, u in self.utilities.items()}
+        usual = induced(self, self.centre._replace(values=sizes), self.at_random()).total
+        return min(usual, self.spread) or self.spread or 1.0
+
+    @cached_property
+    def tol(self) -> float:
+        """The difference in expected utility that counts as none."""
+        largest = sum(float(np.maximum(-u.lower, u.upper).max()) for u in self.utilities.values())
+        asked = self.options.tol * min(self.usual_size, 1.0)
+        return max(asked, _FINEST * self.usual_size, _ROUNDING * largest)
+
+    @cached_property
     def has_perfect_recall(self) -> bool:
         """Whether each open decision knows all that the one before it knew and did."""
         pairs = pairwise(self.knows.items())
@@ -200,6 +210,10 @@ class Setting:
         }
         diagram = replace(self.diagram, utilities=utilities)
         return DiagramWitness(self.question, partial(np.asarray, scenario.flat), diagram)
+
+    def at_random(self) -> Tables:
+        """Return the policy that takes each action with the same probability."""
+        return {name: ((), np.full(self.sizes[name], 1 / self.sizes[name])) for name in self.knows}
 
     def tables(self, choices: Choices) -> Tables:
         return {name: (c.scope, c.table(self.sizes[name])) for name, c in choices.items()}
