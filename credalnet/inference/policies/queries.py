@@ -18,7 +18,7 @@ from credalnet.inference.policies.stated import checked_policy
 from credalnet.inference.results import Bounds
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options
 from credalnet.model import CredalNetwork, Evidence
-from credalnet.model.constructs.diagram import Diagram
+from credalnet.model.constructs.diagram import Diagram, Utility
 from credalnet.model.network import as_network
 
 MAX_POLICIES = 10
@@ -70,9 +70,7 @@ def best_policy(
     """
     check_flag(remember, "remember")
     limit = as_count(max_policies, "max_policies", 1)
-    setting = Setting(
-        _with_utility(network), evidence, remember, Options(tol, time_limit, memory_limit)
-    )
+    setting = Setting(network, evidence, remember, Options(tol, time_limit, memory_limit))
     if not setting.knows:
         raise ModelError("the network has no open decision; expected_utility gives its worth")
     budget = Budget.until(setting.limits.deadline)
@@ -124,9 +122,7 @@ def expected_utility(
     8.5    9.625
     The bounds are exact.
     """
-    setting = Setting(
-        _with_utility(network), evidence, True, Options(tol, time_limit, memory_limit)
-    )
+    setting = Setting(network, evidence, True, Options(tol, time_limit, memory_limit))
     choices = checked_policy(setting, {} if policy is None else policy)
     rival = None if versus is None else checked_policy(setting, versus)
     low, negated = (
@@ -137,19 +133,14 @@ def expected_utility(
     return bounds_from(setting, f"E({setting.findings.given(what)})", low, negated)
 
 
-def _with_utility(network: CredalNetwork) -> CredalNetwork:
-    if not as_network(network).utilities:
-        raise ModelError("the network has no utility, so no policy is better than another")
-    return network
-
-
 def follow(network: CredalNetwork, policy: Mapping[str, Any]) -> CredalNetwork:
     """Return the network in which the decisions are ordinary variables that obey a policy.
 
     The `policy` is as in `expected_utility`. A decision gains as a parent whatever it recalls.
     """
     # What the policy is worth does not matter here, so the utilities need not be stated.
-    bare = as_network(network).with_diagram(Diagram(network.decisions))
+    nothing = Utility("", (), np.zeros(()), np.zeros(()))
+    bare = as_network(network).with_diagram(Diagram(network.decisions, {"": nothing}))
     setting = Setting(bare, None, True, Options())
     followed = network.with_diagram(network.diagram.without(*network.decisions))
     for name, choice in checked_policy(setting, policy).items():

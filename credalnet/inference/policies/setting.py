@@ -101,6 +101,8 @@ class Setting:
         self.options, self.limits = options, options.start()
         rewrite = rewrite_of(network, evidence, with_statements=True)
         self.diagram, self.utilities = network.diagram, network.utilities
+        if not self.utilities:
+            raise ModelError("the network has no utility, so no policy is better than another")
         self.plain, self.observed = rewrite.model, rewrite.observed
         self.question = Question.of(rewrite, ())
         self.sets, self.findings = self.question.snapshot, rewrite.findings
