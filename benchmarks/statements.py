@@ -13,6 +13,8 @@ up to two findings. Asia gets all of them, and the clinic a random sample. A que
 the statements take at least 1% off a range. Its *ratio* is the greatest guaranteed width over the
 attained width among its states. A query of the clinic gets 1 s, and 10 s if that leaves its ratio
 above 1.1.
+
+Asia's queries have `tol=0.001` and 1 s. To be *exact*, a bound below 0.005 also needs three digits.
 """
 
 from collections import Counter
@@ -68,13 +70,19 @@ def on_asia() -> str:
     net, answers, seconds = asia(), [], []
     for question in questions(net):
         with suppress(cn.EvidenceError):
-            posterior, taken = timed(lambda asked=question: cn.query(net, *asked, tol=1e-3))
+            posterior, taken = timed(
+                lambda asked=question: cn.query(net, *asked, tol=1e-3, time_limit=1)
+            )
             answers.append((question, posterior))
             seconds.append(taken)
-    proved = sum(posterior.exact for _, posterior in answers)
+    firsts = [posterior["yes"] for _, posterior in answers]
+    proved = sum(
+        max(b.attained_lower - b.lower, b.upper - b.attained_upper) <= 1e-3 for b in firsts
+    )
+    exact = sum(posterior.exact for _, posterior in answers)
     times = map(duration, np.quantile(seconds, [0.5, 0.9, 1]))
-    header = ["Asia's queries", "Narrowed", "Proved to 0.001", "Median", "90%", "Slowest"]
-    return table(header, [[len(answers), narrowed(net, answers), proved, *times]])
+    header = ["Asia's queries", "Narrowed", "Proved to 0.001", "Exact", "Median", "90%", "Slowest"]
+    return table(header, [[len(answers), narrowed(net, answers), proved, exact, *times]])
 
 
 def on_clinic() -> str:

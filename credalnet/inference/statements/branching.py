@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -107,9 +108,9 @@ class Search:
 
     @property
     def urgency(self) -> float:
-        """What a step promises: the gap, for the steps that it has taken so far."""
+        """What a step promises: the gap for the steps so far. That of a rare value counts more."""
         gap = min(self.attained - self.guaranteed, self._scale)
-        return gap / self._wanted_gap / (self.steps + 1)
+        return gap / math.sqrt(self._wanted_gap * self._scale) / (self.steps + 1)
 
     @property
     def bytes(self) -> int:
@@ -130,7 +131,7 @@ class Search:
         if (value := self._objective.at(values)) < self.attained:
             gap = exact_gap(self._sizes.at(values) / self._scale, self._tol)
             self.attained, self.best = value, values
-            self._wanted_gap = max(0.99 * gap, _NEGLIGIBLE) * self._scale
+            self._wanted_gap = max((1 - 1e-6) * gap, _NEGLIGIBLE) * self._scale
 
     def descend_from(self, point: Floats, deadline: float) -> None:
         """Offer what local search finds from some values of the leaves."""

@@ -201,6 +201,13 @@ class Probabilities(Arithmetic):
     def _plan(self, key: Key) -> tuple[list[Key], list[Step]]:
         """Return independent cases to multiply, or else steps to add."""
         case, groups = dict(key.case), dict[int, list[str]]()
+        for name, states in key.case:
+            # A statement may be about the rest of the case given a root, and this ties it in.
+            if len(states) == 1 and not self.snapshot.variables[name].parents:
+                rest = {other: each for other, each in key.case if other != name}
+                given = self._key(rest, tuple(sorted([*key.fixed, (name, states[0])])))
+                if rest and given in self._known:
+                    return [], [Step((name, 0), states[0], given)]
         for name in case:
             bits, names = self._above(name, key.fixed), [name]
             for other in [other for other in groups if other & bits]:

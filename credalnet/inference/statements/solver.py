@@ -18,7 +18,7 @@ from credalnet.inference.bounds.context import Limits
 from credalnet.inference.budget import Budget
 from credalnet.inference.plan.pruning import relevant_tables
 from credalnet.inference.results import Entries, Found, Question, Witness
-from credalnet.inference.solver import ModularSolver, Options, Solver, impossible_evidence
+from credalnet.inference.solver import TOL, ModularSolver, Options, Solver, impossible_evidence
 from credalnet.inference.statements.admissible import MAX_NODES, Admissible, undecided
 from credalnet.inference.statements.arithmetic import ONE, Value
 from credalnet.inference.statements.branching import Search, settle
@@ -117,7 +117,9 @@ class StatementSolver(Solver):
         share = _OUTER_SHARE if self._joint else 0.9 if self._is_apart else 0.5
         progress, seconds = progress or self.options.watch, Budget.until(self.limits.deadline).left
         limits = self.limits._replace(deadline=clock() + share * seconds)
-        outer = ModularSolver(self._outer, replace(self.options, watch=progress), limits)
+        # Its gap must leave room for ours, in which the attained value may be a little worse.
+        options = replace(self.options, tol=min(self.options.tol, TOL) / 2, watch=progress)
+        outer = ModularSolver(self._outer, options, limits)
         pairs = list(zip(gambles, outer.search(gambles, threshold=threshold), strict=True))
         if not self._joint:
             turns = Budget.until(self.limits.deadline).split(pairs)
