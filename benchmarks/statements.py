@@ -14,11 +14,12 @@ the statements take at least 1% off a range. Its *ratio* is the greatest guarant
 attained width among its states. A query of the clinic gets 1 s, and 10 s if that leaves its ratio
 above 1.1.
 
-Asia's queries have `tol=0.001` and 1 s. To be *exact*, a bound below 0.005 also needs three digits.
+Likewise a query of Asia gets 0.5 s, and 10 s if that leaves a gap above its `tol` of 0.001.
 """
 
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -28,7 +29,7 @@ from benchmarks._support import duration, table, timed
 from credalnet.inference.statements.checks import quantity_range
 from tests.inference.statement_reference import audit
 
-MODELS, SAMPLE, WANTED = 300, 60, 1.1
+MODELS, SAMPLE, WANTED, TOL = 300, 40, 1.1, 1e-3
 OUTCOMES = ["exact", "open", "impossible", "undecided", "wrong bound", "broken witness"]
 
 
@@ -61,28 +62,31 @@ def small_models() -> str:
         bounds = quantity_range(net, subject)
         ranges = (f"[{a:.6f}, {b:.6f}]" for a, b in [(least, most), (bounds.lower, bounds.upper)])
         rows.append([bounds.subject.replace("|", "given"), *ranges])
-    counts = Counter(audit(seed, 2.0) for seed in range(MODELS))
+    counts = Counter(audit(seed, 1.0) for seed in range(MODELS))
     tally = table(["Random models", *OUTCOMES], [[MODELS, *(counts[each] for each in OUTCOMES)]])
     return f"{table(['Probability', 'By hand', 'Guaranteed'], rows)}\n\n{tally}"
 
 
+def gap(posterior) -> float:
+    return max(
+        max(b.attained_lower - b.lower, b.upper - b.attained_upper) for b in posterior.values()
+    )
+
+
 def on_asia() -> str:
-    net, answers, seconds = asia(), [], []
+    net, answers, seconds, at_once = asia(), [], [], 0
     for question in questions(net):
         with suppress(cn.EvidenceError):
-            posterior, taken = timed(
-                lambda asked=question: cn.query(net, *asked, tol=1e-3, time_limit=1)
-            )
+            posterior, taken = timed(partial(cn.query, net, *question, tol=TOL, time_limit=0.5))
+            at_once += gap(posterior) <= TOL
+            if gap(posterior) > TOL:
+                posterior, taken = timed(partial(cn.query, net, *question, tol=TOL))
             answers.append((question, posterior))
             seconds.append(taken)
-    firsts = [posterior["yes"] for _, posterior in answers]
-    proved = sum(
-        max(b.attained_lower - b.lower, b.upper - b.attained_upper) <= 1e-3 for b in firsts
-    )
-    exact = sum(posterior.exact for _, posterior in answers)
-    times = map(duration, np.quantile(seconds, [0.5, 0.9, 1]))
-    header = ["Asia's queries", "Narrowed", "Proved to 0.001", "Exact", "Median", "90%", "Slowest"]
-    return table(header, [[len(answers), narrowed(net, answers), proved, exact, *times]])
+    gaps = np.array([gap(posterior) for _, posterior in answers])
+    header = ["Asia's queries", "Narrowed", "Proved to 0.001 in 0.5 s", "In 10 s", "Widest gap"]
+    row = [len(answers), narrowed(net, answers), at_once, (gaps <= TOL).sum(), f"{gaps.max():.4f}"]
+    return table([*header, "Median time"], [[*row, duration(np.median(seconds))]])
 
 
 def on_clinic() -> str:

@@ -68,7 +68,7 @@ class Admissible:
             deadline = clock() + _PROBING_SHARE * seconds
             while is_probing and self._probings < _PROBINGS and clock() < deadline:
                 box = relaxation.root.copy()
-                if relaxation.probe(box, np.flatnonzero(relaxation.is_close), deadline):
+                if relaxation.probe(box, deadline):
                     relaxation.root = box
                 self._probings += 1
         return self.witness[relaxation.circuit.leaves]

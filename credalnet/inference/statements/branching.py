@@ -6,6 +6,7 @@ import heapq
 import itertools
 import math
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from credalnet.inference.statements.relaxation import Relaxation
 _ROUNDING, _FINEST, _NEGLIGIBLE = 1e-12, 1e-10, 1e-140
 _POLL_SECONDS = 0.1
 _BYTES_PER_NODE = 32
+_PROBINGS = 2
 
 _RATIO_STEPS, _SLACK = 3, 0.1
 """A box's program is solved again while its bound lags its ratio by this share of the gap."""
@@ -86,6 +88,7 @@ class Search:
         self._open = [] if relaxation.is_empty else [Branch(floor, 0, root.copy())]
         self._floor, self._closed = floor, np.inf  # The least bound of all that was set aside.
         self.steps, self._next_descent, self._order = 0, 0, itertools.count(1)
+        self._next_probe = _PROBINGS * (np.count_nonzero(relaxation.is_close) + 10)
 
     @property
     def guaranteed(self) -> float:
@@ -155,8 +158,11 @@ class Search:
 
     def step(self, deadline: float) -> None:
         """Bound the box with the least bound, and split it unless that settles it."""
-        branch, relaxation = heapq.heappop(self._open), self._relaxation
         self.steps += 1
+        if self.best is not None and self.steps >= self._next_probe:
+            self._probe(deadline)
+            return
+        branch, relaxation = heapq.heappop(self._open), self._relaxation
         if not relaxation.narrow(box := branch.box):
             return
         # The families' planes are padded, which would spoil a proof through a denominator of 0.
@@ -185,6 +191,19 @@ class Search:
             heapq.heappush(self._open, Branch(bound, next(self._order), part, ratio, basis, prices))
         if not parts:
             self._closed = min(self._closed, bound)
+
+    def _probe(self, deadline: float) -> None:
+        """Narrow all open boxes to where the relaxation of their hull can beat the best so far."""
+        boxes, relaxation = [branch.box for branch in self._open], self._relaxation
+        hull, cutoff = relaxation.root.copy(), self._objective.less(self._level)
+        hull.lower[:] = reduce(np.minimum, (box.lower for box in boxes))
+        hull.upper[:] = reduce(np.maximum, (box.upper for box in boxes))
+        self._next_probe, self._closed = 2 * self.steps, min(self._closed, self._level)
+        if not all(relaxation.probe(hull, deadline, cutoff) for _ in range(_PROBINGS)):
+            self._open.clear()
+        for box in boxes:
+            np.maximum(box.lower, hull.lower, out=box.lower)
+            np.minimum(box.upper, hull.upper, out=box.upper)
 
     def _bound(
         self, program: BoxProgram, branch: Branch, deadline: float

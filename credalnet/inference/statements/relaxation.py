@@ -91,9 +91,19 @@ class Relaxation:
             prices += old * np.bincount(families.triple, shares, count)
         return prices
 
-    def probe(self, box: Box, nodes: Ints, deadline: float) -> bool:
-        """Narrow some nodes by a linear program for each end. Return False if the box is empty."""
-        program, cost = self.program(box), np.zeros(len(box.lower))
+    def probe(self, box: Box, deadline: float, cutoff: Floats | None = None) -> bool:
+        """Narrow the nodes that matter by a program for each end. Return False if none is left.
+
+        With a `cutoff`, keep only the part of the box in which that sum is at most 0.
+        """
+        rows = _relaxed(self.circuit, box, self._families, np.zeros(len(self.circuit.triples)))
+        if cutoff is not None:
+            at = np.flatnonzero(cutoff)
+            rows = Rows(
+                *map(np.append, rows, (rows.first[-1] + len(at), at, cutoff[at], -np.inf, 0))
+            )
+        program = BoxProgram(self.solver, rows, box.lower.copy(), box.upper.copy())
+        nodes, cost = np.flatnonzero(self.is_close), np.zeros(len(box.lower))
         margin = _AT_END * (box.upper - box.lower)
         ends = {1.0: box.lower, -1.0: box.upper}
         is_open = {1.0: margin > 0, -1.0: margin > 0}
