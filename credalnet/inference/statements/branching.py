@@ -88,7 +88,7 @@ class Search:
         self._open = [] if relaxation.is_empty else [Branch(floor, 0, root.copy())]
         self._floor, self._closed = floor, np.inf  # The least bound of all that was set aside.
         self.steps, self._next_descent, self._order = 0, 0, itertools.count(1)
-        self._next_probe = _PROBINGS * (np.count_nonzero(relaxation.is_close) + 10)
+        self._next_probe = _PROBINGS * (int(relaxation.is_close.sum()) + 10)
 
     @property
     def guaranteed(self) -> float:
@@ -265,8 +265,8 @@ class Search:
         )
         # A node's score is what its products' errors cost together. Without prices, sizes decide.
         costs = prices * errors + least_price * (abs(errors) + 1e-6 * width[x] * width[y])
-        scores = abs(np.bincount(x, costs, len(width)) + np.bincount(y, costs, len(width)))
-        scores = scores * width / self._widths * (width > _FINEST * box.upper + _NEGLIGIBLE)
+        shared = abs(np.bincount(x, costs, len(width)) + np.bincount(y, costs, len(width)))
+        scores = shared * width / self._widths * (width > _FINEST * box.upper + _NEGLIGIBLE)
         if not scores[node := scores.argmax()] > 0:
             return []
         inside = np.clip(point[node], box.lower[node], box.upper[node])

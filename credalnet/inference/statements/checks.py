@@ -85,8 +85,9 @@ def quantity_range(
     (part, whole), guards = builder.cleared(quantities)
     name = " / ".join(system.written(each) for each in quantities[: 1 + (unit is not None)])
     # A ratio r that may be infinite is sought as the share r / (1 + r).
-    is_share = not all(term.factor >= 0 for term in whole) or unit is not None
-    is_share &= min([subject.constant, *subject.terms.values()]) >= 0
+    is_ratio = unit is not None or any(getattr(term, "is_odds", False) for term in subject.terms)
+    weights = np.array([*subject.terms.values()], float)
+    is_share = is_ratio and min([subject.constant, *weights]) >= 0
     total = builder.total([*part, *whole] if is_share else whole)
     task = Task(builder, total, part, guards, admissible.task)
     first = task.any_network(start, limits)
@@ -94,28 +95,20 @@ def quantity_range(
         if first.guaranteed < np.inf:
             raise undecided(f"defines {name}")
         raise EvidenceError(f"no compatible network defines {name}")
-    floors, sought = ((0.0, -1.0), tol / 100) if is_share else (_floors(subject, unit), tol)
-    searches = _both_ends(task, gathered(part), first.best, floors, sought)
+    least, most = (subject.constant + each.sum() for each in (weights.clip(max=0), weights.clip(0)))
+    floors = (0.0, -1.0) if is_share else (-math.inf, -math.inf) if is_ratio else (least, -most)
+    searches = _both_ends(task, gathered(part), first.best, floors, tol / 100 if is_share else tol)
     settle(searches, limits)
     sides = []
     for sign, search in zip((1.0, -1.0), searches, strict=True):
         ends = [search.guaranteed, search.attained]
         if is_share:
             ends = [end / (1 - sign * end) if sign * end < 1 else sign * math.inf for end in ends]
-        is_exact = ends[0] == ends[1] or ends[1] - ends[0] <= exact_gap(abs(ends[1]), tol) * max(
-            1, abs(ends[1])
-        )
+        gap, size = 0.0 if ends[0] == ends[1] else ends[1] - ends[0], abs(ends[1])
+        is_exact = gap <= exact_gap(size, tol) * max(size, 1.0)
         flat = task.flat(system.snapshot, search.witness)
         sides.append(Found(ends[0], ends[1], is_exact, flat.copy))
     return bounds_of(name, sides, Question.of(Rewrite(network, with_statements=True), []))
-
-
-def _floors(subject: Expression, unit: Expression | None) -> tuple[float, float]:
-    """Bound a quantity and its negative by what probabilities can be at all."""
-    if unit is not None or any(getattr(term, "is_odds", False) for term in subject.terms):
-        return -math.inf, -math.inf
-    weights = np.array([*subject.terms.values()], float)
-    return subject.constant + weights.clip(max=0).sum(), -subject.constant - weights.clip(0).sum()
 
 
 def _both_ends(

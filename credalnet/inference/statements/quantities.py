@@ -72,7 +72,8 @@ class Quantities(Probabilities):
         """
         parts = {term: self._conditional(term) for each in quantities for term in each.terms}
         odds = [term for term in parts if isinstance(term, Chance) and term.is_odds]
-        givens = {term.given if isinstance(term, Chance) else None for term in parts}
+        # An entry is no quotient, whatever it is given, and an edit can make any term an entry.
+        givens = {None if each.whole == ONE else term.given for term, each in parts.items()}
         reduced = {term.given for term, each in parts.items() if each.is_reduced}
         if len(givens) == 1 and not (odds or as_shares or (reduced and len(parts) > 1)):
             # The wholes are all equal, and times one of them the quantities are linear.

@@ -28,6 +28,8 @@ from credalnet.model import Snapshot
 _NODES_PER_SECOND, _FEWEST_NODES = 1_000, 2_000
 """A query may add more nodes the more time it has, since a step on a large circuit is slow."""
 
+_SMALLEST = 1e-100
+
 _OUTER_SHARE = 0.05
 """The part of the time for a first bound, by the usual engine, from the entries' ranges."""
 
@@ -81,10 +83,13 @@ class StatementSolver(Solver):
             evidence = builder.probability(observed, {}) if len(kept) < len(observed) else whole
         except LimitError:
             return None
-        if min(abs(each.factor) or 1.0 for each in (*joint, evidence)) < 1e-100 or not whole.factor:
-            return None  # The circuit does not rescale, and could underflow.
-        self._joint, needed = joint, needed + [evidence.node] * (not builder.is_positive(evidence))
-        return Task(builder, whole, joint, needed, admissible.task, is_multilinear=True)
+        needed += [] if builder.is_positive(evidence) else [evidence.node]
+        task = Task(builder, whole, joint, needed, admissible.task, is_multilinear=True)
+        # The centre allows the evidence. The circuit does not rescale, and must not underflow.
+        if task.weight_at(snapshot, snapshot.centre) * min(evidence.factor, 1.0) < _SMALLEST:
+            return None
+        self._joint = joint
+        return task
 
     def _pinned(self, values: Floats, limits: Limits) -> Solver | None:
         """Return a solver in which the circuit's entries are fixed, if they allow the evidence."""

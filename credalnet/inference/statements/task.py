@@ -13,6 +13,7 @@ from credalnet._jit import clock
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.statements.arithmetic import ONE, Value
 from credalnet.inference.statements.branching import Search, settle
+from credalnet.inference.statements.circuit import evaluate
 from credalnet.inference.statements.descent import Objective
 from credalnet.inference.statements.quantities import Quantities
 from credalnet.inference.statements.relaxation import Relaxation
@@ -91,6 +92,11 @@ class Task:
         """Return the values of the leaves in a network."""
         origins = self._builder.origins
         return np.array([flat[snapshot.entries(e[0])][e[1]] if e else 0.0 for e in origins], float)
+
+    def weight_at(self, snapshot: Snapshot, flat: Floats) -> float:
+        """Return the least of the nodes that must be positive, times the whole's factor."""
+        values = evaluate(self.relaxation.circuit, self.point(snapshot, flat))
+        return float(self._unit * values[self._needed].min())
 
     def flat(self, snapshot: Snapshot, values: Floats, rest: Floats | None = None) -> Floats:
         """Complete a value for each node to a network, by the `rest` or else by the centre."""

@@ -84,6 +84,25 @@ def test_evidence_makes_the_conditions_that_it_implies_possible():
     assert ends(cn.probability(net, T, D, time_limit=None)) == (0.5, 0.75)
 
 
+def test_a_term_that_an_edit_makes_an_entry_keeps_its_own_denominator():
+    net = cn.CredalNetwork(dict.fromkeys("abc", YES_NO), {"a": ["c"]})
+    net.set_table("c", [0.5, 0.5])
+    net.set_table("a", [[0.2, 0.8], [0.2, 0.8]])
+    net.constrain(net.p("b", "yes", {"a": "yes"}) >= net.p("c", "yes", {"a": "yes"}))
+    net.add_arc("a", "b")
+    assert ends(cn.probability(net, {"b": "yes"}, {"a": "yes"})) == (0.5, 1)
+
+
+def test_evidence_too_rare_for_the_circuit_does_not_underflow():
+    net = screening()
+    for sign in range(4):
+        net.add_variable(f"s{sign}", YES_NO, ["d"])
+        net.set_table(f"s{sign}", [[(1e-90, 2e-90), None], [1e-90, None]])
+    bounds = cn.probability(net, D, {f"s{sign}": "yes" for sign in range(4)})
+    assert bounds.lower <= 2 / 17 <= bounds.attained_lower + 1e-9
+    assert bounds.attained_upper - 1e-9 <= 80 / 92 <= bounds.upper
+
+
 def test_no_time_gives_an_honest_bracket_with_witnesses():
     bounds = cn.probability(screening(), D, time_limit=0)
     assert bounds.lower <= 2 / 17 <= bounds.attained_lower + 1e-9
@@ -186,7 +205,8 @@ def test_ranges_of_ratios_and_odds():
     assert ends(quantity_range(net, exposed, other)) == (2, 3)
     assert ends(quantity_range(net, other)) == (1 / 9, 1 / 4)
     free = quantity_range(pair(), net.p(T, given=D), net.p(T, given={"d": "no"}))
-    assert (free.lower, free.upper) == (0, np.inf)
+    for each in (free, quantity_range(pair(), other, time_limit=None)):
+        assert (each.lower, each.upper) == (0, np.inf)
 
 
 def test_verdicts_and_the_nearest_network():
