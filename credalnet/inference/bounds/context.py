@@ -29,7 +29,7 @@ from credalnet.inference.plan.pruning import Observed, Problem, relevant_tables
 from credalnet.model import Snapshot
 
 _TAPE_BUFFERS, _RELAXATION_BUFFERS = 2, 5
-_STACK_SHARE = 0.15
+_STACK_SHARE, _UNCOUNTED_STACK = 0.15, 5_000
 
 _DRAFTS: WeakKeyDictionary[Snapshot, dict[Hashable, Draft]] = WeakKeyDictionary()
 _SHARED_PLANS, _SHARED_WORK, _SHARING_MEMORY = 128, 200_000, 1e8
@@ -156,6 +156,8 @@ class Engine:
     def new_stack(self, cell: Cell, nodes: int) -> Floats | None:
         """Return room for so many nodes of a cell, unless the stacks have used up their share."""
         size = 2 * len(cell.sets.lower) + len(cell.sets.points)
+        if nodes * size <= _UNCOUNTED_STACK:
+            return np.empty((nodes, size))
         with self._stacks_lock:
             taken = sum(stack.nbytes for stack in self._stacks.values())
             if taken + 8 * nodes * size > _STACK_SHARE * self.limits.memory:

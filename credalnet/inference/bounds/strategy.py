@@ -19,9 +19,13 @@ from credalnet.inference.bounds.workspace import Workspace
 # Amounts of work are multiplications, of which a kernel does some 200,000 in a millisecond.
 _QUICK_WORK = 2e5
 _SLICE_WORK = 2e6
+_QUICK_BRACKETS = 10
 
 _HEAD_START = 0.15
 """The seconds for which closing the gap outright is tried before the ladder and the restarts."""
+
+_OPENING_DELAY = 0.004
+"""Where set propagation applies it often ends before a first slice of branching would."""
 
 _RATIOS_DELAY = 0.01
 """A small query that the linear relaxation closes within this time needs no ratios."""
@@ -39,27 +43,34 @@ _RESTARTS = 30
 
 
 def first_tasks(brackets: Sequence[Bracket]) -> list[Task]:
-    """Return a task for each bracket, and those that serve them all."""
+    """Return the task from which all others follow."""
+    return [Task(brackets, _begin(brackets), float(len(brackets)))]
+
+
+def _begin(brackets: Sequence[Bracket]) -> Slices:
+    """Try a short search, and then leave a task for each open bracket and those that serve all."""
+    engine = (space := (yield)).engine
+    if engine.relaxation is not None and engine.work < _QUICK_WORK / 20 and not engine.root.relaxed:
+        # Most queries end here, and more digits than were asked for cost them nothing.
+        for count, bracket in enumerate(brackets, 1):
+            Proof(bracket, 1e-3 * bracket.wanted_gap).advance(space, _QUICK_WORK)
+            space = space if count % _QUICK_BRACKETS else (yield)
+    share = 4.0 * len(brackets)
+    if not (brackets := [bracket for bracket in brackets if not bracket.is_settled]):
+        return None
     # On a large query one slice of probes takes long, so the ratios are planned before any begins.
-    engine = brackets[0].engine
     delay = _RATIOS_DELAY if engine.work < _QUICK_WORK / 4 and not engine.root.relaxed else 0.0
     return [
-        *(Task([bracket], _open(bracket)) for bracket in brackets),
-        Task(brackets, propagate(brackets), share=4.0 * len(brackets)),
+        *(Task([bracket], _open(bracket), 1.0, _OPENING_DELAY) for bracket in brackets),
+        Task(brackets, propagate(brackets), share),
         Task(brackets, ratios.bound_ratios(brackets), ratios.SHARE, delay),
     ]
 
 
 def _open(bracket: Bracket) -> Slices:
-    """Try what is quick, and then hand over to the methods that run side by side."""
+    """Find a good network and a first bound, and hand over to the methods that run side by side."""
     engine = bracket.engine
-    space = yield
-    if engine.relaxation is not None and engine.work < _QUICK_WORK / 20 and not engine.root.relaxed:
-        # Most queries end here, and more digits than were asked for cost them nothing.
-        Proof(bracket, 1e-3 * bracket.wanted_gap).advance(space, _QUICK_WORK)
-        if bracket.is_settled:
-            return None
-    bracket.polish(space, engine.root, bracket.best)
+    bracket.polish((yield), engine.root, bracket.best)
     restarts = Task([bracket], _restart(bracket), 0.05, _HEAD_START)
     if engine.relaxation is None:
         return [restarts]

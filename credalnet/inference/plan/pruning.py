@@ -294,7 +294,7 @@ class Problem:
 
     def _without_play(self, entries: Floats) -> Floats:
         count = len(self.source)
-        outside = np.flatnonzero(((entries < self.lower) | (entries > self.upper))[:count])
+        (outside,) = ((entries < self.lower) | (entries > self.upper))[:count].nonzero()
         if not len(outside):
             return entries
         entries = entries.clip(self.lower, self.upper)

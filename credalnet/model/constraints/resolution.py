@@ -51,7 +51,8 @@ def resolve(
         _resolve_intervals(snapshot, entries, totals)
     for table in fresh:
         for row, points in table.vertices.items():
-            snapshot.centre[snapshot.row_entries((table.heading.name, row))] = points.mean(axis=0)
+            span = snapshot.row_entries((table.heading.name, row))
+            snapshot.centre[span] = points.sum(axis=0) / len(points)
     if parts:
         blocks = _resolve_blocks(snapshot, narrowed, parts)
         snapshot = replace(snapshot, blocks=(*snapshot.blocks, *blocks))
