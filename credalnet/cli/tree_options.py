@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -32,6 +33,11 @@ def load_tree(
     """Read an Open-PSA file if one of these options was given, and else return None."""
     if error_factor is None and mission_time is None and not ranges:
         return None
+    if Path(model.lower().removesuffix(".gz")).suffix in (".json", ".credal"):
+        raise cn.CredalError(
+            f"--range, --error-factor and --mission-time are for Open-PSA files, but {model} "
+            "holds its own ranges"
+        )
     named: dict[str, tuple[float, float]] = {}
     for text in ranges or []:
         name, _, ends = (part.strip() for part in text.rpartition("="))

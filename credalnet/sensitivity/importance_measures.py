@@ -35,6 +35,7 @@ from credalnet.inference.results import (
 )
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, ModularSolver, Options, Solver
 from credalnet.model import CredalNetwork, Rewrite
+from credalnet.model.constructs.gates import Rule
 from credalnet.model.variables import as_names
 
 if TYPE_CHECKING:
@@ -61,7 +62,6 @@ _MEASURES = {
 }
 MEASURES = tuple(_MEASURES)
 
-_HAPPENS, _NEVER, _AS_IT_IS = [0], [1], None
 _FIRST, _SECOND = np.eye(2)
 
 _FINER = 2e-3
@@ -137,7 +137,9 @@ def importance(
 ) -> Importance:
     """Bound five importance measures of each basic event of a fault tree.
 
-    An event *happens* when its variable has its first state.
+    The top event is its variable's first state. A basic event *happens* in the state of the same
+    name, or else in the one that its gates call active, or else in its first. A note says where
+    that is not the first.
 
     Parameters
     ----------
@@ -174,7 +176,8 @@ def importance(
     for event, seconds in budget.split(waiting, at_most=8):
         if seconds > 0:
             measures[event] = study.bounded(event, seconds)
-    return Importance(top_bounds, _ranked(measures))
+    notes = (*top_bounds.notes, *study.notes(measures))
+    return Importance(replace(top_bounds, notes=notes), _ranked(measures))
 
 
 def _ranked(measures: Mapping[str, dict[str, Bounds]]) -> dict[str, dict[str, Bounds]]:
@@ -194,12 +197,31 @@ def _top_event(tree: CredalNetwork, top: str | None) -> str:
     return variable.name
 
 
+def _failures(tree: CredalNetwork, top: str) -> dict[str, int]:
+    """Return the position of the state in which each variable counts as happening."""
+    failure, active = tree.states(top)[0], dict[str, set[int]]()
+    for variable in tree.parents_first():
+        if isinstance(variable, Rule):
+            for parent, states in zip(variable.parent_names, variable.active, strict=True):
+                active.setdefault(parent, set()).update(states)
+    return {
+        name: states.index(failure)
+        if failure in (states := tree.states(name))
+        else min(active.get(name, {0}))
+        for name in tree.variables
+    }
+
+
 class _Study:
     """The queries on one top event."""
 
     def __init__(self, tree: CredalNetwork, top: str, options: Options) -> None:
         self._tree, self.top, self._options = tree, top, options
-        self._sets = tree.expanded().snapshot()
+        self._sets, self._failure = tree.expanded().snapshot(), _failures(tree, top)
+
+    def notes(self, events: Iterable[str]) -> list[str]:
+        seconds = [f"{name}={self._tree.states(name)[1]}" for name in events if self._failure[name]]
+        return [f"The measures are of the events {list_names(seconds)}."] if seconds else []
 
     def basic_events(self, solver: Solver, events: str | Iterable[str] | None) -> list[str]:
         tree, ancestors = self._tree, set(solver.engine.problem.names) - {self.top}
@@ -220,19 +242,24 @@ class _Study:
             raise ModelError(f"the top event {self.top!r} cannot happen, so nothing matters to it")
         return chosen
 
+    def _entries(self, event: str) -> tuple[int, int]:
+        """Return where the probabilities stand that an event happens, and that it does not."""
+        first, failure = self._sets.entries(event).start, self._failure[event]
+        return first + failure, first + 1 - failure
+
     def _chances(self, event: str) -> list[float]:
-        first = self._sets.entries(event).start
-        return [self._sets.lower[first], self._sets.upper[first]]
+        at, _ = self._entries(event)
+        return [self._sets.lower[at], self._sets.upper[at]]
 
     def at_centre(self, solver: Solver, events: Sequence[str]) -> dict[str, dict[str, Bounds]]:
         """Measure all events in one network, where F1 and F0 are slopes of F."""
         problem, space = solver.engine.problem, solver.space
         differentiate(space.tape, _FIRST, space.gradient)
-        at = np.searchsorted(problem.source, [self._sets.entries(name).start for name in events])
+        at, other = np.searchsorted(problem.source, [self._entries(name) for name in events]).T
         measures: dict[str, dict[str, Bounds]] = {event: {} for event in events}
         for name, (formula, least, most) in _MEASURES.items():
             with np.errstate(divide="ignore"):
-                values = formula(problem.centre[at], space.gradient[at], space.gradient[at + 1])
+                values = formula(problem.centre[at], space.gradient[at], space.gradient[other])
             for event, value in zip(events, values.tolist(), strict=True):
                 sides = [
                     Found(
@@ -250,7 +277,8 @@ class _Study:
         """Bound the measures of one event."""
         is_linked = event in self._sets.linked
         turns = (each for _, each in Budget(seconds).split(range(4 if is_linked else 2)))
-        rewrite, switch = self._switched(event, _HAPPENS, _NEVER)
+        happens, never, as_it_is = [self._failure[event]], [1 - self._failure[event]], None
+        rewrite, switch = self._switched(event, happens, never)
         difference = np.array([2.0, 0.0, -2.0, 0.0])  # Each position has probability 1/2.
         solver = self._solver(rewrite, [switch, self.top], next(turns))
         sides = solver.search([difference, -difference])
@@ -265,9 +293,10 @@ class _Study:
                     event, name, _MEASURES[name].formula, ratio, chances
                 )
             return measures
-        removal = self._given_top(*self._switched(event, _AS_IT_IS, _NEVER), next(turns))
-        certainty = self._given_top(*self._switched(event, _HAPPENS, _AS_IT_IS), next(turns))
-        posterior = self._given_top(Rewrite(self._tree), event, next(turns), _FIRST)
+        removal = self._given_top(*self._switched(event, as_it_is, never), next(turns))
+        certainty = self._given_top(*self._switched(event, happens, as_it_is), next(turns))
+        failure = (_FIRST, _SECOND)[self._failure[event]]
+        posterior = self._given_top(Rewrite(self._tree), event, next(turns), failure)
         for name, formula, ratio in (
             ("criticality", lambda _, f, f0: (f - f0) / f, removal),
             ("diagnostic", lambda _, rest, share: share, posterior),
@@ -284,7 +313,7 @@ class _Study:
     def _given_top(
         self, rewrite: Rewrite[Any], target: str, seconds: float, state: Floats = _SECOND
     ) -> tuple[list[Found], Question]:
-        rewrite.observed = {self.top: _HAPPENS}
+        rewrite.observed = {self.top: [0]}
         solver = self._solver(rewrite, [target], seconds)
         # Odds are as sharp as the rarer side, which may be some times rarer than at the centre.
         share = max(float(solver.centre.min()) / 10, _FINER)
@@ -321,15 +350,14 @@ class _Study:
                 bound == best or best - bound <= self._options.tol * max(abs(best), 1.0) < math.inf
             )
             witness = Witness(question, (low, negated)[end].entries)
-            sides.append(
-                Found(bound, best, is_exact, partial(_with, witness, event, chances[chance]))
-            )
+            entries = partial(_with, witness, event, self._failure[event], chances[chance])
+            sides.append(Found(bound, best, is_exact, entries))
         return bounds_of(f"{name} of {event}", sides, question)
 
 
-def _with(witness: Witness, event: str, chance: float | None) -> Floats:
+def _with(witness: Witness, event: str, failure: int, chance: float | None) -> Floats:
     """Return a witness's entries, with an event's probability set if one is given."""
     flat = witness.flat.copy()
     if chance is not None:
-        flat[witness.question.snapshot.entries(event)] = chance, 1 - chance
+        flat[witness.question.snapshot.entries(event)] = np.roll([chance, 1 - chance], failure)
     return flat

@@ -51,3 +51,8 @@ def test_timeline_and_effect(cli, tmp_path):
     assert json.loads(total.out)["upper"] == pytest.approx(1.4, abs=1e-4)
     repair = cli("effect", model, "--target", "alarm[1]=on", "--do", "pump[1]=up", "--json")
     assert json.loads(repair.out)["lower"] == pytest.approx(-0.49, abs=1e-6)
+
+
+def test_ranges_are_refused_for_a_model_that_has_its_own(cli, tmp_path):
+    cn.write(cn.example("asia"), path := tmp_path / "asia.json")
+    assert "for Open-PSA files" in cli("importance", path, "--error-factor", "3").err

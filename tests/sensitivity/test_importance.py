@@ -113,3 +113,40 @@ def test_the_published_measures_of_a_public_tree(data):
     result = cn.importance(cn.read(data / "fault-trees" / "chinese.xml.gz"))
     expected = [0.0386197, 0.329919, 0.33662, 33.662, 1.49236]
     assert [bounds.lower for bounds in result["e1"].values()] == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("gate_states", [EVENT, ["yes", "no"]])
+@pytest.mark.parametrize("spread", [1, 2])
+def test_the_order_of_a_basic_events_states_does_not_matter(gate_states, spread):
+    def measured(states):
+        tree = cn.CredalNetwork(dict.fromkeys(["valve", "p1", "p2"], states))
+        rate = tree.add_parameter("rate", 0.1, 0.1 * spread)
+        tree.set_table("valve", {"fail": (0.05, 0.05 * spread)})
+        tree.set_table("p1", {"fail": rate})
+        tree.set_table("p2", {"fail": rate})
+        tree.add_gate("top", 2, dict.fromkeys(tree.variables, "fail"), gate_states)
+        return cn.importance(tree, events=["valve", "p1"], time_limit=None)
+
+    usual, turned = measured(EVENT), measured(EVENT[::-1])
+    assert "'valve=fail'" in str(turned)
+    assert not usual.top.notes
+    for event, measures in usual.items():
+        for name, bounds in measures.items():
+            other = turned[event][name]
+            assert (other.lower, other.upper) == pytest.approx(
+                (bounds.lower, bounds.upper), 5e-3, 2e-3
+            )
+    bounds = turned["valve"]["diagnostic"]
+    reached = cn.probability(bounds.upper_witness, {"valve": "fail"}, {"top": gate_states[0]})
+    assert reached.upper == pytest.approx(bounds.attained_upper)
+
+
+def test_a_range_that_is_left_open_does_not_decide_the_scale():
+    from matplotlib.figure import Figure
+
+    from credalnet import plot
+
+    tree = pumps(2)
+    tree.set_intervals("valve", 1e-7, 2e-7)
+    ax = plot.importance(cn.importance(tree, time_limit=0), ax=Figure().subplots())
+    assert ax.get_xscale() == "log"

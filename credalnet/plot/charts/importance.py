@@ -45,9 +45,10 @@ def importance(
     rows = {event: result[event][measure] for event in islice(ranked, as_count(top, "top", 1))}
     numbers = numbers_of(rows.values())
     ax = style.axes_or_new(ax, 7.0, 1.6 + 0.3 * len(rows))
-    finite = numbers[np.isfinite(numbers)]
-    if len(finite) and 0 < _LOG_RATIO * finite.min() < finite.max():
-        ax.set(xscale="log", xlim=(finite.min() / 1.5, 1.5 * finite.max()))
+    # A range that time left open reaches down to 0 or less, and must not decide the scale.
+    shown = numbers[np.isfinite(numbers) & (numbers > 0)]
+    if (numbers[2:] > 0).all() and len(shown) and _LOG_RATIO * shown.min() < shown.max():
+        ax.set(xscale="log", xlim=(shown.min() / 1.5, 1.5 * shown.max()))
     else:
         fit_axis(ax, numbers, including=[0.0])
     draw_bars(ax, rows, map(cell_text, rows.values()), fontsize="small")
