@@ -14,6 +14,11 @@ from credalnet.model.events import Chance
 MAX_ODDS = 6
 
 _CANCELLED = 2.5e-16
+_NOT_LINEAR = (
+    "entries and constraints must be linear, so probabilities and parameters can only be added, "
+    "and multiplied by plain numbers; write a ratio p / q >= 2 as p >= 2 * q, and a product as an "
+    "AND gate of two variables"
+)
 
 
 class Entry(NamedTuple):
@@ -165,6 +170,11 @@ class Expression:
     def __truediv__(self, divisor: float) -> Expression:
         return self * (1 / _number(divisor))
 
+    def __pow__(self, other: object) -> NoReturn:
+        raise ModelError(_NOT_LINEAR)
+
+    __rpow__ = __rtruediv__ = __pow__
+
     def __neg__(self) -> Expression:
         return self * -1.0
 
@@ -244,10 +254,7 @@ def substituted(constraint: Constraint, values: Mapping[Entry, Expression]) -> C
 
 def _number(value: object) -> float:
     if isinstance(value, Expression):
-        raise ModelError(
-            "constraints must be linear: write a ratio p / q >= 2 as p >= 2 * q, "
-            "and do not multiply probabilities"
-        )
+        raise ModelError(_NOT_LINEAR)
     if not isinstance(value, Real) or not math.isfinite(value):
         raise ModelError(f"a constraint needs finite numbers, not {value!r}")
     return float(value)

@@ -45,8 +45,13 @@ class Parameter(Variable):
     def entry_label(self, index: int) -> str:
         return f"(1 - {self.title})" if index else self.title
 
-    def between(self, lower: float, upper: float) -> StatedTable:
+    def between(self, lower: float | None, upper: float | None) -> StatedTable:
         """Return the table for a range that a user gave."""
+        if lower is None or upper is None:
+            raise ModelError(
+                f"the parameter {self.title!r} needs both `lower` and `upper`, as two numbers; "
+                "give the same number twice for a value that is known"
+            )
         try:
             low, high = float(lower), float(upper)
         except (TypeError, ValueError):

@@ -181,10 +181,13 @@ class NetworkRules(NetworkEvents):
             raise ModelError(f"{name!r} is not a noisy-OR or a noisy-MAX, so it has no strengths")
         return rule
 
-    def add_parameter(self, name: str, lower: float = 0.0, upper: float = 1.0) -> Expression:
+    def add_parameter(
+        self, name: str, lower: float | None = None, upper: float | None = None
+    ) -> Expression:
         """Add a named number between 0 and 1, and return it for use in tables and constraints.
 
-        It has one value in each compatible network, however many entries follow it.
+        It has one value in each compatible network, however many entries follow it. Give both
+        bounds, or neither if nothing is known of it.
 
         Examples
         --------
@@ -198,9 +201,27 @@ class NetworkRules(NetworkEvents):
         """
         parameter = Parameter.named(str(name))
         if parameter.name in self._tables:
-            raise ModelError(f"there is already a parameter {name!r}")
+            raise ModelError(f"there is already a parameter {name!r}; set_parameter changes it")
+        if lower is None and upper is None:
+            lower, upper = 0.0, 1.0
         self._add_table(parameter.between(lower, upper))
         return parameter.value
+
+    def set_parameter(self, name: str, lower: float, upper: float) -> None:
+        """Replace a parameter's range. The rows that follow it and the statements on it stay.
+
+        Raises
+        ------
+        ConflictError
+            If they allow no value in the new range.
+        """
+        self.parameter(name)
+        table = Parameter.named(str(name)).between(lower, upper)
+        trial = self.without_statements()
+        trial._replace(table, ())
+        trial.constrain(*self.statements)
+        self._outdate([table.heading.name])
+        self._tables[table.heading.name] = table
 
     def parameter(self, name: str) -> Expression:
         """Return a parameter that was added before."""

@@ -96,6 +96,27 @@ def test_a_tiny_number_keeps_its_range_when_it_is_shared(scale):
     assert list(chain.parameters.values()) == [ends] * 4
 
 
+def test_a_parameters_range_can_be_replaced():
+    net = cn.CredalNetwork({"a": ["fail", "ok"]})
+    rate = net.add_parameter("rate", 0.1, 0.2)
+    net.set_table("a", {"fail": 2 * rate})
+    net.constrain(rate >= 0.05)
+    before = net.copy()
+    assert net.intervals("a")[1][0] == pytest.approx(0.4)
+    net.set_parameter("rate", 0.01, 0.3)
+    with pytest.raises(cn.ConflictError):
+        net.set_parameter("rate", 0.6, 0.7)
+    failure = cn.probability(net, {"a": "fail"})
+    assert (failure.lower, failure.upper) == pytest.approx((0.1, 0.6))
+    assert before.parameters["rate"] == pytest.approx((0.1, 0.2))
+
+
+@pytest.mark.parametrize("bound", [0.1, (0.1, 0.2)])
+def test_a_lone_bound_of_a_parameter_is_refused(bound):
+    with pytest.raises(cn.ModelError, match="needs both"):
+        cn.CredalNetwork().add_parameter("rate", bound)
+
+
 def test_cells_go_by_their_labels():
     net = pair()
     net.add_variable("d", ["fail", "ok"], ["a"])
