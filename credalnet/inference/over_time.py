@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -18,12 +17,11 @@ from credalnet.inference.queries import bound_gamble, gamble_of, rewrite_of
 from credalnet.inference.results import Bounds, Posterior, UnknownName
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options
 from credalnet.model import CredalNetwork, Evidence
+from credalnet.model.edits.unrolling import by_step
 from credalnet.model.network import as_network
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_STEP = re.compile(r"(.+)\[(0|[1-9][0-9]{0,8})\]", re.DOTALL)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -159,12 +157,10 @@ def _names_by_step(
     network: CredalNetwork, variable: str, steps: Iterable[int] | None
 ) -> dict[int, str]:
     """Return the name that a variable has at each step, in the order of time."""
-    matches = [match for name in as_network(network).variables if (match := _STEP.fullmatch(name))]
-    names = dict(sorted((int(match[2]), match[0]) for match in matches if match[1] == variable))
-    if not matches:
+    if not (repeated := by_step(as_network(network).variables)):
         raise ModelError("the network has no steps such as 'x[1]'; unroll one step's network first")
-    if not names:
-        hint = suggest(variable, {match[1]: None for match in matches})
+    if not (names := repeated.get(str(variable))):
+        hint = suggest(variable, repeated)
         raise ModelError(f"no variable {variable!r} changes over time; {hint}")
     if len({network.states(name) for name in names.values()}) > 1:
         raise ModelError(f"{variable!r} must have the same states at every step")

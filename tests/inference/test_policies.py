@@ -11,7 +11,10 @@ from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 
 import credalnet as cn
-from credalnet.inference.policies import histories
+from credalnet.inference.budget import Budget
+from credalnet.inference.policies import histories, induction
+from credalnet.inference.policies.setting import Setting
+from credalnet.inference.solver import Options
 from credalnet.io import to_pyagrum
 from tests.diagrams import machine, oil, vague_oil
 
@@ -312,6 +315,79 @@ def test_maintenance_over_time_is_robust_value_iteration():
         ]
     best = cn.best_policy(cn.unroll(step, 30, {"wear": "was"}, stationary=False), time_limit=None)
     assert best.optimal and best.utility.lower == pytest.approx(worth[0])
+
+
+def inspected(steps):
+    """Return a machine whose wear is only seen, with errors, if an inspection is paid for."""
+    levels = ["good", "worn", "failed"]
+    step = cn.CredalNetwork({"was": levels, "aged": levels}, {"aged": ["was"]})
+    step.set_table("was", [1, 0, 0])
+    step.set_table("aged", [[0.8, 0.2, 0], [0, 0.6, 0.4], [0, 0, 1]])
+    step.add_decision("inspect", ["no", "yes"])
+    step.add_variable("reading", ["fine", "noisy", "dead"], ["inspect", "aged"])
+    step.set_table("reading", [[1, 0, 0], [1, 0, 0], [0, 0, 1]], {"inspect": "no"})
+    step.set_table("reading", [[0.9, 0.1, 0], [0.2, 0.8, 0], [0, 0, 1]], {"inspect": "yes"})
+    step.add_decision("repair", ["no", "yes"], ["reading"])
+    step.add_variable("wear", levels, ["repair", "aged"])
+    step.set_table("wear", np.eye(3), {"repair": "no"})
+    step.set_table("wear", [1, 0, 0], {"repair": "yes"})
+    step.add_utility("fee", ["inspect"], [0, -3])
+    step.add_utility("downtime", ["aged"], [0, 0, -100])
+    step.add_utility("bill", ["repair"], [0, -20])
+    return cn.unroll(step, steps, {"wear": "was"}, stationary=True)
+
+
+ALWAYS = {"inspect": "yes", "repair": [({"reading": "fine"}, "no"), ({}, "yes")]}
+
+
+def test_one_rule_serves_every_step_that_has_none_of_its_own():
+    wear, repaired = np.array([1.0, 0, 0]), np.array([0.1, 0.8, 1])
+    total, net = 0.0, inspected(12)
+    for _ in range(12):
+        wear = wear @ [[0.8, 0.2, 0], [0, 0.6, 0.4], [0, 0, 1]]
+        last_bill = 20 * wear @ repaired
+        total -= 3 + 100 * wear[2] + last_bill
+        wear = wear * (1 - repaired) + [wear @ repaired, 0, 0]
+    assert cn.expected_utility(net, ALWAYS).lower == pytest.approx(total)
+    lead = cn.expected_utility(net, ALWAYS | {"repair[12]": "no"}, versus=ALWAYS)
+    assert lead.lower == pytest.approx(last_bill)
+    with pytest.raises(cn.ModelError, match=r"'aged' is not known when 'repair\[1\]'"):
+        cn.expected_utility(net, ALWAYS | {"repair": [({"aged": "good"}, "no")]})
+
+
+def test_rules_for_every_step_on_the_command_line(cli, tmp_path):
+    cn.write(net := inspected(3), path := tmp_path / "machine.json")
+    rules = "inspect=yes", "repair=yes if reading=noisy or dead", "repair=no"
+    answer = cli("policy", path, *(f"--rule={rule}" for rule in rules), "--json")
+    assert json.loads(answer.out)["lower"] == pytest.approx(cn.expected_utility(net, ALWAYS).lower)
+
+
+def test_an_inspection_that_pays_is_not_given_up():
+    net = inspected(12)
+    best = cn.best_policy(net, remember=False, time_limit=None)
+    assert best.policy.action("inspect[2]") == "yes"
+    assert cn.expected_utility(net, best, versus=ALWAYS).lower > 0
+    assert "repair[t], t=2..11" in str(best)
+    assert set(best.to_frame()["decision"]) == set(net.decisions)
+
+
+@given(SEEDS)
+@settings(max_examples=30)
+def test_no_single_decision_can_improve_on_a_forgetful_policy(seed):
+    net, _ = random_diagram(np.random.default_rng(seed), 0, size=8)
+    setting = Setting(net, None, False, Options())
+    choices, value = induction._improved(setting, setting.centre, Budget(None))
+    for name in choices:
+        others = setting.tables({each: choices[each] for each in choices if each != name})
+        assert induction.induced(setting, setting.centre, others).total <= value + 1e-3
+
+
+def test_no_rule_is_for_a_memory_that_the_policy_rules_out(monkeypatch):
+    monkeypatch.setattr(histories.Histories, "of", lambda setting: None)
+    net = inspected(4)
+    best = cn.best_policy(net, time_limit=None)
+    assert not any("inspect" in when for when in best.to_frame()["when"])
+    assert cn.expected_utility(net, best).lower == pytest.approx(best.utility.lower)
 
 
 def test_a_long_memory_is_refused_and_a_short_one_is_bracketed():

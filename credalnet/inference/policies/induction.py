@@ -10,13 +10,14 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from copy import copy
 from functools import reduce
 from textwrap import shorten
 from typing import NamedTuple
 
 import numpy as np
 
-from credalnet._arrays import Floats
+from credalnet._arrays import Bools, Floats
 from credalnet.errors import EvidenceError, LimitError
 from credalnet.inference.budget import Budget, heed_interruption
 from credalnet.inference.plan.ordering import greedy_order
@@ -24,7 +25,9 @@ from credalnet.inference.policies.setting import Choice, Choices, Scenario, Sett
 
 MAX_TABLE = 2**24
 _BYTES_PER_ENTRY = 40
+_SMALL_TABLE = 64
 _TIE = 1e-14
+_TREMBLE = 1e-6
 
 
 class Potential(NamedTuple):
@@ -80,6 +83,15 @@ class Elimination:
         for name, states in setting.observed.items():
             if name not in self._fixed:
                 self._state([name], np.isin(range(setting.sizes[name]), states).astype(float))
+
+    def following(self, tables: Tables) -> Elimination:
+        """Return a copy in which more decisions follow tables."""
+        other = copy(self)
+        other._holding = defaultdict(dict, {at: dict(each) for at, each in self._holding.items()})
+        other.choices, other.ties = {}, {}
+        for name, (scope, table) in tables.items():
+            other._state((*scope, name), table)
+        return other
 
     def _state(self, names: Sequence[str], values: Floats, is_utility: bool = False) -> None:
         if self._fixed:
@@ -163,6 +175,21 @@ class Elimination:
         for variable in order:
             self._average(variable)
 
+    def shrink(self, kept: Collection[str]) -> None:
+        """Average over the other variables, as far as that makes no table grow large."""
+        waiting = sorted(self._holding.keys() - {self._number[name] for name in kept})
+        while waiting:
+            count, passed = len(waiting), []
+            for variable in waiting:
+                held = self._holding[variable].values()
+                others = {at for each in held for at in each.scope} - {variable}
+                allowed = max([_SMALL_TABLE, *(each.values.size for each in held)])
+                if math.prod([self._sizes[at] for at in others]) > allowed:
+                    passed.append(variable)
+                else:
+                    self._average(variable)
+            waiting = passed[::-1] if len(passed) < count else []
+
     def maximise(self, name: str) -> None:
         """Take a decision, all of whose consequences are gone, in view of all that is left."""
         variable = self._number[name]
@@ -238,6 +265,12 @@ def worth_of(setting: Setting, scenario: Scenario, choices: Choices) -> float:
     return induced(setting, scenario, setting.tables(choices)).total
 
 
+def can_arise(setting: Setting, choices: Choices, scope: Sequence[str]) -> Bools:
+    """Mark the joint states of some variables that a policy can lead to."""
+    weights, _ = Elimination(setting, setting.support, setting.tables(choices)).joint(scope)
+    return weights > 0
+
+
 def best_response(setting: Setting, scenario: Scenario, budget: Budget) -> Response:
     """Find the best policy in one scenario, or a good one where decisions forget what matters."""
     try:
@@ -255,19 +288,37 @@ def best_response(setting: Setting, scenario: Scenario, budget: Budget) -> Respo
 def _improved(setting: Setting, scenario: Scenario, budget: Budget) -> tuple[Choices, float]:
     """Improve one decision at a time, from the last, starting with random actions.
 
-    This is the single policy updating of Lauritzen and Nilsson (2001).
+    This is the single policy updating of Lauritzen and Nilsson (2001). Each decision keeps a tiny
+    chance of any action, so that the later ones stay ready for what another action would lead to.
+    Otherwise no inspection would be taken up again, once its findings had ceased to be heeded.
     """
     choices = {name: Choice((), np.array(0)) for name in setting.knows}
     tables = dict(setting.at_random())
+
+    def sweep(left: Elimination, names: list[str]) -> float:
+        """Update the decisions that are open in `left`, and return the value after that.
+
+        Each half shares the work on all that lies outside it, so n steps of time cost n log n.
+        """
+        heed_interruption()
+        if len(names) == 1:
+            (name,) = names
+            left.average(setting.sizes.keys() - {name, *setting.knows[name]})
+            left.maximise(name)
+            left.average(setting.knows[name])
+            choices[name], count = left.choices[name], setting.sizes[name]
+            table = (1 - _TREMBLE) * choices[name].table(count) + _TREMBLE / count
+            tables[name] = choices[name].scope, table
+            return left.total
+        earlier, later, value = names[: len(names) // 2], names[len(names) // 2 :], -math.inf
+        for half, rest in ((later, earlier), (earlier, later)):
+            if budget.left:
+                inner = left.following({name: tables[name] for name in rest})
+                inner.shrink({each for name in half for each in (name, *setting.knows[name])})
+                value = sweep(inner, half)
+        return value
+
     value, before = -math.inf, math.nan
-    while not value <= before + setting.tol:
-        before = value
-        for name in reversed(choices):
-            if not budget.left:
-                return choices, worth_of(setting, scenario, choices)
-            del tables[name]
-            left = induced(setting, scenario, tables)
-            choices |= left.choices
-            tables |= setting.tables(left.choices)
-            value = left.total
-    return choices, value
+    while budget.left and not value <= before + setting.tol:
+        before, value = value, sweep(Elimination(setting, scenario, {}), list(choices))
+    return choices, worth_of(setting, scenario, choices)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -16,11 +17,16 @@ from credalnet.errors import ModelError, list_names, suggest
 from credalnet.inference.policies.setting import UNREACHED, Choices
 from credalnet.inference.results import Bounds, UnknownName, shown_range
 from credalnet.model import Variable
+from credalnet.model.edits.unrolling import step_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Rule: TypeAlias = tuple[dict[str, list[str]], str]
 """A situation, as the states that some variables may have, and the action to take in it."""
 
 _DIFFERENCES_SHOWN = 4
+_HEADER = ["decision", "when", "action"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -73,13 +79,53 @@ class Policy(Result, Mapping[str, list[Rule]]):
         """Return each decision's rules as plain data, which can be given as a policy again."""
         return plain(dict(self))
 
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each rule of each decision."""
+        import pandas as pd
+
+        return pd.DataFrame([row for name in self for row in self._rows(name)], columns=_HEADER)
+
+    def _rows(self, name: str) -> list[list[str]]:
+        return [[name, situation_text(when) or "always", action] for when, action in self[name]]
+
     def view(self) -> View:
-        rows = [
-            [name, situation_text(situation) or "always", action]
-            for name in self
-            for situation, action in self[name]
-        ]
-        return View("", ["decision", "when", "action"], rows)
+        """Show the rules. Steps of time that have the same ones are shown once."""
+        alike: dict[tuple[str, tuple[tuple[str, str], ...]], dict[int | None, str]] = {}
+        for name in self:
+            stem, step = step_of(name)
+            rules = tuple((_relative_text(when, step), action) for when, action in self[name])
+            alike.setdefault((name if step is None else f"{stem}[t]", rules), {})[step] = name
+        rows = []
+        for (label, rules), names in alike.items():
+            if len(names) == 1:
+                rows += self._rows(*names.values())
+            else:
+                steps = _runs_text([step for step in names if step is not None])
+                rows += [[f"{label}, t={steps}", when, action] for when, action in rules]
+        return View("", _HEADER, rows)
+
+
+def _relative_text(situation: Mapping[str, Sequence[str]], now: int | None) -> str:
+    """Write a situation with its steps counted from `now`, which is called t."""
+
+    def relative(name: str) -> str:
+        stem, step = step_of(name)
+        if step is None or now is None:
+            return name
+        return f"{stem}[t]" if step == now else f"{stem}[t{step - now:+}]"
+
+    return situation_text({relative(name): each for name, each in situation.items()}) or "always"
+
+
+def _runs_text(steps: Sequence[int]) -> str:
+    """Write steps in runs.
+
+    >>> _runs_text([1, 2, 3, 7])
+    '1..3,7'
+    """
+    groups = groupby(enumerate(sorted(steps)), lambda pair: pair[1] - pair[0])
+    runs = [[step for _, step in run] for _, run in groups]
+    return ",".join(f"{run[0]}..{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
 def _cases(scope: Sequence[Variable], actions: Ints) -> Iterator[tuple[dict[str, list[str]], int]]:
@@ -140,6 +186,10 @@ class BestPolicy(Result):
         title = "Maximin policy" if self.optimal else "Best policy found"
         remarks = [*self._proof(), *self._rivals(), *utility.notes]
         return table._replace(title=f"{title}: {utility.subject} {worth}", remarks=remarks)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the rules of `policy`."""
+        return self.policy.to_frame()
 
     def _proof(self) -> Iterator[str]:
         if not self.utility.exact:

@@ -11,17 +11,19 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
 from credalnet._arrays import Bools, Floats
+from credalnet.errors import LimitError
 from credalnet.inference.budget import Budget, heed_interruption
 from credalnet.inference.policies.following import Worst, worst_case
 from credalnet.inference.policies.histories import Histories, Pattern
-from credalnet.inference.policies.induction import best_response
-from credalnet.inference.policies.setting import Choices, Setting
+from credalnet.inference.policies.induction import best_response, can_arise
+from credalnet.inference.policies.setting import UNREACHED, Choice, Choices, Setting
 
 _RESPONSES = 4
 """The rounds of backward induction that come before the integer program."""
@@ -152,7 +154,9 @@ class Search:
         policy that shares its mistake, so a dominated action is tested once.
         """
         tree, listed, is_sure = self._tree, [self.best.choices], self.is_optimal()
-        if (is_unique := self._is_unique()) or limit == 1 or not tree:
+        if not tree:
+            return [_trimmed(self._setting, listed[0])], self._is_unique()
+        if (is_unique := self._is_unique()) or limit == 1:
             return listed, is_unique
         barred = [_just(tree.paths(listed[0]))]
         floor = self.ceiling - 2 * self._setting.tol if self._setting.is_precise else -math.inf
@@ -211,6 +215,17 @@ class Search:
                 break
             self._scenarios.append(lead.scenario)
         return None, False
+
+
+def _trimmed(setting: Setting, choices: Choices) -> Choices:
+    """Drop the rules for memories that the policy itself rules out."""
+    trimmed = dict(choices)
+    for name, (scope, actions) in choices.items():
+        if not {*scope} <= {*setting.sets.variables[name].parent_names}:
+            with suppress(LimitError):
+                reached = np.where(can_arise(setting, choices, scope), actions, UNREACHED)
+                trimmed[name] = Choice(scope, reached).simplified()
+    return trimmed
 
 
 def _just(paths: Bools) -> Pattern:

@@ -8,16 +8,23 @@ from typing import Any
 import numpy as np
 
 from credalnet.errors import ModelError, list_names, suggest
-from credalnet.inference.policies.induction import Elimination
+from credalnet.inference.policies.induction import can_arise
+from credalnet.inference.policies.results import BestPolicy
 from credalnet.inference.policies.setting import UNREACHED, Choice, Choices, Setting
 from credalnet.model import Findings, Variable
+from credalnet.model.edits.unrolling import by_step, step_of
 
 
 def checked_policy(setting: Setting, policy: Any) -> Choices:
     """Check that a policy has an action wherever it can get to, and uses only what is known."""
+    if isinstance(policy, BestPolicy):
+        policy = policy.policy
     if not isinstance(policy, Mapping):
         raise ModelError(f"a policy must map each decision to its action or rules, not {policy!r}")
     stated = {str(name): rules for name, rules in policy.items()}
+    for stem, steps in by_step(setting.knows).items():
+        if stem in stated and stem not in setting.sizes:
+            stated = dict.fromkeys(steps.values(), stated.pop(stem)) | stated
     for name in stated.keys() - setting.knows.keys():
         if name in setting.taken:
             raise ModelError(f"the evidence has taken the decision {name!r}; leave it out of one")
@@ -27,8 +34,8 @@ def checked_policy(setting: Setting, policy: Any) -> Choices:
     choices = {name: _choice(setting, name, stated[name]) for name in setting.knows}
     for name, (scope, actions) in choices.items():
         if (actions == UNREACHED).any():
-            weights, _ = Elimination(setting, setting.support, setting.tables(choices)).joint(scope)
-            for cell in np.argwhere((weights > 0) & (actions == UNREACHED))[:1].tolist():
+            gaps = can_arise(setting, choices, scope) & (actions == UNREACHED)
+            for cell in np.argwhere(gaps)[:1].tolist():
                 states = (
                     f"{v}={setting.plain.states(v)[at]}" for v, at in zip(scope, cell, strict=True)
                 )
@@ -41,7 +48,7 @@ def checked_policy(setting: Setting, policy: Any) -> Choices:
 def _choice(setting: Setting, name: str, stated: Any) -> Choice:
     decision, rules = setting.sets.variables[name], []
     for situation, action in _rules(decision, stated, ()):
-        tests = dict(Findings.of_event(setting.plain, situation).observed)
+        tests = dict(Findings.of_event(setting.plain, _dated(setting, name, situation)).observed)
         holds = True
         for each in [each for each in tests if each not in setting.knows[name]]:
             if len(seen := setting.observed.get(each, ())) != 1:
@@ -54,6 +61,23 @@ def _choice(setting: Setting, name: str, stated: Any) -> Choice:
     for tests, action in reversed(rules):
         actions[np.ix_(*(tests.get(each, range(setting.sizes[each])) for each in scope))] = action
     return Choice(scope, actions)
+
+
+def _dated(setting: Setting, decision: str, situation: Any) -> Any:
+    """Let a name without a step stand for the latest step of it that a decision knows."""
+    if not isinstance(situation, Mapping) or all(name in setting.sizes for name in situation):
+        return situation
+    known, (_, now) = by_step([*setting.knows[decision], *setting.observed]), step_of(decision)
+    dated = {}
+    for name, states in situation.items():
+        steps = [each for at, each in known.get(name, {}).items() if now is None or at <= now]
+        if name not in setting.sizes and not steps and name in by_step(setting.sizes):
+            raise ModelError(f"{name!r} is not known when {decision!r} is decided")
+        latest = steps[-1] if steps and name not in setting.sizes else name
+        if latest in dated:
+            raise ModelError(f"a rule for {decision!r} names {latest!r} twice")
+        dated[latest] = states
+    return dated
 
 
 def _rules(decision: Variable, stated: Any, states: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:

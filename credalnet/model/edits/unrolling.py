@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from credalnet._arguments import as_count
@@ -18,6 +19,28 @@ from credalnet.model.network import CredalNetwork, as_network
 from credalnet.model.variables import Variable
 
 MAX_STEPS = 100_000
+
+_STEP = re.compile(r"(.+)\[(0|[1-9][0-9]{0,8})\]", re.DOTALL)
+
+
+def by_step(names: Iterable[str]) -> dict[str, dict[int, str]]:
+    """Group the names that `unroll` gives by the name that they had in the step.
+
+    >>> by_step(["wear[1]", "maker", "wear[0]"])
+    {'wear': {0: 'wear[0]', 1: 'wear[1]'}}
+    """
+    grouped: dict[str, dict[int, str]] = {}
+    for name in names:
+        stem, step = step_of(name)
+        if step is not None:
+            grouped.setdefault(stem, {})[step] = name
+    return {name: dict(sorted(steps.items())) for name, steps in grouped.items()}
+
+
+def step_of(name: str) -> tuple[str, int | None]:
+    """Split a name such as ``wear[3]``. One that is not of a step comes back whole, with None."""
+    match = _STEP.fullmatch(name)
+    return (match[1], int(match[2])) if match else (name, None)
 
 
 def unroll(

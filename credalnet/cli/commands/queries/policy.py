@@ -49,20 +49,27 @@ def policy(
 
 def _parsed(texts: list[str], network: cn.CredalNetwork) -> dict[str, list[Any]]:
     """Read rules such as ``drill=yes if test=yes, result=open or closed``."""
+    from credalnet.model.edits.unrolling import by_step
+
+    # A name without a step has the states that it has at any step.
+    stems = {stem: min(steps.values()) for stem, steps in by_step(network.variables).items()}
+    variables = stems | {name: name for name in network.variables}
     rules: dict[str, list[Any]] = {}
     for text in texts:
         choice, _, condition = text.partition(" if ")
         tests = [
-            options.split_assignment(each, network.variables)
+            options.split_assignment(each, tuple(variables))
             for each in condition.split(",")
             if condition
         ]
         if len(dict(tests)) < len(tests):
             raise cn.CredalError(f"{text!r} names a variable twice; join its states with 'or'")
         situation = {
-            name: [states] if states in network.states(name) else states.split(" or ")
+            name: [states]
+            if states in network.states(variables.get(name, name))
+            else states.split(" or ")
             for name, states in tests
         }
-        decision, action = options.split_assignment(choice, network.variables)
+        decision, action = options.split_assignment(choice, tuple(variables))
         rules.setdefault(decision, []).append((situation, action))
     return rules
