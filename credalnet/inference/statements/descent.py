@@ -103,7 +103,8 @@ def descend(
         cost = np.concatenate([friction + slopes, friction - slopes, price, price])
         most = np.concatenate([room, slack, slack])
         program = BoxProgram(solver, rows, np.zeros(2 * (count + demands)), most, basis)
-        if (moves := program.argmin(cost, deadline)) is None:
+        # The friction of a leaf that cannot move is vast, and would drown every other cost.
+        if (moves := program.argmin(cost * (most > 0), deadline)) is None:
             return
         basis, step = solver.basis(), moves[:count] - moves[count : 2 * count]
         if is_restoring and not step.any():
