@@ -99,10 +99,10 @@ class Probabilities(Arithmetic):
                     if at == last
                     else self.leaf(lower[at], upper[at], Entry(row[0], row[1] * len(entries) + at))
                 )
-            rest = self.total([ONE, *(entry.scaled(-1.0) for entry in entries)])
-            entries[last] = self.bounded(rest, lower[last], upper[last])
-            if len(varying) > 2:
-                self.require([rest], lower[last], upper[last])
+            rest = [ONE, *(entry.scaled(-1.0) for entry in entries)]
+            entries[last] = self.bounded(self.total(rest), lower[last], upper[last])
+            if len(varying) > 2:  # The sum's own node stops at 0, and would hide an excess.
+                self.require(rest, lower[last], upper[last])
         return entries
 
     def _add_shared(self, block: SharedBlock) -> None:

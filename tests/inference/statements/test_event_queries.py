@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import credalnet as cn
@@ -47,6 +47,7 @@ def test_known_answers(number):
 
 @settings(max_examples=15, deadline=None)
 @given(st.integers(0, 10**6))
+@example(289)  # The free entries of a vacuous row of three states must not add up to over 1.
 def test_bounds_hold_and_witnesses_satisfy_every_statement(seed):
     assert audit(seed, 0.5) not in ("wrong bound", "broken witness")
 
