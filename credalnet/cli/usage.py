@@ -17,7 +17,12 @@ _running: ContextVar[Command] = ContextVar("running")
 _ARGUMENT_NAME = re.compile(r"`(\w+)`|^(\w+)(?= must )")
 """How the library's errors name an argument: in backticks, or as the subject of "must"."""
 
-_FLAGS_NAMED_OTHERWISE = {"n_jobs": "--jobs", "factors": "--factor", "cv": "--folds"}
+_FLAGS_NAMED_OTHERWISE = {
+    "variables": "--variable",
+    "n_jobs": "--jobs",
+    "factors": "--factor",
+    "cv": "--folds",
+}
 
 _WRITTEN = ("output", "output_upper", "plot", "witness")
 """The parameters that name a file to write. Any other FILE, MODEL or DATA is read."""

@@ -24,9 +24,9 @@ from credalnet.inference.budget import Budget
 from credalnet.inference.results import Bounds, Posterior
 from credalnet.inference.solver import TIME_LIMIT, TOL
 from credalnet.learning.estimators import Estimator
-from credalnet.learning.inputs import CodedCases, Structure, known_network, with_table
+from credalnet.learning.inputs import CodedCases, Structure, known_network
 from credalnet.learning.parameters import learnt_tables, narrowed
-from credalnet.model import CredalNetwork, Event, Evidence
+from credalnet.model import CredalNetwork, Event, Evidence, Variable
 from credalnet.model.variables import entry_labels
 
 MAX_COMPLETIONS = 4_096
@@ -47,6 +47,7 @@ class Completions(Result):
     """
 
     networks: tuple[CredalNetwork, ...]
+    _learnt: list[Variable]
 
     def probability(
         self,
@@ -99,13 +100,13 @@ class Completions(Result):
         return View(title, remarks=self.networks[0].notes)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the notes, and for each completion the intervals of every table."""
-        tables = [learnt_tables(network) for network in self.networks]
+        """Return the notes, and for each completion the intervals of every learnt table."""
+        tables = [learnt_tables(network, self._learnt) for network in self.networks]
         return plain({"notes": self.networks[0].notes, "completions": tables})
 
     def to_frame(self) -> pd.DataFrame:
         """Return the bounds on each entry under each completion."""
-        variables = with_table(self.networks[0])
+        variables = self._learnt
         labels = entry_labels(variables)
         bounds = np.hstack(
             [np.reshape(n.intervals(v.name), (2, -1)) for n in self.networks for v in variables]
@@ -136,6 +137,7 @@ def learn_completions(
     frame: pd.DataFrame,
     s: float = 1.0,
     *,
+    variables: Iterable[str] | None = None,
     weights: Weights = None,
     missing_at_random: bool | Iterable[str] = (),
     letter_case: str | None = None,
@@ -160,16 +162,15 @@ def learn_completions(
     (0.4286, 0.4286)
     """
     estimator = Estimator(s, None, None)
-    known = known_network(structure, frame, letter_case)
-    cases = CodedCases.checked(known, frame, weights, missing_at_random)
+    known, tables = known_network(structure, frame, letter_case, variables=variables)
+    cases = CodedCases.checked(known, tables, frame, weights, missing_at_random)
     gaps = cases.open_gaps()
-    variables = with_table(known)
-    varying = [v for v in variables if not {v.name, *v.parent_names}.isdisjoint(gaps)]
-    settled = {v.name: estimator.intervals(cases.count(v)) for v in variables if v not in varying}
+    varying = [v for v in tables if not {v.name, *v.parent_names}.isdisjoint(gaps)]
+    settled = {v.name: estimator.intervals(cases.count(v)) for v in tables if v not in varying}
     known = narrowed(known, settled)
     known.notes = tuple(dict.fromkeys([*known.notes, *cases.notes]))
     if not gaps:
-        return Completions((known,))
+        return Completions((known,), tables)
     is_open = np.logical_or.reduce([cases.columns[name] < 0 for name in gaps])
     case_weights = np.ones(len(frame)) if cases.weights is None else cases.weights
     complete = replace(cases, weights=case_weights * ~is_open)
@@ -190,7 +191,7 @@ def learn_completions(
     if not networks:
         message = f"every completion of the data clashes with the constraints; in one, {clash}"
         raise ConflictError(message, clash.constraints)
-    return Completions(tuple(networks))
+    return Completions(tuple(networks), tables)
 
 
 def _fillings(

@@ -52,13 +52,12 @@ class CodedCases:
     def checked(
         cls,
         network: CredalNetwork,
+        tables: Iterable[Variable],
         frame: pd.DataFrame,
         weights: Weights,
         missing_at_random: bool | Iterable[str],
     ) -> CodedCases:
-        parents = {name for variable in with_table(network) for name in variable.parent_names}
-        idle = set(network.decisions) - parents
-        states = {name: network.states(name) for name in network.variables if name not in idle}
+        states = {name: network.states(name) for name in columns_for(network, tables)}
         columns = dict(zip(states, code_cases(frame, states).T, strict=True))
         for name, column in columns.items():
             if len(network.states(name)) == 1:
@@ -105,15 +104,25 @@ def known_network(
     letter_case: str | None,
     discretize: Binning = False,
     weights: Weights = None,
-) -> CredalNetwork:
-    """Return what is known before the data: a graph, and any expert's constraints on it."""
+    variables: Iterable[str] | None = None,
+) -> tuple[CredalNetwork, list[Variable]]:
+    """Return what is known before the data, and the variables whose tables are to be learnt.
+
+    What is known is a graph, and any expert's constraints on it.
+    """
     check_letter_case(letter_case)
     if isinstance(structure, CredalNetwork):
-        _refuse_noisy(structure)
-        _to_cut(frame, {name: structure.states(name) for name in structure.variables}, discretize)
+        tables = tables_to_learn(structure, variables)
+        states = {name: structure.states(name) for name in columns_for(structure, tables)}
+        _to_cut(frame, states, discretize)
         if structure.statements or not _is_bayesian(structure):
-            return structure
-        return structure.blank()
+            return structure, tables
+        if variables is None:
+            return structure.blank(), tables
+        network = structure.copy()
+        for each in tables:
+            network.set_intervals(each.name, np.zeros(each.shape), np.ones(each.shape))
+        return network, tables
     import networkx as nx
 
     if not isinstance(structure, nx.DiGraph):
@@ -131,22 +140,32 @@ def known_network(
         {node: list(structure.predecessors(node)) for node in structure},
     )
     network.notes = notes
-    return network
+    return network, tables_to_learn(network, variables)
 
 
-def _refuse_noisy(network: CredalNetwork) -> None:
-    for name, variable in network.system().variables.items():
+def tables_to_learn(network: CredalNetwork, variables: Iterable[str] | None) -> list[Variable]:
+    """List the variables that are named, or else all that have a table to learn."""
+    names = network.variables if variables is None else dict.fromkeys(as_names(variables))
+    tables, decisions = [], network.decisions
+    for variable in map(network.variable, names):
         if isinstance(variable, NoisyMax):
             raise ModelError(
-                f"the strengths of {name!r} cannot be counted, since cases do not show which cause "
-                "acted; to learn its full table, pass the network's graph()"
+                f"the strengths of {variable.name!r} cannot be counted, since cases do not show "
+                "which cause acted; to keep them, name the tables to learn with `variables`"
             )
+        if not (isinstance(variable, Gate) or variable.name in decisions):
+            tables.append(variable)
+        elif variables is not None:
+            raise ModelError(f"{variable.name!r} has no table to learn; leave it out")
+    if variables is not None and not tables:
+        raise ModelError("`variables` names no table to learn")
+    return tables
 
 
-def with_table(network: CredalNetwork) -> list[Variable]:
-    """List the variables that have a table to learn. A gate has none, nor has a decision."""
-    variables, decisions = network.system().variables.values(), network.decisions
-    return [each for each in variables if not (isinstance(each, Gate) or each.name in decisions)]
+def columns_for(network: CredalNetwork, tables: Iterable[Variable]) -> list[str]:
+    """Name the variables that the cases must have for some tables to be learnt."""
+    needed = {name for variable in tables for name in (variable.name, *variable.parent_names)}
+    return [name for name in network.variables if name in needed]
 
 
 def _to_cut(

@@ -13,7 +13,7 @@ from credalnet.data.counts import EntryCounts
 from credalnet.data.weights import Weights
 from credalnet.errors import list_names
 from credalnet.learning.estimators import Estimator
-from credalnet.learning.inputs import CodedCases, Structure, known_network, with_table
+from credalnet.learning.inputs import CodedCases, Structure, known_network
 from credalnet.learning.measurements import Binning
 from credalnet.model import Constraint, CredalNetwork, Entry, Source, Variable
 
@@ -28,6 +28,7 @@ def learn(
     frame: pd.DataFrame,
     s: float = 1.0,
     *,
+    variables: Iterable[str] | None = None,
     weights: Weights = None,
     missing_at_random: bool | Iterable[str] = (),
     confidence: float | None = None,
@@ -49,9 +50,11 @@ def learn(
         they are. A graph's node takes its states from its attribute ``states``, or else from its
         column.
     frame : DataFrame
-        A column for each variable. Other columns are ignored.
+        A column for each variable that is learnt, and for its parents. Other columns are ignored.
     s : float, at least 0
         The strength of the prior. With 0 the bounds are frequencies.
+    variables : names, optional
+        Learn only the tables of these variables, and keep the others as they are.
     weights : a column's name, or shape (cases,), optional
         How many cases each row stands for. By default 1, or the weight in an ARFF file.
     missing_at_random : names, or True for all
@@ -92,11 +95,10 @@ def learn(
     (array([0.4, 0.2]), array([0.8, 0.6]))
     """
     estimator = Estimator(s, confidence, likelihood)
-    known = known_network(structure, frame, letter_case, discretize, weights)
-    cases = CodedCases.checked(known, frame, weights, missing_at_random)
-    variables = with_table(known)
+    known, tables = known_network(structure, frame, letter_case, discretize, weights, variables)
+    cases = CodedCases.checked(known, tables, frame, weights, missing_at_random)
     gaps, intervals, swamped = cases.open_gaps(), {}, []
-    for variable in variables:
+    for variable in tables:
         counts = cases.count(variable)
         intervals[variable.name] = estimator.intervals(counts)
         if gaps and _is_swamped(intervals[variable.name], counts, estimator):
@@ -105,10 +107,10 @@ def learn(
     if known.event_statements:
         network.constrain(*known.event_statements)
     notes = [*known.notes, *cases.notes]
-    if likelihood and any(len(variable.states) > 2 for variable in variables):
+    if likelihood and any(len(variable.states) > 2 for variable in tables):
         notes.append("Outer approximation: intervals enclose the likelihood region of each row.")
     # A variable on its own has a single row, whose intervals are then the exact hull.
-    linked = {name for v in variables if v.parents for name in (v.name, *v.parent_names)}
+    linked = {name for v in tables if v.parents for name in (v.name, *v.parent_names)}
     if gaps and (linked.intersection(gaps) or confidence or likelihood):
         where = list_names(gaps) if len(gaps) <= _GAPS_NAMED else f"{len(gaps)} variables"
         notes.append(
@@ -149,10 +151,10 @@ def _blame(swamped: list[Variable], cases: CodedCases) -> str:
     )
 
 
-def learnt_tables(network: CredalNetwork) -> dict[str, dict[str, Any]]:
+def learnt_tables(network: CredalNetwork, learnt: list[Variable]) -> dict[str, dict[str, Any]]:
     """Return the states, the parents and the intervals of each variable."""
     tables = {}
-    for family in with_table(network):
+    for family in learnt:
         lower, upper = network.intervals(family.name)
         tables[family.name] = {
             "states": family.states,

@@ -94,3 +94,13 @@ def test_columns_are_cut_and_a_saved_network_takes_their_numbers(cli, tmp_path):
     assert first["dose"]["states"] == ["(-inf, 1.5]", "(1.5, inf]"]
     again = cli("learn", data, "--structure", saved, "--graph-only", "--json")
     assert json.loads(again.out)["variables"] == first
+
+
+def test_it_learns_some_tables_of_a_model_with_a_noisy_effect(cli, survey, tmp_path):
+    model = tmp_path / "model.credal"
+    model.write_text("variables smoker, cough: yes, no\ncough=yes is caused by smoker=yes")
+    arguments = ["learn", survey, "--weights", "n", "--structure", model]
+    assert "with --variable" in cli(*arguments).err
+    learnt = json.loads(cli(*arguments, "--variable", "smoker", "--s", 0, "--json").out)
+    assert list(learnt["variables"]) == ["smoker"]
+    assert_allclose(learnt["variables"]["smoker"]["lower"], [0.4, 0.2])

@@ -9,7 +9,7 @@ from scipy import stats
 
 import credalnet as cn
 from credalnet.data import counts
-from credalnet.learning import sample
+from credalnet.learning import learn_completions, sample
 from tests.diagrams import oil
 from tests.learning.support import as_frame, family_counts, filled, random_codes, random_graph
 
@@ -242,3 +242,28 @@ def test_a_statement_on_a_marginal_narrows_what_the_data_leave():
     known.constrain(known.p("b", "0") >= 0.7)
     with pytest.raises(cn.ConflictError):
         cn.learn(known, frame)
+
+
+@pytest.mark.parametrize("strength", [0.7, (0.6, 0.8)])
+def test_only_the_named_tables_are_learnt(strength):
+    net = cn.CredalNetwork(dict.fromkeys(["winter", "flu"], ("yes", "no")), {"flu": ["winter"]})
+    net.set_table("winter", [0.25, 0.75])
+    net.add_noisy_or("fever", {"flu": {"yes": strength}})
+    if strength == 0.7:
+        net.set_table("flu", [[0.9, 0.1], [0.9, 0.1]])
+    frame = pd.DataFrame({"winter": ["yes"] * 3 + ["no"], "flu": ["yes", "no", "no", "no"]})
+    with pytest.raises(cn.ModelError, match="name the tables to learn with `variables`"):
+        cn.learn(net, frame)
+    learnt = cn.learn(net, frame, variables="flu")
+    assert_allclose(np.array(learnt.intervals("flu"))[..., 0], [[0.25, 0], [0.5, 0.5]])
+    assert learnt.strengths("fever") == net.strengths("fever")
+    assert learnt.table("winter").tolist() == [0.25, 0.75]
+    completed = learn_completions(net, frame, variables=["flu"]).probability({"fever": "yes"})
+    assert completed.upper == pytest.approx(0.5 * np.max(strength))
+
+
+def test_a_named_variable_must_have_a_table():
+    with pytest.raises(cn.ModelError, match="'drill' has no table to learn"):
+        cn.learn(oil(), pd.DataFrame({"drill": ["yes"]}), variables=["drill"])
+    with pytest.raises(cn.ModelError, match="names no table"):
+        cn.learn(smoker(), pd.DataFrame({"smoker": ["yes"]}), variables=[])

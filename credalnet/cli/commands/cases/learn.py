@@ -17,7 +17,7 @@ from credalnet.cli.usage import refuse_idle
 if TYPE_CHECKING:
     from credalnet.io.saving import Saved
     from credalnet.learning.measurements import Cutting
-    from credalnet.model import CredalNetwork
+    from credalnet.model import CredalNetwork, Variable
 
 _ENTRIES_SHOWN = 60
 
@@ -29,6 +29,10 @@ Structure = Annotated[
 ]
 Output = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Save the network, as in net.json.")
+]
+Variables = Annotated[
+    list[str] | None,
+    typer.Option("--variable", metavar="NAME", help="Learn this table, and keep those not named."),
 ]
 Strength = Annotated[float, typer.Option("--s", help="The strength of the prior.")]
 Confidence = Annotated[float | None, typer.Option(help="Confidence intervals at this level.")]
@@ -57,6 +61,7 @@ Discretize = Annotated[
 def learn(
     data: table_options.Data,
     structure: Structure = None,
+    variables: Variables = None,
     output: Output = None,
     s: Strength = 1.0,
     confidence: Confidence = None,
@@ -77,20 +82,22 @@ def learn(
     """Learn a credal network from a table of cases, which may have gaps."""
     from credalnet.data.cases import find_columns
     from credalnet.io.saving import save
+    from credalnet.learning.inputs import columns_for, tables_to_learn
 
     if structure:
         refuse_idle("with --structure", "--target", "--ignore", "--letter-case", "--discretize")
     else:
-        refuse_idle("without --structure", "--graph-only")
+        refuse_idle("without --structure", "--graph-only", "--variable")
     if confidence is not None or likelihood is not None:
         refuse_idle("with --confidence or --likelihood", "--s")
     known = options.load_network(structure) if structure else None
+    needed = columns_for(known, tables_to_learn(known, variables)) if known else []
     ways = dict(map(_way_to_cut, discretize or []))
     frame = cn.read_table(
         data,
         text=True,
         numeric=[weights, *ways] if weights else list(ways),
-        columns=known.variables if known else [target] if target else [],
+        columns=[target] if target else needed,
         sheet=sheet,
         decimal=decimal,
         encoding=encoding,
@@ -107,13 +114,15 @@ def learn(
         known.blank() if graph_only else known,
         frame,
         s,
+        variables=variables,
         weights=weights,
         missing_at_random=missing_at_random or (),
         confidence=confidence,
         likelihood=likelihood,
     )
     saved = save(network, output) if output else None
-    print_results(_Learnt(network, len(frame), saved), as_json=as_json)
+    tables = tables_to_learn(network, variables)
+    print_results(_Learnt(network, tables, len(frame), saved), as_json=as_json)
 
 
 def _way_to_cut(text: str) -> tuple[str, Cutting]:
@@ -131,9 +140,10 @@ def _way_to_cut(text: str) -> tuple[str, Cutting]:
 
 @dataclass(frozen=True, repr=False)
 class _Learnt(Result):
-    """A learnt network, the number of rows behind it, and where it was saved."""
+    """A learnt network, its learnt tables, the number of rows behind it, and where it was saved."""
 
     network: CredalNetwork
+    tables: list[Variable]
     rows: int
     saved: Saved | None
 
@@ -143,15 +153,14 @@ class _Learnt(Result):
         learnt = {
             "rows": self.rows,
             "notes": self.network.notes,
-            "variables": learnt_tables(self.network),
+            "variables": learnt_tables(self.network, self.tables),
         }
         written, remarks = (self.saved.written[0], self.saved.remarks) if self.saved else (None, ())
         return plain(learnt | {"written": written, "remarks": remarks})
 
     def view(self) -> View:
         """Show a small network's entries, or else how wide each table's intervals are."""
-        network = self.network
-        variables = [network.variable(n) for n in network.variables if n not in network.decisions]
+        network, variables = self.network, self.tables
         bounds = {v: [bound.ravel() for bound in network.intervals(v.name)] for v in variables}
         if sum(variable.size for variable in variables) <= _ENTRIES_SHOWN:
             header = ("entry", "lower", "upper")
