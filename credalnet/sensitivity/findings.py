@@ -256,7 +256,7 @@ class _Version:
         return self.is_settled and self.bounds is not None and self.bounds.exact
 
     def answer(self, state: State, seconds: float) -> bool:
-        """Work on what is still open, and tell whether more time would be of no use."""
+        """Work on what is still open, and tell whether all is now settled."""
         budget = Budget(seconds)
         if self.threshold is None and not self.is_settled:
             decision = inference.decide(
@@ -274,7 +274,7 @@ class _Version:
             self.sure = frozenset(
                 self._sides(self.bounds.attained_lower, self.bounds.attained_upper)
             )
-        return self.is_exact or budget.left > seconds / 2
+        return self.is_exact
 
     def _sides(self, lower: float, upper: float) -> tuple[str, ...]:
         assert self.threshold is not None

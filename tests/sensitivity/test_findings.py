@@ -1,6 +1,7 @@
 """What a conclusion rests on: its findings, and the entries of a credal network."""
 
 import json
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -118,3 +119,13 @@ def test_an_entry_that_is_idle_at_the_centre_is_still_ranked():
         analysis.tornado(0.1)
     with pytest.raises(cn.ModelError, match="need a precise network"):
         analysis.smallest_changes(at_most=0.3)
+
+
+def test_a_decision_that_gave_up_early_gets_the_time_that_is_left(monkeypatch):
+    def impatient(*arguments, time_limit):
+        decision = decide(*arguments)
+        return decision if time_limit > 100 else replace(decision, undecided=decision.options)
+
+    decide = cn.inference.decide
+    monkeypatch.setattr(cn.inference, "decide", impatient)
+    assert finding_sensitivity(cn.example("asia"), "lung", {"xray": "yes"}, time_limit=1000).exact
