@@ -105,7 +105,10 @@ def write_in_full(axis: Axis) -> None:
 def add_title(ax: Axes, title: str, share: float = 1.0) -> None:
     """Set a title, in lines as wide as the share of the axes that their labels will leave."""
     inches = share * ax.bbox.width / ax.figure.dpi
-    text = wrapped(title, max(int(inches * _TITLE_CHARACTERS_PER_INCH), 20))
+    width = max(int(inches * _TITLE_CHARACTERS_PER_INCH), 20)
+    # Whole words go from the end, since a cut in the middle would join two findings into one.
+    words = " ".join(shortened(word, width) for word in title.split())
+    text = textwrap.fill(words, width, max_lines=4, placeholder=" …", break_on_hyphens=False)
     ax.set_title(text, loc="left", pad=9, fontsize="medium", fontweight="bold", **PLAIN)
 
 

@@ -321,3 +321,21 @@ def test_determinacy_by_posterior_and_by_training_rows():
     np.testing.assert_allclose(
         plot.learning_curve(curve).lines[0].get_xydata(), [[10, 0], [100, 0.75]]
     )
+
+
+def test_marginals_and_several_targets_are_drawn():
+    asia, diseases = cn.example("asia"), ["lung", "tub"]
+    ax = plot.posterior(cn.marginals(asia, variables=diseases))
+    labels = [label.get_text() for label in ax.get_yticklabels()]
+    assert labels == ["lung=yes", "lung=no", "tub=yes", "tub=no"]
+    plot.network(asia, target=diseases, bars=False)
+    with pytest.raises(cn.ModelError, match="the target 'tub' is not among"):
+        plot.network(asia, target=diseases, variables=["lung"])
+
+
+def test_a_long_title_loses_whole_findings():
+    net = cn.CredalNetwork({f"symptom{n}": ["yes", "no"] for n in range(30)})
+    evidence = dict.fromkeys(net.variables[1:], "yes")
+    words = plot.posterior(cn.query(net, "symptom0", evidence)).get_title("left").split()
+    assert words[-1] == "…"
+    assert words[2:-1] == [f"symptom{n}=yes," for n in range(1, len(words) - 2)]

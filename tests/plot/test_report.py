@@ -118,7 +118,7 @@ def test_the_target_is_solved_first_and_once(monkeypatch):
     plot.report(pumps(), "top", time_limit=100)
     plot.network(pumps(), target="top", time_limit=100)
     pyplot.close()
-    assert [names for names, _ in asked] == [["top"], ["a", "b"], "top", ["a", "b"]]
+    assert [names for names, _ in asked] == [["top"], ["a", "b"], ["top"], ["a", "b"]]
     assert asked[0][1] > 45 and asked[2][1] > 70
 
 

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from credalnet._arrays import Floats
 from credalnet._rounding import bounds_text, rounded_down, rounded_up
 from credalnet.errors import CredalError
-from credalnet.inference import Bounds, Posterior
+from credalnet.inference import Bounds, Marginals, Posterior
 from credalnet.inference.results import State, state_text
 from credalnet.model.perturbations import kind_of
 from credalnet.plot import style
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _MOST_DOTS = 40
 
 
-def posterior(result: Posterior | Bounds, *, ax: Axes | None = None) -> Axes:
+def posterior(result: Posterior | Marginals | Bounds, *, ax: Axes | None = None) -> Axes:
     """Draw the bounds on each state, with what is attained apart from what is guaranteed.
 
     The dark bar lies between the two witnesses' values. The whiskers are the guaranteed bounds,
@@ -35,12 +35,16 @@ def posterior(result: Posterior | Bounds, *, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    result : from `credalnet.query`, `credalnet.probability` or `credalnet.expectation`
+    result : from `credalnet.query`, `marginals`, `probability` or `expectation`
     ax : Axes, optional
     """
-    if not isinstance(result, Bounds):
-        style.expect(result, Posterior, "credalnet.query or credalnet.probability")
-    rows = {"": result} if isinstance(result, Bounds) else dict(result)
+    rows: dict[State, Bounds]
+    if isinstance(result, Bounds):
+        rows = {"": result}
+    elif isinstance(result, Marginals):
+        rows = {f"{name}={state}": each[state] for name, each in result.items() for state in each}
+    else:
+        rows = dict(style.expect(result, Posterior, "credalnet.query or credalnet.probability"))
     lower, upper, _, _ = numbers = numbers_of(rows.values())
     ax = style.axes_or_new(ax, *inches_for(rows.values()))
     if isinstance(result, Bounds) and not result.subject.startswith("P("):

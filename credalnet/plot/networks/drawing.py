@@ -19,6 +19,7 @@ from credalnet.model.constraints.sharing import followed_parameters
 from credalnet.model.constructs.diagram import Utility
 from credalnet.model.constructs.gates import Rule, table_names
 from credalnet.model.network import as_network
+from credalnet.model.variables import as_names
 from credalnet.plot import style
 from credalnet.plot.networks.canvas import Canvas, text_width
 from credalnet.plot.networks.cards import (
@@ -45,7 +46,7 @@ def network(
     network: CredalNetwork,
     evidence: Evidence | None = None,
     *,
-    target: str | None = None,
+    target: str | Iterable[str] | None = None,
     variables: Iterable[str] | None = None,
     bars: bool = True,
     tol: float = style.TOL,
@@ -59,8 +60,8 @@ def network(
     ----------
     network, evidence, tol, time_limit, progress
         As in `credalnet.marginals`.
-    target : str, optional
-        A variable to highlight. It is solved first, with up to three quarters of the time.
+    target : a name or several, optional
+        Variables to highlight. They are solved first, with up to three quarters of the time.
     variables : names, optional
         Draw only these, and the arcs among them. The bounds are still the whole network's.
     bars : bool
@@ -69,9 +70,7 @@ def network(
         The drawing is scaled to fit, text included. By default it gets a figure of its own size.
     """
     as_network(network)
-    listed = [variables] if isinstance(variables, str) else variables
-    asked = network.variables if listed is None else listed
-    names = list(dict.fromkeys(network.variable(name).name for name in asked))
+    names = _checked_names(network, network.variables if variables is None else variables)
     if not names:
         raise ModelError("there is no variable to draw")
     if len(names) > MAX_VARIABLES:
@@ -79,21 +78,23 @@ def network(
             f"a picture holds at most {MAX_VARIABLES:,} variables, not {len(names):,}; "
             "choose some with `variables`"
         )
-    highlighted = None if target is None else network.variable(target).name
-    if highlighted is not None and highlighted not in names:
-        raise ModelError(f"the target {highlighted!r} is not among the `variables` to draw")
+    highlighted = [] if target is None else _checked_names(network, target)
+    if hidden := [name for name in highlighted if name not in names]:
+        raise ModelError(f"the target {hidden[0]!r} is not among the `variables` to draw")
     findings, budget = Findings.of(network, evidence), Budget(time_limit)
     posteriors: dict[str, inference.Posterior] = {}
     solve = partial(inference.marginals, network, evidence, tol=tol, progress=progress)
-    others = [name for name in names if name != highlighted]
-    if bars and highlighted is not None:
+    others = [name for name in names if name not in highlighted]
+    if bars and highlighted:
         share = _SHARE_OF_TARGET if others else 1.0
         posteriors |= solve(variables=highlighted, time_limit=share * budget.left)
     if bars and others:
         posteriors |= solve(variables=others, time_limit=budget.left)
-    return Drawing(network, names, posteriors, findings, [highlighted] if highlighted else []).on(
-        ax
-    )
+    return Drawing(network, names, posteriors, findings, highlighted).on(ax)
+
+
+def _checked_names(network: CredalNetwork, names: str | Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(network.variable(name).name for name in as_names(names)))
 
 
 class Drawing:

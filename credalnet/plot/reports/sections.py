@@ -71,9 +71,8 @@ def _bounds_sentence(found: Analysis, state: State) -> str:
     bounds = found.posterior[state]
     verb = "lies in the range" if "–" in (text := bounds_text(bounds)) else "is"
     caveat = "" if bounds.exact else ", which more time may narrow"
-    return (
-        f"The probability that {state_text(found.target)} is {quoted(state)} {verb} {text}{caveat}."
-    )
+    event = [f"{name} is {quoted(each)}" for name, each in found.targets.event(state).items()]
+    return f"The probability that {' and '.join(event)} {verb} {text}{caveat}."
 
 
 def _comparison(found: Analysis) -> str:
