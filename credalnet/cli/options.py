@@ -133,6 +133,9 @@ def gather_evidence(
 
 def _finding(name: str, texts: list[str], states: Sequence[str]) -> Any:
     """Read what is given for one variable. Text that is a state is that state, colon or not."""
+    for text in texts:
+        if text not in states and ":" not in text and re.search(",.*=", text):
+            raise CredalError(f"{name!r} has no state {text!r}; repeat --given for each variable")
     weighted = [text for text in texts if text not in states and ":" in text]
     if not weighted:
         return texts if len(texts) > 1 else texts[0]

@@ -10,7 +10,6 @@ from credalnet._results import Result, View
 from credalnet._rounding import range_text
 from credalnet.elicitation.language.declarations import declare
 from credalnet.elicitation.language.phrases.entries import label
-from credalnet.elicitation.language.phrases.orders import evident_order
 from credalnet.elicitation.language.rewording import worded
 from credalnet.elicitation.language.scales import SCALES
 from credalnet.elicitation.language.scanner import quote
@@ -19,6 +18,7 @@ from credalnet.errors import LimitError
 from credalnet.model.constraints.sharing import driven_entries
 from credalnet.model.constraints.system import Row
 from credalnet.model.constructs.gates import Strengths
+from credalnet.model.constructs.orders import evident_order
 from credalnet.model.constructs.parameters import Parameter
 from credalnet.model.events import Chance
 from credalnet.model.expressions import Expression

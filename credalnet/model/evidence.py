@@ -121,6 +121,12 @@ def _by_variable(model: HasVariables, named: Any, what: str) -> list[tuple[Varia
 
 
 def _possible(variable: Variable, states: Any, what: str) -> list[int]:
+    is_no_state = states is None or isinstance(states, float)
+    if is_no_state and what == "evidence" and str(states) not in variable.states:
+        raise ModelError(
+            f"{variable.name!r} has no state {states}; leave out a variable that is not observed, "
+            f"or map each of {list_names(variable.states)} to its likelihood"
+        )
     if not (positions := variable.indices(states)):
         raise EvidenceError(f"the {what} allows no state of {variable.name!r}")
     return positions

@@ -162,7 +162,8 @@ class Neighbourhood(Generic[SomeModel]):
         ):
             raise ModelError(
                 "a perturbation needs a precise model, and this one holds sets; "
-                "mode_stability and decide answer for a credal model as it stands"
+                "mode_stability and decide answer for a credal model as it stands, and "
+                "credalnet.elicitation.maximum_entropy chooses one of its networks"
             )
         self.perturbation, self.limit, self.notes = perturbation, 1.0, model.notes
         moves = self.model.stated_entries()

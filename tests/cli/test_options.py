@@ -123,3 +123,7 @@ def test_every_file_is_known_as_read_or_written():
         for each in commands[function.__name__].params:
             if "Path" in str(hints[each.name]) and each.name not in usage._WRITTEN:
                 assert each.metavar in ("FILE", "DATA"), (function.__name__, each.name)
+
+
+def test_several_observations_in_one_option_get_advice(cli):
+    assert "repeat --given" in cli("query", "example:asia", "--given", "xray=yes,smoke=no").err

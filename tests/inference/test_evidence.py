@@ -156,3 +156,9 @@ def test_joblib_may_choose_processes(rain, config):
         results = cn.query_cases(rain, "rain", [{}, {"wet": "yes"}], n_jobs=2)
         assert os.getpid() not in run_batch(operator.call, [os.getpid] * 2, n_jobs=2)
     assert [each["yes"].upper for each in results] == pytest.approx([0.2, 3 / 7])
+
+
+@pytest.mark.parametrize("finding", [None, float("nan"), 0.7])
+def test_a_finding_that_is_no_state_gets_advice_and_no_guess(finding):
+    with pytest.raises(cn.ModelError, match="leave out a variable that is not observed"):
+        cn.query(cn.example("asia"), "lung", {"xray": finding})

@@ -11,6 +11,7 @@ from credalnet.errors import ModelError, suggest
 from credalnet.model import tables
 from credalnet.model.constructs import uncertain
 from credalnet.model.constructs.gates import Gate, NoisyMax
+from credalnet.model.constructs.orders import absent_state
 from credalnet.model.constructs.parameters import Parameter
 from credalnet.model.constructs.uncertain import Uncertain
 from credalnet.model.expressions import Entry, Expression
@@ -49,7 +50,9 @@ class NetworkRules(NetworkEvents):
         >>> net.table("top")[..., 0].tolist()
         [[1.0, 1.0], [1.0, 0.0]]
         """
-        self._add_rule(Gate.of(name, kind, self._inputs(name, inputs), states))
+        gate = Gate.of(name, kind, self._inputs(name, inputs), states)
+        _check_order(gate, "a gate takes its first state when it fires")
+        self._add_rule(gate)
 
     def add_noisy_or(
         self,
@@ -119,6 +122,7 @@ class NetworkRules(NetworkEvents):
         """
         stated = self._causes(name, causes)
         rule = NoisyMax.of(name, {cause: list(each) for cause, each in stated.items()}, states)
+        _check_order(rule, "causes bring about every state but the last")
         by_cause = [*(uncertain.by_state(*pair) for pair in stated.items()), [leak]]
         mechanisms = {
             heading: uncertain.stated_strengths(heading, distributions)
@@ -241,3 +245,11 @@ class NetworkRules(NetworkEvents):
             lower, upper = self._sets_of(heading.name)
             ranges[heading.entry_label(position)] = lower.item(position), upper.item(position)
         return ranges
+
+
+def _check_order(rule: Variable, convention: str) -> None:
+    """Refuse states such as no, yes, with which a rule would say the opposite of what is meant."""
+    if absent_state(rule) == 0:
+        raise ModelError(
+            f"{convention}, so list the `states` of {rule.name!r} with {rule.states[0]!r} last"
+        )

@@ -163,3 +163,15 @@ def test_limits():
     net.add_gate("top", 999, dict.fromkeys(net.variables, "fail"))
     with pytest.raises(cn.LimitError, match="'top' is a gate with 1,000 inputs"):
         net.table("top")
+
+
+@pytest.mark.parametrize("states", [["no", "yes"], ["False", "True"], ["0", "1"]])
+def test_states_that_would_reverse_a_rule_are_refused(states):
+    net = cn.CredalNetwork({"flu": ["yes", "no"]})
+    with pytest.raises(cn.ModelError, match=f"with '{states[0]}' last"):
+        net.add_noisy_or("fever", {"flu": {"yes": 0.7}}, states=states)
+    with pytest.raises(cn.ModelError, match="first state when it fires"):
+        net.add_gate("ill", "or", {"flu": "yes"}, states)
+    with pytest.raises(cn.ModelError, match="with 'none' last"):
+        net.add_noisy_max("pain", {"flu": {"yes": {"mild": 1}}}, states=["none", "mild", "severe"])
+    assert net.variables == ("flu",)

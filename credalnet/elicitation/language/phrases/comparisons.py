@@ -34,8 +34,10 @@ _LIKELIER = token(
     r"(?:(more likely than|at least as likely as)|(less likely than|at most as likely as)"
     rf"|as likely as){_A_SIDE}"
 )
-_NAMED_FACTOR = token(rf"(?:(at least )|(at most ))?(twice|half) as likely as{_A_SIDE}")
-_TIMES = token(rf"times(?: as (?:likely|high|large) as)?{_A_SIDE}")
+_AS_LIKELY = f"(?: as (?:likely|high|large) as)?{_A_SIDE}"
+_NAMED_FACTOR = token(rf"(?:(at least )|(at most ))?(twice|half){_AS_LIKELY}")
+_TIMES = token(rf"times{_AS_LIKELY}")
+_TIMES_MORE = token(r"times (?:more|less|higher|lower|greater)\b")
 _LONE_PROBABILITY = token("Pr?|strength|leak")
 _LONE_ODDS = token("odds")
 _BETTING_ODDS = token("([0-9]+) to ([0-9]+)$")
@@ -97,6 +99,8 @@ def _read_predicate(
     stated = read_range(scanner, scale)
     if scanner.take(_TIMES):
         return _read_multiple(scanner, vocabulary, subject, stated, start)
+    if scanner.sees(_TIMES_MORE):
+        scanner.fail("this can be read in two ways; write 'times as likely as'")
     if stated.high > 1 and _is_lone(scanner, subject, _LONE_PROBABILITY):
         stated = stated.as_probability()
     _check_probability(scanner, subject, stated, start)
@@ -111,7 +115,8 @@ def _read_multiple(
     end, other = scanner.last, read_side(scanner, vocabulary)
     if subject.denominator or other.denominator or min(other.form.values(), default=0) <= 0:
         scanner.fail("'as likely as' compares two probabilities, or sums of them", start)
-    dial = Dial(start, end, lambda low, high: f"{factor.reword(low, high)} times as likely as")
+    times = "times" if _is_lone(scanner, subject, _LONE_ODDS) else "times as likely as"
+    dial = Dial(start, end, lambda low, high: f"{factor.reword(low, high)} {times}")
     return Claim(subject.form, factor.low, factor.high, other.form, dial)
 
 

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from credalnet.elicitation.language.claims import Form, Slot
-from credalnet.elicitation.language.phrases.orders import absent_state
 from credalnet.elicitation.language.scanner import (
     EQUALS,
     STAR,
@@ -20,6 +19,7 @@ from credalnet.elicitation.language.scanner import (
 )
 from credalnet.errors import list_names
 from credalnet.model.constructs.gates import Strengths
+from credalnet.model.constructs.orders import absent_state
 from credalnet.model.constructs.parameters import Parameter
 from credalnet.model.network import CredalNetwork
 from credalnet.model.variables import Variable
@@ -79,6 +79,10 @@ class Vocabulary:
         """Read the name of a variable."""
         start, name = scanner.at, scanner.name("the name of a variable")
         if name not in self.network:
+            rest = folded(scanner.text[start:].lstrip())
+            for longer in self.network.variables if self._respelled(name, None) == name else ():
+                if len(longer) > len(name) and rest.startswith(folded(longer)):
+                    scanner.fail(f"this name needs quotes, as in {quote(longer)}", start)
             with scanner.blaming(start):
                 name = self.network.variable(self._respelled(name, None)).name
         if self.mentions is not None:

@@ -20,10 +20,10 @@ from credalnet.elicitation.language.phrases.entries import (
     read_condition,
     slot,
 )
-from credalnet.elicitation.language.phrases.orders import evident_order
 from credalnet.elicitation.language.scanner import EQUALS, Scanner, quote, token
 from credalnet.errors import list_names
 from credalnet.model.constructs.gates import Rule
+from credalnet.model.constructs.orders import evident_order
 from credalnet.model.variables import Variable
 
 _AND = token(r"(?:, )?and\b|,")
