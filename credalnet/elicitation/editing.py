@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from credalnet.elicitation.language.documents import as_lines
+from credalnet.elicitation.language.scales import plain
 from credalnet.elicitation.language.scanner import masked
 from credalnet.errors import ModelError
 
@@ -17,6 +18,13 @@ GAP = re.compile(r"(?:\s+is\s*)?\?$|(?<=\s)\?(?=\s)", re.IGNORECASE)
 """Where an open question awaits its answer."""
 
 _HAS_VERB = re.compile(r"[<>=≤≥∈]|(?:is|in)\b", re.IGNORECASE)
+
+_VERBS = {
+    **dict.fromkeys(["more", "more likely"], "raises"),
+    **dict.fromkeys(["less", "less likely"], "lowers"),
+    **dict.fromkeys(["neither", "no effect", "has no effect"], "has no effect on"),
+}
+"""What people answer when asked whether one thing makes another more or less likely."""
 
 
 def answered(statement: str, answer: str) -> str:
@@ -29,6 +37,8 @@ def answered(statement: str, answer: str) -> str:
     gap = GAP.search(outline)
     start, end = gap.span() if gap else (len(outline), len(outline))
     before, after = statement[:start].rstrip(), statement[end : len(outline)]
+    if after.strip() and "(" not in outline:
+        answer = _VERBS.get(plain(answer), answer)
     had_verb = gap is not None and gap[0] != "?"
     is_subject = had_verb or outline[:start].rstrip().endswith(")")
     needs_verb = is_subject and not _HAS_VERB.match(answer)

@@ -369,3 +369,25 @@ def test_a_vague_number_and_a_missing_graph_are_named(net):
         cn.assess(net, f"{A} is about 20%")
     with pytest.raises(JudgementError, match="there is no graph"):
         cn.assess(cn.CredalNetwork(), f"{A} is likely")
+
+
+@pytest.mark.parametrize(
+    ("sentence", "advice"),
+    [
+        ("P(Heart attack=yes) <= 20%", 'needs quotes, as in "heart attack"'),
+        ("smoke raises heart attack", 'needs quotes, as in "heart attack"'),
+        ("P(smoke=yes) is 2 times more likely than P(smoke=no)", "write 'times as likely as'"),
+        ("answers/physician.credal", "read_judgements"),
+    ],
+)
+def test_a_newcomers_mistake_gets_advice(sentence, advice):
+    net = cn.CredalNetwork(dict.fromkeys(["smoke", "heart attack"], ("yes", "no")))
+    with pytest.raises(cn.FormatError, match=advice):
+        cn.assess(net, sentence)
+
+
+def test_a_sheet_takes_the_answers_that_its_questions_invite(tmp_path):
+    rows = ["a ? b,More likely", "a ? c,less", "a ? d,no effect", "P(a=yes) is ?,Don’t know"]
+    (path := tmp_path / "sheet.csv").write_text("\n".join(["statement,answer", *rows]), "utf-8")
+    said = [line.text for line in cn.io.read_judgements(path)]
+    assert said == ["a raises b", "a lowers c", "a has no effect on d", "P(a=yes) is ?"]

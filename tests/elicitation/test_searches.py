@@ -119,3 +119,36 @@ def test_the_ranking_honours_statements_and_asks_about_them(tmp_path):
     write_questions(net, tmp_path / "next.credal", ranking.rows)
     assert "P(a=yes | b=yes) is ?" in (tmp_path / "next.credal").read_text()
     assert not cn.read(tmp_path / "next.credal").statements
+
+
+def test_conflicts_that_share_sentences_are_repaired_together():
+    sentences = f"{TEST}{PREDICTIVE}P(a=yes) in [0.001, 0.002]\nP(a=yes) in [0.02, 0.03]"
+    review = check(BLANK, sentences, time_limit=None)
+    # Neither prevalence fits the test. Its false alarms give way, and so only one of them must.
+    assert [change.sentence.line for change in review.repair] in ([2, 4], [2, 5])
+    assert "other conflicts lie behind" in str(review)
+    assert not check(BLANK, repaired(sentences, review.repair), time_limit=1).conflicts
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["P(a=yes) is 2% to 5%", "P(a=yes) is 100 to 150 per 1000"],
+        ["P(b=yes) is 2% to 5%", "P(b=yes) is likely"],
+        ["P(b=yes | a=*) = 0.3", "P(b=yes | a=no) = 0.4"],
+    ],
+)
+def test_a_repaired_sentence_follows_an_edit(sentences):
+    review = check(BLANK, sentences, time_limit=5)
+    network = review.network
+    network.rename("a", "first")
+    network.rename("b", "second")
+    (change,) = review.repair
+    expected = change.proposal.replace("a=", "first=").replace("b=", "second=")
+    assert expected in texts(each.source for each in network.statements)
+
+
+def test_a_multiple_of_odds_is_repaired_in_words_for_odds():
+    odds = "odds(b=yes | a=yes) is at most twice odds(b=yes | a=no)"
+    proposals = [each.proposal for each in check(BLANK, TEST + odds).conflicts[0].alternatives]
+    assert proposals[-1].endswith(" times odds(b=yes | a=no)")

@@ -12,9 +12,10 @@ from credalnet.elicitation.language.phrases.entries import OPEN_PROBABILITY, Voc
 from credalnet.elicitation.language.phrases.influences import read_influence
 from credalnet.elicitation.language.scales import Scale
 from credalnet.elicitation.language.scanner import JudgementError, Scanner, token
-from credalnet.model.expressions import Constraint, Source, key_of
+from credalnet.model.expressions import Constraint, Source
 
 _BULLET = token(r"[-−•*]\s")
+_FILE_NAME = re.compile(r"\.(?:credal|[ct]sv|xlsx|txt)$", re.IGNORECASE)
 _QUALITATIVE = re.compile(
     r"\b(?:raises|increases|lowers|decreases|reduces|effect|influence|synergy)\b|\s\?\s"
     r"|\w\s++(?:raise|increase|lower|decrease|reduce)\s++(?!is\b|in\b|between\b)\w",
@@ -38,6 +39,8 @@ def read_sentence(scanner: Scanner, vocabulary: Vocabulary, scale: Scale | None)
         return read_comparison(scanner, vocabulary, scale)
     first = scanner.text[scanner.at :].split()[0]
     if not (_QUALITATIVE.search(scanner.outline) or first in vocabulary.network):
+        if _FILE_NAME.search(scanner.text):
+            scanner.fail("this is the name of a file; credalnet.io.read_judgements reads its lines")
         scanner.unexpected("a sentence such as 'P(A=a | B=b) is likely' or 'B raises A'")
     return read_influence(scanner, vocabulary)
 
@@ -62,4 +65,14 @@ def recover_claims(
             return []
         claims = [claims[0]._replace(low=first.lower, high=first.upper)]
     again = [constraint for claim in claims for constraint in claim.constraints(first.source)]
-    return claims if set(map(key_of, again)) == set(map(key_of, constraints)) else []
+    return claims if _limits(again) == _limits(constraints) else []
+
+
+def _limits(constraints: Iterable[Constraint]) -> set[object]:
+    """Take each end of a range alone, since a repair states the two apart."""
+    return {
+        (frozenset(each.quantity.terms.items()), side, end)
+        for each in constraints
+        for side, end in enumerate((each.lower, each.upper))
+        if math.isfinite(end)
+    }

@@ -50,7 +50,7 @@ class Review(Result):
         Up to 20, of which no two share a sentence.
     repair : tuple of Change
         The least change of numbers that removes every conflict. Among statements on events, it is
-        the least change of one sentence in each conflict.
+        the least change of one sentence in each conflict, or the least found if one is not enough.
     redundant : tuple of Source
         Sentences that can all be left out together without widening any set.
     vacuous : tuple of str
@@ -144,6 +144,9 @@ class Review(Result):
             yield from (f"  {stated}" for stated in conflict.stated_sets)
         yield "The least change that repairs it all:"
         yield from (f"  {change}" for change in self.repair)
+        listed = {sentence for conflict in self.conflicts for sentence in conflict.sentences}
+        if any(change.sentence not in listed for change in self.repair):
+            yield "It changes further sentences too, since other conflicts lie behind those above."
 
 
 def check(

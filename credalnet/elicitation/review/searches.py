@@ -87,15 +87,19 @@ class Searches:
             drafts = [
                 draft
                 for each in (blamed if len(blamed) <= MAX_ALTERNATIVES else ())
-                if (draft := self._loosened(each, [*sentences, *_without(blamed, [each])], blamed))
+                for draft in self._loosened([each], [*sentences, *_without(blamed, [each])], blamed)
             ]
             conflicts.append(EventConflict(blamed, minimal, [draft.change() for draft in drafts]))
             if drafts:
                 changes = [min(reversed(drafts), key=_distance).change()]
             else:
-                changes = list(self._one_by_one(blamed, sentences))
+                # Other conflicts may share its sentences, so any sentence may have to give way.
+                movable = [each for each in [*blamed, *sentences] if id(each) in position]
+                drafts = self._loosened(movable, _without(sentences, movable), blamed)
+                changes = [draft.change() for draft in drafts]
+                changes = changes or list(self._one_by_one(blamed, sentences))
             repair += changes
-            sentences = [*sentences, *applied(blamed, changes)]
+            sentences = applied([*sentences, *blamed], changes)
         return conflicts, repair, bool(holds)
 
     def _narrowed(self, suspects: Group) -> tuple[Group, bool]:
@@ -118,40 +122,45 @@ class Searches:
             changes = []
             holds = self.hold([*others, sentence])
             if holds is False or (holds is None and is_on_events(sentence)):
-                draft = self._loosened(sentence, others, blamed) or Movable.of(
-                    sentence, self._vocabulary
-                )
-                changes = [draft.change() if draft.has_moved else Change(draft.source, None)]
+                changes = [draft.change() for draft in self._loosened([sentence], others, blamed)]
+                changes = changes or [Change(Movable.of(sentence, self._vocabulary).source, None)]
             others = [*others, *applied([sentence], changes)]
             yield from changes
 
-    def _loosened(self, sentence: Sentence, others: Group, blamed: Group) -> Movable | None:
-        """Move a sentence's numbers to a network that the others allow, if one is found.
+    def _loosened(self, sentences: Group, others: Group, blamed: Group) -> list[Movable]:
+        """Move some sentences' numbers to a network that the others allow, if one is found.
 
-        A network that just rules out a condition of the `blamed` sentences settles nothing.
+        Return those that moved. A network that just rules out a condition of the `blamed`
+        sentences settles nothing.
         """
-        draft = Movable.of(sentence, self._vocabulary)
-        if not (draft.limits and self._budget.left):
-            return None
-        network = self._network([*others, draft.loosest()])
-        witness = nearest(network, draft.current(), self._seconds)
+        drafts = [Movable.of(sentence, self._vocabulary) for sentence in sentences]
+        limits = [limit for draft in drafts for limit in draft.limits]
+        if not (limits and self._budget.left):
+            return []
+        network = self._network([*others, *(draft.loosest() for draft in drafts)])
+        witness = nearest(network, flatten(draft.current() for draft in drafts), self._seconds)
         if witness is None or _is_void(witness, blamed):
-            return None
-        for limit in draft.limits:
+            return []
+        for limit in limits:
             limit.fit(value for case in limit.cases() for value in _values(witness, *case))
-        if not all(math.isfinite(limit.value) for limit in draft.limits):
-            return None
-        moved = [limit for limit in draft.limits if limit.value != limit.stated]
-        for limit in moved:
-            rest = flatten(other.constraints() for other in draft.limits if other is not limit)
+        if not all(math.isfinite(limit.value) for limit in limits):
+            return []
+        if len(sentences) > 1:
+            # A witness misses many limits by its rounding, so search again with those in force.
+            pairs = zip(sentences, drafts, strict=True)
+            needed = [sentence for sentence, draft in pairs if _distance(draft) > _MARGIN]
+            if len(needed) < len(sentences):
+                return self._loosened(needed, [*others, *_without(sentences, needed)], blamed)
+        for limit in _moved(limits):
+            rest = flatten(other.constraints() for other in limits if other is not limit)
             self._sharpen(network.with_statements(rest), limit, blamed)
-        for limit in moved:
+        for limit in _moved(limits):
             # A limit that just touches would leave the queries a single point to find.
             is_probability = -_MARGIN <= limit.value <= 1 + _MARGIN and 0 <= limit.stated <= 1
             limit.fit([limit.value - limit.sign * _MARGIN * abs(limit.value)])
             limit.round()
             limit.value = min(max(limit.value, 0.0), 1.0) if is_probability else limit.value
-        return draft if moved else None
+        return [draft for draft in drafts if draft.has_moved]
 
     def _sharpen(self, network: CredalNetwork, limit: Limit, blamed: Group) -> None:
         """Move a limit back as far as some network allows, unless it has several cases."""
@@ -228,6 +237,10 @@ def _is_void(witness: CredalNetwork, sentences: Group) -> bool:
     conditions = {chance.given for each in statements for chance in each.chances}
     chances = (witness.p(given) for given in conditions if given.atoms)
     return any(quantity_range(witness, each).attained_upper <= NEGLIGIBLE for each in chances)
+
+
+def _moved(limits: Sequence[Limit]) -> list[Limit]:
+    return [limit for limit in limits if limit.value != limit.stated]
 
 
 def _distance(draft: Movable) -> float:

@@ -12,6 +12,7 @@ import typer
 import credalnet as cn
 from credalnet.cli import options
 from credalnet.cli.output import print_results, progress_bar
+from credalnet.cli.usage import refuse_idle
 
 if TYPE_CHECKING:
     from credalnet.elicitation import Review
@@ -38,6 +39,9 @@ def check(
         Path | None,
         typer.Option(metavar="FILE", help="Write the network here, if nothing conflicts."),
     ] = None,
+    repair: Annotated[
+        bool, typer.Option("--repair", help="If something conflicts, write the repaired network.")
+    ] = False,
     combine: Annotated[
         Way | None,
         typer.Option(help="Read each file as one expert's whole network, and join them this way."),
@@ -48,19 +52,24 @@ def check(
     as_json: options.Json = False,
 ) -> int:
     """Find conflicts and their repair, idle sentences, open rows and the implied intervals."""
+    if not output:
+        refuse_idle("without --output", "--repair")
     review = _combined(files, combine, time_limit) if combine else _pooled(files, time_limit)
     if not review.network.variables:
         raise cn.FormatError("no variable is declared, as 'variable smoke: yes, no' would")
-    if output and not review.conflicts:
+    is_refused = bool(review.conflicts) and not repair
+    if output and not is_refused:
         cn.write(review.network, output)
     print_results(review, as_json=as_json)
     if output and review.conflicts:
-        print(f"credalnet: the judgements conflict, so {output} was not written", file=sys.stderr)
-    return CONFLICT_STATUS if review.conflicts else 0
+        outcome = "was not written; see --repair" if is_refused else "was written with the repair"
+        print(f"credalnet: the judgements conflict, so {output} {outcome}", file=sys.stderr)
+    return CONFLICT_STATUS if is_refused else 0
 
 
 def _combined(files: list[str], way: Way, time_limit: float) -> Review:
-    experts = {file: options.load_network(file) for file in files}
+    first = options.load_network(files[0])
+    experts = {files[0]: first} | {file: _opinion(file, first) for file in files[1:]}
     if way == Way.conjunction:
         return cn.elicitation.check(experts, time_limit=time_limit)
     with progress_bar("Combining") as progress:
@@ -68,6 +77,19 @@ def _combined(files: list[str], way: Way, time_limit: float) -> Review:
     for note in hull.notes:
         print(f"credalnet: {note}", file=sys.stderr)
     return cn.elicitation.check(hull)
+
+
+def _opinion(file: str, first: cn.CredalNetwork) -> cn.CredalNetwork:
+    """Read an expert's file, on the graph of the first if it declares none of its own."""
+    from credalnet.elicitation.language.declarations import is_declaration
+    from credalnet.elicitation.language.scanner import Scanner
+    from credalnet.io.registry import format_of
+
+    if format_of(file) in _JUDGEMENTS:
+        lines = cn.io.read_judgements(file)
+        if not any(is_declaration(Scanner(line)) for line in lines):
+            return cn.assess(first.blank(), lines)
+    return options.load_network(file)
 
 
 def _pooled(files: list[str], time_limit: float) -> Review:
