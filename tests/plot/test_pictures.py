@@ -159,7 +159,7 @@ def test_a_tornado_runs_from_the_posterior_to_each_end():
     assert bars(ax, style.ORANGE) == pytest.approx(np.array([(9 / 13, b.at_low) for b in result]))
     assert bars(ax, style.BLUE) == pytest.approx(np.array([(9 / 13, b.at_high) for b in result]))
     assert ax.yaxis_inverted() and result[0].entry == ax.get_yticklabels()[0].get_text()
-    assert "No single entry moves it." in words(plot.tornado(replace(result, _bars=())))
+    assert "No single entry moves it." in words(plot.tornado(replace(result, _items=())))
 
 
 def test_a_curve_marks_where_the_diagnosis_fails():

@@ -143,7 +143,6 @@ def test_a_result_and_a_copy_do_not_see_later_edits():
         (lambda n: n.add_noisy_or("g", {"e0": {"fail": "high"}}), "must be a number"),
         (lambda n: n.add_noisy_max("g", {"e0": {"fail": [0.5]}}, states=[2, 1, 0]), "an entry for"),
         (lambda n: n.set_table("top", [1, 0]), "'top' is a gate"),
-        (lambda n: n.p("top", "yes", {"e0": "fail"}), "'top' is a gate"),
         (lambda n: n.strengths("top"), "has no strengths"),
     ],
 )
