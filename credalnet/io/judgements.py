@@ -38,7 +38,7 @@ _ROLES = {name + s: role for role, names in _HEADINGS.items() for name in names 
 _BARE = re.compile(r"(?:Pr?|odds|strength|leak)\s*(?:/\s*(?:Pr?|odds)\s*)?", re.IGNORECASE)
 _DENOMINATOR = re.compile(r"(?:/|\b(?:in|per|of|every) )[1-9][0-9]{0,2}$", re.IGNORECASE)
 _THOUSANDS = re.compile(r"00[0-9]\b|[0-9]{3}(?:$|\s*-|\s+(?:to|and|within)\b)", re.IGNORECASE)
-_NO_ANSWER = re.compile(r"\??|n/a|no idea|(?:I )?do(?:n['’]?t| not) know", re.IGNORECASE)
+_NO_ANSWER = re.compile(r"\?|n/a|no idea|(?:I )?do(?:n['’]?t| not) know", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -195,11 +195,12 @@ def _sentences(statement: str, answer: str, lower: str, upper: str) -> list[str]
         raise FormatError(
             f"the spreadsheet made the answer a date, {cell}; write '1 in 20' or '10% to 20%'"
         )
+    answer, lower, upper = ("" if _NO_ANSWER.fullmatch(x) else x for x in (answer, lower, upper))
     if lower and upper:
         bounds = f"between {lower} and {upper}"
     else:
         bounds = f"at least {lower}" if lower else upper and f"at most {upper}"
-    answers = [text for text in (answer, bounds) if not _NO_ANSWER.fullmatch(text)]
+    answers = [text for text in (answer, bounds) if text]
     outline = masked(statement)
     if not answers:
         return [] if _is_bare(outline) else [statement]

@@ -391,3 +391,5 @@ def test_a_sheet_takes_the_answers_that_its_questions_invite(tmp_path):
     (path := tmp_path / "sheet.csv").write_text("\n".join(["statement,answer", *rows]), "utf-8")
     said = [line.text for line in cn.io.read_judgements(path)]
     assert said == ["a raises b", "a lowers c", "a has no effect on d", "P(a=yes) is ?"]
+    path.write_text("statement,lower,upper\nP(a=yes),n/a,0.3")
+    assert cn.io.read_judgements(path)[0].text == "P(a=yes) is at most 0.3"
