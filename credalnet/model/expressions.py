@@ -81,6 +81,10 @@ class Constraint:
         text = self.quantity.written(label)
         lower, upper = self.lower + 0.0, self.upper + 0.0
         if lower == upper:
+            terms = list(self.quantity.terms.items())
+            if len(terms) > 1 and terms[0][1] == 1 and all(weight < 0 for _, weight in terms[1:]):
+                first, formula = Expression(dict(terms[:1])), upper - Expression(dict(terms[1:]))
+                return f"{first.written(label)} = {formula.written(label)}"
             return f"{text} = {upper:g}"
         if upper == math.inf:
             return f"{text} >= {lower:g}"

@@ -173,11 +173,21 @@ def importance(
     subject = f"P({study.top}={network.states(study.top)[0]})"
     top_bounds = bounds_of(subject, solver.search([_FIRST, -_FIRST]), solver.question)
     waiting = [] if solver.engine.problem.is_precise else list(_ranked(measures))
-    for event, seconds in budget.split(waiting, at_most=8):
-        if seconds > 0:
-            measures[event] = study.bounded(event, seconds)
+    spent = dict.fromkeys(waiting, 0.0)
+    for _ in range(2):  # The second round gives the hard events what the easy ones have left.
+        for event, seconds in budget.split(waiting, at_most=8):
+            if seconds > spent[event]:
+                spent[event], found = seconds, study.bounded(event, seconds)
+                measures[event] = {
+                    name: min(found[name], measures[event][name], key=_looseness) for name in found
+                }
+        waiting = [event for event in waiting if not all(b.exact for b in measures[event].values())]
     notes = (*top_bounds.notes, *study.notes(measures))
     return Importance(replace(top_bounds, notes=notes), _ranked(measures))
+
+
+def _looseness(bounds: Bounds) -> tuple[bool, float]:
+    return not bounds.exact, bounds.upper - bounds.lower
 
 
 def _ranked(measures: Mapping[str, dict[str, Bounds]]) -> dict[str, dict[str, Bounds]]:

@@ -216,6 +216,14 @@ def test_precise_diagrams_agree_with_pyagrum():
     assert all(agrees[:2]) and sum(agrees) >= 40
 
 
+def test_a_rival_is_shown_by_where_it_acts_otherwise():
+    net = cn.CredalNetwork({"sky": ["clear", "grey", "black"]})
+    net.set_table("sky", [0.5, 0.25, 0.25])
+    net.add_decision("coat", ["no", "yes"], ["sky"])
+    net.add_utility("comfort", ["coat", "sky"], [[1, 1, 0], [0, 1, 1]])
+    assert str(cn.best_policy(net, time_limit=None)).endswith("2. with coat=yes if sky=grey")
+
+
 def test_the_oil_wildcatter():
     best = cn.best_policy(oil())
     assert best.utility.lower == best.utility.upper == pytest.approx(22.5) and best.complete

@@ -16,6 +16,7 @@ import credalnet as cn
 from credalnet import inference, plot
 from credalnet.model import Source
 from credalnet.plot.reports import analysis, sections
+from tests.diagrams import machine
 from tests.plot.support import FORMULA, MARKUP, clinic, oddly_named, pumps
 
 SCRIPT = "</title><script>document.title='ran'</script><img src=x> {{ 7 * 7 }}"
@@ -212,3 +213,22 @@ def test_the_page_says_what_to_observe():
     section = report.html.split('<section id="observations">')[1].split("</section>")[0]
     assert "<td>dysp</td>" in section and "cannot change the decision" in section
     assert report.to_dict()["observations"]["candidates"][0]["name"] == "dysp"
+
+
+def test_the_report_on_a_fault_tree_says_which_events_matter():
+    tree = cn.CredalNetwork(dict.fromkeys(["a", "b"], ("fail", "ok")))
+    tree.set_table("a", {"fail": tree.add_parameter("rate", 0.1, 0.2) / 2})
+    tree.set_intervals("b", 0.01, 0.02)
+    tree.add_gate("top", "or", {"a": "fail", "b": "fail"})
+    page = plot.report(tree, "top", time_limit=None)
+    assert list(page.to_dict()["importance"]["events"]) == ["a", "b"]
+    assert "Which events matter" in page.html
+    assert "P(a=fail) = 0.5 * rate" in page.html
+    assert "importance" not in plot.report(tree, "top", {"a": "ok"}, time_limit=0).to_dict()
+
+
+def test_a_diagram_too_long_to_remember_still_gets_a_policy():
+    net = cn.unroll(machine(sensor=True), 20, {"wear": "was"}, stationary=False)
+    page = plot.report(net, "wear[1]", time_limit=0)
+    assert "remembers nothing" in page.html
+    assert len(page.to_dict()["policy"]["policy"]) == 20

@@ -14,7 +14,7 @@ from credalnet._arrays import Ints
 from credalnet._results import Result, View, figure, plain
 from credalnet._rounding import rounded_up
 from credalnet.errors import ModelError, list_names, suggest
-from credalnet.inference.policies.setting import UNREACHED, Choices
+from credalnet.inference.policies.setting import UNREACHED, Choice, Choices
 from credalnet.inference.results import Bounds, UnknownName, shown_range
 from credalnet.model import Variable
 from credalnet.model.edits.unrolling import step_of
@@ -84,6 +84,25 @@ class Policy(Result, Mapping[str, list[Rule]]):
         import pandas as pd
 
         return pd.DataFrame([row for name in self for row in self._rows(name)], columns=_HEADER)
+
+    def _departures(self, usual: Policy, name: str) -> list[str]:
+        """Write how a decision departs from another policy: by its new rules, or if that is
+        shorter by just the situations in which it acts otherwise.
+        """
+        own, other, decision = self._choices[name], usual._choices[name], self._variables[name]
+        scope = tuple(dict.fromkeys([*reversed(own.scope), *reversed(other.scope)]))
+        actions, usuals = np.broadcast_arrays(own.over(scope), other.over(scope))
+        same = decision.row_length
+        marked = np.where((actions == usuals) & (actions != UNREACHED), same, actions)
+        scope, marked = Choice(scope, marked).simplified()
+        cases = _cases([self._variables[each] for each in scope], marked)
+        changes = [(when, decision.states[action]) for when, action in cases if action != same]
+        new_rules = [rule for rule in self[name] if rule not in usual[name]]
+        texts = (
+            [f"{name}={act}" + f" if {situation_text(when)}" * bool(when) for when, act in rules]
+            for rules in (new_rules, changes)
+        )
+        return min(texts, key=lambda each: len("".join(each)))
 
     def _rows(self, name: str) -> list[list[str]]:
         return [[name, situation_text(when) or "always", action] for when, action in self[name]]
@@ -205,12 +224,7 @@ class BestPolicy(Result):
             return
         yield "No policy beats these either:" if self.complete else "None was found to beat these:"
         for number, rival in enumerate(self.unbeaten[1:], 2):
-            rules = [
-                f"{name}={action}" + f" if {situation_text(situation)}" * bool(situation)
-                for name in rival
-                for situation, action in rival[name]
-                if (situation, action) not in self.policy[name]
-            ]
+            rules = [text for name in rival for text in rival._departures(self.policy, name)]
             more = ["..."] * (len(rules) > _DIFFERENCES_SHOWN)
             yield f"  {number}. with {'; '.join(rules[:_DIFFERENCES_SHOWN] + more)}"
         if not self.complete:

@@ -23,10 +23,15 @@ _LABELS = {
     "reduction": "risk reduction worth",
 }
 _LOG_RATIO = 100
+TOP = 20
+
+
+def inches_for(rows: int) -> tuple[float, float]:
+    return 7.0, 1.6 + 0.3 * rows
 
 
 def importance(
-    result: Importance, measure: str = "criticality", *, top: int = 20, ax: Axes | None = None
+    result: Importance, measure: str = "criticality", *, top: int = TOP, ax: Axes | None = None
 ) -> Axes:
     """Draw the range of one measure for each of the events that can matter most by it.
 
@@ -44,7 +49,7 @@ def importance(
     ranked = sorted(result, key=lambda event: -result[event][measure].attained_upper)
     rows = {event: result[event][measure] for event in islice(ranked, as_count(top, "top", 1))}
     numbers = numbers_of(rows.values())
-    ax = style.axes_or_new(ax, 7.0, 1.6 + 0.3 * len(rows))
+    ax = style.axes_or_new(ax, *inches_for(len(rows)))
     # A range that time left open reaches down to 0 or less, and must not decide the scale.
     shown = numbers[np.isfinite(numbers) & (numbers > 0)]
     if (numbers[2:] > 0).all() and len(shown) and _LOG_RATIO * shown.min() < shown.max():

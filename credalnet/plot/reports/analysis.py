@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -20,8 +21,10 @@ from credalnet.inference.observations.stakes import MAX_OPTIONS
 from credalnet.inference.results import State
 from credalnet.inference.targets import MAX_TARGET_STATES, Target, Targets
 from credalnet.model import CredalNetwork, Evidence, Findings, Rewrite, contaminate
+from credalnet.model.constructs.gates import Gate
 from credalnet.model.network import as_network
 from credalnet.plot.style import TOL
+from credalnet.sensitivity.importance_measures import Importance, importance
 
 MAX_DRAWN = 60
 MAX_RIVALS = 5
@@ -56,6 +59,8 @@ class Analysis:
         Empty if there is a single posterior.
     robustness, curve : None unless `stated` is precise and allows the evidence
     policy : of an influence diagram, its `BestPolicy` or the reason why it has none
+    is_forgetful : whether that policy's decisions see only their parents, as memory was too large
+    importance : Importance, if the target is the gate of a fault tree and nothing is observed
     drawn : mapping from each variable in the picture to its posterior
     """
 
@@ -101,6 +106,8 @@ class Analysis:
         self.variations: sensitivity.FindingSensitivity | None = None
         self.candidates: inference.Candidates | None = None
         self.policy: inference.BestPolicy | str | None = None
+        self.is_forgetful = False
+        self.importance: Importance | None = None
         self.tornado: sensitivity.Tornado | None = None
         first = Budget(_SHARE_OF_TARGET * budget.left)
         states = self._contenders(first.left / 2) if self.targets.is_joint else None
@@ -115,6 +122,10 @@ class Analysis:
         if self.targets.size <= MAX_OPTIONS and {*stated.decisions}.isdisjoint(self.targets.names):
             steps.append(self._weigh_observations)
         steps += [self._find_policy] if stated.decisions and stated.utilities else []
+        if isinstance(self.targets.variables[0], Gate) and not (
+            self.targets.is_joint or self.findings
+        ):
+            steps.append(self._measure_importance)
         # The ranking takes many queries, so it comes last and gets all that the others leave.
         for step, seconds in budget.split([*steps, self._solve_picture, self._rank_rows]):
             step(seconds)
@@ -181,10 +192,24 @@ class Analysis:
         self.rows = elicitation.what_to_ask(*query, top=self._top, time_limit=budget.left)
 
     def _find_policy(self, seconds: float) -> None:
+        budget, search = (
+            Budget(seconds),
+            partial(inference.best_policy, self.network, self.evidence),
+        )
         try:
-            self.policy = inference.best_policy(self.network, self.evidence, time_limit=seconds)
+            with suppress(LimitError):
+                self.policy = search(time_limit=budget.left)
+            if self.policy is None:
+                self.policy, self.is_forgetful = (
+                    search(remember=False, time_limit=budget.left),
+                    True,
+                )
         except (ModelError, LimitError) as refusal:
             self.policy = f"No policy is given: {refusal}."
+
+    def _measure_importance(self, seconds: float) -> None:
+        with suppress(ModelError, LimitError):  # Not every gate has basic events under it.
+            self.importance = importance(self.network, self.targets.names[0], time_limit=seconds)
 
     def _vary_findings(self, seconds: float) -> None:
         self.variations = sensitivity.finding_sensitivity(

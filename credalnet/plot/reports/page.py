@@ -21,7 +21,7 @@ from credalnet.inference.budget import Budget
 from credalnet.inference.results import State, state_text
 from credalnet.inference.targets import Target
 from credalnet.model import CredalNetwork, Evidence
-from credalnet.plot.charts import posteriors, tornado
+from credalnet.plot.charts import importance, posteriors, tornado
 from credalnet.plot.networks.drawing import Drawing
 from credalnet.plot.reports import sections
 from credalnet.plot.reports.analysis import Analysis
@@ -91,6 +91,7 @@ class Report(Result):
                 "observations": found.candidates,
                 "robustness": found.robustness,
                 **({} if found.policy is None else {"policy": found.policy}),
+                **({} if found.importance is None else {"importance": found.importance}),
                 "state": found.state,
                 "entries" if found.is_single else "rows": rows,
                 "tornado": found.tornado,
@@ -175,6 +176,11 @@ def _pictures(found: Analysis) -> dict[str, Picture]:
                 partial(posteriors.posterior, posterior), posteriors.inches_for(posterior.values())
             ),
         }
+        if found.importance:
+            size = importance.inches_for(min(len(found.importance), importance.TOP))
+            pictures["importance"] = _picture(
+                partial(importance.importance, found.importance), size
+            )
         if found.tornado:
             size = tornado.inches_for(found.tornado)
             pictures["tornado"] = _picture(partial(tornado.tornado, found.tornado), size)
