@@ -179,6 +179,12 @@ class Expression:
 
     __rpow__ = __rtruediv__ = __pow__
 
+    def __float__(self) -> NoReturn:
+        raise TypeError(
+            "an expression in parameters or probabilities has no single value; let an entry follow "
+            "it as in set_table(name, {state: 2 * rate})"
+        )
+
     def __neg__(self) -> Expression:
         return self * -1.0
 

@@ -212,8 +212,8 @@ def _failures(tree: CredalNetwork, top: str) -> dict[str, int]:
     failure, active = tree.states(top)[0], dict[str, set[int]]()
     for variable in tree.parents_first():
         if isinstance(variable, Rule):
-            for parent, states in zip(variable.parent_names, variable.active, strict=True):
-                active.setdefault(parent, set()).update(states)
+            for parent, positions in zip(variable.parent_names, variable.active, strict=True):
+                active.setdefault(parent, set()).update(positions)
     return {
         name: states.index(failure)
         if failure in (states := tree.states(name))

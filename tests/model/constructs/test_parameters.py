@@ -117,6 +117,15 @@ def test_a_lone_bound_of_a_parameter_is_refused(bound):
         cn.CredalNetwork().add_parameter("rate", bound)
 
 
+def test_a_parameter_is_not_taken_for_a_number():
+    net = cn.CredalNetwork({"a": ["fail", "ok"]})
+    rate = net.add_parameter("rate")
+    with pytest.raises(cn.ModelError, match="has no single value"):
+        net.set_intervals("a", rate, rate)
+    with pytest.raises(cn.ModelError, match="must be linear"):
+        rate**2
+
+
 def test_cells_go_by_their_labels():
     net = pair()
     net.add_variable("d", ["fail", "ok"], ["a"])
