@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from credalnet._arrays import Bools, Floats, Ints
+from credalnet.inference.budget import heed_interruption
 from credalnet.inference.policies.induction import Elimination
 from credalnet.inference.policies.setting import UNREACHED, Choice, Choices, Scenario, Setting
 
@@ -191,7 +192,7 @@ class Histories:
             np.where(is_whole, 1.0, np.inf),
         )
         point, bound = program.whole_argmin(
-            is_whole - 1.0, is_whole, self._setting.tol / unit / 4, seconds
+            is_whole - 1.0, is_whole, self._setting.tol / unit / 4, seconds, heed_interruption
         )
         if point is None:
             return None, -bound * unit
