@@ -60,10 +60,11 @@ class StatementSolver(Solver):
         first = self._task.any_network(start, limits)
         if first.best is None and first.guaranteed == np.inf:
             raise impossible_evidence(question)
-        if first.best is None or not (task or self._pinned(first.best, limits)):
+        values = first.best if task else self._allowing_evidence(first.best)
+        if values is None:
             raise undecided("satisfies the statements on events and allows the evidence")
-        self._met = [first.best]
-        self.centre_entries = self._task.flat(question.snapshot, first.best).copy
+        self._met = [values]
+        self.centre_entries = self._task.flat(question.snapshot, values).copy
         self.centre = self.posterior_at(self.centre_entries)
         self._outer = self._outer._replace(snapshot=self._task.narrowed(question.snapshot))
 
@@ -90,6 +91,13 @@ class StatementSolver(Solver):
             return None
         self._joint = joint
         return task
+
+    def _allowing_evidence(self, values: Floats | None) -> Floats | None:
+        """Replace a network that rules the evidence out, which the circuit knows nothing of."""
+        if values is None or self._pinned(values, self.limits):
+            return values
+        values = self._task.network_without_zeros(self.limits)
+        return values if values is not None and self._pinned(values, self.limits) else None
 
     def _pinned(self, values: Floats, limits: Limits) -> Solver | None:
         """Return a solver in which the circuit's entries are fixed, if they allow the evidence."""

@@ -14,13 +14,15 @@ from credalnet.inference.bounds.context import Limits
 from credalnet.inference.statements.arithmetic import ONE, Value
 from credalnet.inference.statements.branching import Search, settle
 from credalnet.inference.statements.circuit import evaluate
-from credalnet.inference.statements.descent import Objective
+from credalnet.inference.statements.descent import Objective, descend
 from credalnet.inference.statements.quantities import Quantities
 from credalnet.inference.statements.relaxation import Relaxation
 from credalnet.model import Snapshot
 
 _LEAST_SECONDS = 0.5
 """Without one network there is no answer at all, so this much is granted past any time limit."""
+
+_NEARLY_ZERO, _MARGIN = 1e-9, 1e-3
 
 
 class Task:
@@ -85,6 +87,18 @@ class Task:
             search.descend_from(point, limits.deadline)
             settle([search], limits)
         return search
+
+    def network_without_zeros(self, limits: Limits) -> Floats | None:
+        """Look for a network in which no entry is 0, unless the ranges leave it little else."""
+        sets, (lower, upper, _) = self._builder.snapshot, self.relaxation.root
+        circuit, is_free = self.relaxation.circuit, upper - lower > _NEARLY_ZERO
+        margin = _MARGIN * (upper - lower) * is_free
+        ranges = np.array([lower + margin, upper - margin])[:, circuit.leaves]
+        objective = self.objective(())._replace(needed=self._entries[is_free[self._entries]])
+        point = self.point(sets, sets.centre).clip(*ranges)
+        deadline = max(limits.deadline, clock() + _LEAST_SECONDS)
+        met = descend(self.relaxation.solver, circuit, ranges, objective, point, 0.0, deadline)
+        return next(met, None)
 
     # From a network and back
 

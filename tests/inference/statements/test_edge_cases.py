@@ -3,6 +3,7 @@
 import pytest
 
 import credalnet as cn
+from credalnet.inference.statements.solver import StatementSolver
 
 YES_NO = ["yes", "no"]
 
@@ -15,3 +16,14 @@ def test_an_event_can_be_stated_to_be_impossible():
     bounds = cn.probability(net, {"a": "yes"})
     assert (bounds.lower, bounds.upper) == pytest.approx((0.008, 0.308), abs=2e-6)
     assert not bounds.lower_witness.table("b")[:, 0].any()
+
+
+def test_a_query_beyond_the_circuit_finds_a_network_that_allows_its_evidence(monkeypatch):
+    monkeypatch.setattr(StatementSolver, "_joined", lambda *_: None)
+    net = cn.CredalNetwork({"a": YES_NO, "b": YES_NO}, {"b": ["a"]})
+    net.set_table("a", [0.7, 0.3])
+    # The least move from the centre that meets this rules out b=yes given a=yes.
+    net.constrain(net.p("b", "yes") <= 0.1)
+    bounds = cn.probability(net, {"a": "yes"}, {"a": "yes", "b": "yes"}, time_limit=1)
+    assert bounds.lower_witness.table("b")[0, 0] > 0
+    assert cn.probability(bounds.lower_witness, {"b": "yes"}).upper <= 0.1 + 1e-9
