@@ -158,8 +158,8 @@ def stated_rows(variable: Variable, rows: Ints, cells: Sequence[Sequence[Uncerta
             lower[at, state], upper[at, state] = cell if isinstance(cell, tuple) else (cell, cell)
         if driven:
             must_hold += [cell.between(0, 1) for cell in driven.values()]
-            low = sum(lower[at])
-            high = sum(upper[at]) - len(driven)
+            others = [state for state in range(len(filled)) if first + state not in driven]
+            low, high = lower[at, others].sum(), upper[at, others].sum()
             if low < high:
                 must_hold.append(total_of(driven.values()).between(1 - high, 1 - low))
             else:
