@@ -55,6 +55,7 @@ def closest(
     Parameters
     ----------
     network : CredalNetwork
+        Its gates stay. The distance is one of tables, so strengths and parameters must be precise.
     reference : CredalNetwork
         A precise network with the same variables and states, such as one learnt from data. It may
         lack some arcs.
@@ -71,22 +72,19 @@ def closest(
     array([0.35, 0.35, 0.3 ])
     """
     check_choice(distance, "distance", ("euclidean", "kl"))
-    if isinstance(network, CredalNetwork) and not network.is_plain:
-        raise ModelError(
-            "the distance between networks is one of full tables, and this one has gates, noisy "
-            "causes or parameters; pass its tabulated()"
-        )
-    network, reference = as_network(network), as_network(reference).chance_alone().tabulated()
-    pair = {"the network": network.chance_alone(), "the reference": reference}
+    full, reference = (as_network(n).tabulated().chance_alone() for n in (network, reference))
+    pair = {"the network": full, "the reference": reference}
     graph, aligned = on_one_graph(pair)
     for name in network.variables:
         for parent in graph.parents(name)[len(network.parents(name)) :]:
             raise ModelError(
                 f"the reference has the arc {parent} -> {name}, which the network lacks"
             )
-    reference = aligned["the reference"]
-    tables = [reference.table(name).ravel() for name in network.snapshot().variables]
-    return _project(network, np.concatenate([np.empty(0), *tables]), distance)
+    sets = network.expanded().snapshot()
+    target = sets.centre.copy()  # Rules and parameters are precise, and stay as they are.
+    for name in network.system().tables.keys() & network.variables:
+        target[sets.entries(name)] = aligned["the reference"].table(name).ravel()
+    return _project(network, target, distance)
 
 
 def _project(network: CredalNetwork, target: Floats, distance: Distance) -> CredalNetwork:

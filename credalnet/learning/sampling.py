@@ -9,6 +9,7 @@ from credalnet._arguments import as_count, check_between
 from credalnet._arrays import Codes, Floats, Ints
 from credalnet.data.cases import MISSING, code_type
 from credalnet.errors import LimitError
+from credalnet.inference.statements.checks import some_network
 from credalnet.model import CredalNetwork
 from credalnet.model.network import as_network
 
@@ -25,7 +26,8 @@ def sample(
     """Draw independent cases from a network.
 
     A credal network's cases all come from one compatible network, which lies well inside its
-    sets. To sample from an extreme one, pass the witness of a bound. Decisions are taken at random.
+    sets, or else just satisfies any statements on events. To sample from an extreme one, pass the
+    witness of a bound. Decisions are taken at random.
 
     Parameters
     ----------
@@ -49,7 +51,9 @@ def sample(
     """
     size = as_count(size, "size")
     check_between(missing, "missing", 0, 1)
-    if int(size) * len(as_network(network).expanded().variables) > MAX_CELLS:
+    if as_network(network).event_statements:
+        network = some_network(network)
+    if int(size) * len(network.expanded().variables) > MAX_CELLS:
         raise LimitError(f"{size:,} cases would pass the limit of {MAX_CELLS:,} cells")
     random, snapshot = np.random.default_rng(seed), network.expanded().snapshot()
     codes: dict[str, Codes] = {}

@@ -23,7 +23,7 @@ from credalnet.errors import EvidenceError
 from credalnet.inference.plan.pruning import relevant_tables
 from credalnet.inference.queries import bound_event, bound_states, posterior_of
 from credalnet.inference.results import Bounds, Posterior, Question, Witness
-from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options, Solver
+from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options, Solver, solver_for
 from credalnet.model import CredalNetwork, Event, Evidence, Findings, Rewrite, Snapshot
 from credalnet.model.evidence import Observed
 from credalnet.model.network import as_network
@@ -108,7 +108,8 @@ def conservative_query(
     limits, name = options.start(), as_network(network).variable(target).name
     picks = _Picks(network, [name], evidence, missing)
     question = Question.of(picks, [name])
-    found = posterior_of(question, bound_states(Solver(question, options, limits), progress))
+    solver = solver_for(question, options, limits, Solver)
+    found = posterior_of(question, bound_states(solver, progress))
     bounds = {
         state: picks.bounds(each, Findings.of_event(network, {name: state}))
         for state, each in found.items()
@@ -126,7 +127,7 @@ class _Picks(Rewrite[CredalNetwork]):
         evidence: Evidence | None,
         missing: str | Iterable[str],
     ) -> None:
-        super().__init__(network, evidence)
+        super().__init__(network, evidence, with_statements=True)
         snapshot = self.model.snapshot()
         self._missing = list(dict.fromkeys(network.variable(n).name for n in as_names(missing)))
         # Whatever is picked, a missing variable cuts the graph as an observed one does.
@@ -138,7 +139,7 @@ class _Picks(Rewrite[CredalNetwork]):
         tied = {name for block in snapshot.blocks if block.crosses_tables for name in block.tables}
         stated = network.system().tables
         # An idle table only decides which states are possible, so only its zeros need stay.
-        for name in idle if picked else ():
+        for name in idle if picked and not self.statements else ():
             if name in stated and name not in tied:
                 possible = snapshot.table(snapshot.centre, name) > 0
                 self.replace_table(name, possible / possible.sum(axis=-1, keepdims=True))

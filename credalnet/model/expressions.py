@@ -115,7 +115,8 @@ class EventConstraint(Constraint):
         """Return the error of a function that cannot honour it."""
         text = self.source or f"the one on {self.chances[0]}"
         return ModelError(
-            f"this needs linear constraints on the tables, and a statement is not one: {text}"
+            f"this needs linear constraints on the tables, and a statement is not one: {text}; "
+            "retract it, or pass the witness of a query"
         )
 
     @property

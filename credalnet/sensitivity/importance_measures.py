@@ -28,12 +28,13 @@ from credalnet.inference.results import (
     EXACT_REMARK,
     Bounds,
     ByName,
+    Entries,
     Found,
     Question,
     Witness,
     frame_of,
 )
-from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, ModularSolver, Options, Solver
+from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, Options, Solver, solver_for
 from credalnet.model import CredalNetwork, Rewrite
 from credalnet.model.constructs.gates import Rule
 from credalnet.model.variables import as_names
@@ -164,15 +165,18 @@ def importance(
     (5.0, 10.0)
     """
     options = Options(tol, time_limit, memory_limit)
-    limits, rewrite = options.start(), rewrite_of(network, None)
+    limits, rewrite = options.start(), rewrite_of(network, None, with_statements=True)
     study = _Study(network, _top_event(network, target), options)
     budget = Budget.until(limits.deadline, progress)
     for_top = replace(options, tol=_FINER * tol, time_limit=budget.left / 4)
-    solver = Solver(Question.of(rewrite, [study.top]), for_top, for_top.start())
-    measures = study.at_centre(solver, study.basic_events(solver, events))
+    solver = solver_for(Question.of(rewrite, [study.top]), for_top, for_top.start(), Solver)
+    chosen, sides = study.basic_events(solver, events), solver.search([_FIRST, -_FIRST])
+    # Under statements, the central network may rule out a top event that others allow.
+    entries = solver.centre_entries if solver.centre[0] else sides[1].entries
+    measures = study.in_one_network(solver, entries, chosen)
     subject = f"P({study.top}={network.states(study.top)[0]})"
-    top_bounds = bounds_of(subject, solver.search([_FIRST, -_FIRST]), solver.question)
-    waiting = [] if solver.engine.problem.is_precise else list(_ranked(measures))
+    top_bounds = bounds_of(subject, sides, solver.question)
+    waiting = [] if solver.is_precise else list(_ranked(measures))
     spent = dict.fromkeys(waiting, 0.0)
     for _ in range(2):  # The second round gives the hard events what the easy ones have left.
         for event, seconds in budget.split(waiting, at_most=8):
@@ -227,7 +231,8 @@ class _Study:
 
     def __init__(self, tree: CredalNetwork, top: str, options: Options) -> None:
         self._tree, self.top, self._options = tree, top, options
-        self._sets, self._failure = tree.expanded().snapshot(), _failures(tree, top)
+        self._sets = tree.without_event_statements().expanded().snapshot()
+        self._failure = _failures(tree, top)
 
     def notes(self, events: Iterable[str]) -> list[str]:
         seconds = [f"{name}={self._tree.states(name)[1]}" for name in events if self._failure[name]]
@@ -248,8 +253,6 @@ class _Study:
                 )
         if not chosen:
             raise ModelError(f"there is no basic event under {self.top!r} to measure")
-        if solver.centre[0] == 0:
-            raise ModelError(f"the top event {self.top!r} cannot happen, so nothing matters to it")
         return chosen
 
     def _entries(self, event: str) -> tuple[int, int]:
@@ -261,22 +264,27 @@ class _Study:
         at, _ = self._entries(event)
         return [self._sets.lower[at], self._sets.upper[at]]
 
-    def at_centre(self, solver: Solver, events: Sequence[str]) -> dict[str, dict[str, Bounds]]:
+    def in_one_network(
+        self, solver: Solver, entries: Entries, events: Sequence[str]
+    ) -> dict[str, dict[str, Bounds]]:
         """Measure all events in one network, where F1 and F0 are slopes of F."""
         problem, space = solver.engine.problem, solver.space
+        chances = problem.gather(Witness(solver.question, entries).flat)
+        if (top := space.tape.distribution(chances)) is None or top[0] == 0:
+            raise ModelError(f"the top event {self.top!r} cannot happen, so nothing matters to it")
         differentiate(space.tape, _FIRST, space.gradient)
         at, other = np.searchsorted(problem.source, [self._entries(name) for name in events]).T
         measures: dict[str, dict[str, Bounds]] = {event: {} for event in events}
         for name, (formula, least, most) in _MEASURES.items():
             with np.errstate(divide="ignore"):
-                values = formula(problem.centre[at], space.gradient[at], space.gradient[other])
+                values = formula(chances[at], space.gradient[at], space.gradient[other])
             for event, value in zip(events, values.tolist(), strict=True):
                 sides = [
                     Found(
-                        sign * (value if problem.is_precise else end),
+                        sign * (value if solver.is_precise else end),
                         sign * value,
-                        problem.is_precise,
-                        None,
+                        solver.is_precise,
+                        entries,
                     )
                     for sign, end in ((1, least), (-1, most))
                 ]
@@ -285,7 +293,7 @@ class _Study:
 
     def bounded(self, event: str, seconds: float) -> dict[str, Bounds]:
         """Bound the measures of one event."""
-        is_linked = event in self._sets.linked
+        is_linked = event in self._sets.linked or bool(self._tree.event_statements)
         turns = (each for _, each in Budget(seconds).split(range(4 if is_linked else 2)))
         happens, never, as_it_is = [self._failure[event]], [1 - self._failure[event]], None
         rewrite, switch = self._switched(event, happens, never)
@@ -306,7 +314,8 @@ class _Study:
         removal = self._given_top(*self._switched(event, as_it_is, never), next(turns))
         certainty = self._given_top(*self._switched(event, happens, as_it_is), next(turns))
         failure = (_FIRST, _SECOND)[self._failure[event]]
-        posterior = self._given_top(Rewrite(self._tree), event, next(turns), failure)
+        unswitched = Rewrite(self._tree, with_statements=True)
+        posterior = self._given_top(unswitched, event, next(turns), failure)
         for name, formula, ratio in (
             ("criticality", lambda _, f, f0: (f - f0) / f, removal),
             ("diagnostic", lambda _, rest, share: share, posterior),
@@ -317,7 +326,7 @@ class _Study:
         return measures
 
     def _switched(self, event: str, *states: list[int] | None) -> tuple[Rewrite[Any], str]:
-        rewrite = Rewrite(self._tree)
+        rewrite = Rewrite(self._tree, with_statements=True)
         return rewrite, rewrite.add_switch([{event: each} if each else {} for each in states])
 
     def _given_top(
@@ -332,7 +341,7 @@ class _Study:
 
     def _solver(self, rewrite: Rewrite[Any], targets: list[str], seconds: float) -> Solver:
         options = replace(self._options, time_limit=seconds)
-        return ModularSolver(Question.of(rewrite, targets), options, options.start())
+        return solver_for(Question.of(rewrite, targets), options, options.start())
 
     def _measured(
         self,

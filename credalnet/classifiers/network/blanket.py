@@ -34,12 +34,13 @@ class Tables:
     def __init__(
         self, network: CredalNetwork, target: str, classes: Ints, features: Sequence[str]
     ) -> None:
-        self.snapshot = snapshot = network.expanded().snapshot()
+        self.snapshot = snapshot = network.without_event_statements().expanded().snapshot()
         self.target, self.classes = target, classes
         self._columns = {name: at for at, name in enumerate(features)}
         # An entry that must be 0 can make a row impossible, which only the engine can tell.
         self.has_closed_form = (
             network.is_plain
+            and not network.event_statements
             and not snapshot.blocks
             and all(name != target for name, _ in snapshot.vertices)
             and bool((snapshot.upper > 0).all())

@@ -18,6 +18,7 @@ from credalnet.classifiers.contest import Contest, Decisions, Doubts, PosteriorA
 from credalnet.classifiers.network.blanket import BlanketContest, Tables
 from credalnet.data.cases import MISSING
 from credalnet.errors import EvidenceError
+from credalnet.inference.statements.checks import some_network
 from credalnet.model import CredalNetwork, Evidence
 
 Answer = TypeVar("Answer")
@@ -112,7 +113,7 @@ class EngineContest(Contest):
 
     @cached_property
     def scores(self) -> Floats:
-        centre = self._network.with_entries(self._network.expanded().snapshot().centre)
+        centre = some_network(self._network)
 
         def posterior(evidence: Evidence) -> list[float]:
             return [bounds.attained_lower for bounds in self._query(centre, evidence)]

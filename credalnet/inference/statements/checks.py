@@ -47,6 +47,16 @@ def satisfiable(network: CredalNetwork, time_limit: float | None = TIME_LIMIT) -
     return Verdict(True, network.without_event_statements().with_entries(flat))
 
 
+def some_network(network: CredalNetwork) -> CredalNetwork:
+    """Return a precise network that satisfies all the statements, or say why none was found."""
+    if not network.event_statements:
+        return network.with_entries(network.expanded().snapshot().centre)
+    Admissible.of(network.event_system()).start(Options().start(), is_probing=False)
+    witness = satisfiable(network).witness
+    assert witness
+    return witness
+
+
 def refuse_unsatisfiable(network: CredalNetwork) -> None:
     """Raise a `ConflictError` if a short search proves one, and name as few sentences as it can."""
     if satisfiable(network, _SECONDS_TO_CHECK).holds is not False:

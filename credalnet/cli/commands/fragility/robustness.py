@@ -112,7 +112,7 @@ def _refuse_idle(has_target: bool, is_credal: bool, has_cases: bool) -> None:
     else:
         refuse_idle("without --target", "--threshold")
     if is_credal and not has_target:
-        situation = "with a credal model, which is judged as it stands"
+        situation = "with a credal model or an open decision, which is judged as it stands"
         refuse_idle(situation, *_OF_PERTURBATIONS, "--scores", "--cases")
     if has_cases:
         refuse_idle("with --cases", "--given", "--evidence", "--scores", "--witness")
