@@ -95,6 +95,7 @@ nav:
   - Reference:
       - command-line.md
       - formats.md
+      - composition.md
       - limits.md
       - benchmarks.md
       - Python:
