@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import credalnet as cn
-from credalnet import learning
+from credalnet import elicitation, learning
 from tests.composition.judging import TOLERANCE
 from tests.composition.models import EVENT, KINDS, plant
 
@@ -91,3 +91,11 @@ def test_a_missing_variable_under_a_statement():
 def test_samples_obey_a_statement():
     frame = learning.sample(tree(0.1, 0.2, 0.22)[0], 20_000, seed=0)
     assert (frame["top"] == "yes").mean() == pytest.approx(0.21, abs=0.02)
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "statements"])
+def test_the_hull_of_a_model_with_itself_is_that_model(kind):
+    case = plant([kind])
+    hull = elicitation.combine({"a": case.net, "b": case.net}, "hull")
+    found = cn.probability(hull, EVENT, case.seen)
+    assert ends(found) == pytest.approx(on_a_grid([kind]), abs=1e-5)

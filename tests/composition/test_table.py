@@ -40,7 +40,6 @@ def promises():
 PROMISES = promises()
 MAIN = [
     ("Functions", "probability"),
-    ("Functions", "follow"),
     ("Methods of a network", "rename"),  # It goes through a .credal file.
     ("Formats", "json"),
 ]
@@ -86,7 +85,7 @@ def test_every_function_that_takes_a_network_has_a_row():
     models = {"network", "model", "step", "structure", "experts"}
     takers = {name for name in taken if taken[name] & models}
     by_other_rows = {"write", "from_pgmpy", "from_pyagrum"}
-    takers.remove("LazyCredalClassifier")  # Its `model` is the name of a prior.
+    takers.remove("LazyCredalClassifier")  # Its `step` is a number of rows.
     assert takers - by_other_rows == SECTIONS["Functions"].keys()
     for name in (name for name in SECTIONS["Functions"] if taken[name] & {"evidence", "cases"}):
         assert "likelihoods" in PROMISES["Functions", name]
