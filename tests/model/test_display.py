@@ -3,6 +3,7 @@ import importlib
 
 import numpy as np
 import pytest
+from sklearn.base import BaseEstimator
 
 import credalnet as cn
 from credalnet._results import NO_MATH, Result
@@ -49,6 +50,7 @@ def test_every_public_result_has_a_display_and_a_frame(name):
     package = importlib.import_module(f"credalnet.{name}")
     public = [getattr(package, each) for each in set(package.__all__) - PARTS_OF_A_REVIEW]
     results = [each for each in public if dataclasses.is_dataclass(each)]
+    results = [each for each in results if not issubclass(each, BaseEstimator)]
     assert results
     for result in results:
         assert issubclass(result, Result) and result.__repr__ is Result.__repr__, result

@@ -31,7 +31,7 @@ function show() {
     fill(asked, h("p", {}, "Looking for the questions that matter most…"));
   asked.ariaBusy = true;
   work($("aim-state").value, ({ error, rows, remarks }) => {
-    const hadFocus = asked.contains(document.activeElement);
+    const focused = asked.contains(document.activeElement) && document.activeElement;
     asked.ariaBusy = false;
     if (error) return fill(asked, h("p.error", {}, sentence(error)));
     fill(
@@ -39,7 +39,8 @@ function show() {
       [...remarks, advice(rows)].filter(Boolean).map((line) => h("p.quiet", {}, line)),
       rows.map(rowOf),
     );
-    if (hadFocus) asked.querySelector("input")?.focus();
+    // What is being typed must not end up as the answer to another question.
+    if (focused) (document.getElementById(focused.id) ?? asked.querySelector("input"))?.focus();
   });
 }
 
