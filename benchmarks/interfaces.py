@@ -233,14 +233,15 @@ CALLS: dict[Any, Call] = {
     plot.report: lambda f, i: on_target(f, i).html,
 }
 
-QUERY = "--given {observed[1]}=b --given {observed[2]}=b --given v1=b --time-limit 1"
+GIVEN = "--given {observed[1]}=b --given {observed[2]}=b --given v1=b"
+QUERY = f"{GIVEN} --time-limit 1"
 COMMANDS = {
     "info": "network.json",
     "convert": "precise.bif converted.json",
     "query": f"network.json --target {{target}} {QUERY}",
     "decide": f"network.json --target {{target}} {QUERY}",
     "robustness": f"precise.bif {QUERY}",
-    "sensitivity": f"precise.bif --target {{target}}=a {QUERY}",
+    "sensitivity": f"precise.bif --target {{target}}=a {GIVEN}",
     "report": f"network.json --target {{target}} {QUERY} --output report.html",
     "importance": "tree.xml --error-factor 3 --time-limit 1",
     "observe": "network.json --target {target} --time-limit 1",
@@ -275,7 +276,8 @@ def function_rows(small: Inputs, large: Inputs) -> list[list[str]]:
     rows = []
     for function, call in CALLS.items():
         call(function, small)
-        package = "cn" if function.__name__ in cn.__all__ else function.__module__.split(".")[1]
+        is_at_top = getattr(cn, function.__name__, None) is function
+        package = "cn" if is_at_top else function.__module__.split(".")[1]
         name = f"`{package}.{function.__name__}`"
         rows.append([name, time_call(function, small), time_call(function, large)])
     return rows
