@@ -81,7 +81,8 @@ class Slopes:
             )
         found = inference.derivatives(network, event, evidence)
         snapshot, stated = network.expanded().snapshot(), network.stated_entries()
-        frozen = network.with_entries(snapshot.centre)
+        # Statements would keep an entry from moving. Without any, a copy does as well, and sooner.
+        frozen = network.with_entries(snapshot.centre) if network.statements else network.copy()
         frozen.notes = network.notes
         derivative, growth = _covaried(
             snapshot.centre,
