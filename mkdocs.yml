@@ -38,11 +38,8 @@ plugins:
             docstring_style: numpy
             docstring_section_style: list
             docstring_options: { warn_missing_types: false }
-            filters:
-              - "!^_"
-              # The methods that only the packages call on each other.
-              - "!^(view|of|checked|heading|label|row_total|snapshot|system|statements_on)$"
-              - "!^(check_constraint|from_arrays|with_bounds|with_tables)$"
+            # A class with more methods that only the packages call lists its public `members`.
+            filters: ["!^_", "!^(view|of|narrowing_text)$"]
             extensions: [docs/api_extension.py]
             inherited_members: true
             members_order: source

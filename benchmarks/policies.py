@@ -48,7 +48,7 @@ def _precise_row(label: str, network: cn.CredalNetwork, remember: bool = True) -
     order = [v.name for v in network.parents_first() if remember and v.name in network.decisions]
 
     def ours() -> float:
-        return cn.best_policy(network, remember=remember, max_policies=1).utility.lower
+        return cn.best_policy(network, remember=remember, top=1).utility.lower
 
     def theirs() -> float:
         return pyagrum_solved(diagram, order).MEU()["mean"]
@@ -64,7 +64,7 @@ def _precise_row(label: str, network: cn.CredalNetwork, remember: bool = True) -
 
 
 def _credal_row(label: str, network: cn.CredalNetwork) -> list[str]:
-    alone, first = timed(lambda: cn.best_policy(network, max_policies=1))
+    alone, first = timed(lambda: cn.best_policy(network, top=1))
     best, second = timed(lambda: cn.best_policy(network))
     utility = f"[{alone.utility.lower:.6g}, {alone.utility.upper:.6g}]"
     proof = "yes" if alone.optimal else f"none over {alone.ceiling:.6g}"

@@ -4,11 +4,9 @@ from .batches import decide_cases as decide_cases
 from .batches import query_cases as query_cases
 from .decisions.deciding import decide as decide
 from .decisions.results import Decision as Decision
-from .decisions.results import JointDecision as JointDecision
 from .effects import effect as effect
 from .gradients import Derivatives as Derivatives
 from .gradients import derivatives as derivatives
-from .map.marginal.explanations import Explanation as Explanation
 from .map.queries import Mode as Mode
 from .map.queries import mode as mode
 from .milp.program import QueryProgram as QueryProgram
@@ -30,6 +28,5 @@ from .queries import lower_expectation as lower_expectation
 from .queries import probability as probability
 from .queries import query as query
 from .results import Bounds as Bounds
-from .results import JointPosterior as JointPosterior
 from .results import LowerBound as LowerBound
 from .results import Posterior as Posterior

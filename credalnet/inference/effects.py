@@ -13,7 +13,7 @@ from credalnet.inference.queries import bound_gamble, rewrite_of
 from credalnet.inference.results import Bounds
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options
 from credalnet.model import CredalNetwork, Event, Evidence, Findings
-from credalnet.model.edits.interventions import checked_settings
+from credalnet.model.edits.interventions import checked_intervention
 
 
 def effect(
@@ -56,7 +56,7 @@ def effect(
     options = Options(tol, time_limit, memory_limit)
     limits, rewrite = options.start(), rewrite_of(network, evidence, with_statements=True)
     asked = Findings.of_event(network, event)
-    first, second = (checked_settings(network, each) for each in (do, versus or {}))
+    first, second = (checked_intervention(network, each) for each in (do, versus or {}))
     if not first:
         raise ModelError("`do` must set at least one variable")
     forced = {*first.observed, *second.observed}

@@ -65,7 +65,7 @@ class Timeline(Result, Mapping[int, Posterior]):
 
 def timeline(
     network: CredalNetwork,
-    variable: str,
+    target: str,
     evidence: Evidence | None = None,
     *,
     steps: Iterable[int] | None = None,
@@ -82,20 +82,20 @@ def timeline(
     ----------
     network : CredalNetwork
         It has the variables ``x[0]``, ``x[1]``, and so on, as `credalnet.unroll` names them.
-    variable : the name ``x``
+    target : the name ``x``
     steps : whole numbers, optional
         By default all.
     """
-    names = _names_by_step(network, variable, steps)
+    names = _names_by_step(network, target, steps)
     limits: dict[str, Any] = {"tol": tol, "time_limit": time_limit, "memory_limit": memory_limit}
     found = marginals(network, evidence, variables=names.values(), progress=progress, **limits)
-    subject = found.subject.replace("Marginals", f"{variable} at each step", 1)
-    return Timeline(str(variable), subject, names, found)
+    subject = found.subject.replace("Marginals", f"{target} at each step", 1)
+    return Timeline(str(target), subject, names, found)
 
 
 def expected_total(
     network: CredalNetwork,
-    variable: str,
+    target: str,
     values: str | Mapping[str, float],
     evidence: Evidence | None = None,
     *,
@@ -131,10 +131,10 @@ def expected_total(
     """
     options = Options(tol, time_limit, memory_limit)
     limits, rewrite = options.start(), rewrite_of(network, evidence, with_statements=True)
-    by_step = _names_by_step(network, variable, steps)
+    by_step = _names_by_step(network, target, steps)
     names = [name for step, name in by_step.items() if step or steps is not None]
     if not names:
-        raise ModelError(f"{variable!r} has no step after the start")
+        raise ModelError(f"{target!r} has no step after the start")
     each_step = _values_of(network, names[0], values)
     least, most = float(each_step.min()), float(each_step.max())
     # The helper is true with the mean share, so let the more common end of the values be 0.
@@ -142,7 +142,7 @@ def expected_total(
         least, most = most, least
     shares = (each_step - least) / (most - least or 1.0)
     mean = rewrite.add_mixture([([name], shares, 1.0) for name in names])
-    what = f"steps with {variable}={values}" if isinstance(values, str) else f"sum of f({variable})"
+    what = f"steps with {target}={values}" if isinstance(values, str) else f"sum of f({target})"
     subject, gamble = f"E({rewrite.findings.given(what)})", len(names) * np.array([least, most])
     return bound_gamble(rewrite, [mean], gamble, subject, options, limits, progress)
 
@@ -154,16 +154,16 @@ def _values_of(network: CredalNetwork, name: str, values: Any) -> Floats:
 
 
 def _names_by_step(
-    network: CredalNetwork, variable: str, steps: Iterable[int] | None
+    network: CredalNetwork, target: str, steps: Iterable[int] | None
 ) -> dict[int, str]:
     """Return the name that a variable has at each step, in the order of time."""
     if not (repeated := by_step(as_network(network).variables)):
         raise ModelError("the network has no steps such as 'x[1]'; unroll one step's network first")
-    if not (names := repeated.get(str(variable))):
-        hint = suggest(variable, repeated)
-        raise ModelError(f"no variable {variable!r} changes over time; {hint}")
+    if not (names := repeated.get(str(target))):
+        hint = suggest(target, repeated)
+        raise ModelError(f"no variable {target!r} changes over time; {hint}")
     if len({network.states(name) for name in names.values()}) > 1:
-        raise ModelError(f"{variable!r} must have the same states at every step")
+        raise ModelError(f"{target!r} must have the same states at every step")
     if steps is None:
         return names
     if not isinstance(steps, Iterable):
@@ -172,7 +172,7 @@ def _names_by_step(
     for step in steps:
         if step not in names or step in chosen:
             raise ModelError(
-                f"step {step!r} is repeated or unknown; those of {variable!r} run from "
+                f"step {step!r} is repeated or unknown; those of {target!r} run from "
                 f"{min(names)} to {max(names)}"
             )
         chosen[int(step)] = names[step]

@@ -137,7 +137,7 @@ def query(
     Parameters
     ----------
     target : a name, or a list of names
-        For a list, the result is a `JointPosterior`, whose keys are tuples of states.
+        For a list, the keys of the result are tuples of states.
     states : optional
         Bound only these, such as the options of a decision.
 

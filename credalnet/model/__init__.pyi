@@ -3,7 +3,6 @@ from .constraints.blocks import Block as Block
 from .constraints.system import ConstraintSystem as ConstraintSystem
 from .edits.interventions import intervene as intervene
 from .edits.unrolling import unroll as unroll
-from .events import Proposition as Proposition
 from .evidence import Findings as Findings
 from .expressions import Constraint as Constraint
 from .expressions import Entry as Entry

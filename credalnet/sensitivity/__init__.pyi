@@ -7,7 +7,6 @@ from .entries.parameters import ParameterSensitivity as ParameterSensitivity
 from .entries.parameters import parameter_sensitivity as parameter_sensitivity
 from .entries.tornado import Tornado as Tornado
 from .findings import FindingSensitivity as FindingSensitivity
-from .findings import Variation as Variation
 from .findings import finding_sensitivity as finding_sensitivity
 from .importance_measures import Importance as Importance
 from .importance_measures import importance as importance

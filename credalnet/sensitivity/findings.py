@@ -29,23 +29,7 @@ _SIDES = ("above", "below")
 
 
 class Variation(NamedTuple):
-    """The answer when one finding is left out or changed.
-
-    Attributes
-    ----------
-    finding : str
-        The observed variable.
-    changed_to : str or None
-        The state that it is given instead, or None if it is left out.
-    bounds : Bounds or None
-        On the probability of the state in question. None if the changed evidence is impossible.
-    options : tuple
-        The conclusion then: the states that no other is proved to beat, or the sides of the
-        threshold that are not ruled out.
-    survives : bool or None
-        Whether that is proved to be the same conclusion, or another. None if time ran out first,
-        or if the changed evidence is impossible.
-    """
+    """The answer when one finding is left out or changed. See `FindingSensitivity`."""
 
     finding: str
     changed_to: str | None
@@ -58,6 +42,11 @@ class Variation(NamedTuple):
 class FindingSensitivity(Listed[Variation]):
     """A sequence of variations: first those that overturn the conclusion, then by their effect.
 
+    In each, the observed variable ``finding`` has the state ``changed_to``, which is None if it is
+    left out. It has its own ``bounds``, which are None if the changed evidence is impossible, and
+    its own ``options``. Its ``survives`` tells whether the conclusion is proved to be the same or
+    another, and is None if time ran out first or the evidence is impossible.
+
     Attributes
     ----------
     target : str, or a tuple of them
@@ -67,7 +56,8 @@ class FindingSensitivity(Listed[Variation]):
     bounds : Bounds
         With all the findings as they were given.
     options : tuple
-        The conclusion with all the findings, as in `Variation`.
+        The conclusion with all the findings: the states that no other is proved to beat, or the
+        sides of the threshold that are not ruled out.
     exact : bool
         Whether all bounds are exact and all conclusions are settled.
     """

@@ -82,24 +82,25 @@ class Importance(ByName[Mapping[str, Bounds]]):
 
     Attributes
     ----------
-    top : Bounds
+    bounds : Bounds
         The probability of the top event.
     """
 
     _ITEM = "basic event"
 
-    top: Bounds
+    bounds: Bounds
     _items: Mapping[str, Mapping[str, Bounds]]
 
     @property
     def exact(self) -> bool:
-        return self.top.exact and all(b.exact for each in self.values() for b in each.values())
+        return self.bounds.exact and all(b.exact for each in self.values() for b in each.values())
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain data. An infinite bound is None."""
         events = {e: {name: b.to_dict() for name, b in each.items()} for e, each in self.items()}
-        notes = list(self.top.notes)
-        return {"top": self.top.to_dict(), "events": events, "exact": self.exact, "notes": notes}
+        notes = list(self.bounds.notes)
+        bounds = self.bounds.to_dict()
+        return {"bounds": bounds, "events": events, "exact": self.exact, "notes": notes}
 
     def to_frame(self) -> pd.DataFrame:
         import pandas as pd
@@ -110,8 +111,8 @@ class Importance(ByName[Mapping[str, Bounds]]):
     def view(self) -> View:
         rows = [[event, *map(cell_text, each.values())] for event, each in self.items()]
         remark = "A range with * holds the true one, and more time may narrow it."
-        remarks = [EXACT_REMARK if self.exact else remark, *self.top.notes]
-        title = f"Importance for {self.top.subject}: {cell_text(self.top)}"
+        remarks = [EXACT_REMARK if self.exact else remark, *self.bounds.notes]
+        title = f"Importance for {self.bounds.subject}: {cell_text(self.bounds)}"
         return View(title, ["event", *MEASURES], rows, remarks)
 
 
@@ -130,7 +131,7 @@ def importance(
     network: CredalNetwork,
     target: str | None = None,
     *,
-    events: str | Iterable[str] | None = None,
+    variables: str | Iterable[str] | None = None,
     tol: float = 1e-3,
     time_limit: float | None = TIME_LIMIT,
     memory_limit: float = MEMORY_LIMIT,
@@ -147,8 +148,9 @@ def importance(
     network : CredalNetwork
     target : name, optional
         The top event. By default the only variable that has parents and no children.
-    events : names, optional
-        By default all binary variables without parents that lead to it and are not certain.
+    variables : names, optional
+        The basic events to measure. By default these are all the binary variables without parents
+        that lead to the top event and are not certain.
     tol : float
         The gap at which a bound counts as exact, as a share of any value over 1.
     time_limit : float or None
@@ -170,7 +172,7 @@ def importance(
     budget = Budget.until(limits.deadline, progress)
     for_top = replace(options, tol=_FINER * tol, time_limit=budget.left / 4)
     solver = solver_for(Question.of(rewrite, [study.top]), for_top, for_top.start(), Solver)
-    chosen, sides = study.basic_events(solver, events), solver.search([_FIRST, -_FIRST])
+    chosen, sides = study.basic_events(solver, variables), solver.search([_FIRST, -_FIRST])
     # Under statements, the central network may rule out a top event that others allow.
     entries = solver.centre_entries if solver.centre[0] else sides[1].entries
     measures = study.in_one_network(solver, entries, chosen)

@@ -109,7 +109,7 @@ def test_observe_with_costs_a_picture_and_a_table(cli, tmp_path):
     result = cli(*command, *options, "--plot", picture, "--output", table, "--json")
     xray, asia = json.loads(result.out)["candidates"]
     assert (xray["after"], asia["can_change"]) == ("treat", False)
-    assert xray["net"]["upper"] == pytest.approx(xray["value"]["upper"] - 0.5)
+    assert xray["net_value"]["upper"] == pytest.approx(xray["value"]["upper"] - 0.5)
     assert "<svg" in picture.read_text() and "xray" in table.read_text()
     assert "NAME=COST" in cli(*command, "--candidate", "xray=dear").err
     assert "is being read" in cli(*command, "--utility", stakes, "--output", stakes).err

@@ -18,7 +18,7 @@ def test_importance_with_a_range_a_picture_and_a_table(cli, tmp_path):
     )
     options = "--range", "rate=1e-4..2e-3", "--plot", picture, "--output", table, "--json"
     document = json.loads(cli("importance", tree, *options).out)
-    assert document["top"]["upper"] == pytest.approx(plant(2e-3), abs=2e-6)
+    assert document["bounds"]["upper"] == pytest.approx(plant(2e-3), abs=2e-6)
     assert set(document["events"]) == {"a", "b", "frost"}
     assert "<svg" in picture.read_text()
     assert table.read_text(encoding="utf-8-sig").startswith("event,measure,lower")

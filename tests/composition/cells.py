@@ -228,7 +228,7 @@ FUNCTIONS = {
     "timeline": asked(cn.timeline, "wear"),
     "expected_total": asked(cn.expected_total, "wear", [1, 0], steps=[0, 1]),
     "effect": lambda c: cn.effect(treated(c).net, {"runs": "yes"}, {"oil": "yes"}, c.seen),
-    "importance": lambda c: cn.importance(c.net, "alarm", events=["spare"], tol=1e-5),
+    "importance": lambda c: cn.importance(c.net, "alarm", variables=["spare"], tol=1e-5),
     "conservative_probability": asked(learning.conservative_probability, EVENT, missing="wear[0]"),
     "conservative_query": asked(learning.conservative_query, TARGET, missing="wear[0]"),
     "QueryProgram": lambda c: inference.QueryProgram(c.net, EVENT, c.seen).solve().value,
@@ -539,7 +539,7 @@ COMMANDS = {
     "query": command(f"query model.json --target {TARGET} SEEN"),
     "decide": bets(decided_by_command),
     "observe": command(f"observe model.json --target {TARGET} --candidate top SEEN"),
-    "importance": command("importance model.json --target alarm --event spare --tol 1e-5"),
+    "importance": command("importance model.json --target alarm --variable spare --tol 1e-5"),
     "effect": lambda c: command("effect model.json --target runs=yes --do oil=yes SEEN")(
         treated(c)
     ),

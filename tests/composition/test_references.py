@@ -74,8 +74,8 @@ def test_importance_under_a_statement_on_the_top_event():
 
 
 def test_importance_where_the_top_event_may_be_impossible():
-    found = cn.importance(tree(0, 0, 0.2)[0], events="a", time_limit=0.5)
-    assert found.top.attained_upper == pytest.approx(0.2, abs=1e-3)
+    found = cn.importance(tree(0, 0, 0.2)[0], variables="a", time_limit=0.5)
+    assert found.bounds.attained_upper == pytest.approx(0.2, abs=1e-3)
     assert found["a"]["birnbaum"].lower <= 0.8 + 1e-6
 
 

@@ -207,7 +207,7 @@ def test_costs_order_the_candidates_and_the_target_is_perfect_information():
     costs = {"ill": 0.5, "test": 0.05, "hint": 0.01}
     found = cn.what_to_observe(clinic(), "ill", candidates=costs, time_limit=None)
     assert list(found) == ["test", "hint", "ill"]
-    nets = [(each.net.lower, each.net.upper) for each in found.values()]
+    nets = [(each.net_value.lower, each.net_value.upper) for each in found.values()]
     np.testing.assert_allclose(nets, [(0.05, 0.15), (-0.01, -0.01), (-0.3, -0.2)], atol=2e-6)
     assert found.to_frame().loc["test", "outcome"] == "+" and "less the cost" in str(found["hint"])
     document = json.loads(json.dumps(pickle.loads(pickle.dumps(found)).to_dict()))

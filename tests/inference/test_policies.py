@@ -136,7 +136,7 @@ def random_question(seed, vague_rows):
 @given(SEEDS, st.sampled_from([0, 2, 4, 6]))
 def test_the_best_and_the_unbeaten_policies_are_those_of_enumeration(seed, vague_rows):
     net, evidence, remember, brute = random_question(seed, vague_rows)
-    best = cn.best_policy(net, evidence, remember=remember, max_policies=12, time_limit=None)
+    best = cn.best_policy(net, evidence, remember=remember, top=12, time_limit=None)
     own, utility = brute.values[brute.number(best.policy)], best.utility
     assert best.exact and utility.lower == pytest.approx(brute.values.min(axis=1).max(), abs=2e-6)
     assert (utility.lower, utility.upper) == pytest.approx((own.min(), own.max()), abs=2e-6)
@@ -196,7 +196,7 @@ def sequence(seed):
 @given(SEEDS)
 def test_backward_induction_agrees_with_the_joint_table(seed):
     net = sequence(seed)
-    best = cn.best_policy(net, max_policies=1)
+    best = cn.best_policy(net, top=1)
     assert best.exact and best.utility.lower == pytest.approx(sum_and_maximise(net), abs=1e-9)
 
 
@@ -210,7 +210,7 @@ def test_precise_diagrams_agree_with_pyagrum():
     for net in (oil(), heard, *map(sequence, range(50))):
         diagram = to_pyagrum(net)
         theirs = pyagrum_solved(diagram, net.decisions).MEU()["mean"]
-        ours = cn.best_policy(net, max_policies=1).utility.lower
+        ours = cn.best_policy(net, top=1).utility.lower
         agrees.append(ours == pytest.approx(theirs, abs=1e-9))
         assert agrees[-1] or ours == pytest.approx(sum_and_maximise(net), abs=1e-9)
     assert all(agrees[:2]) and sum(agrees) >= 40

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import credalnet as cn
-from credalnet.model import Proposition
+from credalnet.model.events import Proposition
 
 STATES = {"a": ["yes", "no"], "b": ["x", "y", "z"], "c": ["yes", "no"]}
 A, C = {"a": "yes"}, {"c": "yes"}

@@ -32,7 +32,7 @@ def test_the_measures_of_random_trees(seed, coherent, tied):
     tree = RandomTree(seed, coherent, tied, count=6)
     assume(tree.fails[tree.top].any())
     event = tree.events[tree.group[0] if tied and seed % 3 else 0]
-    result = cn.importance(tree.network, events=event, time_limit=0.3 if tied else None)
+    result = cn.importance(tree.network, variables=event, time_limit=0.3 if tied else None)
     for name, values in measures_at(tree, tree.candidates(), event).items():
         bounds, least, most = result[event][name], values.min(), values.max()
         assert bounds.lower <= least or bounds.lower == pytest.approx(least, 1e-8, 1e-12)
@@ -82,7 +82,7 @@ def test_without_time_the_ranges_still_hold():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"events": "both"}, "'both' is not a basic event of 'top'"),
+        ({"variables": "both"}, "'both' is not a basic event of 'top'"),
         ({"target": "both", "events": ["valve"]}, "'valve' is not a basic event of 'both'"),
         ({"target": "p1"}, "no basic event under 'p1'"),
     ],
@@ -125,11 +125,11 @@ def test_the_order_of_a_basic_events_states_does_not_matter(gate_states, spread)
         tree.set_table("p1", {"fail": rate})
         tree.set_table("p2", {"fail": rate})
         tree.add_gate("top", 2, dict.fromkeys(tree.variables, "fail"), gate_states)
-        return cn.importance(tree, events=["valve", "p1"], time_limit=None)
+        return cn.importance(tree, variables=["valve", "p1"], time_limit=None)
 
     usual, turned = measured(EVENT), measured(EVENT[::-1])
     assert "'valve=fail'" in str(turned)
-    assert not usual.top.notes
+    assert not usual.bounds.notes
     for event, measures in usual.items():
         for name, bounds in measures.items():
             other = turned[event][name]

@@ -60,7 +60,7 @@ def decide(
     ----------
     network, target, evidence
         As in `query`. For a list of targets the options are tuples of states, which are found by
-        a search over partial assignments. The result is then a `JointDecision`.
+        a search over partial assignments.
     utility : DataFrame or mapping, optional
         A row for each action and a column for each state of `target`, or a mapping from each
         action to its utilities, by state or in the states' order. More is better. By default the

@@ -46,8 +46,9 @@ class Mode(Keyed[str, str]):
         and they are the best ones found.
     notes : tuple of str
         The model's caveats.
-    explanations : tuple of Explanation
-        If `variables` or `top` was given: the best joint states, each with its posterior.
+    explanations : tuple
+        If `variables` or `top` was given: the best joint states. Each has its ``states``, its
+        posterior ``probability`` and its ``log_value``.
     """
 
     _items: Mapping[str, str]

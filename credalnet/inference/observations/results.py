@@ -55,7 +55,7 @@ class Candidate(Result):
     _witness: Witness | None = field(default=None, compare=False)
 
     @property
-    def net(self) -> Bounds:
+    def net_value(self) -> Bounds:
         """The value less the cost."""
         ends = {name: getattr(self.value, name) - self.cost for name in FIELDS[:4]}
         return replace(self.value, subject=f"{self.value.subject}, less its cost", **ends)
@@ -71,8 +71,8 @@ class Candidate(Result):
         return self._witness.evidence if self._witness else None
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the attributes and `net` as plain data."""
-        return {**super().to_dict(), "net": self.net.to_dict()}
+        """Return the attributes and `net_value` as plain data."""
+        return {**super().to_dict(), "net_value": self.net_value.to_dict()}
 
     def view(self) -> View:
         return Candidates(self.value.subject, {}, {self.name: self}).view()
@@ -117,7 +117,7 @@ class Candidates(ByName[Candidate]):
         import pandas as pd
 
         rows = [
-            [*(getattr(each.net, name) for name in FIELDS), each.cost]
+            [*(getattr(each.net_value, name) for name in FIELDS), each.cost]
             + [each.can_change, each.outcome]
             + [_option_text(x) if each.can_change else None for x in (each.before, each.after)]
             for each in self.values()
@@ -137,7 +137,7 @@ class Candidates(ByName[Candidate]):
             columns["attained"] = [_attained_text(each.value) for each in shown]
         if any(each.cost for each in shown):
             columns["cost"] = [figure(each.cost) for each in shown]
-            columns["less the cost"] = [bounds_text(each.net, _DIGITS) for each in shown]
+            columns["less the cost"] = [bounds_text(each.net_value, _DIGITS) for each in shown]
         columns["can change it"] = [_WORDS[each.can_change] for each in shown]
         columns["for example"] = list(map(_change_text, shown))
         remarks = [f"These cannot change the decision: {list_names(idle)}."] if idle else []

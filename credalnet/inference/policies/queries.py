@@ -29,7 +29,7 @@ def best_policy(
     evidence: Evidence | None = None,
     *,
     remember: bool = True,
-    max_policies: int = MAX_POLICIES,
+    top: int = MAX_POLICIES,
     tol: float = TOL,
     time_limit: float | None = TIME_LIMIT,
     memory_limit: float = MEMORY_LIMIT,
@@ -47,7 +47,7 @@ def best_policy(
     remember : bool
         Whether a decision knows, besides its parents, all that the decisions on paths to it knew
         and did.
-    max_policies : int
+    top : int
         The most unbeaten policies to list.
 
     Raises
@@ -69,7 +69,7 @@ def best_policy(
       2. with umbrella=leave
     """
     check_flag(remember, "remember")
-    limit = as_count(max_policies, "max_policies", 1)
+    limit = as_count(top, "top", 1)
     setting = Setting(network, evidence, remember, Options(tol, time_limit, memory_limit))
     if not setting.knows:
         raise ModelError("the network has no open decision; expected_utility gives its worth")

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from credalnet.inference.plan.pruning import relevant_tables
 from credalnet.inference.statements.arithmetic import ONE, ZERO, Value
 from credalnet.inference.statements.probabilities import Probabilities
-from credalnet.model import Constraint, Entry, Expression, Proposition
+from credalnet.model import Constraint, Entry, Expression
 from credalnet.model.constraints.chances import EventSystem, row_entries
-from credalnet.model.events import Chance
+from credalnet.model.events import Chance, Proposition
 from credalnet.model.evidence import Observed
 
 

@@ -17,16 +17,16 @@ from credalnet.model.tables import StatedTable
 from credalnet.model.variables import Variable
 
 
-def checked_settings(network: CredalNetwork, settings: Mapping[str, str]) -> Findings:
+def checked_intervention(network: CredalNetwork, do: Mapping[str, str]) -> Findings:
     """Check that an intervention gives each of its variables one state."""
-    forced = Findings.of_event(as_network(network), settings)
+    forced = Findings.of_event(as_network(network), do)
     for name, states in forced.observed.items():
         if len(states) > 1:
             raise ModelError(f"an intervention gives {name!r} one state, not several")
     return forced
 
 
-def intervene(network: CredalNetwork, settings: Mapping[str, str]) -> CredalNetwork:
+def intervene(network: CredalNetwork, do: Mapping[str, str]) -> CredalNetwork:
     """Return the network in which some variables are made to have the given states.
 
     Each loses its parents and its table, so that it says nothing of its causes. What a statement
@@ -39,7 +39,7 @@ def intervene(network: CredalNetwork, settings: Mapping[str, str]) -> CredalNetw
     >>> hosed.parents("wet"), hosed.table("wet").tolist()
     ((), [1.0, 0.0])
     """
-    forced = checked_settings(network, settings).observed
+    forced = checked_intervention(network, do).observed
     cut = {table for name in forced for table in table_names(network.variable(name))}
     mentioned = ({name for name, _ in statement.terms} for statement in network.statements)
     linked = {name for names in mentioned if not names <= cut for name in names & cut}

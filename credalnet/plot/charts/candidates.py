@@ -28,10 +28,10 @@ def candidates(result: Candidates, *, top: int = 20, ax: Axes | None = None) -> 
     """
     style.expect(result, Candidates, "credalnet.what_to_observe")
     shown = list(islice(result.values(), as_count(top, "top", 1)))
-    rows = {each.name: each.net for each in shown}
+    rows = {each.name: each.net_value for each in shown}
     ax = style.axes_or_new(ax, 7.5, 1.6 + 0.3 * len(rows))
     fit_axis(ax, numbers_of(rows.values()), including=[0.0])
-    notes = [bounds_text(each.net) + _VERDICTS[each.can_change] for each in shown]
+    notes = [bounds_text(each.net_value) + _VERDICTS[each.can_change] for each in shown]
     draw_bars(ax, rows, notes, fontsize="small")
     ax.axvline(0, color=style.GREY, linewidth=0.8)
     costs = ", less the cost" if any(each.cost for each in shown) else ""

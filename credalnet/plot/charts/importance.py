@@ -59,6 +59,6 @@ def importance(
     draw_bars(ax, rows, map(cell_text, rows.values()), fontsize="small")
     shown_part = f" ({len(rows)} of {len(result)} events)" if len(rows) < len(result) else ""
     ax.set_xlabel(_LABELS[measure] + shown_part)
-    style.add_title(ax, f"Importance for {result.top.subject}", share=0.7)
+    style.add_title(ax, f"Importance for {result.bounds.subject}", share=0.7)
     style.add_legend(ax, bar_key(all(bounds.exact for bounds in rows.values())))
     return ax

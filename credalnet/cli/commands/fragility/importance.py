@@ -17,7 +17,7 @@ def importance(
     target: Annotated[
         str | None, typer.Option(metavar="NAME", help="The top event, if there are several.")
     ] = None,
-    event: Annotated[
+    variable: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="A basic event to measure. Repeatable; by default all."),
     ] = None,
@@ -48,7 +48,7 @@ def importance(
         result = cn.importance(
             options.load_network(model) if tree is None else tree,
             target,
-            events=event,
+            variables=variable,
             tol=tol,
             time_limit=time_limit,
             progress=progress,

@@ -25,7 +25,7 @@ def policy(
     remember: Annotated[
         bool, typer.Option(help="Let a decision know what earlier ones knew and did.")
     ] = True,
-    max_policies: Annotated[int, typer.Option(help="The most unbeaten policies to list.")] = 10,
+    top: Annotated[int, typer.Option(help="The most unbeaten policies to list.")] = 10,
     epsilon: options.Epsilon = 0.0,
     keep_zeros: options.KeepZeros = False,
     output: answers.Output = None,
@@ -35,7 +35,7 @@ def policy(
 ) -> None:
     """Find the policy with the best worst case, or bound the expected utility of a given one."""
     if rule:
-        refuse_idle("with --rule", "--remember", "--max-policies")
+        refuse_idle("with --rule", "--remember", "--top")
     network = options.load_network(model, epsilon, keep_zeros)
     evidence = options.gather_evidence(network, given, evidence_file)
     limits: dict[str, Any] = {"tol": tol, "time_limit": time_limit}
@@ -43,7 +43,7 @@ def policy(
         rules = _parsed(rule or [], network)
         answers.give(cn.expected_utility(network, rules, evidence, **limits), output, as_json)
     else:
-        limits |= {"remember": remember, "max_policies": max_policies}
+        limits |= {"remember": remember, "top": top}
         answers.give(cn.best_policy(network, evidence, **limits), output, as_json)
 
 

@@ -32,7 +32,7 @@ def timeline(
     evidence_file: options.EvidenceFile = None,
     plot: answers.Plot = None,
     output: answers.Output = None,
-    tol: options.Tolerance = 1e-4,
+    tol: options.Tolerance = 1e-6,
     time_limit: options.TimeLimit = 10.0,
     as_json: options.Json = False,
 ) -> None:
