@@ -83,7 +83,7 @@ def test_without_time_the_ranges_still_hold():
     ("arguments", "message"),
     [
         ({"variables": "both"}, "'both' is not a basic event of 'top'"),
-        ({"target": "both", "events": ["valve"]}, "'valve' is not a basic event of 'both'"),
+        ({"target": "both", "variables": ["valve"]}, "'valve' is not a basic event of 'both'"),
         ({"target": "p1"}, "no basic event under 'p1'"),
     ],
 )
