@@ -1,3 +1,12 @@
+from . import classifiers as classifiers
+from . import elicitation as elicitation
+from . import inference as inference
+from . import io as io
+from . import learning as learning
+from . import model as model
+from . import plot as plot
+from . import sensitivity as sensitivity
+from . import stats as stats
 from .elicitation import assess as assess
 from .errors import ConflictError as ConflictError
 from .errors import CredalError as CredalError

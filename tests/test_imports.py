@@ -88,6 +88,10 @@ def test_importing_the_package_loads_no_slow_library():
     assert slow_libraries_loaded_by("import credalnet") == set()
 
 
+def test_a_package_needs_no_import_of_its_own_and_stays_out_of_a_star_import():
+    slow_libraries_loaded_by("import credalnet as cn; cn.io.read; assert 'io' not in cn.__all__")
+
+
 @pytest.mark.parametrize(
     ("command", "needed"),
     [

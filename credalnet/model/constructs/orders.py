@@ -10,7 +10,7 @@ from credalnet.model.variables import Variable
 _LADDERS = [
     "no/n/false/f/absent/negative/neg/off yes/y/true/t/present/positive/pos/on",
     "none/zero/no verylow low medium/mid/middle/moderate/average/avg/normal high veryhigh",
-    "none/absent/no slight mild moderate severe/serious critical",
+    "none/absent/no slight mild/minor moderate severe/serious/major critical",
     "never rarely/seldom sometimes often always",
     "none small/little medium large/big",
     "child young adult/middle/middleaged old/elderly",
@@ -21,6 +21,7 @@ _RUNGS = [
     for ladder in _LADDERS
 ]
 _ABSENT = {"no", "n", "false", "f", "absent", "negative", "neg", "none", "zero", "never", "0"}
+_SOUND = {"ok", "okay", "working", "works", "healthy", "safe", "intact"}
 _NUMBERED = re.compile(r"([^\W\d]*)\s*(-?[0-9]+(?:\.[0-9]+)?)")
 
 
@@ -53,3 +54,8 @@ def absent_state(variable: Variable) -> int | None:
     """
     order = evident_order(variable)
     return order[0] if order and variable.states[order[0]].casefold() in _ABSENT else None
+
+
+def is_sound(state: str) -> bool:
+    """Whether a state's name says that nothing has gone wrong."""
+    return state.casefold() in _SOUND

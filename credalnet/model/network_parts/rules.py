@@ -10,8 +10,8 @@ import numpy as np
 from credalnet.errors import ModelError, suggest
 from credalnet.model import tables
 from credalnet.model.constructs import uncertain
-from credalnet.model.constructs.gates import Gate, NoisyMax
-from credalnet.model.constructs.orders import absent_state
+from credalnet.model.constructs.gates import Gate, NoisyMax, Rule
+from credalnet.model.constructs.orders import absent_state, is_sound
 from credalnet.model.constructs.parameters import Parameter
 from credalnet.model.constructs.uncertain import Uncertain
 from credalnet.model.expressions import Entry, Expression
@@ -146,9 +146,10 @@ class NetworkRules(NetworkEvents):
         checked = self._inputs(name, causes)
         for cause, strengths in checked.items():
             if not isinstance(strengths, Mapping):
+                present = cause.states[-1 if absent_state(cause) == 0 else 0]
                 raise ModelError(
                     f"the cause {cause.name!r} of {name!r} needs a strength for each state in "
-                    f"which it is active, as in {{{cause.states[0]!r}: 0.8}}, not {strengths!r}"
+                    f"which it is active, as in {{{present!r}: 0.8}}, not {strengths!r}"
                 )
         return checked
 
@@ -247,9 +248,12 @@ class NetworkRules(NetworkEvents):
         return ranges
 
 
-def _check_order(rule: Variable, convention: str) -> None:
-    """Refuse states such as no, yes, with which a rule would say the opposite of what is meant."""
+def _check_order(rule: Rule, convention: str) -> None:
+    """Refuse states such as no, yes or ok, fail, which would turn a rule into its opposite."""
+    first = rule.states[0]
+    advice = f"{convention}, so list the `states` of {rule.name!r} with {first!r} last"
     if absent_state(rule) == 0:
-        raise ModelError(
-            f"{convention}, so list the `states` of {rule.name!r} with {rule.states[0]!r} last"
-        )
+        raise ModelError(advice)
+    active = (state for states in rule.inputs.values() for state in states)
+    if is_sound(first) and rule.kind != "not" and not any(map(is_sound, active)):
+        raise ModelError(f"{advice}; if its inputs do make it {first!r}, call that state 'yes'")

@@ -174,3 +174,14 @@ def test_states_that_would_reverse_a_rule_are_refused(states):
     with pytest.raises(cn.ModelError, match="with 'none' last"):
         net.add_noisy_max("pain", {"flu": {"yes": {"mild": 1}}}, states=["none", "mild", "severe"])
     assert net.variables == ("flu",)
+
+
+def test_a_gate_may_fire_into_ok_only_if_that_follows_from_its_inputs():
+    states = ["ok", "fail"]
+    net = cn.CredalNetwork({"pump": states, "valve": ["stuck", "free"]})
+    for inputs in ({"pump": "fail"}, {"valve": "stuck"}):
+        with pytest.raises(cn.ModelError, match="with 'ok' last"):
+            net.add_gate("top", "or", inputs, states)
+    net.add_gate("flow", "and", {"pump": "ok", "valve": "free"}, states)
+    net.add_gate("twin", "not", {"pump": "fail"}, states)
+    assert net.table("flow")[..., 0].tolist() == [[0, 1], [0, 0]]
