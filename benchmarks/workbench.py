@@ -86,6 +86,15 @@ def asia(browser) -> list[list[str]]:
     ]
 
 
+def draw_policy(browser) -> None:
+    with serving("example:oil") as address:
+        page = opened(browser, address)
+        page.get_by_role("tab", name="Policy").click()
+        page.get_by_text("No policy beats these either").wait_for()
+        PICTURES[ROOT / "docs" / "images" / "workbench-policy.png"] = page.screenshot()
+        page.close()
+
+
 def contaminated(browser, name: str) -> list[list[str]]:
     """Click the findings of each public query on a network, and time every click."""
     times = []
@@ -111,6 +120,7 @@ def contaminated(browser, name: str) -> list[list[str]]:
 
 def run() -> str:
     with chromium() as browser:
+        draw_policy(browser)
         rows = [*asia(browser), *contaminated(browser, "alarm"), *contaminated(browser, "win95pts")]
     return f"""
 `credalnet serve` and headless Chromium run side by side on one machine, with the engine already

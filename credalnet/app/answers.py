@@ -8,8 +8,10 @@ from contextlib import suppress
 from typing import Any, TypeAlias
 
 from credalnet import inference, plot
+from credalnet._results import View
 from credalnet._rounding import bounds_text, rounded_down, rounded_up
 from credalnet.app.session import Step
+from credalnet.app.views import shown
 from credalnet.elicitation import what_to_ask
 from credalnet.elicitation.questionnaire import Topic, questionnaire, what_is_known
 from credalnet.elicitation.review.checking import vacuous_rows
@@ -28,8 +30,8 @@ _ROUNDS = (0.3, 2.0, 10.0)
 
 _PATIENT_ROUNDS = (60.0,)
 _BATCH = 10
-_ROWS_ASKED = 5
-_SECONDS_TO_SKETCH, _SECONDS_TO_ANALYSE = 2.0, 5.0
+_ROWS_ASKED = _POLICIES_LISTED = 5
+_SECONDS_TO_GLANCE, _SECONDS_TO_SKETCH, _SECONDS_TO_ANALYSE = 0.5, 2.0, 5.0
 
 
 def bars(step: Step, patient: bool = False) -> Iterator[Message]:
@@ -123,6 +125,33 @@ def questions(step: Step, state: str = "") -> Iterator[Message]:
         for topic, gain in gains.items()
     ]
     yield {"rows": rows, "remarks": remarks}
+
+
+def observations(step: Step) -> Iterator[Message]:
+    """Rank what could be observed for the target: at a glance, and then with more time."""
+    for seconds in (_SECONDS_TO_GLANCE, _SECONDS_TO_ANALYSE):
+        found = inference.what_to_observe(
+            step.network, _target(step), step.evidence, tol=_TOL, time_limit=seconds
+        )
+        view = found.view() if found else View("", remarks=["Nothing is left to observe."])
+        yield shown(view)
+        if found.exact:
+            return
+
+
+def policy(step: Step, remember: bool = True) -> Iterator[Message]:
+    """Find the best policy, and then its rivals, which take longer."""
+    network, evidence, seconds = step.network, step.evidence, _SECONDS_TO_ANALYSE
+    if not step.open_decisions:
+        yield shown(inference.expected_utility(network, {}, evidence, time_limit=seconds).view())
+        return
+    for top in (1, _POLICIES_LISTED):
+        found = inference.best_policy(
+            network, evidence, remember=remember, top=top, time_limit=seconds
+        )
+        yield shown(found.view().abridged())
+        if found.complete or not found.optimal:
+            return
 
 
 def critical(step: Step) -> Iterator[Message]:

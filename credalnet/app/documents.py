@@ -63,9 +63,8 @@ class Document:
 
     @property
     def is_precise(self) -> bool:
-        """Whether every set is a point, up to the rounding that sentences with "=" leave."""
-        sets = self.network.without_event_statements().expanded()
-        return bool(sets.variables) and sets.snapshot().is_precise
+        """Whether every set and utility is a point, up to the rounding that "=" leaves."""
+        return bool(self.network.variables) and self.network.is_precise
 
     @property
     def is_all_text(self) -> bool:

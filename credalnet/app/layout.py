@@ -13,40 +13,45 @@ from credalnet.plot.networks.placement import MAX_VARIABLES, lay_out
 
 Layout: TypeAlias = dict[str, Any]
 Family: TypeAlias = tuple[str, tuple[str, ...], tuple[str, ...]]
-"""A variable's name, states and parents."""
+"""A variable's name, states and parents. A utility has no states."""
 
 # The style sheet gives a card's parts these sizes.
 _FRAME, _ROW, _BAR_AND_FIGURES, _LETTER = 34, 20, 164, 7
 _ROWS_SHOWN, _LETTERS_SHOWN = 10, 13
+_UTILITY_SIZE = (140, 36)
 _PIXELS_PER_POINT = 1.4
 
 
 def layout_of(network: CredalNetwork) -> Layout:
-    """Return the cards with their boxes, the arcs with their curves, and the size of it all."""
-    if (count := len(network.variables)) > MAX_VARIABLES:
+    """Return the boxes of the cards and the utilities, the arcs' curves, and the size of it all."""
+    if (count := len(network.variables) + len(network.utilities)) > MAX_VARIABLES:
         raise LimitError(f"the workbench shows at most {MAX_VARIABLES:,} variables, not {count:,}")
-    return _laid_out(tuple((n, network.states(n), network.parents(n)) for n in network.variables))
+    variables = ((name, network.states(name), network.parents(name)) for name in network.variables)
+    utilities = ((name, (), utility.parents) for name, utility in network.utilities.items())
+    return _laid_out((*variables, *utilities))
 
 
 @lru_cache(maxsize=8)
 def _laid_out(graph: tuple[Family, ...]) -> Layout:
     if not graph:
-        return {"cards": [], "arcs": [], "size": [0, 0]}
+        return {"cards": [], "utilities": [], "arcs": [], "size": [0, 0]}
     number = {name: at for at, (name, _, _) in enumerate(graph)}
     arcs = [(parent, name) for name, _, parents in graph for parent in parents]
-    sizes = np.array([_card_size(states) for _, states, _ in graph])
+    sizes = np.array([_card_size(states) if states else _UTILITY_SIZE for _, states, _ in graph])
     placed = lay_out(sizes / _PIXELS_PER_POINT, [(number[a], number[b]) for a, b in arcs])
 
     def pixels(points: Any) -> Any:
         return np.round(points * _PIXELS_PER_POINT).tolist()
 
+    nodes = [
+        {"name": name, "states": states, "parents": parents, "box": [*corner, *size]}
+        for (name, states, parents), corner, size in zip(
+            graph, pixels(placed.corners), sizes.tolist(), strict=True
+        )
+    ]
     return {
-        "cards": [
-            {"name": name, "states": states, "parents": parents, "box": [*corner, *size]}
-            for (name, states, parents), corner, size in zip(
-                graph, pixels(placed.corners), sizes.tolist(), strict=True
-            )
-        ],
+        "cards": [node for node in nodes if node["states"]],
+        "utilities": [node for node in nodes if not node["states"]],
         "arcs": [
             {"ends": ends, "curve": pixels(curve)}
             for ends, curve in zip(arcs, placed.curves, strict=True)

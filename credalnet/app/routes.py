@@ -27,6 +27,9 @@ from credalnet.inference.budget import Interrupted, interruptible
 _WORK: dict[str, Callable[[Step, str], Iterator[Message]]] = {
     "bars": lambda step, about: answers.bars(step, patient=about == "patiently"),
     "questions": answers.questions,
+    "observations": lambda step, _: answers.observations(step),
+    "policy": lambda step, about: answers.policy(step, remember=about != "forgetful"),
+    "utilities": lambda step, _: views.utilities(step),
     "critical": lambda step, _: answers.critical(step),
     "report": lambda step, _: answers.report(step),
     "table": views.table,

@@ -70,6 +70,12 @@ class Step:
                 continue
         return fitting
 
+    @property
+    def open_decisions(self) -> list[str]:
+        """The decisions of which the findings do not give the one action."""
+        decisions = self.document.network.decisions
+        return [name for name in decisions if not isinstance(self.evidence.get(name), str)]
+
     def changed(self, **changes: Any) -> Step:
         return replace(self, **{"gesture": "", "before": None, "bars": {}, **changes})
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from credalnet._results import plain
+from credalnet._results import View, plain
 from credalnet._rounding import range_text
 from credalnet.app.documents import Document
 from credalnet.app.session import Session, Step
@@ -14,13 +15,14 @@ from credalnet.elicitation import SCALES, JudgementError, check
 from credalnet.elicitation.language.documents import final_scale
 from credalnet.elicitation.language.phrases.rules import rule_line
 from credalnet.elicitation.language.scanner import quote
-from credalnet.errors import FormatError, list_names
+from credalnet.errors import FormatError
 from credalnet.io.loading import example_names
 from credalnet.model import CredalNetwork, Findings
 from credalnet.model.constructs.gates import NoisyMax, Rule
 
 _ENTRIES_SHOWN = 2_000
 _ROWS_LISTED = 50
+_EVERY_POLICY = "The bars range over every way to take the open decisions."
 
 
 def state(session: Session) -> dict[str, Any]:
@@ -44,7 +46,8 @@ def state(session: Session) -> dict[str, Any]:
         "words": _words(document),
         "quoted": [[name, text] for name in sorted(names) if (text := _quoted(name)) != name],
         "layout": document.layout,
-        "notes": [*network.notes, *_left_out(network)],
+        "decisions": network.decisions,
+        "notes": [*network.notes, *[_EVERY_POLICY] * bool(step.open_decisions)],
         "isPrecise": document.is_precise,
         "evidence": [
             [name, plain(finding), str(Findings.of(network, {name: finding}))]
@@ -70,8 +73,8 @@ def table(step: Step, name: str) -> Iterator[dict[str, Any]]:
             rows.append([heading.row_label(row), *row_ranges(network, heading.name, [row])[0]])
     elif not rule:
         count = min(variable.row_count, max(_ENTRIES_SHOWN // len(variable.states), 1))
-        shown, hidden = row_ranges(network, name, range(count)), variable.row_count - count
-        rows = [[*variable.given(row).values(), *ranges] for row, ranges in enumerate(shown)]
+        listed, hidden = row_ranges(network, name, range(count)), variable.row_count - count
+        rows = [[*variable.given(row).values(), *ranges] for row, ranges in enumerate(listed)]
     yield {
         "rule": rule,
         "parents": parents,
@@ -102,13 +105,35 @@ def review(step: Step) -> Iterator[dict[str, Any]]:
     }
 
 
-def _left_out(network: CredalNetwork) -> Iterator[str]:
-    """Say what the bars do not show of an influence diagram."""
-    if network.decisions:
-        yield f"The bars range over every policy for {list_names(network.decisions)}."
-    if network.utilities:
-        yield f"The utilities {list_names(network.utilities)} are kept, but not drawn here."
-        yield from ["The report has the best policy."] * bool(network.decisions)
+def utilities(step: Step) -> Iterator[dict[str, Any]]:
+    """Give the values of each utility. They share the room of one variable's table."""
+    network = step.network
+    count = max(_ENTRIES_SHOWN // max(len(network.utilities), 1), 1)
+    yield {"utilities": [shown(_values(network, name, count)) for name in network.utilities]}
+
+
+def _values(network: CredalNetwork, name: str, count: int) -> View:
+    utility = network.utilities[name]
+    situations = itertools.product(*map(network.states, utility.parents))
+    values = map(_value_text, utility.lower.flat, utility.upper.flat)
+    rows = [
+        [*states, value]
+        for states, value in zip(situations, itertools.islice(values, count), strict=False)
+    ]
+    hidden = utility.lower.size - len(rows)
+    return View("", [*utility.parents, name], rows, [f"And {hidden:,} more."] * bool(hidden))
+
+
+def _value_text(lower: float, upper: float) -> str:
+    if math.isnan(lower):
+        return "not stated"
+    return f"{lower:.12g} to {upper:.12g}" if lower < upper else f"{lower:.12g}"
+
+
+def shown(view: View) -> dict[str, Any]:
+    """Turn a table of the library's into text, cell by cell."""
+    rows = view.cells()[bool(view.header) :]
+    return {**view._asdict(), "rows": rows}
 
 
 def _words(document: Document) -> list[tuple[str, str]]:

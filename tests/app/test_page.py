@@ -142,7 +142,7 @@ def test_a_model_is_built_from_nothing_by_answering_questions(visit):
         button(page, "Add").click()
         button(page, name).wait_for()
     button(page, "wet grass").click()
-    page.get_by_role("tab", name="What to ask next").click()
+    page.get_by_role("tab", name="What to ask").click()
     first = page.get_by_label("How likely is it that rain is yes?")
     expect(page.locator("#aim")).to_be_visible()
     first.fill("sometimes")
@@ -252,13 +252,46 @@ def test_names_stay_text_on_the_page_and_in_the_report(visit, tmp_path):
     type_at_end(page, 'P("<\t<\t) is very <u>likely</u>')
     expect(page.locator("#problems")).to_contain_text("The scale has no 'very <u>likely</u>'")
     page.keyboard.press("Control+z")
-    page.get_by_role("tab", name="What to ask next").click()
+    page.get_by_role("tab", name="What to ask").click()
     expect(page.locator("#asked")).to_contain_text(f"{name} is <b>bold</b>")
     expect(page.locator("main img, b, u, h1 i")).to_have_count(0)
     button(page, "Download ▾").click()
     _, report = downloaded(page, page.locator("#report").click)
     assert "&lt;img src=x" in report
     assert "<img src=x" not in report
+
+
+def test_a_decision_is_planned_and_an_observation_is_valued(visit, tmp_path):
+    rain, act, worth = "<b>rain</b>", "<u>umbrella</u>", "<img src=x onerror=alert(1)>"
+    network = cn.CredalNetwork({rain: ["yes", "no"]})
+    network.set_intervals(rain, 0.125, 0.5)
+    network.add_decision(act, ["take", "leave"])
+    network.add_utility(worth, [act, rain], [[7, 8], [0, 10]])
+    cn.write(network, path := tmp_path / "umbrella.json")
+    page = visit(path)
+    expect(page.locator(".card.decision .name")).to_have_text([act])
+    button(page, worth).click()
+    expect(page.locator("#best")).to_contain_text("lies in [7.5, 7.875]")
+    expect(page.locator("#best td")).to_have_text([act, "always", "take"])
+    expect(page.locator("#best")).to_contain_text(f"with {act}=leave")
+    expect(page.locator("#values th")).to_have_text([act, rain, worth])
+    state_button(page, rain, "no").click()
+    expect(page.locator("#best td")).to_have_text([act, "always", "leave"])
+
+    page.keyboard.press("Control+z")
+    page.get_by_role("tab", name="What to observe").click()
+    expect(page.locator("#worth")).to_contain_text("Choose a target")
+    button(page, act).click()
+    expect(page.locator("#candidates td").first).to_have_text(rain)
+    # The value peaks where the two actions tie, at P(rain) = 2 / 9.
+    expect(page.locator("#candidates td").nth(1)).to_have_text(re.compile(r"^0\.87\d+ – 1\.556$"))
+    expect(page.locator("main img, b, u")).to_have_count(0)
+
+    page.get_by_role("tab", name="Policy").click()
+    button(page, "Open ▾").click()
+    page.locator("#new").click()
+    expect(page.get_by_role("tab", name="Policy")).to_be_hidden()
+    expect(page.locator("#policy")).to_be_hidden()
 
 
 def test_a_hundred_variables_from_the_keyboard(visit, tmp_path):

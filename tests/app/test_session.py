@@ -206,13 +206,48 @@ def test_a_diagram_is_shown_with_a_note_and_saved_whole(serve, tmp_path):
     cn.write(oil(), path := tmp_path / "oil.json")
     client = serve(path)
     notes = " ".join(client.act("aim", target="oil")["state"]["notes"])
-    assert "every policy for 'test', 'drill'" in notes and "'cost', 'profit'" in notes
+    assert "every way to take the open decisions" in notes
     assert "is a decision" in client.work("table", "drill")[0]["rule"]
     assert client.work("questions")[0]["rows"] == []
     client.act("declare", name="rain", states=["yes", "no"], parents=[])
     client.act("save")
     saved = cn.read(path)
     assert "rain" in saved and saved.decisions == ("test", "drill") and len(saved.utilities) == 2
+
+
+def test_the_policy_follows_the_findings_and_the_memory(serve, tmp_path):
+    network = cn.CredalNetwork({"coin": ["heads", "tails"]})
+    network.set_table("coin", [0.5, 0.5])
+    network.add_decision("peek", ["yes"], ["coin"])
+    network.add_decision("call", ["heads", "tails"], ["peek"])
+    network.add_utility("prize", ["coin", "call"], [[4, 0], [0, 2]])
+    cn.write(network, path := tmp_path / "coin.json")
+    client = serve(path)
+    assert client.work("policy")[-1]["title"].endswith(" is 3")
+    assert client.work("policy", "forgetful")[-1]["title"].endswith(" is 2")
+    state = client.act("observe", evidence={"peek": "yes", "call": ["tails"]})["state"]
+    assert not state["notes"]
+    assert client.work("policy")[-1]["rows"] == [["1", "1"]]
+
+
+def test_utilities_are_listed_before_they_are_all_stated(serve, rain, monkeypatch):
+    client = serve(rain)
+    lines = "utility fun: rain, wet\nU(fun | rain=yes, wet=no) is -1234567 to 0.5\n"
+    client.act("write", text=rain.read_text() + lines)
+    assert "has no value yet" in client.work("policy")[0]["error"]
+    monkeypatch.setattr("credalnet.app.views._ENTRIES_SHOWN", 2)
+    (table,) = client.work("utilities")[0]["utilities"]
+    assert table["rows"] == [["yes", "yes", "not stated"], ["yes", "no", "-1234567 to 0.5"]]
+    assert table["remarks"] == ["And 2 more."]
+
+
+def test_observations_need_a_target_and_something_unknown(serve, rain):
+    client = serve(rain)
+    assert client.work("observations") == [{"error": "choose a target first"}]
+    client.act("aim", target="rain")
+    assert [row[0] for row in client.work("observations")[-1]["rows"]] == ["wet"]
+    client.act("observe", evidence={"wet": "yes"})
+    assert client.work("observations")[-1]["remarks"] == ["Nothing is left to observe."]
 
 
 def test_a_statement_on_a_marginal_shows_in_the_bars_and_is_saved(serve, rain):

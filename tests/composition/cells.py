@@ -9,7 +9,7 @@ import html
 import json
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from io import StringIO
 from operator import itemgetter
 from pathlib import Path
@@ -571,11 +571,15 @@ COMMANDS = {
 # The workbench
 
 
+def sent(evidence):
+    return json.loads(json.dumps(evidence))
+
+
 def opened(case, *actions):
     cn.write(case.net, "model.json")
     session = Session(Origin.of_file(Path("model.json")))
     asking = [
-        ("observe", {"evidence": json.loads(json.dumps(case.seen))}),
+        ("observe", {"evidence": sent(case.seen)}),
         ("aim", {"target": TARGET}),
     ]
     for action, arguments in [*asking, *actions]:
@@ -601,6 +605,19 @@ def bars(case):
 def greatest_gain(case):
     ranking = elicitation.what_to_ask(case.net, EVENT, case.seen, top=1)
     return ranking.narrowing_text(ranking.priorities[0].best_case)
+
+
+def worth_of_top(case):
+    """Return the most that observing one variable is worth. The others are not asked about."""
+    only_top = partial(cn.what_to_observe, candidates=["top"])
+    with mock.patch.object(inference, "what_to_observe", only_top):
+        rows = work("observations")(case)[-1]["rows"]
+    return float(rows[0][1].split()[-1]) if rows else 0.0
+
+
+def planned(case):
+    session = opened(case.on(staked(case)), ("observe", {"evidence": sent(decided(case))}))
+    return next(routes._WORK["policy"](session.step, ""))["title"]
 
 
 def widened(*actions):
@@ -640,6 +657,15 @@ WORKBENCH = {
     "questions": Cell(
         lambda c: work("questions")(c)[0]["rows"][0]["gain"], greatest_gain, on_twin=False
     ),
+    "observations": Cell(
+        worth_of_top,
+        lambda c: float(bounds_text(observations(c)["top"].value, 4).split()[-1]),
+        on_twin=False,
+    ),
+    "policy": Cell(
+        planned, lambda c: cn.best_policy(staked(c), decided(c), top=1).view().title, on_twin=False
+    ),
+    "utilities": lambda c: work("utilities")(c.on(staked(c)))[0]["utilities"][-1],
     "review": lambda c: [work("review")(c)[0][key] for key in ("isDecided", "redundant")],
     "critical": Cell(
         lambda c: work("critical")(c)[0]["lower"],

@@ -1,6 +1,7 @@
 // Joins the parts: the order of the work after a change, the tabs, and the keys.
 
 import { startSolving } from "./bars.js";
+import { observations, policy } from "./decisions.js";
 import { $, fill, h } from "./dom.js";
 import { flush } from "./editor.js";
 import "./completion.js";
@@ -13,7 +14,7 @@ import { act, onChange, refresh, state } from "./server.js";
 import table from "./table.js";
 import { fit, zoomBy } from "./viewport.js";
 
-const panels = { questions, table, robustness };
+const panels = { questions, observations, policy, table, robustness };
 const tabs = [...document.querySelectorAll("[role=tab]")];
 const panelOf = (tab) => tab.getAttribute("aria-controls");
 const cancelPanels = () => Object.values(panels).forEach((panel) => panel.cancel());
@@ -22,6 +23,8 @@ let openPanel;
 onChange(async (previous) => {
   $("undo").disabled = !state.canUndo;
   $("redo").disabled = !state.canRedo;
+  $("policy-tab").hidden = !state.decisions.length && !state.layout.utilities.length;
+  if ($("policy-tab").hidden && openPanel === "policy") openTab("sentences");
   if (previous?.version === state.version) return;
   cancelPanels();
   await startSolving(); // The bars come first.
@@ -41,11 +44,12 @@ function openTab(id) {
 
 const sideways = (event) => ({ ArrowLeft: -1, ArrowRight: 1 })[event.key];
 
-tabs.forEach((tab, at) => {
+tabs.forEach((tab) => {
   tab.onclick = () => openTab(panelOf(tab));
   tab.onkeydown = (event) => {
     if (!sideways(event)) return;
-    const next = tabs.at((at + sideways(event)) % tabs.length);
+    const shown = tabs.filter((each) => !each.hidden);
+    const next = shown.at((shown.indexOf(tab) + sideways(event)) % shown.length);
     next.focus();
     next.click();
   };

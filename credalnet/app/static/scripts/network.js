@@ -14,6 +14,7 @@ onChange((previous) => {
   for (const { name, states, element } of cards.values()) {
     const observed = observedStates(name);
     element.classList.toggle("observed", findingOn(name) !== undefined);
+    element.classList.toggle("decision", state.decisions.includes(name));
     element.classList.toggle("target", name === state.target);
     element.firstChild.ariaPressed = name === state.target;
     element.querySelectorAll(".state").forEach((row, at) => {
@@ -23,6 +24,8 @@ onChange((previous) => {
   $("welcome").hidden = cards.size > 0 || state.text.trim() !== "";
   for (const id of ["find", "zoom-in", "zoom-out", "fit"]) $(id).disabled = !cards.size;
   $("key").hidden = !cards.size;
+  $("key-decision").hidden = !state.decisions.length;
+  $("key-utility").hidden = !state.layout.utilities.length;
 });
 
 onAnswers((names) =>
@@ -38,6 +41,7 @@ function draw() {
     $("cards"),
     [...cards.values()].map((card) => card.element),
   );
+  fill($("utilities"), layout.utilities.map(utilityOf));
   fill($("arcs"), layout.arcs.map(arcOf));
   fill(
     $("names"),
@@ -56,7 +60,7 @@ function cardOf({ name, states, box }) {
   const aim = () => act("aim", { target: name === state.target ? "" : name });
   const row = (each) =>
     button("button.state", (event) => toggle(name, each, event.shiftKey), {}, stateParts(each));
-  const [left, top, width, height] = box;
+  const [, , width, height] = box;
   const largest = Math.min(0.42 * height, (1.25 * width) / Math.min(name.length, 16));
   const card = h(
     "div.card",
@@ -64,14 +68,7 @@ function cardOf({ name, states, box }) {
     button("button.name", aim, { title: `Make ${name} the target` }, name),
     h("div.states", { tabindex: -1 }, states.map(row)),
   );
-  Object.assign(card.style, {
-    left: `${left}px`,
-    top: `${top}px`,
-    width: `${width}px`,
-    height: `${height}px`,
-  });
-  card.onpointerenter = () => markArcs(name);
-  card.onpointerleave = () => markArcs(null);
+  place(card, name, box);
   card.onkeydown = (event) => move(event, box);
   card.addEventListener("focusin", ({ target }) => {
     // The whole network is one stop of the Tab key, and the arrows move within it.
@@ -81,6 +78,20 @@ function cardOf({ name, states, box }) {
     markArcs(name);
   });
   return card;
+}
+
+function utilityOf({ name, box }) {
+  const onclick = () => $("policy-tab").click();
+  const title = `Show the values of ${name}`;
+  return place(h("button.utility", { tabindex: -1, title, onclick }, name), name, box);
+}
+
+function place(element, name, box) {
+  const [left, top, width, height] = box.map((pixels) => `${pixels}px`);
+  Object.assign(element.style, { left, top, width, height });
+  element.onpointerenter = () => markArcs(name);
+  element.onpointerleave = () => markArcs(null);
+  return element;
 }
 
 function arcOf({ curve }) {
