@@ -41,6 +41,9 @@ _NEAR = int(0.5 / PLAYS[0])
 _FEW = 24
 """Among so many points, the inner ones cost less than finding them."""
 
+_MAX_SIFTED_DIMENSION = 5
+"""Beyond this, the hull of a few hundred points takes a second, and cannot be cut short."""
+
 
 class _TooMany(Exception):
     pass
@@ -65,7 +68,8 @@ def vertices_of(polytope: Polytope, limit: int) -> Floats | None:
     except _TooMany:
         return None
     points = shape.as_floats()[:, np.argsort(list(shape.place))]
-    has_inner_points = polytope.hulls or (shape.was_grazed and len(points) > _FEW)
+    is_worth_sifting = len(points) > _FEW and shape.dimension <= _MAX_SIFTED_DIMENSION
+    has_inner_points = polytope.hulls or (shape.was_grazed and is_worth_sifting)
     points = points[extreme_points(points) if has_inner_points else without_repeats(points)]
     return points.clip(polytope.lower, polytope.upper) if len(points) <= limit else None
 
@@ -154,7 +158,7 @@ class _Shape:
         self._start_from([_integers([Fraction(1), *corner]) for corner in corners])
 
     def _start_from(self, points: list[Point]) -> None:
-        self.points, self._face_count, self._dimension = points, len(points), len(points) - 1
+        self.points, self._face_count, self.dimension = points, len(points), len(points) - 1
         self.faces = [(1 << len(points)) - 1 - (1 << number) for number in range(len(points))]
 
     def as_floats(self) -> Floats:
@@ -167,7 +171,7 @@ class _Shape:
         self.faces = [a | b << self._face_count for a in self.faces for b in other.faces]
         self.place |= {entry: len(self.place) + at for entry, at in other.place.items()}
         self._face_count += other._face_count
-        self._dimension += other._dimension
+        self.dimension += other.dimension
 
     def _allow(self, count: int) -> None:
         if self.points:
@@ -234,13 +238,13 @@ class _Shape:
         Two vertices span an edge just if no third lies on all the faces that they share. That
         takes at least dimension - 1 faces, which suffice if one of the two lies on only one more.
         """
-        faces, needed = self.faces, self._dimension - 1
+        faces, needed = self.faces, self.dimension - 1
         outside = [(far, faces[far]) for far, amount in enumerate(excess) if amount > 0]
         members: list[int] = []
         for near in (at for at, amount in enumerate(excess) if amount < 0):
             own = faces[near]
             neighbours = [far for far, its in outside if (own & its).bit_count() >= needed]
-            if neighbours and own.bit_count() > self._dimension:
+            if neighbours and own.bit_count() > self.dimension:
                 members = members or _transposed(faces, self._face_count)
                 neighbours = [far for far in neighbours if _on_all(members, own & faces[far]) == 2]
             yield from ((near, far) for far in neighbours)

@@ -28,6 +28,7 @@ _MAX_WORK = 300_000
 def bounds_at_cuts(inward: Inward) -> Iterator[Floats]:
     """Yield a lower bound on the expectation of each gamble, for the cuts nearest to the root."""
     for cut, message, cells in islice(_cuts(inward), _MAX_CUTS):
+        inward.algebra.heed_limits()
         rays = _extreme_rays(inward.algebra, message, min(int(_MAX_WORK / cells), _MAX_RAYS))
         if rays is not None and len(rays) > 1:
             yield _bound_above(inward, cut, message.scope, rays)

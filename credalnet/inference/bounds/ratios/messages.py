@@ -157,9 +157,12 @@ class Algebra:
                     job, below, table.pairs.get(axis, _NO_PAIRS), stride, ratios[axis]
                 )
                 products.cap_ratios(ratios[axis], low, high, stride)
+        self.heed_limits()
+        return RatioMessage(scope, low, high, ratios, means)
+
+    def heed_limits(self) -> None:
         if self._meter[STOP] or clock() > self._deadline:
             raise CutShort
-        return RatioMessage(scope, low, high, ratios, means)
 
     def _prepare(self, product: _Product, table: Table, scope: Scope) -> sums.Sum:
         """Cut a product into fibres along its last variable, and enclose each in a box."""
