@@ -6,12 +6,8 @@ Its answers hold only to the solver's tolerances. Where a guarantee rests on one
 
 from __future__ import annotations
 
-import threading
-import time
 import weakref
 from collections import deque
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NamedTuple
 
 import highspy
@@ -19,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from credalnet._arrays import Bools, Floats, Ints
+from credalnet._arrays import Floats, Ints
 from credalnet.errors import CredalError
 
 FEASIBILITY = 1e-9
@@ -34,13 +30,6 @@ _OPTIONS: dict[str, bool | float | str] = {
     "dual_feasibility_tolerance": FEASIBILITY / 10,
     "small_matrix_value": 1e-12,
 }
-_WHOLE_OPTIONS: dict[str, bool | float | str] = {
-    "solver": "choose",
-    "presolve": "on",
-    "mip_rel_gap": 0.0,
-    "mip_feasibility_tolerance": FEASIBILITY,
-    "mip_heuristic_run_feasibility_jump": False,
-}
 _DUAL_SIMPLEX, _PRIMAL_SIMPLEX = 1, 4
 _WARM_OPTIONS = {
     "simplex_strategy": 0,  # Primal if only the cost has changed, and else dual.
@@ -50,7 +39,6 @@ _WARM_OPTIONS = {
 _BY_ROWS, _MINIMISE = 2, 1
 _NOISE = 1e-12
 _SMALL = 5_000
-_POLL_SECONDS, _LEAST_SECONDS = 0.1, 1e-3
 _Status = highspy.HighsModelStatus
 _spare_solvers: deque[highspy.Highs] = deque(maxlen=4)
 
@@ -150,69 +138,6 @@ class LinearProgram:
         point = self._units * _denoised(self._solution.col_value)
         return np.minimum(np.maximum(point, self._lower), self._upper)
 
-    def whole_argmin(
-        self, cost: Floats, is_whole: Bools, gap: float, seconds: float, poll: Callable[[], None]
-    ) -> tuple[Floats | None, float]:
-        """Minimise, to within a `gap`, with whole numbers for some variables, which have no units.
-
-        `poll` is called now and then, and may end the work by raising an exception.
-
-        Returns
-        -------
-        point : the best that was found in the time, if any
-        bound : what no point costs less than, which is infinite if there is none
-        """
-        deadline = time.monotonic() + seconds
-        self._highs.changeColsCost(len(cost), self._columns, cost)
-        # The simplex method counts all the time that a solver has ever run, and branching does not.
-        self._run_until(deadline, self._highs.getRunTime, poll)
-        # The relaxation is often whole already, and takes a fraction of the time.
-        if self._highs.getModelStatus() == _Status.kOptimal:
-            vertex = np.array(self._highs.getSolution().col_value)
-            if np.abs(vertex - vertex.round())[is_whole].max() <= FEASIBILITY:
-                return vertex, float(cost @ vertex)
-        for option, value in {**_WHOLE_OPTIONS, "mip_abs_gap": gap}.items():
-            self._highs.setOptionValue(option, value)
-        self._highs.changeColsIntegrality(len(cost), self._columns, is_whole.astype(np.uint8))
-        self._run_until(deadline, lambda: 0.0, poll)
-        status, solution = self._highs.getModelStatus(), self._highs.getSolution()
-        if status not in (_Status.kOptimal, _Status.kTimeLimit):
-            return None, np.inf if status == _Status.kInfeasible else -np.inf
-        point = np.array(solution.col_value) if solution.value_valid else None
-        return point, self._highs.getInfo().mip_dual_bound
-
-    def _run_until(
-        self, deadline: float, spent: Callable[[], float], poll: Callable[[], None]
-    ) -> None:
-        """Solve. A long run goes to another thread, since this one would not hear Ctrl-C in it."""
-        highs, is_unwanted = self._highs, threading.Event()
-        seconds = max(deadline - time.monotonic(), _LEAST_SECONDS)
-        if highs.getNumNz() < _SMALL:
-            highs.setOptionValue("time_limit", spent() + min(seconds, _POLL_SECONDS))
-            highs.run()
-            if seconds <= _POLL_SECONDS or highs.getModelStatus() != _Status.kTimeLimit:
-                return
-        seconds = max(deadline - time.monotonic(), _LEAST_SECONDS)
-        highs.setOptionValue("time_limit", spent() + seconds)
-
-        def heed(event: highspy.HighsCallbackEvent) -> None:
-            event.interrupt(is_unwanted.is_set())
-
-        hooks = highs.cbSimplexInterrupt, highs.cbMipInterrupt
-        with ThreadPoolExecutor(1) as pool:
-            try:
-                for hook in hooks:
-                    hook.subscribe(heed)
-                running = pool.submit(highs.run)
-                while not wait([running], _POLL_SECONDS).done:
-                    poll()
-                running.result()
-            finally:
-                is_unwanted.set()
-                pool.shutdown()
-                for hook in hooks:
-                    hook.clear()
-
     def refresh(self) -> None:
         """Make the next solve factorise its basis anew, shedding the error of many updates."""
         self._highs.setBasis(self._highs.getBasis())
@@ -276,6 +201,11 @@ class WarmSolver:
         if status == _Status.kInfeasible and (found := highs.getDualRay())[1]:  # type: ignore
             return None, found[2]
         return None, np.zeros(self._rows)
+
+    @property
+    def ran_out_of_time(self) -> bool:
+        """Whether the last solve was cut short. Another one goes on from there."""
+        return bool(self._highs.getModelStatus() == _Status.kTimeLimit)
 
     def basis(self) -> highspy.HighsBasis | None:
         """Return the basis of the last solution."""

@@ -307,6 +307,41 @@ def test_a_small_cost_counts_beside_a_rare_disaster():
     assert best.exact and best.complete and best.utility.lower == pytest.approx(-4.5, abs=1e-3)
 
 
+@pytest.mark.parametrize("penalty", [1e3, 1e10, 1e30])
+@pytest.mark.parametrize(("red", "maximin"), [((0.1, 0.9), 5), ((0.4, 0.4), 6)])
+def test_a_forbidden_action_blurs_no_other(penalty, red, maximin):
+    net = cn.CredalNetwork({"coin": ["heads", "tails"], "ball": ["red", "black"]})
+    net.set_table("coin", [0.5, 0.5])
+    net.set_table("ball", [red, None])
+    net.add_decision("bet", ["pass", "red", "black", "cheat"], ["coin"])
+    net.add_utility("prize", ["bet", "ball"], [[3, 3], [10, 0], [0, 10], [-penalty, -penalty]])
+    best = cn.best_policy(net, top=1, time_limit=None)
+    assert best.exact and best.utility.lower == pytest.approx(maximin, abs=1e-3)
+    assert cn.expected_utility(net, best).lower == pytest.approx(maximin, abs=1e-3)
+
+
+def test_a_thousand_findings_do_not_underflow():
+    net = cn.CredalNetwork({"ill": ["yes", "no"]})
+    net.set_table("ill", [0.3, 0.7])
+    for at in range(1000):
+        net.add_variable(f"sign {at}", ["seen", "not"], ["ill"])
+        net.set_table(f"sign {at}", [[0.9, 0.1], [0.1, 0.9]][:: 1 if at < 500 else -1])
+    net.add_decision("treat", ["yes", "no"])
+    net.add_utility("gain", ["treat", "ill"], [[10, -1], [0, 0]])
+    best = cn.best_policy(net, dict.fromkeys(net.variables[1:-1], "seen"))
+    assert best.exact and best.utility.lower == pytest.approx(2.3)
+
+
+@given(SEEDS)
+@settings(max_examples=20)
+def test_a_planned_order_gives_the_same_value(seed):
+    net = sequence(seed)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(induction, "_UNPLANNED", 16)
+        best = cn.best_policy(net, top=1)
+    assert best.exact and best.utility.lower == pytest.approx(sum_and_maximise(net), abs=1e-9)
+
+
 def test_maintenance_over_time_is_robust_value_iteration():
     step, worth = machine(0.05), np.zeros(3)
     for _ in range(30):
@@ -384,7 +419,7 @@ def test_an_inspection_that_pays_is_not_given_up():
 def test_no_single_decision_can_improve_on_a_forgetful_policy(seed):
     net, _ = random_diagram(np.random.default_rng(seed), 0, size=8)
     setting = Setting(net, None, False, Options())
-    choices, value = induction._improved(setting, setting.centre, Budget(None))
+    choices, value = induction._improved(setting, setting.centre, 1e-6, Budget(None))
     for name in choices:
         others = setting.tables({each: choices[each] for each in choices if each != name})
         assert induction.induced(setting, setting.centre, others).total <= value + 1e-3

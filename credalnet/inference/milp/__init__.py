@@ -1,1 +1,1 @@
-"""Queries as integer programs, for a solver of the user's choice."""
+"""Queries as integer programs for any solver, and programs whose bounds are proved."""

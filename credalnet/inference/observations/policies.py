@@ -18,8 +18,9 @@ from credalnet._arrays import Bools, Ints
 from credalnet.errors import LimitError, ModelError
 from credalnet.inference.observations.stakes import MAX_OPTIONS, Stakes
 from credalnet.inference.policies.following import Total, followed
+from credalnet.inference.policies.kernels import UNREACHED
 from credalnet.inference.policies.results import Policy
-from credalnet.inference.policies.setting import UNREACHED, Choice, Choices, Setting
+from credalnet.inference.policies.setting import Choice, Choices, Setting
 from credalnet.inference.results import Question, State, Witness
 from credalnet.inference.solver import Solver
 from credalnet.model import CredalNetwork, Rewrite

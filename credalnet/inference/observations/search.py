@@ -91,7 +91,7 @@ class End:
             self.replies = np.vstack([self.replies, reply])
 
 
-class Goal(NamedTuple):
+class Lemma(NamedTuple):
     """What is to be proved for a case: that a gamble's expectation stays above a level."""
 
     end: End
@@ -162,11 +162,11 @@ class ValueSearch:
         if (is_greatest or not self.change) and (change := stakes.change(joint)):
             self.change = network, change
 
-    def explore(self, deadline: float) -> list[Goal]:
+    def explore(self, deadline: float) -> list[Lemma]:
         """Look for networks in the weakest cases, and return what would be worth proving."""
-        goals: list[Goal] = []
+        goals: list[Lemma] = []
         for end in self.ends:
-            own: list[Goal] = []
+            own: list[Lemma] = []
             while end.is_open(self._wanted) and len(own) < _BATCH and clock() < deadline:
                 own += self._examine(end, heapq.heappop(end.cases), len(own), deadline)
             for goal in own:
@@ -183,7 +183,7 @@ class ValueSearch:
                 if left := budget.left:
                     self._prove(subset, own, min(max(left / 2, _SHORTEST_PROOF), left))
 
-    def _prove(self, subset: Subset, goals: list[Goal], seconds: float) -> None:
+    def _prove(self, subset: Subset, goals: list[Lemma], seconds: float) -> None:
         until = clock() + seconds
         proofs = subset.prove([goal.gamble - goal.level for goal in goals], until)
         for (end, case, gamble, level), (margin, network) in zip(goals, proofs, strict=True):
@@ -196,7 +196,7 @@ class ValueSearch:
                 end.stuck, case.bound = min(end.stuck, case.bound), math.inf
             heapq.heapify(end.cases)
 
-    def _examine(self, end: End, case: Case, waiting: int, deadline: float) -> list[Goal]:
+    def _examine(self, end: End, case: Case, waiting: int, deadline: float) -> list[Lemma]:
         """Return a case's next goal, or else put its parts on the heap, or give it up."""
         if end.sign < 0:
             case.allowed = case.allowed & self.after
@@ -229,11 +229,11 @@ class ValueSearch:
         if is_mixed and (halves := self._by_network(case, belief)):
             return self._split(end, halves)
         if not is_proved:
-            return [Goal(end, case, gamble, aim - max(0.7 * wanted, min(_RUNG, room) * room))]
+            return [Lemma(end, case, gamble, aim - max(0.7 * wanted, min(_RUNG, room) * room))]
         end.stuck = min(end.stuck, case.bound)
         return []
 
-    def _split(self, end: End, cases: list[Case]) -> list[Goal]:
+    def _split(self, end: End, cases: list[Case]) -> list[Lemma]:
         """Put the parts of a case on the heap. That leaves nothing to prove yet."""
         for case in cases:
             heapq.heappush(end.cases, case)

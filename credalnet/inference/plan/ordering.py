@@ -96,7 +96,7 @@ def greedy_order(
             joined -= {other, variable}
         for later in releases.get(variable, ()):
             waiting[later] -= 1
-        for other in around:
+        for other in around.union(later for later in releases.get(variable, ()) if later in scores):
             scores[other] = score(other)
             heapq.heappush(queue, (scores[other], other))
     return Order(variables, total)

@@ -8,15 +8,18 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from credalnet._arrays import Floats
+from credalnet._arrays import Bools, Floats
 from credalnet._jit import clock
-from credalnet.inference.policies.induction import worth_of
-from credalnet.inference.policies.setting import Choices, Scenario, Setting
+from credalnet.inference.policies.induction import followed_in
+from credalnet.inference.policies.setting import Choice, Choices, Scenario, Setting
 from credalnet.inference.results import Bounds, LowerBound, Question, Witness
 from credalnet.inference.solver import solver_for
 from credalnet.model import CredalNetwork, Rewrite, Variable
 from credalnet.model.tables import StatedTable
 from credalnet.model.variables import HELPER
+
+_ROUNDING = 1e-14
+"""The share of the utilities' range that is lost when they are written as probabilities."""
 
 _SWITCH = Variable(f"{HELPER}policy", ("first", "second"))
 
@@ -39,6 +42,7 @@ class Worst(NamedTuple):
 def worst_case(
     setting: Setting,
     policy: Choices,
+    tol: float,
     seconds: float,
     *,
     versus: Choices | None = None,
@@ -51,11 +55,11 @@ def worst_case(
     With a `tremble`, each decision is taken at random with that probability.
     """
     if setting.is_precise:
-        value = worth_of(setting, setting.centre, policy)
-        value -= 0.0 if versus is None else worth_of(setting, setting.centre, versus)
+        value = followed_in(setting, setting.centre, policy).total
+        value -= 0.0 if versus is None else followed_in(setting, setting.centre, versus).total
         return Worst(sign * value, sign * value, True, setting.centre)
-    network = followed(setting, [policy] if versus is None else [policy, versus], tremble)
-    rewrite = Rewrite(network, with_statements=True)
+    policies = [policy] if versus is None else [policy, versus]
+    rewrite = Rewrite(followed(setting, policies, tremble), with_statements=True)
     rewrite.observed = dict(setting.observed)
     # Without a rival, the worst of an uncertain utility is simply one of its ends.
     ends = {
@@ -63,16 +67,20 @@ def worst_case(
         for name, each in setting.utilities.items()
         for worst in [each.lower if sign > 0 else each.upper]
     }
-    total = Total(setting, rewrite, ends)
+    total = Total(setting, rewrite, ends, [] if tremble else policies)
     targets, gamble = [total.link], total.least + np.array([0.0, total.spread])
     if versus is not None:
         # Each position of the switch has probability 1/2, whatever the evidence.
         targets, gamble = [_SWITCH.name, total.link], total.spread * np.array([0.0, 2, 0, -2])
     question = Question.of(rewrite, targets)
     limits = setting.limits._replace(deadline=min(clock() + seconds, setting.limits.deadline))
-    solver = solver_for(question, replace(setting.options, tol=setting.tol / 4), limits)
+    solver = solver_for(question, replace(setting.options, tol=tol / 4), limits)
     (found,) = solver.search([sign * gamble], threshold=threshold)
     scenario = total.scenario(question, Witness(question, found.entries).flat)
+    if (rounding := _ROUNDING * (abs(total.least) + total.spread)) > tol:
+        attained = followed_in(setting, scenario, policy).total
+        attained -= 0.0 if versus is None else followed_in(setting, scenario, versus).total
+        return Worst(found.guaranteed - rounding, sign * attained, False, scenario)
     return Worst(found.guaranteed, found.attained, found.exact, scenario)
 
 
@@ -104,27 +112,49 @@ def followed(setting: Setting, policies: list[Choices], tremble: float) -> Creda
     return CredalNetwork.assembled(variables, tables, setting.statements)
 
 
+def _allowed_by(setting: Setting, policy: Choices, scope: tuple[str, ...]) -> Bools:
+    """Mark the joint states of some variables, less those that a policy plainly rules out."""
+    allowed = np.ones([1] * len(scope), bool)
+    for name in scope:
+        actions = Choice((name,), np.arange(setting.sizes[name])).over(scope)
+        if name in setting.fixed:
+            allowed = allowed & (actions == setting.fixed[name])
+        elif name in policy and {*policy[name].scope} <= {*scope}:
+            allowed = allowed & (actions == policy[name].over(scope))
+        elif name in policy:
+            allowed = allowed & np.isin(actions, policy[name].actions)
+    return allowed | ~allowed.any()  # The evidence may be impossible.
+
+
 class Total:
-    """A helper, `link`, whose probability is the total utility as a share of its `spread`."""
+    """A helper, `link`, whose probability is the total utility as a share of its `spread`.
+
+    If some `policies` are given, values that none of them can lead to do not widen the spread.
+    """
 
     def __init__(
         self,
         setting: Setting,
         rewrite: Rewrite[CredalNetwork],
         ends: dict[str, tuple[Floats, Floats]],
+        policies: Sequence[Choices] = (),
     ) -> None:
         self._setting, self._ends, number = setting, ends, setting.sets.number
-        self._ranges = {
-            name: (low.min(), high.max() - low.min()) for name, (low, high) in ends.items()
-        }
-        self.least, self.spread = np.sum(list(self._ranges.values()), axis=0)
         parents = {name: each.parents for name, each in setting.utilities.items()}
+        self._ranges = {}
+        for name, (low, high) in ends.items():
+            is_met = np.full(low.shape, not policies)
+            for policy in policies:
+                is_met |= _allowed_by(setting, policy, parents[name])
+            least = low[is_met].min()
+            self._ranges[name] = least, high[is_met].max() - least
+        self.least, self.spread = np.sum(list(self._ranges.values()), axis=0)
         self._helpers: dict[str, str] = {}
         terms: list[tuple[Sequence[str], Floats, float]] = []
         # In the order of time, the chain of sums runs beside the network and keeps it narrow.
         for name in sorted(ends, key=lambda u: max(map(number.__getitem__, parents[u]), default=0)):
             least, spread = self._ranges[name]
-            lower, upper = ((values - least) / (spread or 1.0) for values in ends[name])
+            lower, upper = (np.clip(end - least, 0, spread) / (spread or 1.0) for end in ends[name])
             if np.array_equal(lower, upper):
                 terms.append((parents[name], lower, spread))
             else:

@@ -15,10 +15,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from credalnet._arrays import Bools, Floats, Ints
-from credalnet.inference.budget import heed_interruption
-from credalnet.inference.policies.induction import Elimination
-from credalnet.inference.policies.setting import UNREACHED, Choice, Choices, Scenario, Setting
+from credalnet._arrays import Bools, Floats, Ints, starts
+from credalnet.inference.budget import Budget
+from credalnet.inference.milp.boxed import PAD, Rows
+from credalnet.inference.policies.induction import Induction
+from credalnet.inference.policies.kernels import UNREACHED, positions
+from credalnet.inference.policies.setting import Choice, Choices, Scenario, Setting
 
 if TYPE_CHECKING:
     from scipy import sparse
@@ -27,7 +29,7 @@ MAX_HISTORIES = 2**16
 _MAX_AXES = 30
 
 
-class Level(NamedTuple):
+class DecisionLevel(NamedTuple):
     """One decision. Its *nodes* are the joint states of the first `depth` variables of a history.
 
     Attributes
@@ -50,7 +52,7 @@ class Level(NamedTuple):
         return table
 
 
-class Pattern(NamedTuple):
+class Barred(NamedTuple):
     """The policies that allow each of some histories, and none of some others."""
 
     each: Ints
@@ -66,14 +68,13 @@ class Histories:
     def __init__(self, setting: Setting, names: tuple[str, ...]) -> None:
         self._setting, self._names = setting, names
         self._shape = tuple(setting.sizes[name] for name in names)
-        support = Elimination(setting, setting.support, {}).joint(names)[0]
-        self._live = support.ravel() > 0
+        self._scope = self._numbers(names)
+        self._live = Induction(setting, setting.support, {}).joint(names)[0] > -math.inf
         self._levels = []
         for name, known in setting.knows.items():
             shape = tuple(setting.sizes[each] for each in known)
-            situations = self._along(Choice(known, np.arange(math.prod(shape)).reshape(shape)))
-            actions = self._along(Choice((name,), np.arange(setting.sizes[name])))
-            self._levels.append(Level(name, names.index(name), shape, situations, actions))
+            situations, actions = self._cells(known), self._cells([name])
+            self._levels.append(DecisionLevel(name, names.index(name), shape, situations, actions))
 
     @classmethod
     def of(cls, setting: Setting) -> Histories | None:
@@ -90,13 +91,21 @@ class Histories:
 
     def gains(self, scenario: Scenario) -> Floats:
         """Return what each history adds to the expected utility of a policy that allows it."""
-        weights, worth = Elimination(self._setting, scenario, {}).joint(self._names)
+        logs, worth = Induction(self._setting, scenario, {}).joint(self._names)
         paths = math.prod(self._setting.sizes[level.name] for level in self._levels)
-        return (weights * worth).ravel() * (paths / weights.sum())
+        weights = np.exp(logs)
+        return weights * worth * (paths / weights.sum())
+
+    def _numbers(self, names: Sequence[str]) -> Ints:
+        return np.array([self._setting.sets.number[name] for name in names], np.int64)
+
+    def _cells(self, names: Sequence[str]) -> Ints:
+        """Return the joint state of some variables in each history."""
+        return positions(self._numbers(names), self._scope, self._setting.counts)
 
     def _along(self, choice: Choice) -> Ints:
         """Return a table's value in each history."""
-        return (choice.over(self._names) + np.zeros(self._shape, np.int64)).ravel()
+        return choice.actions.ravel()[self._cells(choice.scope)]
 
     def paths(self, choices: Choices) -> Bools:
         allowed = self._live.copy()
@@ -139,7 +148,7 @@ class Histories:
                     )
                 table[situation] = own[situation]
 
-    def pattern(self, paths: Bools, other: Bools) -> Pattern:
+    def sharing_the_mistake(self, paths: Bools, other: Bools) -> Barred:
         """Return the policies that can make the change from `paths` to `other`, with its effect.
 
         They go the same ways through each situation that the two meet once they have parted.
@@ -150,55 +159,64 @@ class Histories:
             is_touched |= np.isin(level.situations, level.situations[has_parted & (paths ^ other)])
         # With perfect recall, a situation has one past, so allowing some ways bars the others.
         others = is_touched & self._live & ~paths & (not self._setting.has_perfect_recall)
-        return Pattern(np.flatnonzero(is_touched & paths), np.flatnonzero(others))
+        return Barred(np.flatnonzero(is_touched & paths), np.flatnonzero(others))
 
     def best(
         self,
         gains: Floats,
         offsets: Floats,
-        seconds: float,
-        barred: Sequence[Pattern] = (),
+        floor: float,
+        tol: float,
+        budget: Budget,
+        barred: Sequence[Barred] = (),
     ) -> tuple[Bools | None, float]:
         """Maximise the least of ``gains @ paths - offsets``, whose rows are scenarios.
 
-        The policies of the `barred` patterns are left out.
+        The policies of the `barred` patterns are left out, and so are those below a `floor`.
 
         Returns
         -------
         paths : the best policy that was found, if any
-        ceiling : what no policy exceeds, which is -inf if all are barred
+        ceiling : what no policy is proved to exceed, which is the floor if none is left
         """
         from scipy import sparse
 
-        from credalnet.polytopes.lp import LinearProgram
+        from credalnet.inference.milp.whole import whole_argmin
 
         tree, least, most = self._constraints
-        live, unit = np.flatnonzero(self._live), self._setting.usual_size
-        first, place = tree.shape[1] - 1 - len(live), np.cumsum(self._live) - 1
-        values = np.zeros((len(gains), tree.shape[1]))
-        values[:, first:-1], values[:, -1] = gains[:, live] / unit, -1.0
-        parts = [part for pattern in barred for part in pattern]
+        live, width = np.flatnonzero(self._live), tree.shape[1]
+        first, place = width - 1 - len(live), np.cumsum(self._live) - 1
+        gains = gains[:, live]
+        highest = (1 + PAD) * gains.clip(min=0).sum(axis=1) - offsets
+        base = max(floor, ((1 + PAD) * gains.clip(max=0).sum(axis=1) - offsets).min())
+        if highest.min() < base:
+            return None, float(floor)
+        # A history that nothing can make up for is ruled out, lest its size drown the others.
+        is_ruinous = (gains + highest[:, None] < base - tol).any(axis=0)
+        values = np.zeros((len(gains) + 1, width))
+        values[:-1, first:-1], values[:-1, -1] = np.where(is_ruinous, 0.0, gains), -1.0
+        values[-1, first:-1] = is_ruinous
+        parts = [part for bar in barred for part in bar]
         sizes = np.array([len(part) for part in parts], int).reshape(-1, 2)
         columns = first + place[np.concatenate([np.zeros(0, int), *parts])]
         signs = np.tile([1.0, -1.0], len(sizes)).repeat(sizes.ravel())
-        starts = np.r_[0, sizes.sum(axis=1).cumsum()]
-        bars = sparse.csr_array((signs, columns, starts), (len(sizes), tree.shape[1]))
-        is_whole = np.arange(tree.shape[1]) < tree.shape[1] - 1
-        program = LinearProgram(
-            sparse.vstack([tree, sparse.csr_array(values), bars], format="csr"),
-            np.r_[least, offsets / unit, np.full(len(sizes), -np.inf)],
-            np.r_[most, np.full(len(gains), np.inf), sizes[:, 0] - 1],
-            np.where(is_whole, 0.0, -np.inf),
-            np.where(is_whole, 1.0, np.inf),
+        bars = sparse.csr_array((signs, columns, starts(sizes.sum(axis=1))), (len(sizes), width))
+        matrix = sparse.vstack([tree, sparse.csr_array(values), bars], format="csr")
+        rows = Rows(
+            matrix.indptr.astype(np.int64),
+            matrix.indices.astype(np.int64),
+            matrix.data,
+            np.r_[least, offsets + base, np.full(1 + len(sizes), -np.inf)],
+            np.r_[most, np.full(len(gains), np.inf), 0.0, sizes[:, 0] - 1],
         )
-        point, bound = program.whole_argmin(
-            is_whole - 1.0, is_whole, self._setting.tol / unit / 4, seconds, heed_interruption
-        )
+        # The last unknown is the rise of the objective above the base.
+        cost = -np.eye(1, width, width - 1)[0]
+        point, bound = whole_argmin(rows, cost, highest.min() - base + tol, tol / 4, budget)
         if point is None:
-            return None, -bound * unit
+            return None, float(max(base - bound, floor))
         paths = np.zeros(len(self._live), bool)
         paths[live] = point[first:-1] > 0.5
-        return paths, -bound * unit
+        return paths, float(base - bound)
 
     @cached_property
     def _constraints(self) -> tuple[sparse.csr_array, Floats, Floats]:

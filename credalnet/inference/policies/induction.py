@@ -1,39 +1,41 @@
-"""Backward induction in one precise diagram (Jensen, Jensen and Dittmer, 1994).
+"""Backward induction in one precise diagram.
 
 Variables are eliminated from the last to the first: a chance variable by averaging, and a decision
-by taking its best action. Probabilities and utilities are kept in separate tables, and a utility
-table always holds a conditional expectation, so the probabilities may be scaled at will.
+by taking its best action.
 """
 
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from copy import copy
-from functools import reduce
-from textwrap import shorten
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from credalnet._arrays import Bools, Floats
-from credalnet.errors import EvidenceError, LimitError
+from credalnet._arrays import Bools, Floats, log
+from credalnet.errors import LimitError
 from credalnet.inference.budget import Budget, heed_interruption
 from credalnet.inference.plan.ordering import greedy_order
+from credalnet.inference.policies.kernels import eliminate, positions
 from credalnet.inference.policies.setting import Choice, Choices, Scenario, Setting, Tables
+from credalnet.inference.solver import impossible_evidence
 
 MAX_TABLE = 2**24
-_BYTES_PER_ENTRY = 40
-_SMALL_TABLE = 64
-_TIE = 1e-14
+_BYTES_PER_ENTRY = 48
 _TREMBLE = 1e-6
+
+_UNPLANNED = 2**17
+"""If no table is larger than this, a better order would take longer to find than it saves."""
+
+_SMALL_TABLE = 512
 
 
 class Potential(NamedTuple):
-    """A table of probabilities or of utilities. Its variables are numbered, and in order."""
+    """A flat table over some numbered variables: of utilities, or of log probabilities."""
 
-    scope: tuple[int, ...]
+    scope: list[int]
     values: Floats
     is_utility: bool
 
@@ -45,198 +47,169 @@ class Response(NamedTuple):
     ----------
     value : its expected utility
     ceiling : what no policy exceeds
-    ties : for each decision, 1 where another action does as well, if `choices` is known to be best
+    tol : the difference from that which counts as none
+    ties : if `choices` is known to be best, 1 where another action does as well, for each decision
+        that has such a situation
     """
 
     choices: Choices
     value: float
     ceiling: float
+    tol: float
     ties: Choices | None
 
 
-class Elimination:
-    """The tables that are left of a diagram, in which the decisions in `tables` follow those."""
+class Induction:
+    """The tables that are left of a diagram, in which the decisions in `tables` follow those.
+
+    Attributes
+    ----------
+    total, magnitude : the expected utility so far, and the expected size of its terms
+    choices, ties : as in `Response`, for the decisions that were taken
+    """
 
     def __init__(self, setting: Setting, scenario: Scenario, tables: Tables) -> None:
-        self._setting, sets = setting, setting.sets
-        self._names, self._number = list(sets.variables), sets.number
-        self._sizes = list(setting.sizes.values())
-        self._limit = min(MAX_TABLE, setting.limits.memory // _BYTES_PER_ENTRY)
-        self._fixed = {name: at[0] for name, at in setting.observed.items() if len(at) == 1}
-        self._holding: dict[int, dict[int, Potential]] = defaultdict(dict)
-        self.total = 0.0
+        self._setting, self._number, sets = setting, setting.sets.number, setting.sets
+        self._limit = int(min(MAX_TABLE, setting.limits.memory / _BYTES_PER_ENTRY))
+        self._left: list[Potential] = []
+        self.total = self.magnitude = 0.0
         self.choices: dict[str, Choice] = {}
         self.ties: dict[str, Choice] = {}
-        needed = {*setting.observed}
+        needed, logs = {*setting.observed, *setting.knows}, log(scenario.flat)
         for name, values in scenario.values.items():
             self._state(setting.utilities[name].parents, values, is_utility=True)
             needed.update(setting.utilities[name].parents)
-        for name in setting.knows:
-            needed.update((name, *(tables[name][0] if name in tables else ())))
-        for name, variable in reversed([*sets.variables.items()]):
+        for name, (scope, table) in tables.items():
+            self._state((*scope, name), log(table))
+            needed.update(scope)
+        spans = reversed([*pairwise(sets.entry_start.tolist())])
+        for name, (start, end) in zip(reversed(setting.names), spans, strict=True):
             if name in needed:
-                needed.update(variable.parent_names)
-                if name in tables:
-                    self._state((*tables[name][0], name), tables[name][1])
-                elif name not in setting.knows and name not in setting.taken:
-                    self._state((*variable.parent_names, name), sets.table(scenario.flat, name))
+                needed.update(parents := sets.variables[name].parent_names)
+                if name not in setting.knows and name not in setting.taken:
+                    self._state((*parents, name), logs[start:end])
         for name, states in setting.observed.items():
-            if name not in self._fixed:
-                self._state([name], np.isin(range(setting.sizes[name]), states).astype(float))
+            if name not in setting.fixed:
+                self._state([name], log(np.bincount(states, minlength=setting.sizes[name])))
+        self._small = max(_SMALL_TABLE, 4 * max([len(t.values) for t in self._left], default=0))
 
-    def following(self, tables: Tables) -> Elimination:
+    def following(self, tables: Tables) -> Induction:
         """Return a copy in which more decisions follow tables."""
         other = copy(self)
-        other._holding = defaultdict(dict, {at: dict(each) for at, each in self._holding.items()})
-        other.choices, other.ties = {}, {}
+        other._left, other.choices, other.ties = [*self._left], {}, {}
         for name, (scope, table) in tables.items():
-            other._state((*scope, name), table)
+            other._state((*scope, name), log(table))
         return other
 
     def _state(self, names: Sequence[str], values: Floats, is_utility: bool = False) -> None:
-        if self._fixed:
-            values = values[tuple(self._fixed.get(name, slice(None)) for name in names)]
-        numbers = [self._number[name] for name in names if name not in self._fixed]
-        order = sorted(range(len(numbers)), key=numbers.__getitem__)
-        self._add(tuple(sorted(numbers)), values.transpose(order), is_utility)
+        if (fixed := self._setting.fixed) and not fixed.keys().isdisjoint(names):
+            values = values.reshape([self._setting.sizes[name] for name in names])
+            values = values[tuple([fixed.get(name, slice(None)) for name in names])]
+            names = [name for name in names if name not in fixed]
+        self._left.append(Potential([self._number[n] for n in names], values.ravel(), is_utility))
 
-    def _add(self, scope: tuple[int, ...], values: Floats, is_utility: bool) -> None:
-        if not is_utility and not values.any():
-            evidence = shorten(str(self._setting.findings), 300, placeholder=" ...")
-            raise EvidenceError(
-                f"the evidence {evidence} has probability 0 in every compatible network"
-            )
-        if is_utility and not scope:
-            self.total += float(values)
-        potential = Potential(scope, values, is_utility)
-        for variable in scope:
-            self._holding[variable][id(potential)] = potential
+    def remove(self, stages: Sequence[Iterable[str]], deciding: Iterable[str] = ()) -> None:
+        """Eliminate some variables, stage by stage. Those in `deciding` take their best action."""
+        groups = [[self._number[name] for name in stage] for stage in stages]
+        is_decision = np.zeros(len(self._number), bool)
+        is_decision[[self._number[name] for name in deciding]] = True
+        if self._run(groups, is_decision, min(_UNPLANNED, self._limit)):
+            return
+        if not self._run([[at] for at in self._order(groups)], is_decision, self._limit):
+            raise self._too_large()
 
-    def _take(self, variables: Iterable[int]) -> tuple[list[Potential], list[Potential]]:
-        """Remove the tables that hold some variables: the probabilities, and the utilities."""
-        taken: tuple[list[Potential], list[Potential]] = [], []
-        for variable in variables:
-            for key, potential in self._holding.pop(variable, {}).items():
-                taken[potential.is_utility].append(potential)
-                for other in potential.scope:
-                    if other != variable:
-                        del self._holding[other][key]
-        return taken
+    def _order(self, groups: list[list[int]]) -> list[int]:
+        """Plan the order within each stage. Every other stage has one variable, or none."""
+        groups = [group for group in groups if group]
+        stage = {variable: at for at, group in enumerate(groups) for variable in group}
+        order, _ = greedy_order(
+            [*(each.scope for each in self._left), *([variable] for variable in stage)],
+            [*self._setting.sizes.values()],
+            keep={*self._number.values()} - stage.keys(),
+            waits_for=[(b, a) for one, two in pairwise(groups) for a in one for b in two],
+        )
+        return sorted(order, key=stage.__getitem__)
 
-    def _scope(self, potentials: Iterable[Potential], *more: int) -> tuple[int, ...]:
-        scope = tuple(sorted({*more}.union(*(each.scope for each in potentials))))
-        self._check_size(math.prod([self._sizes[at] for at in scope]))
-        return scope
-
-    def _check_size(self, entries: float) -> None:
-        if entries > self._limit:
-            several = len(self._setting.knows) > 1
-            raise LimitError(
-                f"the diagram is too large: it needs a table of over {self._limit:,.0f} entries"
-                + "; with `remember` off, each decision sees only its parents" * several
-            )
-
-    def _spread(self, potential: Potential, scope: tuple[int, ...]) -> Floats:
-        own = potential.scope
-        return potential.values.reshape([self._sizes[at] if at in own else 1 for at in scope])
-
-    def _join(self, potentials: list[Potential], scope: tuple[int, ...], how: np.ufunc) -> Floats:
-        tables = [self._spread(each, scope) for each in potentials]
-        return reduce(how, tables) if tables else np.full([1] * len(scope), float(how.identity))
-
-    def _average(self, variable: int) -> None:
-        chances, utilities = self._take([variable])
-        narrow = self._scope(chances, variable)
-        chances = chances or [Potential(narrow, np.ones(self._sizes[variable]), False)]
-        weights = Potential(narrow, self._join(chances, narrow, np.multiply), False)
-        total = weights.values.sum(narrow.index(variable), keepdims=True)
-        if utilities:
-            shares = weights._replace(values=weights.values / np.where(total > 0, total, 1.0))
-            scope = self._scope(utilities, *narrow)
-            mean = self._spread(shares, scope) * self._join(utilities, scope, np.add)
-            self._add(_less(scope, variable), mean.sum(scope.index(variable)), True)
-        self._add_weights(_less(narrow, variable), total.squeeze(narrow.index(variable)))
-
-    def _add_weights(self, scope: tuple[int, ...], weights: Floats) -> None:
-        """Keep a table of probabilities, unless it is constant, and save it from underflow."""
-        largest = weights.max()
-        if not weights.min() > largest * (1 - 1e-15):
-            self._add(scope, weights / (largest or 1.0), False)
-
-    def average(self, names: Collection[str]) -> None:
-        """Average over those of some chance variables that are left."""
-        variables = {at for name in names if self._holding.get(at := self._number[name])}
-        order = list(variables)
-        if len(order) > 1:
-            scopes = {each.scope for at in order for each in self._holding[at].values()}
-            kept = {at for scope in scopes for at in scope} - variables
-            order, entries = greedy_order(scopes, self._sizes, keep=kept)
-            self._check_size(entries / len(order))
-        for variable in order:
-            self._average(variable)
+    def _too_large(self) -> LimitError:
+        return LimitError(
+            f"the diagram is too large: it needs a table of over {self._limit:,} entries"
+            + "; with `remember` off, each decision sees only its parents"
+            * (len(self._setting.knows) > 1)
+        )
 
     def shrink(self, kept: Collection[str]) -> None:
         """Average over the other variables, as far as that makes no table grow large."""
-        waiting = sorted(self._holding.keys() - {self._number[name] for name in kept})
-        while waiting:
-            count, passed = len(waiting), []
-            for variable in waiting:
-                held = self._holding[variable].values()
-                others = {at for each in held for at in each.scope} - {variable}
-                allowed = max([_SMALL_TABLE, *(each.values.size for each in held)])
-                if math.prod([self._sizes[at] for at in others]) > allowed:
-                    passed.append(variable)
-                else:
-                    self._average(variable)
-            waiting = passed[::-1] if len(passed) < count else []
+        others = [self._number[name] for name in self.held_besides(kept)]
+        nothing = np.zeros(len(self._number), bool)
+        self._run([others], nothing, min(self._small, self._limit), is_partial=True)
 
-    def maximise(self, name: str) -> None:
-        """Take a decision, all of whose consequences are gone, in view of all that is left."""
-        variable = self._number[name]
-        chances, utilities = self._take([variable])
-        if chances:
-            # No action changes the probability of what comes before it.
-            narrow = self._scope(chances)
-            weights = self._join(chances, narrow, np.multiply).max(narrow.index(variable))
-            self._add_weights(_less(narrow, variable), weights)
-        scope = self._scope(utilities, variable)
-        worth = self._join(utilities, scope, np.add)
-        axis, rest = scope.index(variable), _less(scope, variable)
-        best = worth.max(axis, keepdims=True)
-        is_best = worth >= best - _TIE * self._setting.spread
-        rivals = is_best.sum(axis) if utilities else np.array(self._sizes[variable])
-        seen = tuple(self._names[at] for at in rest)
-        self.choices[name] = Choice(seen, np.asarray(is_best.argmax(axis))).simplified()
-        self.ties[name] = Choice(seen, np.asarray(rivals > 1, np.int64))
-        self._add(rest, best.squeeze(axis), True)
+    def held_besides(self, kept: Collection[str]) -> list[str]:
+        """Return the other variables that some table holds, the last first."""
+        held, names = {at for each in self._left for at in each.scope}, self._setting.names
+        return [names[at] for at in sorted(held, reverse=True) if names[at] not in kept]
+
+    def _run(
+        self, groups: list[list[int]], is_decision: Bools, most_cells: int, is_partial: bool = False
+    ) -> bool:
+        """Return whether all variables are gone. If not, nothing is, unless it `is_partial`."""
+        heed_interruption()
+        layout, stages, setting = list[int](), list[int](), self._setting
+        for scope, _, is_utility in self._left:
+            layout += is_utility, len(scope), *scope
+        for group in groups:
+            stages += len(group), *group
+        left, taken, is_done = eliminate(
+            np.array(layout, np.int64),
+            np.concatenate([np.empty(0), *(each.values for each in self._left)]),
+            setting.counts,
+            np.array(stages, np.int64),
+            is_decision,
+            most_cells,
+        )
+        if not (is_done or is_partial):
+            return False
+        self._left = []
+        for numbers, values, magnitudes in left:
+            if len(numbers):
+                self._left.append(Potential(numbers.tolist(), values, bool(len(magnitudes))))
+            elif len(magnitudes):
+                self.total += values.item()
+                self.magnitude += magnitudes.item()
+            elif values.item() == -math.inf:
+                raise impossible_evidence(setting.question)
+        for decision, numbers, actions, ties in taken:
+            name, seen = setting.names[decision], [setting.names[at] for at in numbers.tolist()]
+            shape = [setting.sizes[each] for each in seen]
+            self.choices[name] = Choice(tuple(seen), actions.reshape(shape)).simplified()
+            if np.count_nonzero(ties):
+                self.ties[name] = Choice(tuple(seen), ties.reshape(shape))
+        return is_done
 
     def joint(self, names: Sequence[str]) -> tuple[Floats, Floats]:
-        """Return the weight of each joint state of some variables, and the utility given it."""
-        self.average({*self._names} - {*names})
-        numbers = [self._number[name] for name in names]
-        chances, utilities = self._take(numbers)
-        scope = self._scope((), *numbers)
-        shape, order = [self._sizes[at] for at in scope], [scope.index(at) for at in numbers]
-        weights = self._join(chances, scope, np.multiply)
-        worth = self._join(utilities, scope, np.add) + self.total
-        weights, worth = (
-            np.broadcast_to(each, shape).transpose(order) for each in (weights, worth)
-        )
-        return weights, worth
+        """Return the flat log weights of some variables' joint states, and the utility given each.
 
-
-def _less(scope: tuple[int, ...], variable: int) -> tuple[int, ...]:
-    return tuple([at for at in scope if at != variable])
+        The greatest is 0.
+        """
+        setting, scope = self._setting, np.array([self._number[name] for name in names], np.int64)
+        if (cells := math.prod([setting.sizes[name] for name in names])) > self._limit:
+            raise self._too_large()
+        self.remove([self.held_besides(names)])
+        logs, worth = np.zeros(cells), np.full(cells, self.total)
+        for own, values, is_utility in self._left:
+            sums = worth if is_utility else logs
+            sums += values[positions(np.array(own), scope, setting.counts)]
+        if (most := logs.max()) == -math.inf:
+            raise impossible_evidence(setting.question)
+        return logs - most, worth
 
 
 def induced(
     setting: Setting, scenario: Scenario, tables: Tables, is_clairvoyant: bool = False
-) -> Elimination:
+) -> Induction:
     """Take the decisions that have no table, as if each knew all that any earlier one does.
 
     If they are clairvoyant, each also knows all that is no consequence of it or of a later one.
     """
-    heed_interruption()
     free = [name for name in setting.knows if name not in tables]
     stages = dict.fromkeys(setting.sizes, len(free))
     for at, name in reversed(list(enumerate(free))):
@@ -247,28 +220,26 @@ def induced(
             stages[name] = max(
                 [after.get(name, 0), *map(stages.__getitem__, variable.parent_names)]
             )
-    for name in free:
+    groups: list[list[str]] = [[] for _ in range(2 * len(free) + 1)]
+    for at, name in enumerate(free):
         del stages[name]
-    groups: list[list[str]] = [[] for _ in range(len(free) + 1)]
-    for name, stage in stages.items():
-        groups[stage].append(name)
-    left = Elimination(setting, scenario, tables)
-    left.average(groups.pop())
-    for name in reversed(free):
-        left.maximise(name)
-        left.average(groups.pop())
+        groups[2 * at + 1].append(name)
+    for name, stage in reversed(stages.items()):
+        groups[2 * stage].append(name)
+    left = Induction(setting, scenario, tables)
+    left.remove(groups[::-1], free)
     return left
 
 
-def worth_of(setting: Setting, scenario: Scenario, choices: Choices) -> float:
-    """Return a policy's expected utility in one scenario."""
-    return induced(setting, scenario, setting.tables(choices)).total
+def followed_in(setting: Setting, scenario: Scenario, choices: Choices) -> Induction:
+    """Find a policy's expected utility in one scenario."""
+    return induced(setting, scenario, setting.tables(choices))
 
 
 def can_arise(setting: Setting, choices: Choices, scope: Sequence[str]) -> Bools:
     """Mark the joint states of some variables that a policy can lead to."""
-    weights, _ = Elimination(setting, setting.support, setting.tables(choices)).joint(scope)
-    return weights > 0
+    logs, _ = Induction(setting, setting.support, setting.tables(choices)).joint(scope)
+    return (logs > -math.inf).reshape([setting.sizes[name] for name in scope])
 
 
 def best_response(setting: Setting, scenario: Scenario, budget: Budget) -> Response:
@@ -280,12 +251,15 @@ def best_response(setting: Setting, scenario: Scenario, budget: Budget) -> Respo
             raise
         ideal = induced(setting, scenario, {}, is_clairvoyant=True)
     choices = {name: ideal.choices[name] for name in setting.knows}
+    tol = setting.tolerance(ideal.magnitude)
     if all({*choices[name].scope} <= {*known} for name, known in setting.knows.items()):
-        return Response(choices, ideal.total, ideal.total, ideal.ties)
-    return Response(*_improved(setting, scenario, budget), ideal.total, None)
+        return Response(choices, ideal.total, ideal.total, tol, ideal.ties)
+    return Response(*_improved(setting, scenario, tol, budget), ideal.total, tol, None)
 
 
-def _improved(setting: Setting, scenario: Scenario, budget: Budget) -> tuple[Choices, float]:
+def _improved(
+    setting: Setting, scenario: Scenario, tol: float, budget: Budget
+) -> tuple[Choices, float]:
     """Improve one decision at a time, from the last, starting with random actions.
 
     This is the single policy updating of Lauritzen and Nilsson (2001). Each decision keeps a tiny
@@ -295,17 +269,15 @@ def _improved(setting: Setting, scenario: Scenario, budget: Budget) -> tuple[Cho
     choices = {name: Choice((), np.array(0)) for name in setting.knows}
     tables = dict(setting.at_random())
 
-    def sweep(left: Elimination, names: list[str]) -> float:
+    def sweep(left: Induction, names: list[str]) -> float:
         """Update the decisions that are open in `left`, and return the value after that.
 
         Each half shares the work on all that lies outside it, so n steps of time cost n log n.
         """
-        heed_interruption()
         if len(names) == 1:
             (name,) = names
-            left.average(setting.sizes.keys() - {name, *setting.knows[name]})
-            left.maximise(name)
-            left.average(setting.knows[name])
+            known = setting.knows[name]
+            left.remove([left.held_besides({name, *known}), [name], known], [name])
             choices[name], count = left.choices[name], setting.sizes[name]
             table = (1 - _TREMBLE) * choices[name].table(count) + _TREMBLE / count
             tables[name] = choices[name].scope, table
@@ -319,6 +291,6 @@ def _improved(setting: Setting, scenario: Scenario, budget: Budget) -> tuple[Cho
         return value
 
     value, before = -math.inf, math.nan
-    while budget.left and not value <= before + setting.tol:
-        before, value = value, sweep(Elimination(setting, scenario, {}), list(choices))
-    return choices, worth_of(setting, scenario, choices)
+    while budget.left and not value <= before + tol:
+        before, value = value, sweep(Induction(setting, scenario, {}), list(choices))
+    return choices, followed_in(setting, scenario, choices).total

@@ -11,8 +11,9 @@ from credalnet._arguments import as_count, check_flag
 from credalnet.errors import ModelError
 from credalnet.inference.budget import Budget
 from credalnet.inference.policies.following import bounds_from, worst_case
+from credalnet.inference.policies.induction import followed_in
 from credalnet.inference.policies.results import BestPolicy, Policy
-from credalnet.inference.policies.search import Search
+from credalnet.inference.policies.search import PolicySearch
 from credalnet.inference.policies.setting import Setting
 from credalnet.inference.policies.stated import checked_policy
 from credalnet.inference.results import Bounds
@@ -74,7 +75,7 @@ def best_policy(
     if not setting.knows:
         raise ModelError("the network has no open decision; expected_utility gives its worth")
     budget = Budget.until(setting.limits.deadline)
-    search = Search(setting, budget)
+    search = PolicySearch(setting, budget)
     search.maximise(Budget(budget.left * 0.7))
     best = search.best
     if setting.is_precise:
@@ -82,7 +83,7 @@ def best_policy(
             guaranteed=-best.worst.attained, attained=-best.worst.attained
         )
     else:
-        negated = worst_case(setting, best.choices, budget.left / 2, sign=-1)
+        negated = worst_case(setting, best.choices, search.tol, budget.left / 2, sign=-1)
     listed, is_complete = search.unbeaten(limit, budget)
     utility = bounds_from(setting, f"E({setting.findings.given('utility')})", best.worst, negated)
     policies = tuple(Policy(choices, setting.sets.variables) for choices in listed)
@@ -125,8 +126,11 @@ def expected_utility(
     setting = Setting(network, evidence, True, Options(tol, time_limit, memory_limit))
     choices = checked_policy(setting, {} if policy is None else policy)
     rival = None if versus is None else checked_policy(setting, versus)
+    given = [choices] if rival is None else [choices, rival]
+    magnitudes = (followed_in(setting, setting.centre, each).magnitude for each in given)
+    tol = 0.0 if setting.is_precise else setting.tolerance(max(magnitudes))
     low, negated = (
-        worst_case(setting, choices, seconds, versus=rival, sign=sign)
+        worst_case(setting, choices, tol, seconds, versus=rival, sign=sign)
         for sign, seconds in Budget.until(setting.limits.deadline).split([1, -1])
     )
     what = "utility" if versus is None else "lead in utility"

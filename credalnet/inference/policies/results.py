@@ -14,7 +14,8 @@ from credalnet._arrays import Ints
 from credalnet._results import Result, View, figure, plain
 from credalnet._rounding import rounded_up
 from credalnet.errors import ModelError, list_names, suggest
-from credalnet.inference.policies.setting import UNREACHED, Choice, Choices
+from credalnet.inference.policies.kernels import UNREACHED
+from credalnet.inference.policies.setting import Choice, Choices
 from credalnet.inference.results import Bounds, UnknownName, shown_range
 from credalnet.model import Variable
 from credalnet.model.edits.unrolling import step_of

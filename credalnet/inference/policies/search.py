@@ -21,9 +21,10 @@ from credalnet._arrays import Bools, Floats
 from credalnet.errors import LimitError
 from credalnet.inference.budget import Budget, heed_interruption
 from credalnet.inference.policies.following import Worst, worst_case
-from credalnet.inference.policies.histories import Histories, Pattern
+from credalnet.inference.policies.histories import Barred, Histories
 from credalnet.inference.policies.induction import best_response, can_arise
-from credalnet.inference.policies.setting import UNREACHED, Choice, Choices, Setting
+from credalnet.inference.policies.kernels import UNREACHED
+from credalnet.inference.policies.setting import Choice, Choices, Setting
 
 _RESPONSES = 4
 """The rounds of backward induction that come before the integer program."""
@@ -33,7 +34,7 @@ _TREMBLE = 1e-3
 
 
 @dataclass(eq=False)
-class Trial:
+class Tried:
     """A policy, and what is known of its least expected utility."""
 
     choices: Choices
@@ -46,39 +47,42 @@ def _glance(budget: Budget) -> float:
     return min(budget.left / 20, 0.5)
 
 
-class Search:
+class PolicySearch:
     """Finds the maximin policy, and then its unbeaten rivals.
 
     Attributes
     ----------
     ceiling : float
         No policy guarantees more.
+    tol : float
+        The difference in expected utility that counts as none.
     """
 
     def __init__(self, setting: Setting, budget: Budget) -> None:
         self._setting = setting
         self._response = best_response(setting, setting.centre, Budget(budget.left / 2))
-        self.ceiling = self._response.ceiling
-        self._tree = Histories.of(setting)
+        self.ceiling, self.tol = self._response.ceiling, self._response.tol
+        is_plain = setting.is_precise and len(setting.knows) == 1 and self._response.ties == {}
+        self._tree = None if is_plain else Histories.of(setting)
         self._scenarios = [setting.centre]
         self._gains: list[Floats] = []
-        self._trials: dict[object, Trial] = {}
+        self._trials: dict[object, Tried] = {}
 
     @property
-    def best(self) -> Trial:
+    def best(self) -> Tried:
         """The policy whose worst case seems best. A later one must be clearly better to count."""
         best, *others = self._trials.values()
         for trial in others:
-            if trial.worst.attained > best.worst.attained + self._setting.tol / 4:
+            if trial.worst.attained > best.worst.attained + self.tol / 4:
                 best = trial
         return best
 
     def is_optimal(self) -> bool:
         gap = self.ceiling - self.best.worst.guaranteed
-        return gap <= 0 or gap <= self._setting.tol
+        return gap <= 0 or gap <= self.tol
 
     def _is_promising(self) -> bool:
-        return self.best.worst.attained >= self.ceiling - self._setting.tol * 3 / 4
+        return self.best.worst.attained >= self.ceiling - self.tol * 3 / 4
 
     def maximise(self, budget: Budget) -> None:
         """Look for the maximin policy. A third of the time is kept to prove its worth."""
@@ -91,12 +95,12 @@ class Search:
             if (best := self.best).is_pursued or best.worst.exact:
                 return
             best.is_pursued, share = True, 3 / 4 if proposing.left else 1
-            again = worst_case(self._setting, best.choices, budget.left * share)
+            again = worst_case(self._setting, best.choices, self.tol, budget.left * share)
             best.worst = best.worst.sharpened(again)
             self._scenarios.append(best.worst.scenario)
             self._respond(proposing)
 
-    def _try(self, choices: Choices, budget: Budget) -> Trial | None:
+    def _try(self, choices: Choices, budget: Budget) -> Tried | None:
         """Judge a policy quickly, unless it has been tried."""
         key: object = tuple((each.scope, each.actions.tobytes()) for each in choices.values())
         if self._tree:
@@ -107,15 +111,15 @@ class Search:
         if self._setting.is_precise and not self._trials:
             worst = Worst(self._response.value, self._response.value, True, self._setting.centre)
         else:
-            worst = worst_case(self._setting, choices, _glance(budget))
+            worst = worst_case(self._setting, choices, self.tol, _glance(budget))
         if not self._setting.is_precise:
             self._scenarios.append(worst.scenario)
-        self._trials[key] = Trial(choices, worst)
+        self._trials[key] = Tried(choices, worst)
         return self._trials[key]
 
     def _respond(self, budget: Budget) -> None:
         """Answer each policy's worst scenario with the best policy there, while that is new."""
-        trial: Trial | None = self.best
+        trial: Tried | None = self.best
         while trial and budget.left and not self._setting.is_precise and not self._is_promising():
             if self._tree and len(self._trials) > _RESPONSES:
                 return
@@ -124,7 +128,7 @@ class Search:
                 # A hand that trembles makes the scenario bad where the policy never goes, too.
                 seconds = 4 * _glance(budget)
                 scenario = worst_case(
-                    self._setting, trial.choices, seconds, tremble=_TREMBLE
+                    self._setting, trial.choices, self.tol, seconds, tremble=_TREMBLE
                 ).scenario
             response = best_response(self._setting, scenario, budget)
             self.ceiling = min(self.ceiling, response.ceiling)
@@ -136,7 +140,10 @@ class Search:
             return False
         heed_interruption()
         gains = self._all_gains(self._tree)
-        paths, ceiling = self._tree.best(gains, np.zeros(len(gains)), budget.left / 2)
+        floor = (gains @ self._tree.paths(self.best.choices)).min()
+        paths, ceiling = self._tree.best(
+            gains, np.zeros(len(gains)), floor, self.tol, Budget(budget.left / 2)
+        )
         self.ceiling = min(self.ceiling, ceiling)
         if paths is None or self._is_promising():
             return False
@@ -159,20 +166,22 @@ class Search:
         if (is_unique := self._is_unique()) or limit == 1:
             return listed, is_unique
         barred = [_just(tree.paths(listed[0]))]
-        floor = self.ceiling - 2 * self._setting.tol if self._setting.is_precise else -math.inf
+        floor = self.ceiling - 2 * self.tol if self._setting.is_precise else -math.inf
         central, guide = self._all_gains(tree)[:1], tree.paths(self._response.choices)
         nearby: deque[Iterator[Bools]] = deque()
         while budget.left:
             # Many barred patterns slow the program down, so it is then the last resort.
             paths = _unbarred(nearby, barred, budget) if len(barred) > _FEW_PATTERNS else None
             if paths is None:
-                paths, ceiling = tree.best(central, np.zeros(1), budget.left, barred)
+                paths, ceiling = tree.best(central, np.zeros(1), floor, self.tol, budget, barred)
                 if paths is None or ceiling <= floor:
                     return listed, is_sure and ceiling <= floor
             if not self._setting.is_precise:
                 nearby.append(tree.steps(paths, guide, anywhere=True))
             better, is_settled = self._better(tree, paths, budget)
-            barred.append(_just(paths) if better is None else tree.pattern(paths, better))
+            barred.append(
+                _just(paths) if better is None else tree.sharing_the_mistake(paths, better)
+            )
             if better is None:
                 if len(listed) == limit or not budget.left:
                     break
@@ -184,8 +193,8 @@ class Search:
         """Whether backward induction has shown that every other policy is worse."""
         if not self._setting.is_precise or (ties := self._response.ties) is None:
             return False
-        if not (tree := self._tree):
-            return not any(marks.actions.any() for marks in ties.values())
+        if not (ties and (tree := self._tree)):
+            return not ties
         paths = tree.paths(self.best.choices)
         return not any(tree.meets(paths, marks) for marks in ties.values())
 
@@ -194,7 +203,7 @@ class Search:
 
         It is the same game: a rival that leads in the scenarios so far is put to the engine.
         """
-        margin, rival, ceiling = self._setting.tol, tree.paths(self._response.choices), None
+        margin, rival, ceiling = self.tol, tree.paths(self._response.choices), None
         while budget.left:
             heed_interruption()
             gains = self._all_gains(tree)
@@ -203,12 +212,14 @@ class Search:
             if better is None and ceiling is not None:
                 return None, ceiling <= 2 * margin
             if better is None:
-                found, ceiling = tree.best(gains, own, budget.left)
+                found, ceiling = tree.best(gains, own, margin / 2, margin, budget)
                 rival = paths if found is None else found
                 continue
             first, second = tree.choices(better), tree.choices(paths)
             seconds, ceiling = budget.left / 4, None
-            lead = worst_case(self._setting, first, seconds, versus=second, threshold=margin / 2)
+            lead = worst_case(
+                self._setting, first, margin, seconds, versus=second, threshold=margin / 2
+            )
             if lead.guaranteed > 0:
                 return better, True
             if lead.attained > margin * 3 / 4:
@@ -228,17 +239,17 @@ def _trimmed(setting: Setting, choices: Choices) -> Choices:
     return trimmed
 
 
-def _just(paths: Bools) -> Pattern:
-    return Pattern(np.flatnonzero(paths), np.zeros(0, np.int64))
+def _just(paths: Bools) -> Barred:
+    return Barred(np.flatnonzero(paths), np.zeros(0, np.int64))
 
 
 def _unbarred(
-    waiting: deque[Iterator[Bools]], barred: Sequence[Pattern], budget: Budget
+    waiting: deque[Iterator[Bools]], barred: Sequence[Barred], budget: Budget
 ) -> Bools | None:
-    """Take the next waiting policy that no pattern bars."""
+    """Take the next waiting policy that is not barred."""
     while waiting and budget.left:
         if (paths := next(waiting[0], None)) is None:
             waiting.popleft()
-        elif not any(pattern.holds(paths) for pattern in reversed(barred)):
+        elif not any(bar.holds(paths) for bar in reversed(barred)):
             return paths
     return None

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from credalnet._arrays import Floats, Ints
+from credalnet._arrays import Floats, Ints, starts
 from credalnet.errors import ModelError
+from credalnet.inference.bounds.bracket import SIGNIFICANT
 from credalnet.inference.effects import downstream
+from credalnet.inference.policies.kernels import drop_idle
 from credalnet.inference.queries import rewrite_of
 from credalnet.inference.results import Question, Witness
 from credalnet.inference.solver import Options, solver_for
 from credalnet.model import CredalNetwork, Evidence
 from credalnet.model.constructs.diagram import Diagram
 from credalnet.model.events import Chance
-
-UNREACHED = -1
 
 _FINEST, _ROUNDING = 1e-8, 1e-12
 """Expected utilities are told apart down to these shares of their usual and their largest size."""
@@ -47,13 +48,12 @@ class Choice(NamedTuple):
 
     def simplified(self) -> Choice:
         """Drop each variable that makes no difference where it can be seen, from the first on."""
-        scope, actions = list(self.scope), self.actions
-        for name in self.scope:
-            merged = actions.max(scope.index(name), keepdims=True)
-            if ((actions == merged) | (actions == UNREACHED)).all():
-                actions = merged.squeeze(scope.index(name))
-                scope.remove(name)
-        return Choice(tuple(scope), actions)
+        if not self.scope:
+            return self
+        actions, shape = self.actions.flatten(), np.array(self.actions.shape)
+        count, lengths = drop_idle(actions, shape), shape.tolist()
+        kept = actions[:count].reshape([*filter(None, lengths)])
+        return Choice(tuple(compress(self.scope, lengths)), kept)
 
 
 Choices: TypeAlias = Mapping[str, Choice]
@@ -72,10 +72,16 @@ class DiagramWitness(Witness):
     """A witness that is a precise diagram, whose decisions are open again."""
 
     diagram: Diagram
+    values: Mapping[str, Floats]
 
     @cached_property
     def network(self) -> CredalNetwork:
-        return self.question.back.network(self.flat).with_diagram(self.diagram)
+        utilities = {
+            name: replace(self.diagram.utilities[name], lower=values, upper=values)
+            for name, values in self.values.items()
+        }
+        diagram = replace(self.diagram, utilities=utilities)
+        return self.question.back.network(self.flat).with_diagram(diagram)
 
 
 class Setting:
@@ -84,6 +90,8 @@ class Setting:
     Attributes
     ----------
     plain, sets : the rewritten network, and its snapshot
+    names, sizes, counts : its variables, and their numbers of states by name and by position
+    fixed : the state of each variable that has only one, or is observed in one
     taken : the position of the action of each decision that the evidence gives
     knows : for each open decision, all that it may depend on
         An earlier decision comes before a later one.
@@ -91,8 +99,6 @@ class Setting:
         Entries that are positive wherever those of any compatible diagram are.
     centre : Scenario
         A compatible diagram that allows the evidence, if any does.
-    spread : float
-        How far the total utility could range.
     """
 
     def __init__(
@@ -106,20 +112,25 @@ class Setting:
         self.plain, self.observed = rewrite.model, rewrite.observed
         self.question = Question.of(rewrite, ())
         self.sets, self.findings = self.question.snapshot, rewrite.findings
-        for utility in self.utilities.values():
+        terms = self.utilities.values()
+        lower = np.concatenate([each.lower for each in terms], axis=None)
+        upper = np.concatenate([each.upper for each in terms], axis=None)
+        firsts = starts([each.lower.size for each in terms])[:-1]
+        self._largest = float(np.maximum.reduceat(np.maximum(-lower, upper), firsts).sum())
+        for utility in terms if math.isnan(self._largest) else ():
             utility.check_stated(self.sets.variables)
-        self.sizes = {name: each.row_length for name, each in self.sets.variables.items()}
+        self.names, self.counts = [*self.sets.variables], self.sets.row_length
+        self.sizes = dict(zip(self.names, self.counts.tolist(), strict=True))
+        self.fixed = {name: 0 for name, size in self.sizes.items() if size == 1}
+        self.fixed |= {name: at[0] for name, at in self.observed.items() if len(at) == 1}
         self.statements = (*self.plain.statements, *network.event_statements)
         self._check_statements(network)
         self.taken = self._taken()
         self.knows = self._knowledge(remember)
-        terms = self.utilities.values()
-        self.spread = sum(float(each.upper.max() - each.lower.min()) for each in terms)
         self.support = Scenario(self.sets.centre, {})
         self.centre = Scenario(self._compatible(), {each.name: each.lower for each in terms})
-        self.is_precise = self.sets.imprecise <= {*network.decisions} and all(
-            each.is_precise for each in terms
-        )
+        is_certain = not np.count_nonzero(lower < upper)
+        self.is_precise = is_certain and self.sets.imprecise <= {*network.decisions}
 
     def _check_statements(self, network: CredalNetwork) -> None:
         """Check that whether a diagram is compatible does not depend on the policy."""
@@ -182,21 +193,14 @@ class Setting:
                     knows[name] = tuple(each for each in known if each not in fixed)
         return knows
 
-    @cached_property
-    def usual_size(self) -> float:
-        """The expected size of the utilities under random actions. Rare disasters keep it small."""
-        from credalnet.inference.policies.induction import induced
+    def tolerance(self, magnitude: float) -> float:
+        """Return the difference that counts as none, given the size of a good policy's terms.
 
-        sizes = {name: np.maximum(-u.lower, u.upper) for name, u in self.utilities.items()}
-        usual = induced(self, self.centre._replace(values=sizes), self.at_random()).total
-        return min(usual, self.spread) or self.spread or 1.0
-
-    @cached_property
-    def tol(self) -> float:
-        """The difference in expected utility that counts as none."""
-        largest = sum(float(np.maximum(-u.lower, u.upper).max()) for u in self.utilities.values())
-        asked = self.options.tol * min(self.usual_size, 1.0)
-        return max(asked, _FINEST * self.usual_size, _ROUNDING * largest)
+        A penalty that the policy avoids, or seldom meets, never costs it its first digits.
+        """
+        usual = magnitude or min(self._largest, 1.0) or 1.0
+        rounding = min(_ROUNDING * self._largest, SIGNIFICANT * usual)
+        return max(self.options.tol * min(usual, 1.0), _FINEST * usual, rounding)
 
     @cached_property
     def has_perfect_recall(self) -> bool:
@@ -206,12 +210,8 @@ class Setting:
 
     def witness(self, scenario: Scenario) -> Witness:
         """Return what makes a scenario the user's own precise diagram."""
-        utilities = {
-            name: replace(self.utilities[name], lower=values, upper=values)
-            for name, values in scenario.values.items()
-        }
-        diagram = replace(self.diagram, utilities=utilities)
-        return DiagramWitness(self.question, partial(np.asarray, scenario.flat), diagram)
+        entries = partial(np.asarray, scenario.flat)
+        return DiagramWitness(self.question, entries, self.diagram, scenario.values)
 
     def at_random(self) -> Tables:
         """Return the policy that takes each action with the same probability."""

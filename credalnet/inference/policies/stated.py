@@ -9,8 +9,9 @@ import numpy as np
 
 from credalnet.errors import ModelError, list_names, suggest
 from credalnet.inference.policies.induction import can_arise
+from credalnet.inference.policies.kernels import UNREACHED
 from credalnet.inference.policies.results import BestPolicy
-from credalnet.inference.policies.setting import UNREACHED, Choice, Choices, Setting
+from credalnet.inference.policies.setting import Choice, Choices, Setting
 from credalnet.model import Findings, Variable
 from credalnet.model.edits.unrolling import by_step, step_of
 

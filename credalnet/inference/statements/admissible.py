@@ -13,8 +13,8 @@ from credalnet._jit import clock
 from credalnet.errors import ConflictError, LimitError
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.budget import Budget
+from credalnet.inference.statements.formulation import Formulation
 from credalnet.inference.statements.quantities import Quantities
-from credalnet.inference.statements.task import Task
 from credalnet.model import Constraint
 from credalnet.model.constraints.chances import EventSystem
 
@@ -30,13 +30,13 @@ class Admissible:
 
     Attributes
     ----------
-    witness : the value of each node of `task` in one such network, or None if none is known
+    witness : the value of each node of `formulation` in one such network, or None if none is known
     tables : the ranges of the entries of each table that has been asked for
     """
 
     def __init__(self, system: EventSystem) -> None:
         self.builder = Quantities(system, MAX_NODES)
-        self.task, self._lock = Task(self.builder), threading.Lock()
+        self.formulation, self._lock = Formulation(self.builder), threading.Lock()
         self.witness: Floats | None = None
         self.tables: dict[str, tuple[Floats, Floats]] = {}
         self._statements, self._lines = (
@@ -53,7 +53,7 @@ class Admissible:
         """Return whether some network satisfies the statements, or None if time runs out."""
         with self._lock:
             if self.witness is None and not self._is_empty:
-                search = self.task.any_network(np.empty(0), limits)
+                search = self.formulation.any_network(np.empty(0), limits)
                 self.witness, self._is_empty = search.best, search.guaranteed == np.inf
         return False if self._is_empty else None if self.witness is None else True
 
@@ -63,7 +63,7 @@ class Admissible:
             raise conflict(self._lines, self._statements)
         if self.witness is None:
             raise undecided("satisfies the statements on events")
-        relaxation, seconds = self.task.relaxation, Budget.until(limits.deadline).left
+        relaxation, seconds = self.formulation.relaxation, Budget.until(limits.deadline).left
         with self._lock:
             deadline = clock() + _PROBING_SHARE * seconds
             while is_probing and self._probings < _PROBINGS and clock() < deadline:

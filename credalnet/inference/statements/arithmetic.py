@@ -11,14 +11,14 @@ import numpy as np
 
 from credalnet._arrays import starts
 from credalnet.errors import LimitError
+from credalnet.inference.milp.boxed import Rows
 from credalnet.inference.statements.circuit import (
     LEAF,
     PRODUCT,
     QUOTIENT,
     SUM,
-    Box,
     Circuit,
-    Rows,
+    NodeBox,
 )
 from credalnet.model import Entry
 
@@ -38,7 +38,7 @@ class Value(NamedTuple):
 ZERO, ONE = Value(0.0), Value(1.0)
 
 
-class Node(NamedTuple):
+class Definition(NamedTuple):
     """How a node follows from others, and whether no network can make it 0."""
 
     kind: int
@@ -73,7 +73,7 @@ class Arithmetic:
 
     def __init__(self, room: int) -> None:
         self.room = room
-        self.nodes = [Node(LEAF, is_positive=True)]
+        self.nodes = [Definition(LEAF, is_positive=True)]
         self.ranges = {0: (1.0, 1.0)}
         self.demands: list[Demand] = []
         self.origins: list[Entry | None] = []  # The entry that each leaf stands for, if any.
@@ -86,7 +86,7 @@ class Arithmetic:
         other.room = len(self.nodes) + room
         return other
 
-    def _add(self, node: Node, key: object = None) -> int:
+    def _add(self, node: Definition, key: object = None) -> int:
         if key is not None and key in self._made:
             return self._made[key]
         self._check_room(len(self.nodes))
@@ -103,7 +103,7 @@ class Arithmetic:
 
     def leaf(self, lower: float, upper: float, origin: Entry | None = None) -> Value:
         self.origins.append(origin)
-        return self.bounded(Value(1.0, self._add(Node(LEAF))), lower, upper)
+        return self.bounded(Value(1.0, self._add(Definition(LEAF))), lower, upper)
 
     def bounded(self, value: Value, lower: float, upper: float) -> Value:
         """Note the range that a value has in every compatible network."""
@@ -123,7 +123,7 @@ class Arithmetic:
         if len(terms) < 2:
             return terms[0] if terms and terms[0].factor > 0 else ZERO
         is_positive = all(term.factor > 0 for term in terms) and any(map(self.is_positive, terms))
-        return Value(1.0, self._add(Node(SUM, (0, 0), terms, is_positive), terms))
+        return Value(1.0, self._add(Definition(SUM, (0, 0), terms, is_positive), terms))
 
     def product(
         self, a: Value, b: Value, terms: Sequence[Value] = (), is_linear: bool = False
@@ -134,10 +134,12 @@ class Arithmetic:
             return Value(factor, x or y) if factor else ZERO
         key = PRODUCT, min(x, y), max(x, y)
         if x == y:  # A row of a linear program cannot hold a node twice.
-            y = self._add(Node(SUM, terms=(Value(1.0, x),)), (SUM, x))
+            y = self._add(Definition(SUM, terms=(Value(1.0, x),)), (SUM, x))
         is_positive = self.is_positive(a) and self.is_positive(b)
         same = gathered(term.scaled(1 / factor) for term in terms)
-        return Value(factor, self._add(Node(PRODUCT, (x, y), same, is_positive, is_linear), key))
+        return Value(
+            factor, self._add(Definition(PRODUCT, (x, y), same, is_positive, is_linear), key)
+        )
 
     def has_product(self, a: Value, b: Value) -> bool:
         return (PRODUCT, min(a.node, b.node), max(a.node, b.node)) in self._made
@@ -149,7 +151,7 @@ class Arithmetic:
         factor, operands = part.factor / whole.factor, (part.node, whole.node)
         if whole.node in (0, part.node):
             return Value(factor, 0 if whole.node else part.node)
-        node = self._add(Node(QUOTIENT, operands), (QUOTIENT, operands))
+        node = self._add(Definition(QUOTIENT, operands), (QUOTIENT, operands))
         return self.bounded(Value(factor, node), 0.0, 1.0)
 
     def require(
@@ -170,7 +172,7 @@ class Arithmetic:
                 needed.update(node.operands, (term.node for term in node.terms))
         return needed
 
-    def circuit(self, wanted: Iterable[int]) -> tuple[Circuit, Box, dict[int, int]]:
+    def circuit(self, wanted: Iterable[int]) -> tuple[Circuit, NodeBox, dict[int, int]]:
         """Keep the leaves, the `wanted` nodes and what they and the demands need.
 
         Return also the stated ranges, and the new number of each node that is kept.
@@ -203,7 +205,11 @@ class Arithmetic:
         leaves = np.flatnonzero(kind == LEAF)[1:].copy()
         circuit = Circuit(kind, operands, definition, matrix, guards, triples.copy("C"), leaves)
         lower, upper = np.array([self.ranges.get(old, (0.0, math.inf)) for old in number]).T.copy()
-        return circuit, Box(lower, upper, np.array([node.is_positive for node in nodes])), number
+        return (
+            circuit,
+            NodeBox(lower, upper, np.array([node.is_positive for node in nodes])),
+            number,
+        )
 
     def _new_identities(self, kept: dict[int, int]) -> Iterable[tuple[Value, ...]]:
         """Yield the identities among some nodes that their definitions as sums do not imply."""

@@ -17,10 +17,10 @@ from credalnet._parallel import Progress
 from credalnet.inference.bounds.bracket import exact_gap
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.budget import heed_interruption
-from credalnet.inference.statements.circuit import Box, evaluate, misses
+from credalnet.inference.milp.boxed import BoxProgram, CostBound
+from credalnet.inference.statements.circuit import NodeBox, evaluate, misses
 from credalnet.inference.statements.descent import Objective, descend, is_admissible
-from credalnet.inference.statements.programs import BoxProgram, Proof
-from credalnet.inference.statements.relaxation import Relaxation
+from credalnet.inference.statements.relaxation import CircuitRelaxation
 
 _ROUNDING, _FINEST, _NEGLIGIBLE = 1e-12, 1e-10, 1e-140
 _POLL_SECONDS = 0.1
@@ -34,7 +34,7 @@ _CENTRING = 0.3
 """A range is split this share of the way from the relaxation's point to its middle."""
 
 
-class Branch(NamedTuple):
+class OpenBox(NamedTuple):
     """A box that is still open, with what its parent found.
 
     Attributes
@@ -46,13 +46,13 @@ class Branch(NamedTuple):
 
     bound: float
     order: int
-    box: Box
+    box: NodeBox
     ratio: float = np.inf
     basis: Any = None
     prices: Floats | None = None
 
 
-class Search:
+class CircuitSearch:
     """The least value of an objective lies between `guaranteed` and `attained`.
 
     Until a network is offered, it only looks for one, and the objective must be 0.
@@ -70,7 +70,7 @@ class Search:
 
     def __init__(
         self,
-        relaxation: Relaxation,
+        relaxation: CircuitRelaxation,
         objective: Objective,
         floor: float,
         tol: float,
@@ -85,7 +85,7 @@ class Search:
         root, leaves = relaxation.root, self._circuit.leaves
         self._ranges = np.array([root.lower[leaves], root.upper[leaves]])
         self._widths = np.maximum(root.upper - root.lower, _NEGLIGIBLE)
-        self._open = [] if relaxation.is_empty else [Branch(floor, 0, root.copy())]
+        self._open = [] if relaxation.is_empty else [OpenBox(floor, 0, root.copy())]
         self._floor, self._closed = floor, np.inf  # The least bound of all that was set aside.
         self.steps, self._next_descent, self._order = 0, 0, itertools.count(1)
         self._next_probe = _PROBINGS * (int(relaxation.is_close.sum()) + 10)
@@ -188,7 +188,9 @@ class Search:
                 box, (box.lower + box.upper) / 2 if point is None else point, prices
             )
         for part in parts:
-            heapq.heappush(self._open, Branch(bound, next(self._order), part, ratio, basis, prices))
+            heapq.heappush(
+                self._open, OpenBox(bound, next(self._order), part, ratio, basis, prices)
+            )
         if not parts:
             self._closed = min(self._closed, bound)
 
@@ -206,7 +208,7 @@ class Search:
             np.minimum(box.upper, hull.upper, out=box.upper)
 
     def _bound(
-        self, program: BoxProgram, branch: Branch, deadline: float
+        self, program: BoxProgram, branch: OpenBox, deadline: float
     ) -> tuple[float, float, Floats | None]:
         """Return a box's bound, the least ratio in its relaxation, and the point that has it.
 
@@ -247,7 +249,7 @@ class Search:
             program.argmin(cost - 0.02 * margin / self._scale * program.weight_on_nodes(), deadline)
         return ratio - margin if program.proof(cost).bound >= 0 else -np.inf
 
-    def _split(self, box: Box, point: Floats, prices: Floats) -> list[Box]:
+    def _split(self, box: NodeBox, point: Floats, prices: Floats) -> list[NodeBox]:
         """Return two parts of a box that cut off the relaxation's point, unless it is too small."""
         circuit, width, other = self._circuit, box.upper - box.lower, box.copy()
         if circuit.guards.size:
@@ -275,7 +277,9 @@ class Search:
         return [box, other]
 
 
-def settle(searches: Sequence[Search], limits: Limits, progress: Progress | None = None) -> None:
+def settle(
+    searches: Sequence[CircuitSearch], limits: Limits, progress: Progress | None = None
+) -> None:
     """Take the most urgent step, until all searches are over or a limit is reached."""
     reported, waiting = clock(), list(searches)
     while waiting := [search for search in waiting if not search.is_over]:
@@ -288,7 +292,7 @@ def settle(searches: Sequence[Search], limits: Limits, progress: Progress | None
         max(waiting, key=lambda each: each.urgency).step(limits.deadline)
 
 
-def _narrow_by_costs(box: Box, proof: Proof) -> None:
+def _narrow_by_costs(box: NodeBox, proof: CostBound) -> None:
     """Drop what lies so far from a proof's favoured ends that its bound would reach 0."""
     with np.errstate(divide="ignore", over="ignore"):
         reach = -proof.bound * (1 + 1e-9) / np.abs(proof.reduced)

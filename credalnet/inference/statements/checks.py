@@ -18,8 +18,8 @@ from credalnet.inference.results import Bounds, Found, Question
 from credalnet.inference.solver import TIME_LIMIT, TOL, Options
 from credalnet.inference.statements.admissible import MAX_NODES, Admissible, conflict, undecided
 from credalnet.inference.statements.arithmetic import Value, gathered
-from credalnet.inference.statements.branching import Search, settle
-from credalnet.inference.statements.task import Task
+from credalnet.inference.statements.branching import CircuitSearch, settle
+from credalnet.inference.statements.formulation import Formulation
 from credalnet.model import Constraint, CredalNetwork, Expression, Rewrite
 from credalnet.model.constraints.chances import EventSystem
 from credalnet.model.constraints.system import flatten, sentences_of
@@ -43,7 +43,7 @@ def satisfiable(network: CredalNetwork, time_limit: float | None = TIME_LIMIT) -
     holds = admissible.holds(Options(time_limit=time_limit).start())
     if admissible.witness is None:
         return Verdict(holds, None)
-    flat = admissible.task.flat(system.snapshot, admissible.witness)
+    flat = admissible.formulation.flat(system.snapshot, admissible.witness)
     return Verdict(True, network.without_event_statements().with_entries(flat))
 
 
@@ -99,15 +99,17 @@ def quantity_range(
     weights = np.array([*subject.terms.values()], float)
     is_share = is_ratio and min([subject.constant, *weights]) >= 0
     total = builder.total([*part, *whole] if is_share else whole)
-    task = Task(builder, total, part, guards, admissible.task)
-    first = task.any_network(start, limits)
+    formulation = Formulation(builder, total, part, guards, admissible.formulation)
+    first = formulation.any_network(start, limits)
     if first.best is None:
         if first.guaranteed < np.inf:
             raise undecided(f"defines {name}")
         raise EvidenceError(f"no compatible network defines {name}")
     least, most = (subject.constant + each.sum() for each in (weights.clip(max=0), weights.clip(0)))
     floors = (0.0, -1.0) if is_share else (-math.inf, -math.inf) if is_ratio else (least, -most)
-    searches = _both_ends(task, gathered(part), first.best, floors, tol / 100 if is_share else tol)
+    searches = _both_ends(
+        formulation, gathered(part), first.best, floors, tol / 100 if is_share else tol
+    )
     settle(searches, limits)
     sides = []
     for sign, search in zip((1.0, -1.0), searches, strict=True):
@@ -116,19 +118,23 @@ def quantity_range(
             ends = [end / (1 - sign * end) if sign * end < 1 else sign * math.inf for end in ends]
         gap, size = 0.0 if ends[0] == ends[1] else ends[1] - ends[0], abs(ends[1])
         is_exact = gap <= exact_gap(size, tol) * max(size, 1.0)
-        flat = task.flat(system.snapshot, search.witness)
+        flat = formulation.flat(system.snapshot, search.witness)
         sides.append(Found(ends[0], ends[1], is_exact, flat.copy))
     return bounds_of(name, sides, Question.of(Rewrite(network, with_statements=True), []))
 
 
 def _both_ends(
-    task: Task, terms: Sequence[Value], start: Floats, floors: Sequence[float], tol: float
-) -> list[Search]:
+    formulation: Formulation,
+    terms: Sequence[Value],
+    start: Floats,
+    floors: Sequence[float],
+    tol: float,
+) -> list[CircuitSearch]:
     """Return searches for the least value of an objective, and of its negative."""
     searches = []
     for sign, floor in zip((1.0, -1.0), floors, strict=True):
-        objective = task.objective(term.scaled(sign) for term in terms)
-        searches.append(Search(task.relaxation, objective, floor, tol))
+        objective = formulation.objective(term.scaled(sign) for term in terms)
+        searches.append(CircuitSearch(formulation.relaxation, objective, floor, tol))
         searches[-1].offer(start)
     return searches
 
@@ -140,12 +146,15 @@ def entry_ranges(system: EventSystem, name: str) -> tuple[Floats, Floats]:
         limits: Limits = Options(time_limit=_SECONDS_FOR_A_TABLE).start()
         admissible.start(limits)
         assert admissible.witness is not None
-        task, span = Task(admissible.builder, known=admissible.task), sets.entries(name)
-        root, length = task.relaxation.root, sets.headings[name].row_length
-        lower = np.maximum(task.flat(sets, root.lower, sets.lower), sets.lower)[span]
-        upper = np.minimum(task.flat(sets, root.upper, sets.upper), sets.upper)[span]
+        formulation, span = (
+            Formulation(admissible.builder, known=admissible.formulation),
+            sets.entries(name),
+        )
+        root, length = formulation.relaxation.root, sets.headings[name].row_length
+        lower = np.maximum(formulation.flat(sets, root.lower, sets.lower), sets.lower)[span]
+        upper = np.minimum(formulation.flat(sets, root.upper, sets.upper), sets.upper)[span]
         searches = {
-            at: _both_ends(task, [entry], admissible.witness, (lower[at], -upper[at]), TOL)
+            at: _both_ends(formulation, [entry], admissible.witness, (lower[at], -upper[at]), TOL)
             for (table, row), entries in admissible.builder.rows.items()
             for at, entry in enumerate(entries, row * length)
             if table == name and entry.node
@@ -170,14 +179,14 @@ def nearest(
         return None
     builder = admissible.builder.extension(MAX_NODES)
     slacks = [slack for statement in soft for slack in builder.state(statement, is_soft=True)]
-    task = Task(builder, wanted=slacks, known=admissible.task)
-    if (first := task.any_network(admissible.start(limits, False), limits).best) is None:
+    formulation = Formulation(builder, wanted=slacks, known=admissible.formulation)
+    if (first := formulation.any_network(admissible.start(limits, False), limits).best) is None:
         return None
-    search = Search(task.relaxation, task.objective(slacks), 0.0, TOL)
+    search = CircuitSearch(formulation.relaxation, formulation.objective(slacks), 0.0, TOL)
     search.offer(first)
     while search.steps < _STEPS_TO_COME_NEAR and not search.is_over:
         if not Budget.until(limits.deadline).left:
             break
         search.step(limits.deadline)
-    flat = task.flat(system.snapshot, search.witness)
+    flat = formulation.flat(system.snapshot, search.witness)
     return network.without_event_statements().with_entries(flat)

@@ -12,6 +12,7 @@ import numpy as np
 
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet._jit import inner_kernel, kernel
+from credalnet.inference.milp.boxed import Rows
 
 LEAF, SUM, PRODUCT, QUOTIENT = range(4)
 
@@ -19,16 +20,6 @@ TOLERANCE = 1e-10
 """A witness misses no row by more than this share of the sum of the sizes of the row's terms."""
 
 _CANCELLED = 5e-16
-
-
-class Rows(NamedTuple):
-    """The constraints ``at_least <= matrix @ x <= at_most``, with a matrix of compressed rows."""
-
-    first: Ints
-    column: Ints
-    weight: Floats
-    at_least: Floats
-    at_most: Floats
 
 
 class Circuit(NamedTuple):
@@ -59,15 +50,15 @@ class Circuit(NamedTuple):
     leaves: Ints
 
 
-class Box(NamedTuple):
+class NodeBox(NamedTuple):
     """Bounds on each node, and the nodes that are `assumed` to be positive, however small."""
 
     lower: Floats
     upper: Floats
     assumed: Bools
 
-    def copy(self) -> Box:
-        return Box(self.lower.copy(), self.upper.copy(), self.assumed.copy())
+    def copy(self) -> NodeBox:
+        return NodeBox(self.lower.copy(), self.upper.copy(), self.assumed.copy())
 
 
 @inner_kernel

@@ -9,17 +9,16 @@ import numpy as np
 
 from credalnet._arrays import Floats, Ints
 from credalnet._jit import kernel
+from credalnet.inference.milp.boxed import BoxProgram, Rows
 from credalnet.inference.statements.circuit import (
     TOLERANCE,
     Circuit,
-    Rows,
     evaluate,
     misses,
     pull_back,
     row_value,
     ruled_out,
 )
-from credalnet.inference.statements.programs import BoxProgram
 from credalnet.polytopes.lp import WarmSolver
 
 _STEPS, _RESTORING_STEPS = 30, 10

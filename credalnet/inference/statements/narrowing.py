@@ -6,17 +6,15 @@ import numpy as np
 
 from credalnet._arrays import Bools, Floats
 from credalnet._jit import inner_kernel, kernel
-from credalnet.inference.statements.circuit import LEAF, PRODUCT, QUOTIENT, Box, Circuit, Rows
-
-PAD = 1e-13
-"""Every computed bound moves outwards by this share of the sizes of its terms."""
+from credalnet.inference.milp.boxed import PAD, Rows
+from credalnet.inference.statements.circuit import LEAF, PRODUCT, QUOTIENT, Circuit, NodeBox
 
 _ROUNDS = 3
 _RATIO_STEPS = 3
 
 
 @inner_kernel
-def applies(circuit: Circuit, box: Box, row: int) -> bool:
+def applies(circuit: Circuit, box: NodeBox, row: int) -> bool:
     """Whether a row holds throughout a box, as a demand does once its guards are positive."""
     for at in range(circuit.guards.shape[1] if row < len(circuit.guards) else 0):
         guard = circuit.guards[row, at]
@@ -26,13 +24,13 @@ def applies(circuit: Circuit, box: Box, row: int) -> bool:
 
 
 @inner_kernel
-def _cut(box: Box, node: int, lower: float, upper: float) -> None:
+def _cut(box: NodeBox, node: int, lower: float, upper: float) -> None:
     box.lower[node] = max(box.lower[node], lower)
     box.upper[node] = min(box.upper[node], upper)
 
 
 @inner_kernel
-def _narrow_by_side(rows: Rows, row: int, sign: float, limit: float, box: Box) -> bool:
+def _narrow_by_side(rows: Rows, row: int, sign: float, limit: float, box: NodeBox) -> bool:
     """Use that a row times a sign is at most a limit. Return whether it can be."""
     room, size = limit, abs(limit)
     for at in range(rows.first[row], rows.first[row + 1]):
@@ -50,7 +48,7 @@ def _narrow_by_side(rows: Rows, row: int, sign: float, limit: float, box: Box) -
 
 
 @inner_kernel
-def _narrow_by_product(z: int, x: int, y: int, box: Box) -> None:
+def _narrow_by_product(z: int, x: int, y: int, box: NodeBox) -> None:
     lower, upper = box.lower, box.upper
     _cut(box, z, lower[x] * lower[y] * (1 - PAD), upper[x] * upper[y] * (1 + PAD))
     for one, other in ((x, y), (y, x)):
@@ -60,7 +58,7 @@ def _narrow_by_product(z: int, x: int, y: int, box: Box) -> None:
 
 
 @inner_kernel
-def least_sum(circuit: Circuit, box: Box, weights: Floats, last: int) -> float:
+def least_sum(circuit: Circuit, box: NodeBox, weights: Floats, last: int) -> float:
     """Bound a weighted sum of the nodes up to `last` from below, and set the weights to 0.
 
     Each node in turn is replaced by its sum, or by a plane on the safe side of its product. What
@@ -89,7 +87,7 @@ def least_sum(circuit: Circuit, box: Box, weights: Floats, last: int) -> float:
 
 
 @inner_kernel
-def _narrow_quotient(circuit: Circuit, box: Box, weights: Floats, node: int) -> None:
+def _narrow_quotient(circuit: Circuit, box: NodeBox, weights: Floats, node: int) -> None:
     """Move each end of a quotient's range as far as ``part - end * whole`` keeps its sign."""
     part, whole = circuit.operands[node, 0], circuit.operands[node, 1]
     for _ in range(_RATIO_STEPS if box.lower[whole] > 0 else 0):
@@ -101,7 +99,9 @@ def _narrow_quotient(circuit: Circuit, box: Box, weights: Floats, node: int) -> 
 
 
 @inner_kernel
-def _upwards(circuit: Circuit, box: Box, weights: Floats, is_close: Bools, closely: bool) -> None:
+def _upwards(
+    circuit: Circuit, box: NodeBox, weights: Floats, is_close: Bools, closely: bool
+) -> None:
     """Bound each node by those that it follows from, and some of them `closely`."""
     for node in range(1, len(weights)):
         a, b, row = circuit.operands[node, 0], circuit.operands[node, 1], circuit.definition[node]
@@ -122,7 +122,7 @@ def _upwards(circuit: Circuit, box: Box, weights: Floats, is_close: Bools, close
 
 
 @inner_kernel
-def _downwards(circuit: Circuit, box: Box) -> bool:
+def _downwards(circuit: Circuit, box: NodeBox) -> bool:
     """Use each row and each product on all its nodes. Return whether the rows can hold."""
     rows, demands, count = circuit.rows, len(circuit.guards), len(circuit.rows.at_most)
     for turn in range(count):
@@ -138,7 +138,7 @@ def _downwards(circuit: Circuit, box: Box) -> bool:
 
 
 @kernel
-def narrow(circuit: Circuit, box: Box, is_close: Bools, ends: Floats) -> bool:
+def narrow(circuit: Circuit, box: NodeBox, is_close: Bools, ends: Floats) -> bool:
     """Narrow a box in place, and return False if it is empty.
 
     Parameters

@@ -29,19 +29,19 @@ _CASES_PER_NODE = 4
 Fixed: TypeAlias = tuple[tuple[str, int], ...]
 
 
-class Key(NamedTuple):
+class CaseKey(NamedTuple):
     """A case, in the network in which some variables are made to have `fixed` states."""
 
     case: tuple[tuple[str, tuple[int, ...]], ...]
     fixed: Fixed
 
 
-class Step(NamedTuple):
+class CaseStep(NamedTuple):
     """The entry of a row and a state, times the probability of a case."""
 
     row: Row
     state: int
-    rest: Key
+    rest: CaseKey
 
 
 class Probabilities(Arithmetic):
@@ -55,7 +55,7 @@ class Probabilities(Arithmetic):
     def __init__(self, snapshot: Snapshot, room: int) -> None:
         super().__init__(room)
         self.rows: dict[Row, list[Value]] = {}
-        self._known: dict[Key, Value] = {}
+        self._known: dict[CaseKey, Value] = {}
         self._ancestors: dict[Fixed, dict[str, int]] = {}
         self.snapshot = snapshot
 
@@ -154,7 +154,7 @@ class Probabilities(Arithmetic):
         """Return the probability of a case, with some other variables made to have a state."""
         wanted = self._key(case, tuple(sorted(fixed.items())))
         pending, known = [wanted], self._known
-        plans: dict[Key, tuple[list[Key], list[Step]]] = {}
+        plans: dict[CaseKey, tuple[list[CaseKey], list[CaseStep]]] = {}
         while pending:
             if (key := pending[-1]) in known:
                 pending.pop()
@@ -171,7 +171,7 @@ class Probabilities(Arithmetic):
                 known[key] = self.bounded(value, 0.0, 1.0)
         return known[wanted]
 
-    def _times_case(self, value: Value, key: Key) -> Value:
+    def _times_case(self, value: Value, key: CaseKey) -> Value:
         """Multiply by the probability of an independent case. That of a root is just an entry."""
         if len(key.case) == 1 and len(key.case[0][1]) == 1:
             name, (state,) = key.case[0]
@@ -179,7 +179,7 @@ class Probabilities(Arithmetic):
                 return self._entry_times((name, 0), state, value)
         return self.product(self._known[key], value)
 
-    def _key(self, case: Observed, fixed: Fixed) -> Key:
+    def _key(self, case: Observed, fixed: Fixed) -> CaseKey:
         """Leave out of a case, and of what is fixed, whatever has no bearing."""
         variables, number = self.snapshot.variables, self.snapshot.number
         kept = [
@@ -188,7 +188,7 @@ class Probabilities(Arithmetic):
         if fixed:
             above = reduce(or_, (self._above(name, ()) for name, _ in kept), 0)
             fixed = tuple(each for each in fixed if above >> number[each[0]] & 1)
-        return Key(tuple(sorted(kept)), fixed)
+        return CaseKey(tuple(sorted(kept)), fixed)
 
     def _above(self, name: str, fixed: Fixed) -> int:
         """Return a variable and its ancestors, as bits. The fixed variables shield theirs."""
@@ -198,7 +198,7 @@ class Probabilities(Arithmetic):
                 bits.setdefault(each, reduce(or_, map(bits.get, variable.parent_names), 1 << at))
         return self._ancestors[fixed][name]
 
-    def _plan(self, key: Key) -> tuple[list[Key], list[Step]]:
+    def _plan(self, key: CaseKey) -> tuple[list[CaseKey], list[CaseStep]]:
         """Return independent cases to multiply, or else steps to add."""
         case, groups = dict(key.case), dict[int, list[str]]()
         for name, states in key.case:
@@ -207,7 +207,7 @@ class Probabilities(Arithmetic):
                 rest = {other: each for other, each in key.case if other != name}
                 given = self._key(rest, tuple(sorted([*key.fixed, (name, states[0])])))
                 if rest and given in self._known:
-                    return [], [Step((name, 0), states[0], given)]
+                    return [], [CaseStep((name, 0), states[0], given)]
         for name in case:
             bits, names = self._above(name, key.fixed), [name]
             for other in [other for other in groups if other & bits]:
@@ -219,7 +219,7 @@ class Probabilities(Arithmetic):
             return [self._key(part, key.fixed) for part in parts], []
         return [], list(self._steps(case, key.fixed))
 
-    def _steps(self, case: dict[str, tuple[int, ...]], fixed: Fixed) -> Iterator[Step]:
+    def _steps(self, case: dict[str, tuple[int, ...]], fixed: Fixed) -> Iterator[CaseStep]:
         """Take off a variable that is no ancestor of the others, with the fewest rows to meet."""
         sets, given = self.snapshot, {name: (state,) for name, state in fixed}
         inner = reduce(or_, (self._above(name, fixed) ^ 1 << sets.number[name] for name in case))
@@ -242,7 +242,9 @@ class Probabilities(Arithmetic):
                 if parent.name not in given:
                     rest[parent.name] = (state,)
             key = self._key(rest, fixed)
-            yield from (Step((name, row), state, key) for state in case[name] if upper[row, state])
+            yield from (
+                CaseStep((name, row), state, key) for state in case[name] if upper[row, state]
+            )
 
     def identities(self) -> Iterator[list[Value]]:
         """Yield that a case is the sum of its parts, wherever all of them are known."""
@@ -251,7 +253,7 @@ class Probabilities(Arithmetic):
                 if states != (0,):
                     continue
                 others = range(1, len(self.snapshot.variables[name].states))
-                keys = [Key((*case[:at], (name, (s,)), *case[at + 1 :]), fixed) for s in others]
+                keys = [CaseKey((*case[:at], (name, (s,)), *case[at + 1 :]), fixed) for s in others]
                 if all(key in self._known for key in keys):
                     wider = self._key(dict(case[:at] + case[at + 1 :]), fixed)
                     if whole := self._known.get(wider, None if wider.case else ONE):

@@ -9,9 +9,9 @@ import numpy as np
 from credalnet._arrays import Floats, Ints, starts
 from credalnet._jit import clock, inner_kernel, kernel
 from credalnet.inference.budget import heed_interruption
-from credalnet.inference.statements.circuit import Box, Circuit, Rows
-from credalnet.inference.statements.narrowing import PAD, applies, least_sum, narrow
-from credalnet.inference.statements.programs import BoxProgram
+from credalnet.inference.milp.boxed import PAD, BoxProgram, Rows
+from credalnet.inference.statements.circuit import Circuit, NodeBox
+from credalnet.inference.statements.narrowing import applies, least_sum, narrow
 from credalnet.polytopes.lp import WarmSolver
 
 _AT_END = 1e-3
@@ -45,7 +45,7 @@ class Families(NamedTuple):
         return cls(shared, starts(counts[shared]), members // 2, others[members])
 
 
-class Relaxation:
+class CircuitRelaxation:
     """A circuit, and the means to bound sums of its nodes. It belongs to one thread.
 
     Parameters
@@ -61,7 +61,7 @@ class Relaxation:
     """
 
     def __init__(
-        self, circuit: Circuit, root: Box, entries: Ints, watched: Ints, extreme: Ints
+        self, circuit: Circuit, root: NodeBox, entries: Ints, watched: Ints, extreme: Ints
     ) -> None:
         self.circuit, self.root, self.solver = circuit, root, WarmSolver()
         self._families = Families.of(circuit, entries)
@@ -71,11 +71,11 @@ class Relaxation:
         self.ends[extreme] = np.column_stack([root.lower, root.upper])[extreme]
         self.is_empty = not self.narrow(root)
 
-    def narrow(self, box: Box) -> bool:
+    def narrow(self, box: NodeBox) -> bool:
         """Narrow a box in place, and return False if it is empty."""
         return narrow(self.circuit, box, self.is_close, self.ends)
 
-    def program(self, box: Box, basis: Any = None, prices: Floats | None = None) -> BoxProgram:
+    def program(self, box: NodeBox, basis: Any = None, prices: Floats | None = None) -> BoxProgram:
         """Return the relaxation in a box, made tight for about the given `prices` of products."""
         prices = np.zeros(len(self.circuit.triples)) if prices is None else prices
         rows = _relaxed(self.circuit, box, self._families, prices)
@@ -91,7 +91,7 @@ class Relaxation:
             prices += old * np.bincount(families.triple, shares, count)
         return prices
 
-    def probe(self, box: Box, deadline: float, cutoff: Floats | None = None) -> bool:
+    def probe(self, box: NodeBox, deadline: float, cutoff: Floats | None = None) -> bool:
         """Narrow the nodes that matter by a program for each end. Return False if none is left.
 
         With a `cutoff`, keep only the part of the box in which that sum is at most 0.
@@ -123,7 +123,7 @@ class Relaxation:
 
 
 @kernel
-def _relaxed(circuit: Circuit, box: Box, families: Families, prices: Floats) -> Rows:
+def _relaxed(circuit: Circuit, box: NodeBox, families: Families, prices: Floats) -> Rows:
     """Return the circuit's rows, then four planes for each product, then two for each family."""
     own, triples = circuit.rows, circuit.triples
     count, terms = len(own.at_most), len(own.column)
@@ -153,7 +153,7 @@ def _relaxed(circuit: Circuit, box: Box, families: Families, prices: Floats) -> 
 
 
 @inner_kernel
-def _add_plane(rows: Rows, row: int, triple: Ints, corner: int, box: Box) -> None:
+def _add_plane(rows: Rows, row: int, triple: Ints, corner: int, box: NodeBox) -> None:
     """Say that the product of the distances of x and y from a corner has a known sign."""
     z, x, y, at = triple[0], triple[1], triple[2], rows.first[row]
     x_end = box.upper[x] if corner & 1 else box.lower[x]
@@ -169,7 +169,7 @@ def _add_pooled(
     rows: Rows,
     row: int,
     circuit: Circuit,
-    box: Box,
+    box: NodeBox,
     families: Families,
     plane: int,
     prices: Floats,

@@ -21,8 +21,8 @@ from credalnet.inference.results import Entries, Found, Question, Witness
 from credalnet.inference.solver import TOL, ModularSolver, Options, Solver, impossible_evidence
 from credalnet.inference.statements.admissible import MAX_NODES, Admissible, undecided
 from credalnet.inference.statements.arithmetic import ONE, Value
-from credalnet.inference.statements.branching import Search, settle
-from credalnet.inference.statements.task import Task
+from credalnet.inference.statements.branching import CircuitSearch, settle
+from credalnet.inference.statements.formulation import Formulation
 from credalnet.model import Snapshot
 
 _NODES_PER_SECOND, _FEWEST_NODES = 1_000, 2_000
@@ -55,20 +55,22 @@ class StatementSolver(Solver):
             name for (name, _), row in admissible.builder.rows.items() if any(e.node for e in row)
         }
         self._is_apart = varying.isdisjoint([*kept, *dropped])
-        task = None if self._is_apart else self._joined(admissible)
-        self._task = task or Task(admissible.builder, known=admissible.task)
-        first = self._task.any_network(start, limits)
+        formulation = None if self._is_apart else self._joined(admissible)
+        self._formulation = formulation or Formulation(
+            admissible.builder, known=admissible.formulation
+        )
+        first = self._formulation.any_network(start, limits)
         if first.best is None and first.guaranteed == np.inf:
             raise impossible_evidence(question)
-        values = first.best if task else self._allowing_evidence(first.best)
+        values = first.best if formulation else self._allowing_evidence(first.best)
         if values is None:
             raise undecided("satisfies the statements on events and allows the evidence")
         self._met = [values]
-        self.centre_entries = self._task.flat(question.snapshot, values).copy
+        self.centre_entries = self._formulation.flat(question.snapshot, values).copy
         self.centre = self.posterior_at(self.centre_entries)
-        self._outer = self._outer._replace(snapshot=self._task.narrowed(question.snapshot))
+        self._outer = self._outer._replace(snapshot=self._formulation.narrowed(question.snapshot))
 
-    def _joined(self, admissible: Admissible) -> Task | None:
+    def _joined(self, admissible: Admissible) -> Formulation | None:
         """Add the joint probability of each state of the targets to the circuit, if they fit."""
         snapshot, targets, observed, back = self.question
         room = max(_NODES_PER_SECOND * Budget.until(self.limits.deadline).left, _FEWEST_NODES)
@@ -85,23 +87,25 @@ class StatementSolver(Solver):
         except LimitError:
             return None
         needed += [] if builder.is_positive(evidence) else [evidence.node]
-        task = Task(builder, whole, joint, needed, admissible.task, is_multilinear=True)
+        formulation = Formulation(
+            builder, whole, joint, needed, admissible.formulation, is_multilinear=True
+        )
         # The centre allows the evidence. The circuit does not rescale, and must not underflow.
-        if task.weight_at(snapshot, snapshot.centre) * min(evidence.factor, 1.0) < _SMALLEST:
+        if formulation.weight_at(snapshot, snapshot.centre) * min(evidence.factor, 1.0) < _SMALLEST:
             return None
         self._joint = joint
-        return task
+        return formulation
 
     def _allowing_evidence(self, values: Floats | None) -> Floats | None:
         """Replace a network that rules the evidence out, which the circuit knows nothing of."""
         if values is None or self._pinned(values, self.limits):
             return values
-        values = self._task.network_without_zeros(self.limits)
+        values = self._formulation.network_without_zeros(self.limits)
         return values if values is not None and self._pinned(values, self.limits) else None
 
     def _pinned(self, values: Floats, limits: Limits) -> Solver | None:
         """Return a solver in which the circuit's entries are fixed, if they allow the evidence."""
-        sets: Snapshot = self._task.pinned(self.question.snapshot, values)
+        sets: Snapshot = self._formulation.pinned(self.question.snapshot, values)
         with suppress(EvidenceError):
             return ModularSolver(self._outer._replace(snapshot=sets), self.options, limits)
         return None
@@ -112,12 +116,12 @@ class StatementSolver(Solver):
 
     def nearby(self, flat: Floats) -> Entries:
         """Move a network to where it satisfies the statements, or else return the centre."""
-        sets, near = self._outer.snapshot, self._task.search_for_any()
+        sets, near = self._outer.snapshot, self._formulation.search_for_any()
         if self._joint or self._is_apart:  # Else the move might rule the evidence out.
-            near.descend_from(self._task.point(sets, flat), self.limits.deadline)
+            near.descend_from(self._formulation.point(sets, flat), self.limits.deadline)
         if near.best is None:
             return self.centre_entries
-        return self._task.flat(sets, near.best, flat).copy
+        return self._formulation.flat(sets, near.best, flat).copy
 
     def search(
         self,
@@ -142,7 +146,9 @@ class StatementSolver(Solver):
         self._met = [search.witness for search in searches] + self._met[-1:]
         return [
             self._found(
-                gamble, search.guaranteed, self._task.flat(self._outer.snapshot, search.witness)
+                gamble,
+                search.guaranteed,
+                self._formulation.flat(self._outer.snapshot, search.witness),
             )
             for gamble, search in zip(gambles, searches, strict=True)
         ]
@@ -153,28 +159,34 @@ class StatementSolver(Solver):
         is_exact = attained - guaranteed <= scale * exact_gap(size, self.options.tol / scale)
         return Found(min(guaranteed, attained), attained, is_exact, flat.copy)
 
-    def _begin(self, gamble: Floats, loose: Found, threshold: float | None) -> Search:
+    def _begin(self, gamble: Floats, loose: Found, threshold: float | None) -> CircuitSearch:
         """Start a search from what the usual engine found."""
-        task, scale = self._task, float(np.abs(gamble).max()) or 1.0
-        objective = task.objective(map(Value.scaled, self._joint, gamble.tolist()))
+        formulation, scale = self._formulation, float(np.abs(gamble).max()) or 1.0
+        objective = formulation.objective(map(Value.scaled, self._joint, gamble.tolist()))
         tol = self.options.tol * min(scale, 1.0)
-        search = Search(task.relaxation, objective, loose.guaranteed, tol, scale, threshold)
+        search = CircuitSearch(
+            formulation.relaxation, objective, loose.guaranteed, tol, scale, threshold
+        )
         for values in self._met:
             search.offer(values)
         if not search.is_over and clock() < self.limits.deadline:
             flat = Witness(self._outer, loose.entries).flat
-            search.descend_from(task.point(self._outer.snapshot, flat), self.limits.deadline)
+            search.descend_from(formulation.point(self._outer.snapshot, flat), self.limits.deadline)
         return search
 
     def _attain(self, gamble: Floats, loose: Found, threshold: float | None, until: float) -> Found:
         """Move a witness of the usual engine to where it satisfies the statements, and go on."""
-        task, sets, limits = self._task, self._outer.snapshot, self.limits._replace(deadline=until)
-        flat, near = Witness(self._outer, loose.entries).flat, task.search_for_any()
-        near.descend_from(task.point(sets, flat), until)
+        formulation, sets, limits = (
+            self._formulation,
+            self._outer.snapshot,
+            self.limits._replace(deadline=until),
+        )
+        flat, near = Witness(self._outer, loose.entries).flat, formulation.search_for_any()
+        near.descend_from(formulation.point(sets, flat), until)
         solver = None if near.best is None else self._pinned(near.best, limits)
         solver = solver or self._pinned(self._met[0], limits)
         assert solver is not None
         if self._is_apart:
-            return self._found(gamble, loose.guaranteed, task.flat(sets, self._met[0], flat))
+            return self._found(gamble, loose.guaranteed, formulation.flat(sets, self._met[0], flat))
         (found,) = solver.search([gamble], threshold=threshold)
         return self._found(gamble, loose.guaranteed, Witness(solver.question, found.entries).flat)

@@ -96,7 +96,7 @@ def _long_row(problem: Problem, first: int, width: int) -> Parameters:
 def search_by_slopes(bracket: Bracket, parameters: Parameters) -> Method:
     """Narrow a bracket until it is settled. `parameters` describes every imprecise entry."""
     space = yield
-    search, pause = _Search(bracket, parameters), clock() + _SLICE_SECONDS
+    search, pause = _SlopeSearch(bracket, parameters), clock() + _SLICE_SECONDS
     while (taken := search.boxes.take()) is not None:
         while not search.examine(space, *taken):
             space = yield
@@ -105,7 +105,7 @@ def search_by_slopes(bracket: Bracket, parameters: Parameters) -> Method:
             pause = clock() + _SLICE_SECONDS
 
 
-class _Search:
+class _SlopeSearch:
     def __init__(self, bracket: Bracket, parameters: Parameters) -> None:
         self._bracket, self._parameters = bracket, parameters
         self._problem = problem = bracket.engine.problem

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from credalnet._arrays import Floats
+from credalnet._arrays import Floats, Ints
 from credalnet._jit import clock, kernel
-from credalnet.inference.statements.circuit import Rows
-from credalnet.inference.statements.narrowing import PAD
 from credalnet.polytopes.lp import WarmSolver
+
+PAD = 1e-13
+"""Every computed bound moves outwards by this share of the sizes of its terms."""
 
 _NARROWEST = 1e-6
 """A range is scaled as if it were at least this share of its upper end."""
@@ -18,7 +19,17 @@ _NARROWEST = 1e-6
 _TINY = 1e-200
 
 
-class Proof(NamedTuple):
+class Rows(NamedTuple):
+    """The constraints ``at_least <= matrix @ x <= at_most``, with a matrix of compressed rows."""
+
+    first: Ints
+    column: Ints
+    weight: Floats
+    at_least: Floats
+    at_most: Floats
+
+
+class CostBound(NamedTuple):
     """Throughout the rows, a cost is at least `bound`, plus `reduced` times each distance from the
     end of the box that its sign favours. An infinite bound shows that the rows cannot hold."""
 
@@ -61,13 +72,13 @@ class BoxProgram:
         sizes = np.abs(rows.weight * self.duals.repeat(np.diff(rows.first)))
         return np.bincount(rows.column, sizes, len(self._lower)).astype(float)
 
-    def proof(self, cost: Floats) -> Proof:
+    def proof(self, cost: Floats) -> CostBound:
         """Bound a cost by the last multipliers, in a way that trusts nothing of the solver."""
         box = self._rows, self._lower, self._upper
         if self._is_solved:
-            return Proof(*_proved(*box, self.duals, cost))
+            return CostBound(*_proved(*box, self.duals, cost))
         is_empty = _proved(*box, self.duals, np.zeros(len(cost)))[0] > 0
-        return Proof(np.inf if is_empty else -np.inf, cost)
+        return CostBound(np.inf if is_empty else -np.inf, cost)
 
 
 @kernel

@@ -12,11 +12,11 @@ from credalnet._arrays import Floats, Ints
 from credalnet._jit import clock
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.statements.arithmetic import ONE, Value
-from credalnet.inference.statements.branching import Search, settle
+from credalnet.inference.statements.branching import CircuitSearch, settle
 from credalnet.inference.statements.circuit import evaluate
 from credalnet.inference.statements.descent import Objective, descend
 from credalnet.inference.statements.quantities import Quantities
-from credalnet.inference.statements.relaxation import Relaxation
+from credalnet.inference.statements.relaxation import CircuitRelaxation
 from credalnet.model import Snapshot
 
 _LEAST_SECONDS = 0.5
@@ -25,7 +25,7 @@ _LEAST_SECONDS = 0.5
 _NEARLY_ZERO, _MARGIN = 1e-9, 1e-3
 
 
-class Task:
+class Formulation:
     """The circuit that a builder holds, ready for searches. It belongs to one thread.
 
     Parameters
@@ -33,7 +33,7 @@ class Task:
     whole : the denominator of every objective
     wanted : the other values that objectives will use
     needed : nodes that must be positive, besides `whole`
-    known : a task of the builder that this one extends, whose narrowed ranges carry over
+    known : a formulation of the builder that this one extends, whose narrowed ranges carry over
     is_multilinear : whether the objectives' sums are linear in each row of a table
     """
 
@@ -43,7 +43,7 @@ class Task:
         whole: Value = ONE,
         wanted: Iterable[Value] = (),
         needed: Sequence[int] = (),
-        known: Task | None = None,
+        known: Formulation | None = None,
         is_multilinear: bool = False,
     ) -> None:
         self._builder, entries = builder, [each for row in builder.rows.values() for each in row]
@@ -57,7 +57,7 @@ class Task:
             root.upper[at] = np.minimum(root.upper[at], old.upper)
         self._entries = self._nodes(each.node for each in entries)
         extreme = self._nodes(builder.unbound_leaves() if is_multilinear else ())
-        self.relaxation: Relaxation = Relaxation(
+        self.relaxation: CircuitRelaxation = CircuitRelaxation(
             circuit, root, self._entries, self._needed, extreme
         )
         self.relaxation.is_empty |= not whole.factor
@@ -73,11 +73,11 @@ class Task:
             weights[:, self._number[node]] += factor, abs(factor)
         return Objective(weights[0], weights[1], self._needed.item(0), self._unit, self._needed)
 
-    def search_for_any(self) -> Search:
+    def search_for_any(self) -> CircuitSearch:
         """Return a search that is over once it has any network that meets the demands."""
-        return Search(self.relaxation, self.objective(()), 0.0, 1.0)
+        return CircuitSearch(self.relaxation, self.objective(()), 0.0, 1.0)
 
-    def any_network(self, start: Floats, limits: Limits) -> Search:
+    def any_network(self, start: Floats, limits: Limits) -> CircuitSearch:
         """Run such a search, from some values of the first leaves and the centre of the others."""
         search, sets = self.search_for_any(), self._builder.snapshot
         if not search.is_over:
