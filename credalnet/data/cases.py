@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from credalnet._arguments import check_choice
 from credalnet._arrays import Codes, Floats
@@ -164,10 +165,22 @@ def distinct_values(column: pd.Series) -> tuple[Codes, list[Any]]:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.array.codes, column.array.categories.tolist()
     try:
-        cells, values = pd.factorize(column)
+        holds_objects = column.dtype == object or getattr(column.dtype, "storage", "") == "python"
+        cells, values = (
+            _distinct_objects(np.asarray(column)) if holds_objects else pd.factorize(column)
+        )
     except TypeError as error:
         raise DataError(f"column {column.name!r} must hold single values ({error})") from None
     return cells, values.tolist()
+
+
+def _distinct_objects(objects: NDArray[Any]) -> tuple[Codes, NDArray[Any]]:
+    """Factorize by address first. Equal cells are mostly one object, and text is slow to hash."""
+    cells, addresses = pd.factorize(np.frombuffer(objects.tobytes(), np.intp))
+    holders = np.empty(len(addresses), np.intp)
+    holders[cells] = np.arange(len(cells))
+    places, values = pd.factorize(objects[holders])
+    return places[cells], values
 
 
 def find_columns(

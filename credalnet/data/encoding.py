@@ -57,7 +57,10 @@ def take_rows(table: Table, rows: slice | Ints | Bools) -> Table:
 
 def column_of(table: Table, at: int) -> Column:
     """Select a column by position."""
-    return table.iloc[:, at] if isinstance(table, pd.DataFrame) else table[:, at]
+    if not isinstance(table, pd.DataFrame):
+        return table[:, at]
+    column = table[table.columns[at]]  # This is twice as quick as `iloc`.
+    return column if isinstance(column, pd.Series) else table.iloc[:, at]
 
 
 def column_names(table: Table) -> list[str]:

@@ -8,8 +8,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from credalnet._arrays import Codes, Floats, Ints, starts
 from credalnet._jit import kernel
@@ -72,6 +74,34 @@ class Slots:
         weights = np.ones(len(codes)) if weights is None else weights
         _add_cases(codes, first, self.gaps + 1, groups, weights, counts)
         return counts
+
+
+class CaseSets(NamedTuple):
+    """The cases that have each slot, as a row of bits. They count 64 unweighted cases at a time."""
+
+    bits: NDArray[np.uint64]
+    column_starts: Ints
+
+    @classmethod
+    def of(cls, codes: Codes, sizes: Ints) -> CaseSets:
+        columns = zip(codes.T, sizes, strict=True)
+        bits = [_cases_with(column, np.arange(-1, size)) for column, size in columns]
+        return cls(np.concatenate(bits), starts(sizes + 1))
+
+    def count(self, columns: slice, groups: Ints, group_count: int) -> Floats:
+        """Do what `Slots.count` does, for some of the columns."""
+        bits = self.bits[self.column_starts[columns.start] : self.column_starts[columns.stop]]
+        counts = np.empty((len(bits), group_count))
+        for group, members in enumerate(_cases_with(groups, np.arange(group_count))):
+            counts[:, group] = np.bitwise_count(bits & members).sum(axis=1, dtype=np.uint32)
+        return counts
+
+
+def _cases_with(column: Codes | Ints, values: Ints) -> NDArray[np.uint64]:
+    """Return for each value a row of bits, which are set for the cases that have it."""
+    marks = np.zeros((len(values), -(-len(column) // 64) * 64), bool)
+    np.equal(column, values[:, None], out=marks[:, : len(column)])
+    return np.packbits(marks, axis=1).view(np.uint64)
 
 
 def joint_groups(states: Codes, labels: Ints, class_count: int) -> Ints:

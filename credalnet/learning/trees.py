@@ -9,7 +9,7 @@ import numpy as np
 
 from credalnet._arrays import Codes, Floats, Ints
 from credalnet._jit import kernel
-from credalnet.data.slots import Slots, joint_groups
+from credalnet.data.slots import CaseSets, Slots, joint_groups
 from credalnet.errors import LimitError
 from credalnet.model.variables import MAX_TABLE_ENTRIES
 
@@ -17,6 +17,8 @@ NO_PARENT = -1
 
 _TIE_DECIMALS = 12
 _COUNTS_AT_A_TIME = 2**20
+_CELLS_FOR_SETS, _PAIRS_FOR_SETS = 20_000_000, 128
+"""Sets of cases count quicker if there is so much to count, and two columns have so few cells."""
 
 
 def tree_parents(
@@ -68,8 +70,13 @@ def mutual_information(
             f"two columns have so many states that their table would have {entries:,} entries; "
             f"the limit is {MAX_TABLE_ENTRIES:,}"
         )
-    weights = np.ones(len(codes)) if weights is None else np.array(weights, float)
-    codes = np.ascontiguousarray(codes, np.int32)
+    sets = None
+    is_large = weights is None and codes.size * len(sizes) > _CELLS_FOR_SETS
+    if is_large and class_count * sizes.mean() * sizes.max() < _PAIRS_FOR_SETS:
+        sets, codes = CaseSets.of(codes, sizes), np.asfortranarray(codes)
+    else:
+        weights = np.ones(len(codes)) if weights is None else np.array(weights, float)
+        codes = np.ascontiguousarray(codes, np.int32)
     information = np.zeros((len(sizes), len(sizes)))
     for column, size in enumerate(sizes.tolist()):
         groups = joint_groups(codes[:, column], classes, class_count)
@@ -78,7 +85,10 @@ def mutual_information(
         for first in range(0, column, step):
             others = slice(first, min(first + step, column))
             slots = Slots(sizes[others])
-            counts = slots.count(codes, groups, group_count, weights, first)
+            if sets:
+                counts = sets.count(others, groups, group_count)
+            else:
+                counts = slots.count(codes, groups, group_count, weights, first)
             by_state = counts.reshape(-1, size, class_count)
             _fill_information(by_state, slots.gaps, slots.sizes, information[column, others])
     return information + information.T

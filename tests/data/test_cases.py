@@ -2,7 +2,13 @@ import pandas as pd
 import pytest
 
 import credalnet as cn
-from credalnet.data.cases import code_cases, code_column, find_columns, observed_states
+from credalnet.data.cases import (
+    code_cases,
+    code_column,
+    distinct_values,
+    find_columns,
+    observed_states,
+)
 
 
 @pytest.mark.parametrize(
@@ -21,6 +27,15 @@ from credalnet.data.cases import code_cases, code_column, find_columns, observed
 )
 def test_cells_find_their_states(column, states, codes):
     assert code_column(column, states).tolist() == codes
+
+
+@pytest.mark.parametrize("dtype", [object, "string"])
+def test_equal_cells_are_one_value_whether_or_not_they_are_one_object(dtype):
+    twin = "".join(["y", "es"])
+    column = pd.Series(["no", "yes", None, twin, "no", float("nan"), twin, "yes"], dtype=dtype)
+    cells, values = distinct_values(column[::-1])
+    assert (cells.tolist(), values) == ([0, 0, -1, 1, 0, -1, 0, 1], ["yes", "no"])
+    assert distinct_values(column[:0])[1] == []
 
 
 def test_an_unknown_state_names_its_column_and_row():

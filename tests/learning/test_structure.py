@@ -14,10 +14,12 @@ from credalnet.learning.trees import mutual_information, spanning_tree
 from tests.learning.support import family_counts, joint, random_bayesian
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_information_uses_the_cases_that_have_both_columns(seed):
-    random = np.random.default_rng(seed)
-    codes, classes = random.integers(-1, [2, 3, 4], (60, 3)), random.integers(-1, 2, 60)
+@pytest.mark.parametrize("cells_for_sets", [0, np.inf])
+@pytest.mark.parametrize("cases", [60, 64, 200])
+def test_information_uses_the_cases_that_have_both_columns(cases, cells_for_sets, monkeypatch):
+    monkeypatch.setattr("credalnet.learning.trees._CELLS_FOR_SETS", cells_for_sets)
+    random = np.random.default_rng(cases)
+    codes, classes = random.integers(-1, [2, 3, 4], (cases, 3)), random.integers(-1, 2, cases)
     found = mutual_information(codes, [2, 3, 4], classes)
     for i, j in itertools.combinations(range(3), 2):
         parts = [codes[(codes[:, [i, j]] >= 0).all(axis=1) & (classes == c)] for c in (0, 1)]

@@ -45,7 +45,7 @@ from credalnet.data.formats.lines import Lines
 from credalnet.errors import FormatError
 
 _SEPARATORS = "\t;,|"
-_MANY_ROWS = 10_000
+_MANY_ROWS, _FEW_COLUMNS = 10_000, 64
 _CELLS_AT_A_TIME = 2_000_000
 _GAPS_AMONG_MEASUREMENTS = sorted(
     {"NaN", *SURE_GAPS, *GAP_WORDS, *(word.upper() for word in GAP_WORDS)}
@@ -175,7 +175,7 @@ class _Table:
             for at in numeric
         }
         kinds = {
-            at: _text_type(head, len(self._lines))
+            at: _text_type(head, len(self._lines), self._width)
             for at, head in heads.items()
             if at not in numeric
         }
@@ -227,13 +227,14 @@ class _Table:
         return rows
 
 
-def _text_type(head: TextColumn, rows: int) -> Any:
+def _text_type(head: TextColumn, rows: int, width: int) -> Any:
     """Return the quickest type in which pandas keeps a column's text.
 
-    That is a categorical for few values in many rows. But pandas 3.1 turns categories into
+    That is a categorical for few values in many rows, unless the table is wide: pandas then reads
+    it in short chunks, and is slow to join their categories. pandas 3.1 turns categories into
     numbers or truth values if it can, so one of them must be a word that is neither.
     """
-    pays = rows >= _MANY_ROWS and 2 * len(head.texts) < len(head.cells)
+    pays = rows >= _MANY_ROWS and width <= _FEW_COLUMNS and 2 * len(head.texts) < len(head.cells)
     return "category" if pays and any(map(_SURE_WORD.fullmatch, head.texts)) else object
 
 
@@ -244,6 +245,8 @@ def _holds_plain_numbers(values: Any) -> bool:
 
 def _merit(lines: Sequence[str], separator: str, expected: Collection[str]) -> tuple[int, int]:
     """Rank a separator by the expected names that it finds, and then by the rows of one width."""
+    if not expected and separator not in "".join(lines):
+        return 0, 0
     rows = [row for row in _sample(lines, separator) if filled(row[1])]
     widths = Counter(len(cells) for _, cells in rows)
     agreeing = max((count for width, count in widths.items() if width > 1), default=0)
