@@ -104,7 +104,7 @@ def coded_classes(y: ArrayLike | None, letter_case: str | None) -> tuple[Ints, N
 
 def class_positions(labels: NDArray[Any], classes: NDArray[Any]) -> Ints:
     """Find labels among classes as cells are found among states. Negative means not found."""
-    positions = pd.Index(np.asarray(classes, object)).get_indexer(labels)
+    positions = pd.Index(classes, object).get_indexer(pd.Index(labels, object))
     if len(others := np.flatnonzero(positions < 0)):
         positions[others] = match_column(pd.Series(labels[others]), list(map(str, classes)))
     return positions
@@ -114,7 +114,7 @@ def _merged_spellings(
     texts: NDArray[Any], name: object, letter_case: str | None
 ) -> tuple[Ints, NDArray[Any]]:
     """Return the class of each distinct text, and for each class the first text that spells it."""
-    column = pd.Series(texts, name="y" if name is None else name)
+    column = pd.Series(texts, dtype=object, name="y" if name is None else name)
     codes = code_column(column, observed_states(column, letter_case, _NO_CLASS))
     used, firsts = np.unique(codes, return_index=True)
     return codes.astype(np.int64), texts[firsts[used != MISSING]]

@@ -252,8 +252,9 @@ def _outcomes(
 ) -> tuple[Ints, Bools, Floats]:
     """Return the size of each row's set, whether it holds the true class, and the row's weight."""
     _, truth, marks, weights = _marked(y_true, sets, classes, sample_weight)
-    hits = (marks & (np.arange(marks.shape[1]) == truth[:, None])).any(axis=1)
-    return marks.sum(axis=1), hits, weights
+    hits, is_class = np.zeros(len(truth), bool), truth >= 0
+    hits[is_class] = marks[is_class, truth[is_class]]
+    return np.einsum("rc->r", marks, dtype=np.int64), hits, weights
 
 
 def _marked(

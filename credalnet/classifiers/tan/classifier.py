@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from credalnet._arguments import check_between, check_choice
-from credalnet._arrays import Bools, Codes, Floats, Ints, log
+from credalnet._arrays import Bools, Codes, Floats, log
 from credalnet.classifiers.base import STRENGTHS, CredalClassifier
 from credalnet.classifiers.contest import (
     Contest,
@@ -22,7 +22,12 @@ from credalnet.classifiers.contest import (
     separate_posteriors,
 )
 from credalnet.classifiers.export import class_network
-from credalnet.classifiers.tan.messages import FeatureTree, LogTables, log_likelihoods
+from credalnet.classifiers.tan.messages import (
+    FeatureTree,
+    LogTables,
+    least_with_mass,
+    log_likelihoods,
+)
 from credalnet.data.counts import Labels, count_complete
 from credalnet.errors import ModelError
 from credalnet.learning.trees import tree_parents
@@ -147,17 +152,12 @@ class _TreeSet:
         self._row_sizes = np.repeat(self.sizes[:-1], self.sizes[tree.parents])
         self._rows = np.repeat(np.arange(len(self.totals)), self._row_sizes)
 
-    def entries(self, codes: Codes) -> tuple[Ints, Bools]:
-        """Return each row's entry in each table, and whether both its states are observed."""
-        codes = np.asfortranarray(codes)  # The tree is walked a column at a time.
-        given = np.pad(codes, ((0, 0), (0, 1)))[:, self.tree.parents]
-        within = np.maximum(given, 0) * self.sizes[:-1] + np.maximum(codes, 0)
-        return self.tree.entry_starts[:-1] + within, (given >= 0) & (codes >= 0)
-
     def doubts(self, codes: Codes) -> Doubts:
         """Look up the local bounds. Below a gap, the widest of the table's entries stands in."""
-        entries, is_seen = self.entries(codes)
-        precise, is_seen, firsts = self.uniform.lower, is_seen[..., None], self.tree.entry_starts
+        precise, firsts = self.uniform.lower, self.tree.entry_starts
+        given = np.pad(codes, ((0, 0), (0, 1)))[:, self.tree.parents]
+        entries = firsts[:-1] + np.maximum(given, 0) * self.sizes[:-1] + np.maximum(codes, 0)
+        is_seen = ((given >= 0) & (codes >= 0))[..., None]
         below, above = (
             np.where(is_seen, widths[entries], np.maximum.reduceat(widths, firsts[:-1]))
             for widths in (precise - self.local.lower, self.local.upper - precise)
@@ -272,17 +272,7 @@ class _ExtremeContest(_TreeContest):
     @cached_property
     def _harmed(self) -> Floats:
         """Each class's least log joint when it has the mass, over all the configurations."""
-        models, tree, s = self._models, self._models.tree, self._models.s
-        # The least log likelihood below a node if the mass misses the node's state, and if it hits.
-        below = np.zeros((2, len(tree.parents) + 1, *self.shape))
-        every_entry, are_seen = models.entries(self._codes)
-        for node in tree.leaves_first:
-            entries, is_seen = every_entry[:, node], are_seen[:, node, None]
-            missed, hit = below[:, node]
-            in_other_row = models.without_prior.lower[entries] + np.minimum(missed, hit)
-            in_this_row = np.minimum(
-                models.local.lower[entries] + missed, models.local.upper[entries] + hit
-            )
-            below[:, tree.parents[node]] += np.where(is_seen, [in_other_row, in_this_row], 0)
-        least = np.where(self._has_inner_gap[:, None], self._local_likelihoods[0], below[1, -1])
-        return np.log(models.classes + s) + least
+        models = self._models
+        least = least_with_mass(models.tree, models.without_prior, models.local, self._codes)
+        least = np.where(self._has_inner_gap[:, None], self._local_likelihoods[0], least)
+        return np.log(models.classes + models.s) + least

@@ -106,6 +106,41 @@ def log_likelihoods(tree: FeatureTree, tables: LogTables, codes: Codes, is_upper
     return results
 
 
+@kernel
+def least_with_mass(
+    tree: FeatureTree, without: LogTables, local: LogTables, codes: Codes
+) -> Floats:
+    """Return the least ``log P(row | class)`` if the prior's mass lies on one joint state.
+
+    The mass either hits a node's observed state or misses it. Where it misses the parent's, the
+    table row is as `without` a prior. Where it hits, the entry is at its `local` upper bound if the
+    node is hit too, and else at its lower one. Entries that involve a gap are left out.
+    """
+    top, class_count = len(tree.parents), local.lower.shape[1]
+    results = np.empty((len(codes), class_count))
+    # The least log likelihood below each node, if the mass misses its state and if it hits.
+    missed, hit = np.empty((top + 1, class_count)), np.empty((top + 1, class_count))
+    for row in range(len(codes)):
+        missed.fill(0.0)
+        hit.fill(0.0)
+        for node in tree.leaves_first:
+            parent, state = tree.parents[node], codes[row, node]
+            given = codes[row, parent] if parent < top else 0
+            if state < 0 or given < 0:
+                continue
+            size = tree.state_starts[node + 1] - tree.state_starts[node]
+            entry = tree.entry_starts[node] + given * size + state
+            for label in range(class_count):
+                if_missed, if_hit = missed[node, label], hit[node, label]
+                missed[parent, label] += without.lower[entry, label] + min(if_missed, if_hit)
+                hit[parent, label] += min(
+                    local.lower[entry, label] + if_missed, local.upper[entry, label] + if_hit
+                )
+        for label in range(class_count):
+            results[row, label] = hit[top, label]
+    return results
+
+
 @inner_kernel
 def _expectation(lower: Floats, slack: float, values: Floats, is_upper: bool) -> float:
     """Return the log of an extreme expectation: the free mass goes to the extreme value."""
