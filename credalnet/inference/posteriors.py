@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from credalnet._arrays import Floats
 from credalnet._jit import clock
 from credalnet._parallel import Progress
 from credalnet._results import View
@@ -14,7 +18,13 @@ from credalnet.errors import LimitError
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.budget import Budget
 from credalnet.inference.plan.pruning import loopless_tables
-from credalnet.inference.queries import best_of, bound_states, posterior_of, rewrite_of
+from credalnet.inference.queries import (
+    best_of,
+    bound_partition,
+    bound_states,
+    posterior_of,
+    rewrite_of,
+)
 from credalnet.inference.results import (
     Bounds,
     ByName,
@@ -22,13 +32,14 @@ from credalnet.inference.results import (
     Found,
     Posterior,
     Question,
+    Witness,
     frame_of,
     skip_remarks,
     view_of,
 )
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, TOL, Options, Solver, solver_for
 from credalnet.inference.tree_posteriors import TreePosteriors
-from credalnet.model import CredalNetwork, Evidence
+from credalnet.model import CredalNetwork, Evidence, Snapshot
 from credalnet.model.variables import as_names
 
 if TYPE_CHECKING:
@@ -41,6 +52,9 @@ _SECONDS_TO_PROVE = 2.5e-3
 """With less than this for each variable, attained values for all come before any proof."""
 
 _FEWEST_UNTIED = 8
+
+_GROUP_STATES, _GROUP_MEMORY = 64, 100_000
+"""Variables with so few joint states are sketched on one plan, while it takes so few bytes."""
 
 _SHORTEST_TURN = 0.02
 """Seconds. A window takes a few milliseconds to build, whatever the size of the network."""
@@ -88,6 +102,28 @@ class Marginals(ByName[Posterior]):
     def _rows(self) -> tuple[list[tuple[str, str]], list[Bounds]]:
         labels = [(name, state) for name, posterior in self.items() for state in posterior]
         return labels, [self[name][state] for name, state in labels]
+
+
+class _Posteriors(Mapping[str, Posterior]):
+    """Findings that are named when they are read, since naming thousands would overrun a limit."""
+
+    def __init__(
+        self, question: Question, findings: dict[str, list[Found]], condition: str
+    ) -> None:
+        self._question, self._findings, self._condition = question, findings, condition
+        self._named: dict[str, Posterior] = {}
+
+    def __getitem__(self, name: str) -> Posterior:
+        if name not in self._named:
+            question, sides = self._question._replace(targets=[name]), self._findings[name]
+            self._named[name] = posterior_of(question, sides, condition=self._condition)
+        return self._named[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._findings)
+
+    def __len__(self) -> int:
+        return len(self._findings)
 
 
 def marginals(
@@ -147,11 +183,7 @@ def marginals(
     subject, condition = (f"Marginals given {given}", f" | {given}") if given else ("Marginals", "")
     if len(given) > _LONGEST_CONDITION:
         condition = " | the evidence"
-    posteriors = {
-        name: posterior_of(question._replace(targets=[name]), findings[name], condition=condition)
-        for name in names
-    }
-    return Marginals(subject, survey.skipped, posteriors)
+    return Marginals(subject, survey.skipped, _Posteriors(question, findings, condition))
 
 
 def _without_ties(question: Question, options: Options, limits: Limits) -> dict[str, list[Found]]:
@@ -172,6 +204,24 @@ def _without_ties(question: Question, options: Options, limits: Limits) -> dict[
     )
     survey.run(names)
     return {name: survey.of(name) for name in names}
+
+
+def _groups(snapshot: Snapshot, names: list[str]) -> Iterator[list[str]]:
+    """Split variables into runs with few joint states. One that may be precise stands alone."""
+    group: list[str] = []
+    states = 1.0
+    for name in names:
+        size = len(snapshot.variables[name].states) if name in snapshot.imprecise else math.inf
+        if group and states * size > _GROUP_STATES:
+            yield group
+            group, states = [], 1.0
+        group.append(name)
+        states *= size
+    yield group
+
+
+def _whole(question: Question, entries: Entries) -> Floats:
+    return Witness(question, entries).flat
 
 
 class _Survey:
@@ -209,9 +259,8 @@ class _Survey:
         if self._trees:
             self._shared = frozenset(self._trees.names)
             self._propagate(self._trees, is_short)
-        for name in unknown if is_short else ():
-            if name not in self._findings:
-                self._attempt(name, math.inf, replace(self._options, sketch=True))
+        if is_short:
+            self._sketch([name for name in unknown if name not in self._findings])
         waiting = [name for name in unknown if not self._is_exact(name)]
         if waiting and not self._options.sketch:
             Budget.until(deadline).take_turns(waiting, self._take_turn, self._gap)
@@ -224,9 +273,8 @@ class _Survey:
             return self._findings[name]
         states = range(len(self._question.snapshot.variables[name].states))
         if name in self.skipped:
-            return [
-                Found(least, math.nan, False, self._centre) for least in (0.0, -1.0) for _ in states
-            ]
+            sides = [Found(least, math.nan, False, self._centre) for least in (0.0, -1.0)]
+            return [side for side in sides for _ in states]
         values = [sign * (state == self._known[name]) for sign in (1.0, -1.0) for state in states]
         return [Found(value, value, True, self._centre) for value in values]
 
@@ -243,6 +291,31 @@ class _Survey:
         for name in trees.names:
             if not self._is_exact(name):
                 self._keep(name, trees.sketched(name, deadline))
+
+    def _sketch(self, names: list[str]) -> None:
+        """Find attained values. A small query costs less than its plan, so they share plans."""
+        options, is_small = replace(self._options, sketch=True), not self._question.back.statements
+        for group in _groups(self._question.snapshot, names):
+            if is_small and len(group) > 1 and clock() < self._limits.deadline:
+                is_small = self._sketch_together(group, options)
+            for name in group:
+                if name not in self._findings:
+                    self._attempt(name, math.inf, options)
+
+    def _sketch_together(self, names: list[str], options: Options) -> bool:
+        """Sketch some variables on the plan of their joint posterior, unless that is long."""
+        question = self._question._replace(targets=names)
+        limits = self._limits._replace(memory=min(self._limits.memory, _GROUP_MEMORY))
+        try:
+            solver = Solver(question, options, limits)
+        except LimitError:
+            return False
+        sizes = [len(question.snapshot.variables[name].states) for name in names]
+        for name, size, states in zip(names, sizes, np.indices(sizes), strict=True):
+            findings = bound_partition(solver, np.eye(size)[:, states.ravel()])
+            whole = [partial(_whole, question, found.entries) for found in findings]
+            self._keep(name, [Found(*f[:3], w) for f, w in zip(findings, whole, strict=True)])
+        return True
 
     def _take_turn(self, name: str, seconds: float) -> bool:
         if is_finished := self._attempt(name, seconds, self._options) or self._is_exact(name):

@@ -171,12 +171,18 @@ def bound_states(solver: Solver, progress: Progress | None = None) -> list[Found
         values = np.concatenate([solver.centre, -solver.centre]).tolist()
         return [Found(value, value, True, None) for value in values]
     Targets.of(solver.question.snapshot, solver.question.targets).check_size()
-    indicators = np.eye(len(solver.centre))
+    return bound_partition(solver, np.eye(len(solver.centre)), progress)
+
+
+def bound_partition(
+    solver: Solver, indicators: Floats, progress: Progress | None = None
+) -> list[Found]:
+    """Do what `bound_states` does, for events of which just one holds in each joint state."""
     gambles, tol = [*indicators, *-indicators], solver.options.tol
     if len(indicators) != 2:
         return _sharpened(solver.search(gambles, progress=progress), tol)
     # One state's bounds give the other's, unless subtracting them from 1 leaves too few digits.
-    rare = int(solver.centre.argmin())
+    rare = int((indicators @ solver.centre).argmin())
     low, negated = solver.search(gambles[rare::2], progress=progress)
     sides = {rare: low, rare + 2: negated}
     for at, side, shift in ((1 - rare, negated, 1.0), (3 - rare, low, -1.0)):
@@ -195,11 +201,11 @@ def _sharpened(findings: list[Found], tol: float) -> list[Found]:
     """Use that the states sum to 1: what the others must or can take bounds each of them."""
     if all(found.exact for found in findings):
         return findings
-    lower, negated = np.reshape([found.guaranteed for found in findings], (2, -1))
+    lower, negated = np.array([found.guaranteed for found in findings]).reshape(2, -1)
     implied = np.concatenate([1 + negated.sum() - negated, lower.sum() - lower - 1])
     margin = _ROUNDING * len(findings)
     return [
-        best_of(found, found._replace(guaranteed=bound - margin), tol)
+        best_of(found, Found(bound - margin, *found[1:]), tol)
         for found, bound in zip(findings, implied.tolist(), strict=True)
     ]
 

@@ -104,7 +104,7 @@ class Solver:
 
     def _within_possible(self, gamble: Floats) -> Floats:
         """Clip a gamble to its range on the possible states, which changes no expectation."""
-        if self.engine.problem.is_precise or self.centre.all():
+        if self.engine.problem.is_precise or np.count_nonzero(self.centre) == len(self.centre):
             return gamble
         values = gamble[self._possible]
         return gamble.clip(values.min(), values.max())
@@ -118,7 +118,7 @@ class Solver:
     ) -> list[Found]:
         """Bound the least expectation of each flat gamble."""
         gambles = [self._within_possible(gamble) for gamble in gambles]
-        scales = [float(np.abs(gamble).max()) or 1.0 for gamble in gambles]
+        scales = [abs(gamble.item(np.abs(gamble).argmax())) or 1.0 for gamble in gambles]
         brackets = [
             Bracket(
                 self.engine,

@@ -1,7 +1,9 @@
 """All marginals in one call."""
 
 import math
+from unittest import mock
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -24,6 +26,24 @@ def test_marginals_agree_with_enumeration(seed):
     assert tuple(found) == case.net.variables and found.exact and not found.skipped
     for posterior in found.values():
         assert_agrees(case, posterior, evidence)
+
+
+@given(st.integers(0, 10**6))
+def test_sketches_on_a_shared_plan_are_attained(seed):
+    case = reference.random_case(seed, variables=4, combinations_allowed=100)
+    *_, evidence = reference.random_question(case.net, seed)
+    if case.extremes([], 1.0, evidence) is None:
+        return
+    with mock.patch.object(posteriors.TreePosteriors, "of", lambda *_: None):
+        found = cn.marginals(case.net, evidence, sketch=True)
+    for name, posterior in found.items():
+        for indicator, bounds in zip(np.eye(len(posterior)), posterior.values(), strict=True):
+            question = [name], indicator, evidence
+            least, most = case.extremes(*question)
+            assert bounds.lower <= least + 1e-12 and bounds.upper >= most - 1e-12
+            reference.assert_compatible(bounds.lower_witness, case.net)
+            value = reference.value_in(bounds.lower_witness, *question)
+            assert value == pytest.approx(bounds.attained_lower, abs=1e-9)
 
 
 def test_both_states_of_a_binary_variable_keep_their_small_digits():
