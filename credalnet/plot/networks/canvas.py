@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from matplotlib.patches import BoxStyle
 from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
+from matplotlib.transforms import TransformedPatchPath
 
 from credalnet._arrays import Floats
 from credalnet.plot.networks.placement import ARROW
@@ -27,7 +29,11 @@ _HINTING = 1.04
 
 def text_width(text: str, weight: str = "normal") -> float:
     """Measure a line of text, in points."""
-    font = FontProperties(weight=weight, size=FONT_SIZE)
+    return _width(text, FontProperties(weight=weight, size=FONT_SIZE)) if text else 0.0
+
+
+@lru_cache(maxsize=4096)
+def _width(text: str, font: FontProperties) -> float:
     return _HINTING * text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
 
 
@@ -79,8 +85,12 @@ class Canvas(Artist):
         paths, fills, edges, self._lines = zip(*self._shapes, strict=True)
         self._collection = PathCollection(paths, facecolors=fills, edgecolors=edges)
         ax.add_collection(self._collection, autolim=False)
+        frame = TransformedPatchPath(ax.patch)
         for artist in (self, *self._texts):
+            artist.set_clip_path(frame)  # Or the axes would make one for each, which is slow.
             ax.add_artist(artist).set_in_layout(False)
+            artist.set_clip_path(None)
+            artist.set_clip_box(ax.bbox)
         ax.set(xlim=(-margin, width + margin), ylim=(height + margin, -margin), aspect="equal")
         ax.set_axis_off()
 

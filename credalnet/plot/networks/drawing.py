@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 _MARGIN, _KEY_LINE, _SWATCH = 6.0, 14.0, 14.0
 _LONGEST_LIST = 24
 _LEAST_WIDTH = 220.0
-_GREATEST_INCHES = 80.0
+_GREATEST_INCHES, _LARGE_AREA, _RIM = 80.0, 200.0, 0.5
 _SHARE_OF_TARGET = 0.75
 """The target is solved first, and may take this much of the time."""
 
@@ -144,7 +144,14 @@ class Drawing:
 
     def on(self, ax: Axes | None) -> Axes:
         """Show the drawing, which can be done once."""
-        ax = style.axes_or_new(ax, *self.inches)
+        size = np.array(self.inches)
+        if ax is None and size.prod() > _LARGE_AREA:
+            # Automatic layout draws everything twice. A rim leaves room for a title instead.
+            whole = size + 2 * _RIM
+            ax = style.axes_or_new(None, *whole)
+            ax.figure.set_layout_engine(None)
+            ax.set_position((*(_RIM / whole), *(size / whole)))
+        ax = style.axes_or_new(ax, *size)
         self._canvas.show(ax, self._width, self._height, _MARGIN)
         return ax
 
