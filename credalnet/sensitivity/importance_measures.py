@@ -31,6 +31,7 @@ from credalnet.inference.results import (
     Entries,
     Found,
     Question,
+    UnknownName,
     Witness,
     frame_of,
 )
@@ -71,6 +72,11 @@ _FINER = 2e-3
 
 def _top(p: Any, f1: Any, f0: Any) -> Any:
     return p * f1 + (1 - p) * f0
+
+
+class _Measures(dict[str, Bounds]):
+    def __missing__(self, name: str) -> Bounds:
+        raise UnknownName(f"there is no measure {name!r}; {suggest(name, self)}")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -189,7 +195,8 @@ def importance(
                 }
         waiting = [event for event in waiting if not all(b.exact for b in measures[event].values())]
     notes = (*top_bounds.notes, *study.notes(measures))
-    return Importance(replace(top_bounds, notes=notes), _ranked(measures))
+    ranked = {event: _Measures(each) for event, each in _ranked(measures).items()}
+    return Importance(replace(top_bounds, notes=notes), ranked)
 
 
 def _looseness(bounds: Bounds) -> tuple[bool, float]:

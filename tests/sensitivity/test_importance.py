@@ -92,6 +92,13 @@ def test_refusals(arguments, message):
         cn.importance(pumps(), **arguments)
 
 
+def test_an_unknown_measure_is_named():
+    measures = cn.importance(pumps())["p1"]
+    with pytest.raises(cn.ModelError, match=r"no measure 'birnbaun'.*birnbaum"):
+        measures["birnbaun"]
+    assert measures.get("birnbaun") is None
+
+
 def test_the_top_event_is_not_guessed():
     tree = pumps()
     tree.add_gate("other", "not", {"p1": "fail"})
