@@ -17,6 +17,8 @@ from credalnet.model import CredalNetwork, Event, Evidence, Findings, Rewrite, S
 from credalnet.model.network import as_network
 from credalnet.model.variables import entry_labels
 
+_DEFAULTS = Options()
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Derivatives(Result):
@@ -48,7 +50,7 @@ class Derivatives(Result):
 
 
 def derivatives(
-    network: CredalNetwork, event: Event, evidence: Evidence | None = None
+    network: CredalNetwork, event: Event, evidence: Evidence | Findings | None = None
 ) -> Derivatives:
     """Differentiate P(event | evidence) in a precise network, in one pass there and two back."""
     snapshot, rewrite = as_network(network).expanded().snapshot(), Rewrite(network, evidence)
@@ -59,17 +61,14 @@ def derivatives(
         if (lower < upper).any():
             raise ModelError(f"derivatives need precise likelihoods, and those of {name!r} are not")
     targets, indicator = rewrite.indicator(Findings.of_event(network, event).observed)
-    solver = Solver(Question.of(rewrite, targets), Options(), Options().start())
-    space, source, value = (
-        solver.space,
-        solver.engine.problem.source,
-        float(solver.centre @ indicator),
-    )
+    solver = Solver(Question.of(rewrite, targets), _DEFAULTS, _DEFAULTS.start())
+    space, source = solver.space, solver.engine.problem.source
     slopes = np.zeros((2, len(solver.question.snapshot.centre)))
     for slope, gamble in zip(slopes, (indicator, np.ones(len(indicator))), strict=True):
         differentiate(space.tape, gamble, space.gradient)
-        slope[source] = space.gradient[: len(source)]
-    if not np.isfinite(slopes).all():
-        raise LimitError("the derivatives lie beyond the range of floating-point numbers")
+        slope[source] = relevant = space.gradient[: len(source)]
+        if not np.isfinite(relevant).all():
+            raise LimitError("the derivatives lie beyond the range of floating-point numbers")
     of_joint, of_evidence = slopes[:, : len(snapshot.centre)]
+    value = float(solver.centre @ indicator)
     return Derivatives(value, of_joint, of_evidence, snapshot, network.stated_entries())

@@ -134,8 +134,10 @@ def _possible(variable: Variable, states: Any, what: str) -> list[int]:
 
 def _holds_likelihoods(variable: Variable, finding: Any) -> bool:
     """Tell a mapping or a Series of likelihoods from a collection of states."""
-    if isinstance(finding, Mapping) or not hasattr(finding, "items"):
-        return isinstance(finding, Mapping)
+    if not hasattr(finding, "items"):
+        return False
+    if isinstance(finding, Mapping):
+        return True
     if all(isinstance(value, str) for value in finding):
         return False
     if type(finding.index).__name__ == "RangeIndex":

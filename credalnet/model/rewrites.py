@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -137,10 +138,7 @@ class Rewrite(Generic[AnyModel]):
             for name, states in event.items()
         }
         if len(holds) == 1 or math.prod(map(len, holds.values())) <= _DENSE_EVENT:
-            indicator = np.ones(1)
-            for vector in holds.values():
-                indicator = np.outer(indicator, vector).ravel()
-            return list(holds), indicator
+            return list(holds), reduce(np.multiply.outer, holds.values()).ravel()
         previous: list[str] = []
         for name in sorted(holds, key=self._stated.number.__getitem__):
             true = np.outer([0, 1], holds[name]) if previous else holds[name]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -77,7 +78,7 @@ def as_rows(
     `values` has the axes (free parents..., states), or is one row that serves for all.
     """
     array = arranged(variable, given, values, what)
-    if not 0 <= array.min() <= array.max() <= 1:
+    if not _lie_within(array, 1):
         check_probabilities(variable, variable.rows(given).ravel(), array)
     return array
 
@@ -102,6 +103,8 @@ def arranged(
 
 def check_probabilities(variable: Variable, rows: Ints, array: Floats) -> None:
     """Refuse numbers outside [0, 1], and clip those that leave it by rounding."""
+    if _lie_within(array, 1):
+        return
     valid = (array >= -_EXACT) & (array <= 1 + _EXACT)
     if not valid.all():
         at, state = np.argwhere(~valid)[0]
@@ -110,11 +113,16 @@ def check_probabilities(variable: Variable, rows: Ints, array: Floats) -> None:
     array.clip(0, 1, out=array)
 
 
+def _lie_within(array: Floats, most: float) -> bool:
+    # On a small table these two are several times quicker than `min` and `max`, and also find nan.
+    return bool(array.item(array.argmin()) >= 0 and array.item(array.argmax()) <= most)
+
+
 def normalised(variable: Variable, rows: Ints, array: Floats, what: str = "") -> Floats:
     """Rescale distributions that miss 1 by rounding, and refuse those that miss it by more."""
     total = array.sum(axis=1)
     miss = np.abs(total - 1)
-    if miss.max(initial=0.0) <= _EXACT:
+    if not len(miss) or miss[miss.argmax()] <= _EXACT:
         return array
     if (is_off := miss > SUM_TOLERANCE).any():
         is_off[is_off] = miss[is_off] >= _most_rounding(array[is_off]) - _EXACT
@@ -144,8 +152,7 @@ def as_weights(factor: Factor, values: Numbers) -> Floats:
             f"the factor {factor.name!r} must have shape {factor.shape}, not {weights.shape}; "
             f"the axes are ({axes})"
         )
-    # On a small table these two are several times quicker than `min` and `max`, and also find nan.
-    if not (weights.item(weights.argmin()) >= 0 and weights.item(weights.argmax()) < np.inf):
+    if not _lie_within(weights, sys.float_info.max):
         at = int(((weights >= 0) & (weights < np.inf)).argmin())
         raise ModelError(
             f"{factor.entry_label(at)} must be finite and not negative, not {weights.item(at):g}; "

@@ -69,9 +69,10 @@ def relevant_tables(
             linked[name].append(first)
     reached, pending = set(targets), list(targets)
     while pending:
-        fresh = set(linked[pending.pop()]) - reached
-        reached |= fresh
-        pending += fresh
+        for name in linked[pending.pop()]:
+            if name not in reached:
+                reached.add(name)
+                pending.append(name)
     ancestors = sorted(linked, key=snapshot.number.__getitem__)
     return [n for n in ancestors if n in reached], [n for n in ancestors if n not in reached]
 
@@ -159,22 +160,19 @@ class Problem:
         self.centre = self.gather(snapshot.centre)
         self.is_precise = snapshot.imprecise.isdisjoint(names)
 
-    def _allot(self, scope: tuple[int, ...], child: int = -1, imprecise: bool = False) -> Operand:
-        factor = Operand(scope, self.entry_count, child, imprecise)
+    def _allot(self, scope: tuple[int, ...]) -> Operand:
+        factor = Operand(scope, self.entry_count)
         self.entry_count += self.size_of(scope)
         return factor
 
     def _add_table(self, name: str) -> Ints:
         """Add a table's factor, and return the snapshot's entries that it holds."""
-        variable, fixed, span = (
-            self.snapshot.variables[name],
-            self.fixed,
-            self.snapshot.entries(name),
-        )
-        entries = np.arange(span.start, span.stop)
+        snapshot, fixed = self.snapshot, self.fixed
+        variable, first = snapshot.variables[name], snapshot.entry_start.item(snapshot.number[name])
+        entries = np.arange(first, first + variable.size)
         scope = tuple([self._number[p] for p in variable.parent_names if p not in fixed])
         # Of an observed row only one entry counts, unless a constraint links it to other rows.
-        is_column = name in fixed and name not in self.snapshot.linked_by_constraints
+        is_column = name in fixed and name not in snapshot.linked_by_constraints
         if is_column or len(scope) < len(variable.parents):
             cut = [fixed.get(parent, slice(None)) for parent in variable.parent_names]
             entries = entries.reshape(variable.shape)[
@@ -184,7 +182,8 @@ class Problem:
         if is_column:
             self._columns[name] = entries
         scope = scope if is_column else (*scope, child)
-        self.factors.append(self._allot(scope, child, name in self.snapshot.imprecise))
+        self.factors.append(Operand(scope, self.entry_count, child, name in snapshot.imprecise))
+        self.entry_count += len(entries)
         return entries
 
     def size_of(self, scope: Iterable[int]) -> int:

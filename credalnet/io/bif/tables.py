@@ -105,7 +105,9 @@ class Tables:
             return None
         if values.shape != (len(set(rows)), len(variable.states)) or len(values) != len(rows):
             return None
-        return values[np.argsort(rows)]
+        table = np.empty_like(values)
+        table[rows] = values
+        return table
 
     def _rows(self, variable: Variable, labels: Sequence[str]) -> list[int]:
         """Return the row of each label. Only those with unusual spacing need parsing."""

@@ -79,8 +79,8 @@ class Slopes:
                 "the sensitivity to single entries needs one posterior, and interval likelihoods "
                 "give a range of them; give each likelihood as a number"
             )
-        found = inference.derivatives(network, event, evidence)
-        snapshot, stated = network.expanded().snapshot(), network.stated_entries()
+        found = inference.derivatives(network, event, findings)
+        snapshot = network.expanded().snapshot()
         # Statements would keep an entry from moving. Without any, a copy does as well, and sooner.
         frozen = network.with_entries(snapshot.centre) if network.statements else network.copy()
         frozen.notes = network.notes
@@ -92,6 +92,8 @@ class Slopes:
             found.joint,
             found.evidence,
         )
+        if not network.is_plain:
+            derivative *= network.stated_entries()
         label = f"P({findings.given(str(Findings.of_event(network, event)))})"
         return Slopes(
             frozen,
@@ -101,7 +103,7 @@ class Slopes:
             found.value,
             found.joint,
             found.evidence,
-            derivative * stated,
+            derivative,
             growth,
         )
 

@@ -53,7 +53,9 @@ class Collapsed(NamedTuple):
         cls, whole: Snapshot, targets: Sequence[str], observed: Observed, limits: Limits
     ) -> Collapsed | None:
         """Collapse the largest monotone modules of a query, if it has any."""
-        if len(whole.gates) < _FEWEST_GATES or not (observed or len(targets) > 1):
+        # A precise network gains only if much of it collapses.
+        fewest = max(_FEWEST_GATES, 0 if whole.imprecise else len(whole.variables) // 10)
+        if not (observed or len(targets) > 1) or len(whole.gates) < fewest:
             return None
         kept, _ = relevant_tables(whole, targets, observed)
         rows = dict(_largest_modules(whole, kept, {*targets, *observed}, limits))
