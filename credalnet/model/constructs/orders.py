@@ -10,7 +10,7 @@ from credalnet.model.variables import Variable
 _LADDERS = [
     "no/n/false/f/absent/negative/neg/off yes/y/true/t/present/positive/pos/on",
     "none/zero/no verylow low medium/mid/middle/moderate/average/avg/normal high veryhigh",
-    "none/absent/no slight mild/minor moderate severe/serious/major critical",
+    "none/absent/no slight mild moderate severe/serious critical",
     "never rarely/seldom sometimes often always",
     "none small/little medium large/big",
     "child young adult/middle/middleaged old/elderly",

@@ -68,6 +68,8 @@ function lines() {
     return [
       "This is for a precise network, in which every probability is one number. Where a model has ranges, its bars already show what is uncertain.",
     ];
+  if (state.decisions.length)
+    return ["Move the slider, and then see under Policy whether the best policy has changed."];
   if (state.target === null)
     return ["Choose a target to see how much its most probable state can bear."];
   if (!found) return ["Looking for the critical value…"];
@@ -85,7 +87,7 @@ function lines() {
 }
 
 function show() {
-  if (found || !state.isPrecise || state.target === null) return;
+  if (found || !state.isPrecise || state.target === null || state.decisions.length) return;
   const key = questionKey();
   work("", (message) => {
     [found, foundFor] = [message, key];
