@@ -69,8 +69,9 @@ def table(step: Step, name: str) -> Iterator[dict[str, Any]]:
     parents, rows, hidden = variable.parent_names, [], 0
     if isinstance(variable, NoisyMax):
         parents = ("each cause alone",)
-        for heading, row in variable.strength_rows():
-            rows.append([heading.row_label(row), *row_ranges(network, heading.name, [row])[0]])
+        for heading, own in variable.stated_rows():
+            shown = row_ranges(network, heading.name, own)
+            rows += [[heading.row_label(row), *each] for row, each in zip(own, shown, strict=True)]
     elif not rule:
         count = min(variable.row_count, max(_ENTRIES_SHOWN // len(variable.states), 1))
         listed, hidden = row_ranges(network, name, range(count)), variable.row_count - count

@@ -19,7 +19,7 @@ Case: TypeAlias = dict[str, tuple[int, ...]]
 Quote: TypeAlias = Callable[[str], str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Proposition:
     """An event of a network. `net.event` makes one, and ``&``, ``|`` and ``~`` combine them.
 
@@ -116,6 +116,9 @@ class Proposition:
         return (", " if self.kind == "and" else " or ").join(parts)
 
     __str__ = written
+
+    def __repr__(self) -> str:
+        return f"<event: {self}>"
 
     def cases(self, variable_of: Callable[[str], Variable]) -> list[Case]:
         """Split the event into conjunctions that exclude each other."""

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from credalnet.errors import LimitError, ModelError
 from credalnet.model.events import Chance
+from credalnet.model.variables import HELPER, PARAMETER
 
 MAX_ODDS = 6
 
@@ -48,7 +49,7 @@ class Source:
         return f"{self.text}  ({where})" if where else self.text
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Constraint:
     """The statement ``lower <= sum(coefficient * entry) <= upper``.
 
@@ -90,6 +91,9 @@ class Constraint:
             return f"{text} >= {lower:g}"
         return f"{text} <= {upper:g}" if lower == -math.inf else f"{lower:g} <= {text} <= {upper:g}"
 
+    def __repr__(self) -> str:
+        return f"<Constraint: {self.describe(_bare_label)}>"
+
     def __bool__(self) -> NoReturn:
         raise ModelError(
             "a constraint is neither true nor false; write a range as two constraints, "
@@ -97,7 +101,7 @@ class Constraint:
         )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class EventConstraint(Constraint):
     """A constraint on probabilities or odds that are not entries, and so not linear in the tables.
 
@@ -105,7 +109,7 @@ class EventConstraint(Constraint):
     linear constraints alone refuses it. Read its `quantity` instead.
     """
 
-    terms: Mapping[Entry, float] = field(init=False, repr=False, compare=False)
+    terms: Mapping[Entry, float] = field(init=False, compare=False)
     weights: Mapping[Entry | Chance, float]
 
     def __getattr__(self, name: str) -> NoReturn:
@@ -143,7 +147,7 @@ class EventConstraint(Constraint):
                 raise ModelError(f"a constraint on {chance} has the coefficient {weight}")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Expression:
     """A weighted sum of probabilities. ``<=``, ``>=`` and ``==`` give constraints.
 
@@ -210,6 +214,9 @@ class Expression:
         constant = [(math.copysign(1, self.constant), f"{abs(self.constant):g}")]
         return written_sum(named + constant * bool(self.constant), "{:g}".format)
 
+    def __repr__(self) -> str:
+        return f"<Expression: {self.written(_bare_label)}>"
+
     def between(self, lower: float, upper: float) -> Constraint:
         """Return the constraint ``lower <= self <= upper``."""
         terms = {entry: coefficient for entry, coefficient in self.terms.items() if coefficient}
@@ -261,6 +268,13 @@ def substituted(constraint: Constraint, values: Mapping[Entry, Expression]) -> C
         return constraint
     new = Expression(constraint.terms).with_values(values)
     return replace(new.between(constraint.lower, constraint.upper), source=constraint.source)
+
+
+def _bare_label(table: str, position: int) -> str:
+    """Name an entry without its model: a parameter by its name, and any other by its position."""
+    if table.startswith(PARAMETER):
+        return table.removeprefix(PARAMETER)
+    return f"{table.removeprefix(HELPER)}[{position}]"
 
 
 def _number(value: object) -> float:

@@ -95,7 +95,7 @@ class CredalNetwork(NetworkDecisions):
         self._become(edits.remove_state(self, name, state, into))
 
     def remove_variable(self, name: str) -> None:
-        """Take away a utility, or a variable and its table, and its arcs as `remove_arc` does.
+        """Take away a variable, a utility or a parameter. Arcs go as in `remove_arc`.
 
         Raises
         ------

@@ -19,7 +19,6 @@ from credalnet._arrays import Floats
 from credalnet.errors import ModelError
 from credalnet.model.constraints.chances import EventSystem
 from credalnet.model.constructs.diagram import open_decisions_note
-from credalnet.model.constructs.expansion import stated_tables
 from credalnet.model.evidence import Findings, Observed
 from credalnet.model.field import MarkovRandomField
 from credalnet.model.network import CredalNetwork
@@ -251,9 +250,7 @@ class WayBack(NamedTuple):
         for table in map(self.stated.entries, self.replaced):
             entries[table] = self.stated.centre[table]
         plain = CredalNetwork.from_arrays(self.stated, entries, entries)
-        if self.own is None:
-            return plain
-        return CredalNetwork.assembled(self.own, stated_tables(self.own, plain.system().tables))
+        return plain if self.own is None else plain.folded(self.own)
 
     def model(self, flat: Floats) -> CredalNetwork | MarkovRandomField:
         """Return a flat witness as a network or a field, whichever the user gave."""

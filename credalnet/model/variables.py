@@ -30,6 +30,9 @@ MAX_PARENTS = 60
 HELPER = "\0"
 """Begins the name of every variable or table that is not the user's own."""
 
+PARAMETER = f"{HELPER}="
+"""Begins the name of a parameter's table."""
+
 
 class Heading:
     """The name and the axes of a table. A *row* of the table runs along its last axis.
@@ -287,6 +290,16 @@ def as_names(names: Iterable[object]) -> list[str]:
     """Accept one name where several are expected. Names that are not text become text."""
     is_one = isinstance(names, str) or not hasattr(names, "__iter__")
     return [str(names)] if is_one else [str(name) for name in names]
+
+
+def with_ancestors(variables: Mapping[str, Variable], names: Iterable[str]) -> set[str]:
+    """Return some variables and their ancestors. No other table enters a query about them."""
+    pending = list(found := set(names))
+    while pending:
+        fresh = set(variables[pending.pop()].parent_names) - found
+        found |= fresh
+        pending += fresh
+    return found
 
 
 def look_up(variables: Mapping[str, Variable], name: object) -> Variable:

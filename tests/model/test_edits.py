@@ -208,3 +208,58 @@ def test_an_intervention_keeps_what_its_table_implied_for_others(net):
     assert bounds(net, {"cold": "no"}) == pytest.approx((0.5, 0.75))
     with pytest.raises(cn.ModelError, match="one state"):
         cn.intervene(net, {"age": ["young", "old"]})
+
+
+def test_a_parameter_can_go_once_nothing_mentions_it(net):
+    with pytest.raises(cn.ModelError, match=r"P\(LUNG=yes \| smoke=no\) = base"):
+        net.remove_variable("base")
+    net.retract("P(LUNG=yes | smoke=no) = base")
+    count = len(net.statements)
+    net.remove_variable("base")
+    assert not net.parameters and len(net.statements) == count
+
+
+@pytest.mark.parametrize("suffix", ["json", "credal"])
+def test_a_statement_that_an_edit_puts_on_a_row_is_saved_as_it_is_held(tmp_path, suffix):
+    net = cn.assess(cn.CredalNetwork(), ["variables a, b: yes, no", "P(b=yes | a=yes) >= 0.6"])
+    net.add_arc("a", "b")
+    cn.write(net, path := tmp_path / f"net.{suffix}")
+    for each in (net, cn.read(path)):
+        assert not each.event_statements and each.intervals("b")[0][0, 0] == 0.6
+        assert each.statements[0].source.text == "P(b=yes | a=yes) >= 0.6"
+
+
+def test_a_statement_that_held_only_for_want_of_its_condition_cannot_empty_a_row():
+    net = cn.CredalNetwork({"a": ["yes", "no"], "b": ["yes", "no"]})
+    net.set_table("b", [0.5, 0.5])
+    net.constrain(net.p("b", "yes", {"a": "yes"}) >= 0.6)
+    with pytest.raises(cn.ConflictError):
+        net.add_arc("a", "b")
+    assert not net.parents("b")
+
+
+def test_an_arc_cannot_make_a_statement_depend_on_a_decision():
+    lines = ["variables a, b: yes, no", "decision d: go, stay", "a -> b", "P(b=yes) >= 0.6"]
+    net = cn.assess(cn.CredalNetwork(), lines)
+    with pytest.raises(cn.ModelError, match=r"after this edit, P.b=yes. depends on the policy"):
+        net.add_arc("d", "a")
+    assert not net.parents("a")
+
+
+def test_no_derived_network_keeps_old_utilities(net):
+    net.constrain(net.p("lung", "yes") <= 0.9)
+    net.add_utility("comfort", [], 1)
+    twin, before = net.copy(), net.without_event_statements().expanded()
+    net.set_utility("comfort", 2)
+    assert net.without_event_statements().expanded().utilities["comfort"].lower == 2
+    assert twin.without_event_statements().utilities["comfort"].lower == 1
+    assert before.utilities["comfort"].lower == 1
+
+
+def test_expressions_show_the_names_that_their_user_gave(net):
+    rate, cause = net.parameter("base"), net.strength("cough", "yes", {"cold": "yes"})
+    assert repr(2 * rate + 0.5) == "<Expression: 2 * base + 0.5>"
+    assert repr(cause >= rate) == "<Constraint: strength('cough', 'cold')[0] - base >= 0>"
+    assert repr(net.p("lung", "yes") <= 0.5) == "<Constraint: P(lung=yes) <= 0.5>"
+    assert repr(net.statements[0]) == "<Constraint: P(smoke=yes) is likely  (doctor, line 7)>"
+    assert repr(~net.event("age", "old")) == "<event: not age=old>"

@@ -120,8 +120,7 @@ class System:
         """
         for variable in (*self.variables.values(), *self.parameters()):
             if isinstance(variable, NoisyMax):
-                rows = map(list, (*variable.active, (0,)))
-                yield from zip(variable.mechanisms.values(), rows, strict=True)
+                yield from variable.stated_rows()
             elif not isinstance(variable, Rule) and variable.name not in self.decisions:
                 yield variable, list(range(variable.row_count))
 

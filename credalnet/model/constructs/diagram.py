@@ -18,7 +18,7 @@ from credalnet._arrays import Floats
 from credalnet.errors import ModelError, list_names
 from credalnet.model.constructs import uncertain
 from credalnet.model.labels import as_numbers, by_label
-from credalnet.model.variables import Variable
+from credalnet.model.variables import Variable, with_ancestors
 
 MAX_UTILITY = 1e100
 
@@ -136,12 +136,10 @@ def open_decisions_note(
     observed: Mapping[str, Sequence[int]],
     targets: Sequence[str] | None,
 ) -> list[str]:
-    """Say what a query makes of the open decisions that bear on it. Parents come first."""
+    """Say what a query makes of the open decisions that bear on it."""
     if not decisions:
         return []
-    bearing = {*(variables if targets is None else targets), *observed}
-    for name in filter(bearing.__contains__, reversed([*variables])):
-        bearing.update(variables[name].parent_names)
+    bearing = with_ancestors(variables, [*(variables if targets is None else targets), *observed])
     fixed = {name for name, states in observed.items() if len(states) == 1}
     left = [d for d in decisions if d in bearing and {d, *variables[d].parent_names} - fixed]
     note = (

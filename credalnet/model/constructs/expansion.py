@@ -12,7 +12,7 @@ from credalnet.errors import LimitError, ModelError
 from credalnet.model.base import MAX_ENTRIES
 from credalnet.model.constraints.system import System
 from credalnet.model.constructs.factoring import factored
-from credalnet.model.constructs.gates import Gate, NoisyMax, Numbers, Rule, Strengths
+from credalnet.model.constructs.gates import Gate, NoisyMax, Rule, Scores, Strengths
 from credalnet.model.constructs.ordering import Merges, merge_orders
 from credalnet.model.constructs.parameters import Parameter, is_parameter
 from credalnet.model.expressions import Constraint, Entry, Expression, substituted
@@ -23,7 +23,7 @@ from credalnet.model.variables import HELPER, MAX_PARENTS, MAX_TABLE_ENTRIES, Va
 Parts: TypeAlias = tuple[Mapping[str, Variable], Mapping[str, StatedTable], Sequence[Constraint]]
 """The variables, the tables and the statements of a network."""
 
-_Merge: TypeAlias = tuple[Numbers, tuple[str, ...], Floats]
+_Merge: TypeAlias = tuple[Scores, tuple[str, ...], Floats]
 
 
 def parents_first(variables: Mapping[str, Variable]) -> list[Variable]:
@@ -135,7 +135,7 @@ def helper_tables(
         yield StatedTable(variable, table, table)
 
 
-def _merged(rule: Rule, lefts: Numbers, rights: Numbers, covered: int, is_last: bool) -> _Merge:
+def _merged(rule: Rule, lefts: Scores, rights: Scores, covered: int, is_last: bool) -> _Merge:
     """Return the numbers that a merge can give, states to stand for them, and its table."""
     numbers = rule.combined(np.array(lefts)[:, None], np.array(rights), covered).ravel()
     if is_last:

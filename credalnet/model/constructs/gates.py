@@ -18,7 +18,7 @@ from credalnet.model.variables import HELPER, MAX_TABLE_ENTRIES, States, Variabl
 GATE_KINDS = ("and", "or", "xor", "not")
 NOISY = "noisy"
 
-Numbers: TypeAlias = tuple[int, ...]
+Scores: TypeAlias = tuple[int, ...]
 """What each state of an operand counts for."""
 
 
@@ -40,7 +40,7 @@ class Rule(Variable):
 
     noun: ClassVar[str]
 
-    def operands(self) -> list[tuple[Variable, Numbers]]:
+    def operands(self) -> list[tuple[Variable, Scores]]:
         raise NotImplementedError
 
     def combined(self, first: Ints, second: Ints, covered: int) -> Ints:
@@ -113,7 +113,7 @@ class Gate(Rule):
     def wording(self) -> str:
         return f"at least {self.kind}" if isinstance(self.kind, int) else self.kind
 
-    def operands(self) -> list[tuple[Variable, Numbers]]:
+    def operands(self) -> list[tuple[Variable, Scores]]:
         return [
             (parent, tuple([int(at in active) for at in range(len(parent.states))]))
             for parent, active in zip(self.parents, self.active, strict=True)
@@ -153,7 +153,7 @@ class NoisyMax(Rule):
         causes: list[tuple[str | None, tuple[Variable, ...]]]
         causes = [*((parent.name, (parent,)) for parent in self.parents), (None, ())]
         return {
-            cause: Strengths(f"{HELPER}~{(self.name, cause)}", self.states, parents, self.name)
+            cause: Strengths(f"{HELPER}strength{self.name, cause}", self.states, parents, self.name)
             for cause, parents in causes
         }
 
@@ -161,7 +161,7 @@ class NoisyMax(Rule):
     def wording(self) -> str:
         return "noisy-or" if len(self.states) == 2 else "noisy-max"
 
-    def operands(self) -> list[tuple[Variable, Numbers]]:
+    def operands(self) -> list[tuple[Variable, Scores]]:
         return [(each, tuple(range(len(self.states)))) for each in self.mechanisms.values()]
 
     def combined(self, first: Ints, second: Ints, covered: int) -> Ints:
@@ -191,17 +191,16 @@ class NoisyMax(Rule):
     def blank_tables(self) -> dict[str, StatedTable]:
         """Return tables in which the leak and the strength of each active state are unknown."""
         tables = {}
-        for heading, rows in zip(self.mechanisms.values(), (*self.active, (0,)), strict=True):
+        for heading, rows in self.stated_rows():
             absent = np.zeros((heading.row_count, heading.row_length))
             absent[:, -1] = 1.0
             tables[heading.name] = table = StatedTable(heading, absent, absent.copy())
             table.set_intervals(np.array(rows), 0.0, 1.0)
         return tables
 
-    def strength_rows(self) -> list[tuple[Strengths, int]]:
-        """List the table and the row of each cause's active states, and last those of the leak."""
-        pairs = zip(self.mechanisms.values(), (*self.active, (0,)), strict=True)
-        return [(heading, row) for heading, rows in pairs for row in rows]
+    def stated_rows(self) -> list[tuple[Strengths, list[int]]]:
+        """List each cause's table with the rows of its active states, and last the leak's."""
+        return list(zip(self.mechanisms.values(), map(list, (*self.active, (0,))), strict=True))
 
 
 @dataclass(frozen=True, eq=False)

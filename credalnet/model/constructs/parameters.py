@@ -9,7 +9,7 @@ import numpy as np
 from credalnet.errors import ModelError
 from credalnet.model.expressions import Entry, Expression
 from credalnet.model.tables import StatedTable
-from credalnet.model.variables import HELPER, Variable
+from credalnet.model.variables import PARAMETER, Variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class Parameter(Variable):
     @staticmethod
     def key(title: object) -> str:
         """Return the name of a parameter's table."""
-        return f"{HELPER}={title}"
+        return f"{PARAMETER}{title}"
 
     @classmethod
     def named(cls, title: str) -> Parameter:
@@ -67,4 +67,4 @@ class Parameter(Variable):
 
 def is_parameter(table: str) -> bool:
     """Whether the table of that name is a parameter's."""
-    return table.startswith(Parameter.key(""))
+    return table.startswith(PARAMETER)

@@ -117,6 +117,8 @@ def remove_state(network: CredalNetwork, name: str, state: str, into: str | None
 def remove_variable(network: CredalNetwork, name: str) -> CredalNetwork:
     if str(name) in network.utilities:
         return network.with_diagram(network.diagram.without(str(name)))
+    if name not in network and Parameter.key(name) in network.system().tables:
+        return _edited(network, {}, without=Parameter.key(name))
     name = network.variable(name).name
     children = {child.name: _without_parent(child, name) for child in _children(network, name)}
     return _edited(network, {name: None, **children})
@@ -183,14 +185,18 @@ def _edited(
     changed: Mapping[str, Variable | None],
     renaming: Renaming | None = None,
     origins: Mapping[str, Sequence[Sequence[int]]] | None = None,
+    without: str | None = None,
 ) -> CredalNetwork:
-    """Return a network with some variables changed or gone, and all that was said carried over."""
+    """Return a network with some variables changed or gone, and all that was said carried over.
+
+    `origins` is as in `Reshaping.between`, and `without` is the table of a parameter that goes.
+    """
     network, renaming, origins = network.copy(), renaming or Renaming(), origins or {}
     stated = network.system()
     kept = {name: new for name, old in stated.variables.items() if (new := changed.get(name, old))}
     made = relinked(parents_first(kept), renaming.variables, {})
     headings = new_headings(stated.variables.values(), made, renaming.variables)
-    for parameter in stated.parameters():
+    for parameter in (each for each in stated.parameters() if each.name != without):
         title = renaming.parameters.get(parameter.title, parameter.title)
         headings[parameter.name] = Parameter.named(title)
     if sum(heading.size for heading in headings.values()) > MAX_ENTRIES:
@@ -217,12 +223,18 @@ def _edited(
     lost = _lost_states(network, changed, origins)
     carrier = Carrier(pairs, reshapings, network.without_event_statements().statements, lost)
     statements = _followed(network, bare, carrier, renaming)
-    if origins:
-        linear = [each for each in statements if not isinstance(each, EventConstraint)]
+    linear = [each for each in statements if not isinstance(each, EventConstraint)]
+    if origins or len(statements) - len(linear) < len(network.event_statements):
         refuse_conflict(bare.system(), linear)
     gone = {name: None for name, new in changed.items() if new is None}
     diagram = network.diagram.reshaped({**origins, **gone}).renamed(renaming.variables)
-    return network.assembled(variables, tables, statements, network.notes).with_diagram(diagram)
+    edited = network.assembled(variables, tables, statements, network.notes).with_diagram(diagram)
+    for statement in edited.event_statements if edited.decisions else ():
+        try:
+            edited.check_constraint(statement)
+        except ModelError as error:
+            raise ModelError(f"after this edit, {error}; retract that statement first") from None
+    return edited
 
 
 def _lost_states(
@@ -269,7 +281,8 @@ def _followed(
     unworded: set[object] = set()
     for sentence in sentences_of(before.statements):
         images = [carrier.carried(constraint, renaming) for constraint in sentence]
-        new = flatten(image for image in images if image)
+        # With other parents, a probability may have become an entry of a table.
+        new = [simplest(each, after.variable) for image in images for each in image or ()]
         if len(sentence) == 1 and not sentence[0].source:
             if images[0] is None and not _is_of_removed_table(sentence[0], before, after):
                 stuck += sentence
@@ -313,7 +326,7 @@ def retract(network: CredalNetwork, wanted: Iterable[Constraint | str]) -> Creda
         if key not in known:
             text = stated.describe(statement) if isinstance(statement, Constraint) else statement
             raise ModelError(f"the network has no statement {text!r}")
-        gone.update(each.source or id(each) for each in known[key])
-    kept = [each for each in network.statements if (each.source or id(each)) not in gone]
+        gone.update(each.sentence_key for each in known[key])
+    kept = [each for each in network.statements if each.sentence_key not in gone]
     rest = network.assembled(stated.variables, network.copy().system().tables, kept, network.notes)
     return rest.with_diagram(network.diagram)

@@ -18,7 +18,7 @@ from credalnet.model.expressions import Constraint
 from credalnet.model.network_parts.rules import NetworkRules
 from credalnet.model.network_parts.sets import Given
 from credalnet.model.tables import StatedTable
-from credalnet.model.variables import Variable, as_names, check_ordered
+from credalnet.model.variables import Variable, as_names, check_ordered, with_ancestors
 
 
 class NetworkDecisions(NetworkRules):
@@ -73,7 +73,7 @@ class NetworkDecisions(NetworkRules):
 
     def _put(self, utility: Utility) -> None:
         utility.check(self._variables)
-        self._diagram = self._diagram.with_utility(utility)
+        self._set_diagram(self._diagram.with_utility(utility))
 
     @property
     def decisions(self) -> tuple[str, ...]:
@@ -110,31 +110,6 @@ class NetworkDecisions(NetworkRules):
             tables.append((StatedTable.between(decision, even, even), ()))
         return self.with_diagram(Diagram()).with_tables(tables)
 
-    def decision_table(self, name: str) -> tuple[list[str], dict[str, Floats]]:
-        """Return the targets and the utility with which `decide` can take a lone decision.
-
-        Raises
-        ------
-        ModelError
-            If there are other decisions, if it changes a variable, or if a utility is uncertain.
-        """
-        decision, terms = self.variable(name), self.utilities.values()
-        changed = [v.name for v in self._variables.values() if decision.name in v.parent_names]
-        vague = [each.name for each in terms if not each.is_precise]
-        if self.decisions != (decision.name,):
-            raise ModelError(f"{name!r} is not the only decision; best_policy takes any number")
-        if changed or vague:
-            problem = f"changes {list_names(changed)}" if changed else f"pays {vague[0]!r}"
-            raise ModelError(
-                f"{name!r} {problem}, which one table of numbers cannot say; use best_policy"
-            )
-        names = list(dict.fromkeys([decision.name, *(p for each in terms for p in each.parents)]))
-        total = np.zeros(Variable.checked(name, [""], map(self.variable, names)).shape[:-1])
-        for each in terms:
-            axes = [names.index(parent) for parent in each.parents]
-            np.moveaxis(total, axes, range(-len(axes), 0))[...] += each.lower
-        return names[1:], dict(zip(decision.states, total, strict=True))
-
     # A decision has no table, and a utility is no variable.
 
     def system(self) -> System:
@@ -160,9 +135,7 @@ class NetworkDecisions(NetworkRules):
             if not isinstance(term, Chance):
                 self._refuse_decision(term[0])
                 continue
-            above = {atom.variable for atom in term.atoms}
-            for variable in reversed(self.parents_first()):
-                above.update(variable.parent_names if variable.name in above else ())
+            above = with_ancestors(self._variables, (atom.variable for atom in term.atoms))
             if chosen := sorted(above.intersection(self._diagram.decisions)):
                 raise ModelError(f"{term} depends on the policy for {list_names(chosen)}")
 

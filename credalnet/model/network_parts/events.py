@@ -1,10 +1,13 @@
-"""Stating what is known of the probability of any event."""
+"""Stating what is known of the probability of any event.
+
+Only a search can tell what such statements leave. So this module alone imports the engine, which
+lies above it, and only once a network has one.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from pkgutil import resolve_name
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from credalnet._arrays import Floats
 from credalnet.errors import ModelError
@@ -15,10 +18,8 @@ from credalnet.model.expressions import Constraint, EventConstraint, Expression
 from credalnet.model.network_parts.sets import NetworkSets
 from credalnet.model.variables import Event, States, is_labelled
 
-
-def _search(function: str) -> Any:
-    """Load a function of the engine. Only a search can tell what such statements leave."""
-    return resolve_name(f"credalnet.inference.statements.checks:{function}")
+if TYPE_CHECKING:
+    from credalnet.model.network import CredalNetwork
 
 
 class NetworkEvents(NetworkSets):
@@ -112,11 +113,13 @@ class NetworkEvents(NetworkSets):
         if not events and not self.event_statements:
             super().constrain(*constraints)
             return
+        from credalnet.inference.statements.checks import refuse_unsatisfiable
+
         grown = self.with_statements(constraints)
         added = grown.statements[len(self.statements) :]
         linear = [each for each in added if not isinstance(each, EventConstraint)]
         self.without_event_statements().copy().constrain(*linear)
-        _search("refuse_unsatisfiable")(grown)
+        refuse_unsatisfiable(cast("CredalNetwork", grown))
         self._become(grown)
 
     def check_constraint(self, constraint: Constraint) -> None:
@@ -148,5 +151,6 @@ class NetworkEvents(NetworkSets):
     def _sets_of(self, name: str) -> tuple[Floats, Floats]:
         if not self.event_statements:
             return super()._sets_of(name)
-        ranges: tuple[Floats, Floats] = _search("entry_ranges")(self.event_system(), name)
-        return ranges
+        from credalnet.inference.statements.checks import entry_ranges
+
+        return entry_ranges(self.event_system(), name)

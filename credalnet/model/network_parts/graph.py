@@ -98,7 +98,10 @@ class NetworkGraph(Model):
 
     def _add_decision(self, name: str) -> None:
         names = dict.fromkeys((*self._diagram.decisions, name))
-        self._diagram = Diagram(tuple(names), self._diagram.utilities)
+        self._set_diagram(Diagram(tuple(names), self._diagram.utilities))
+
+    def _set_diagram(self, diagram: Diagram) -> None:
+        self._diagram, self._derived = diagram, {}
 
     @property
     def diagram(self) -> Diagram:
@@ -117,7 +120,7 @@ class NetworkGraph(Model):
             for name in diagram.decisions
             if name not in self._diagram.decisions
         )
-        other._diagram, other._derived = diagram, {}
+        other._set_diagram(diagram)
         return other
 
     def _add_rule(self, rule: Rule) -> None:
@@ -212,11 +215,11 @@ class NetworkGraph(Model):
     def with_entries(self, flat: Floats) -> Self:
         """Return the precise network with the same rules, given all the expanded one's entries."""
         plain = self.from_arrays(self.expanded().snapshot(), flat, flat)
-        if self.is_plain:
-            return plain
-        return self.assembled(
-            self._variables, expansion.stated_tables(self._variables, plain._tables)
-        )
+        return plain if self.is_plain else plain.folded(self._variables)
+
+    def folded(self, variables: Mapping[str, Variable]) -> Self:
+        """Undo `expanded`, given the variables that it began with."""
+        return self.assembled(variables, expansion.stated_tables(variables, self._tables))
 
     def tabulated(self, *, keep_gates: bool = False) -> Self:
         """Return the same network with a full table for each variable, and no parameters.
@@ -246,9 +249,10 @@ class NetworkGraph(Model):
             made = self.assembled(*make(self.system(), self.statements))
             if made._entry_count > MAX_ENTRIES:
                 raise LimitError(f"the gates need tables of over {MAX_ENTRIES:,} entries in all")
+            made._set_diagram(self._diagram)
             self._derived[key] = made
         plain: Self = self._derived[key]
-        plain.notes, plain._diagram = self.notes, self._diagram
+        plain.notes = self.notes
         return plain
 
     def snapshot(self) -> Snapshot:

@@ -177,7 +177,8 @@ class NetworkRules(NetworkEvents):
         """Return the range of each strength of a noisy effect and of its leak, by its label."""
         return self._ranges(
             (heading, row * heading.row_length + level)
-            for heading, row in self._noisy(name).strength_rows()
+            for heading, rows in self._noisy(name).stated_rows()
+            for row in rows
             for level in range(heading.row_length - 1)
         )
 

@@ -23,6 +23,7 @@ from credalnet.inference.targets import MAX_TARGET_STATES, Target, Targets
 from credalnet.model import CredalNetwork, Evidence, Findings, Rewrite, contaminate
 from credalnet.model.constructs.gates import Gate
 from credalnet.model.network import as_network
+from credalnet.model.variables import with_ancestors
 from credalnet.plot.style import TOL
 from credalnet.sensitivity.importance_measures import Importance, importance
 
@@ -267,16 +268,11 @@ class Analysis:
         self.drawn = {name: solved.get(name, self.posterior) for name in names}
 
 
-def ancestry(network: CredalNetwork, names: list[str]) -> set[str]:
-    """Return some variables and their ancestors. No other table enters a query about them."""
-    return {name for layer in nx.bfs_layers(network.graph().reverse(), names) for name in layer}
-
-
 def _nearest(network: CredalNetwork, targets: list[str], observed: list[str]) -> list[str]:
     """Choose what to draw: all, or else the target, the ways to the evidence, and what is near."""
     if len(network.variables) <= MAX_DRAWN:
         return list(network.variables)
-    target, relevant = targets[0], ancestry(network, [*targets, *observed])
+    target, relevant = targets[0], with_ancestors(network.system().variables, [*targets, *observed])
     graph = network.graph().to_undirected()
     graph.remove_nodes_from(set(network.variables) - relevant)
     way_back = dict(nx.bfs_predecessors(graph, target))

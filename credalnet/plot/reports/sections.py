@@ -16,7 +16,8 @@ from credalnet.model.constraints.system import sentences_of
 from credalnet.model.constructs.gates import table_names
 from credalnet.model.evidence import likelihood_text
 from credalnet.model.expressions import EventConstraint
-from credalnet.plot.reports.analysis import Analysis, ancestry
+from credalnet.model.variables import with_ancestors
+from credalnet.plot.reports.analysis import Analysis
 from credalnet.sensitivity import DiagnosisRobustness
 
 _DIGITS = 4
@@ -162,7 +163,8 @@ def statements(found: Analysis) -> tuple[list[Statement], list[Statement]]:
     system = found.stated.system()
     events = found.stated.event_statements
     named = [atom.variable for each in events for chance in each.chances for atom in chance.atoms]
-    relevant = ancestry(found.stated, [*found.targets.names, *found.evidence, *named])
+    asked = [*found.targets.names, *found.evidence, *named]
+    relevant = with_ancestors(found.stated.system().variables, asked)
     relevant = {table for name in relevant for table in table_names(system.variables[name])}
     sentences = sentences_of(found.stated.statements)
     relevant |= {name for each in events for name, _ in each.on_entries().terms}

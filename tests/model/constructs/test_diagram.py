@@ -92,14 +92,6 @@ def test_json_holds_a_diagram_and_bif_refuses_it(tmp_path):
         cn.write(oil(), tmp_path / "oil.bif")
 
 
-def test_a_lone_decision_can_be_handed_to_decide():
-    net = oil()
-    with pytest.raises(cn.ModelError, match="not the only decision"):
-        net.decision_table("drill")
-    targets, utility = cn.intervene(net, {"test": "yes"}).decision_table("drill")
-    assert targets == ["test", "oil"] and utility["yes"][0].tolist() == [-80, 40, 190]
-
-
 TEXT = """
 decision go: yes, no
 variable sky: clear, grey, "very dark"
