@@ -18,8 +18,8 @@ from credalnet.errors import LimitError
 from credalnet.model.constraints.sharing import driven_entries
 from credalnet.model.constraints.system import Row
 from credalnet.model.constructs.gates import Strengths
-from credalnet.model.constructs.orders import evident_order
 from credalnet.model.constructs.parameters import Parameter
+from credalnet.model.constructs.state_order import evident_order
 from credalnet.model.events import Chance
 from credalnet.model.expressions import Expression
 from credalnet.model.network import CredalNetwork

@@ -1,3 +1,4 @@
+from .exact.vertices import vertices_of as vertices_of
 from .hulls import constraints_of as constraints_of
 from .hulls import extreme_points as extreme_points
 from .intervals import NARROW as NARROW
@@ -13,4 +14,3 @@ from .polytope import Polytope as Polytope
 from .programs import CheckedProgram as CheckedProgram
 from .ranges import ranges_of as ranges_of
 from .redundancy import needed_sentences as needed_sentences
-from .vertices import vertices_of as vertices_of

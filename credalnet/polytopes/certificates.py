@@ -14,9 +14,9 @@ import numpy as np
 from scipy import sparse
 
 from credalnet._arrays import Bools, Floats, Ints, starts
+from credalnet.polytopes.exact.rational import LAST_BITS, PLAYS
 from credalnet.polytopes.intervals import FINE
 from credalnet.polytopes.lp import FEASIBILITY
-from credalnet.polytopes.rational import LAST_BITS, PLAYS
 
 if TYPE_CHECKING:
     from credalnet.polytopes.polytope import Polytope

@@ -9,8 +9,8 @@ import numpy as np
 
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet.errors import LimitError
+from credalnet.polytopes.exact.rational import LAST_BITS
 from credalnet.polytopes.intervals import FINE
-from credalnet.polytopes.rational import LAST_BITS
 
 if TYPE_CHECKING:
     from scipy.spatial import ConvexHull

@@ -10,10 +10,10 @@ import numpy as np
 from scipy import sparse
 
 from credalnet._arrays import Bools, Floats, Ints, runs, starts
+from credalnet.polytopes.exact.rational import PLAYS
 from credalnet.polytopes.hulls import constraints_of
 from credalnet.polytopes.intervals import FINE, ROUNDING
 from credalnet.polytopes.programs import CheckedProgram
-from credalnet.polytopes.rational import PLAYS
 
 _UNIT_ROUNDS = 1_000
 """The length of the chains of constraints along which an entry is found to be tiny."""

@@ -19,9 +19,9 @@ from numpy.typing import ArrayLike
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet.errors import CredalError, LimitError
 from credalnet.polytopes.certificates import Checker
+from credalnet.polytopes.exact.rational import PLAYS, RationalSet
+from credalnet.polytopes.exact.simplex import ExactProgram
 from credalnet.polytopes.lp import FEASIBILITY, LinearProgram, Solution
-from credalnet.polytopes.rational import PLAYS, RationalSet
-from credalnet.polytopes.simplex import ExactProgram
 
 if TYPE_CHECKING:
     from credalnet.polytopes.polytope import Polytope

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from credalnet._arrays import Floats, Ints, runs
+from credalnet.polytopes.exact.rational import LAST_BITS
 from credalnet.polytopes.intervals import ROUNDING
-from credalnet.polytopes.rational import LAST_BITS
 
 if TYPE_CHECKING:
     from credalnet.polytopes.polytope import Polytope
@@ -24,7 +24,7 @@ _ROUND = 500
 """The overhead of a round, as a number of terms."""
 
 
-class Propagation:
+class ShrinkingBox:
     """A box around a polytope, which shrinks as its bounds are carried along the constraints.
 
     Attributes

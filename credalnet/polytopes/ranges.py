@@ -2,7 +2,7 @@
 
 One solve pushes many entries at once. Its multipliers tie the rows into pieces, and those of one
 piece prove its part of the cost least whatever the other pieces do. So an entry that is pushed
-alone in its piece has reached its own extreme. So has one that meets a bound from `Propagation`.
+alone in its piece has reached its own extreme. So has one that meets a bound from `ShrinkingBox`.
 The others wait for another solve.
 """
 
@@ -17,7 +17,7 @@ from credalnet._arrays import Bools, Floats, Ints, starts
 from credalnet.polytopes.certificates import NOISE
 from credalnet.polytopes.intervals import ROUNDING
 from credalnet.polytopes.lp import FEASIBILITY
-from credalnet.polytopes.propagation import Propagation
+from credalnet.polytopes.propagation import ShrinkingBox
 from credalnet.polytopes.spacing import Spacing, are_alone
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class _ExtremeSearch:
         self.total, self.count = np.zeros(len(self._row)), 0
         self._box = None
         if Spacing(self._component).is_large.any():
-            self._box, cuts = Propagation(polytope), starts(polytope.sizes)
+            self._box, cuts = ShrinkingBox(polytope), starts(polytope.sizes)
             # Where influences order the rows, one point is extreme for a state in all of them.
             for states, sign in product((cuts[:-1], cuts[1:] - 1), (1.0, -1.0)):
                 self._solve(states, sign)

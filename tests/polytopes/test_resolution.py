@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import credalnet as cn
-from credalnet.polytopes import LinearProgram, simplex
+from credalnet.polytopes import LinearProgram
+from credalnet.polytopes.exact import simplex
 from tests.polytopes import oracle
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -7,7 +7,7 @@ import math
 import re
 from typing import NamedTuple
 
-from credalnet.elicitation.language.diagrams import Utilities, is_about_utility, utility_lines
+from credalnet.elicitation.language.diagrams import UtilityLines, is_about_utility, utility_lines
 from credalnet.elicitation.language.phrases.entries import folded, spellings
 from credalnet.elicitation.language.phrases.ranges import read_probabilities
 from credalnet.elicitation.language.phrases.rules import (
@@ -18,6 +18,7 @@ from credalnet.elicitation.language.phrases.rules import (
     rule_line,
 )
 from credalnet.elicitation.language.scanner import (
+    COLON,
     COMMA,
     QUOTE_HINT,
     Scanner,
@@ -36,7 +37,6 @@ _VARIABLE = token(r"variables?\b|(decisions?)\b")
 _PARAMETER = token(r"parameters?\s")
 _UNROLL = token(r"unroll ([0-9]{1,9}) (?:(stationary|drifting) )?steps?\b")
 _FOLLOWS = token(r"follows\b")
-_COLON = token(":")
 _ARROW = token("-?->|→")
 _DECLARATION = re.compile(
     r"\s*(?:variables?|decisions?|parameters?)\s[^:]*+:|[^(:]*?(?:->|→)", re.IGNORECASE
@@ -89,7 +89,7 @@ class Declarations:
         self._states = {name: network.states(name) for name in network.variables}
         self._arcs: list[tuple[Scanner, list[Placed], list[Placed]]] = []
         self._rules: list[RuleLine] = []
-        self._decisions, self._utilities = list(network.decisions), Utilities()
+        self._decisions, self._utilities = list(network.decisions), UtilityLines()
         self._unrolling: tuple[Scanner, re.Match[str], list[tuple[Placed, Placed]]] | None = None
         self._spellings: dict[str, str | None] = {}
 
@@ -113,7 +113,7 @@ class Declarations:
 
     def _read_variables(self, scanner: Scanner, are_decisions: bool) -> None:
         names = scanner.names("the name of a variable")
-        scanner.expect(_COLON, f"',' or ':'{QUOTE_HINT}")
+        scanner.expect(COLON, f"',' or ':'{QUOTE_HINT}")
         start, states = scanner.at, tuple(state for state, _ in scanner.names("a state"))
         scanner.end(f"','{QUOTE_HINT}")
         with scanner.blaming(start):
@@ -129,7 +129,7 @@ class Declarations:
 
     def _read_parameters(self, scanner: Scanner) -> None:
         names = scanner.names("the name of a parameter")
-        scanner.expect(_COLON, f"',' or ':'{QUOTE_HINT}")
+        scanner.expect(COLON, f"',' or ':'{QUOTE_HINT}")
         start, bounds = scanner.at, read_probabilities(scanner, None)
         if any(map(math.isnan, bounds)):
             scanner.fail("a parameter's range is given in numbers, such as 0.01 to 0.05", start)
@@ -152,7 +152,7 @@ class Declarations:
                 0,
             )
         pairs: list[tuple[Placed, Placed]] = []
-        while scanner.take(COMMA if pairs else _COLON):
+        while scanner.take(COMMA if pairs else COLON):
             later = scanner.placed_name("the name of a variable")
             scanner.expect(_FOLLOWS, "'follows'")
             pairs.append((later, scanner.placed_name("the variable for its previous value")))

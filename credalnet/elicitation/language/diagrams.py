@@ -7,18 +7,28 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from credalnet.elicitation.language.numbers import MAX_NUMBER
+from credalnet.elicitation.language.numbers import MAX_NUMBER, exact_numeral
 from credalnet.elicitation.language.phrases.entries import Vocabulary, folded, spellings
 from credalnet.elicitation.language.phrases.ranges import read_range
-from credalnet.elicitation.language.scanner import EQUALS, QUOTE_HINT, STAR, Scanner, quote, token
+from credalnet.elicitation.language.scanner import (
+    CLOSE,
+    COLON,
+    EQUALS,
+    GIVEN,
+    OR,
+    QUOTE_HINT,
+    STAR,
+    Scanner,
+    quote,
+    token,
+)
 from credalnet.errors import FormatError, list_names, suggest
 from credalnet.model.constructs.diagram import Utility
 from credalnet.model.network import CredalNetwork
 
 _UTILITY = token(r"utility\s(?=[^:]*:)")
 _VALUE = token(r"U\s*\(")
-_COLON, _CLOSE = token(":"), token(r"\)")
-_GIVEN, _AND, _OR = token(r"\||given\b"), token(r",|and\b"), token(r"or\b")
+_AND = token(r",|and\b")
 _VERB = token(r"(?:is|lies) in\b|is\b|in\b|==?|∈")
 _UNANSWERED = token(r"\?$|$")
 
@@ -27,7 +37,7 @@ def is_about_utility(scanner: Scanner) -> bool:
     return scanner.sees(_VALUE) or bool(_UTILITY.match(scanner.outline, scanner.at))
 
 
-class Utilities:
+class UtilityLines:
     """Gathers ``utility NAME: PARENTS`` and ``U(NAME | ...) = ...``, until the graph is known."""
 
     def __init__(self) -> None:
@@ -43,7 +53,7 @@ class Utilities:
         else:
             scanner.take(_UTILITY)
             placed = scanner.placed_name("the name of a utility")
-            scanner.expect(_COLON, f"':'{QUOTE_HINT}")
+            scanner.expect(COLON, f"':'{QUOTE_HINT}")
             self._declared.append((scanner, placed, scanner.at))
         scanner.at = len(scanner.text)
 
@@ -91,7 +101,7 @@ def _listed(scanner: Scanner, vocabulary: Vocabulary) -> list[str]:
 def _condition(scanner: Scanner, vocabulary: Vocabulary, utility: Utility) -> list[list[int]]:
     """Read up to the closing bracket, and return the states that are meant of each parent."""
     meant: dict[str, list[int]] = {}
-    while scanner.take(_AND if meant else _GIVEN):
+    while scanner.take(_AND if meant else GIVEN):
         start, parent = scanner.at, vocabulary.variable(scanner)
         if parent.name in meant or parent.name not in utility.parents:
             problem = (
@@ -100,9 +110,9 @@ def _condition(scanner: Scanner, vocabulary: Vocabulary, utility: Utility) -> li
             scanner.fail(f"{parent.name!r} {problem}", start)
         scanner.expect(EQUALS, "'='")
         states = meant[parent.name] = []
-        while scanner.take(_OR) if states else not scanner.take(STAR):
+        while scanner.take(OR) if states else not scanner.take(STAR):
             states.append(vocabulary.state(scanner, parent))
-    scanner.expect(_CLOSE, ("',' or ')'" if meant else "'|' or ')'") + QUOTE_HINT)
+    scanner.expect(CLOSE, ("',' or ')'" if meant else "'|' or ')'") + QUOTE_HINT)
     states_of = vocabulary.network.states
     return [meant.get(name) or list(range(len(states_of(name)))) for name in utility.parents]
 
@@ -129,7 +139,7 @@ def utility_lines(network: CredalNetwork, values: bool) -> Iterator[str]:
             given = ", ".join(f"{quote(p)}={quote(network.states(p)[at])}" for p, at in pairs)
             subject = f"U({quote(name)} | {given})" if given else f"U({quote(name)})"
             ends = utility.lower.item(cell), utility.upper.item(cell)
-            low, high = (repr(end + 0.0).removesuffix(".0") for end in ends)
+            low, high = map(exact_numeral, ends)
             if not values or math.isnan(ends[0]):
                 yield f"{subject} is ?"
             elif max(map(abs, ends)) > MAX_NUMBER:

@@ -116,3 +116,8 @@ def numeral(value: float, percent: bool = False) -> str:
     ('0.3', '7%')
     """
     return f"{100 * value + 0.0:.12g}%" if percent else f"{value + 0.0:.12g}"
+
+
+def exact_numeral(value: float) -> str:
+    """Write a number so that it reads back as the same one."""
+    return repr(float(value) + 0.0).removesuffix(".0")

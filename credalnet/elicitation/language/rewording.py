@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from credalnet.elicitation.language.phrases.entries import Condition, Mention, Vocabulary
+from credalnet.elicitation.language.phrases.entries import ConditionPlace, Mention, Vocabulary
 from credalnet.elicitation.language.scanner import quote, quote_parameter
 from credalnet.elicitation.language.sentences import recover_claims
 from credalnet.elicitation.language.wording import sentence_for
@@ -38,7 +38,7 @@ class Rewording:
         self, old: Sentence, new: Sentence, renaming: Renaming, is_whole: bool = True
     ) -> Sentence | None:
         source = old[0].source
-        mentions: list[Mention | Condition] = []
+        mentions: list[Mention | ConditionPlace] = []
         self._before.mentions = mentions
         if source is None or not recover_claims(old, self._before):
             return new if is_whole else None
@@ -56,9 +56,9 @@ class Rewording:
             said = [replace(constraint, source=None) for constraint in new]
         return said if is_whole else None
 
-    def _words(self, mention: Mention | Condition, renaming: Renaming) -> str | None:
+    def _words(self, mention: Mention | ConditionPlace, renaming: Renaming) -> str | None:
         """Return what to write in a place, or None to leave it."""
-        if isinstance(mention, Condition):
+        if isinstance(mention, ConditionPlace):
             return self._condition(mention, renaming)
         if mention.variable is None:
             title = renaming.parameters.get(mention.name)
@@ -69,7 +69,7 @@ class Rewording:
             name = renaming.variables.get(mention.name)
         return None if name is None else quote(name)
 
-    def _condition(self, condition: Condition, renaming: Renaming) -> str | None:
+    def _condition(self, condition: ConditionPlace, renaming: Renaming) -> str | None:
         """Write a condition anew if its table's parents have changed. No name has changed then."""
         old, network = condition.child, self._after.network
         if renaming.variables or old.name not in network:

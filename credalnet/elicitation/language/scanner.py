@@ -38,6 +38,11 @@ def token(pattern: str) -> re.Pattern[str]:
 
 
 COMMA = token(",")
+OPEN = token(r"\(")
+CLOSE = token(r"\)")
+COLON = token(":")
+OR = token(r"or\b")
+GIVEN = token(r"\||given\b")
 EQUALS = token("==?")
 STAR = token(r"\*")
 NAME = re.compile(rf"(?:({_QUOTED})|({_BARE}))\s*")

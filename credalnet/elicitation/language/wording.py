@@ -12,7 +12,7 @@ import numpy as np
 
 from credalnet.elicitation.language.claims import MAX_TERMS
 from credalnet.elicitation.language.declarations import declare
-from credalnet.elicitation.language.numbers import MAX_NUMBER
+from credalnet.elicitation.language.numbers import MAX_NUMBER, exact_numeral
 from credalnet.elicitation.language.phrases.entries import Vocabulary, label
 from credalnet.elicitation.language.scales import SCALES
 from credalnet.elicitation.language.scanner import MAX_LINE_LENGTH, quote
@@ -42,19 +42,21 @@ def sentence_for(system: System, constraint: Constraint) -> str:
     largest = max(map(abs, terms.values()), default=0.0)
     scale = largest if largest * len(terms) > MAX_NUMBER else 1.0
     weights = {entry: weight / scale for entry, weight in terms.items()}
-    text = written_sum(((w, _entry_label(system, entry)) for entry, w in weights.items()), _exact)
+    text = written_sum(
+        ((w, _entry_label(system, entry)) for entry, w in weights.items()), exact_numeral
+    )
     # A bound that no probabilities could reach says nothing, and the language may refuse it.
     lower, upper = constraint.lower / scale, constraint.upper / scale
     reaches = [w * (math.inf if getattr(t, "is_odds", False) else 1) for t, w in weights.items()]
     lower = -math.inf if lower < sum(min(reach, 0) for reach in reaches) else lower
     upper = math.inf if upper > sum(max(reach, 0) for reach in reaches) else upper
     if lower == upper:
-        return f"{text} = {_exact(lower)}"
+        return f"{text} = {exact_numeral(lower)}"
     if lower == -math.inf:
-        return f"{text} <= {_exact(upper)}" if upper < math.inf else f"{text} >= {text}"
+        return f"{text} <= {exact_numeral(upper)}" if upper < math.inf else f"{text} >= {text}"
     if upper == math.inf:
-        return f"{text} >= {_exact(lower)}"
-    return f"{text} in [{_exact(lower)}, {_exact(upper)}]"
+        return f"{text} >= {exact_numeral(lower)}"
+    return f"{text} in [{exact_numeral(lower)}, {exact_numeral(upper)}]"
 
 
 def _formula(system: System, constraint: Constraint) -> str | None:
@@ -68,13 +70,9 @@ def _formula(system: System, constraint: Constraint) -> str | None:
     if constraint.terms[own[0]] != 1 or sum(map(abs, weights)) > MAX_NUMBER:
         return None
     terms = [(-w, _entry_label(system, e)) for e, w in constraint.terms.items() if e != own[0]]
-    constant = [(math.copysign(1, constraint.lower), _exact(abs(constraint.lower)))]
-    right = written_sum(constant * bool(constraint.lower) + terms, _exact)
+    constant = [(math.copysign(1, constraint.lower), exact_numeral(abs(constraint.lower)))]
+    right = written_sum(constant * bool(constraint.lower) + terms, exact_numeral)
     return f"{_entry_label(system, own[0])} = {right}"
-
-
-def _exact(value: float) -> str:
-    return repr(float(value) + 0.0).removesuffix(".0")
 
 
 def stated_constraints(system: System) -> Iterator[Constraint]:

@@ -13,7 +13,7 @@ from credalnet.model.base import MAX_ENTRIES
 from credalnet.model.constraints.system import System
 from credalnet.model.constructs.factoring import factored
 from credalnet.model.constructs.gates import Gate, NoisyMax, Rule, Scores, Strengths
-from credalnet.model.constructs.ordering import Merges, merge_orders
+from credalnet.model.constructs.merging import Merges, merge_orders
 from credalnet.model.constructs.parameters import Parameter, is_parameter
 from credalnet.model.expressions import Constraint, Entry, Expression, substituted
 from credalnet.model.snapshot import Snapshot, are_equal

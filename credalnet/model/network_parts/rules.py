@@ -11,8 +11,8 @@ from credalnet.errors import ModelError, suggest
 from credalnet.model import tables
 from credalnet.model.constructs import uncertain
 from credalnet.model.constructs.gates import Gate, NoisyMax, Rule
-from credalnet.model.constructs.orders import absent_state, is_sound
 from credalnet.model.constructs.parameters import Parameter
+from credalnet.model.constructs.state_order import absent_state, is_sound
 from credalnet.model.constructs.uncertain import Uncertain
 from credalnet.model.expressions import Entry, Expression
 from credalnet.model.labels import Numbers

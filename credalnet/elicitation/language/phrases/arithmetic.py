@@ -7,15 +7,13 @@ from typing import NamedTuple
 from credalnet.elicitation.language.claims import Form, is_constant, weighted_sum
 from credalnet.elicitation.language.numbers import MAX_NUMBER, Number, read_number
 from credalnet.elicitation.language.phrases.entries import (
-    CLOSE,
     OPEN_PROBABILITY,
     OPERATOR,
     Vocabulary,
 )
 from credalnet.elicitation.language.phrases.probabilities import read_probability
-from credalnet.elicitation.language.scanner import Scanner, token
+from credalnet.elicitation.language.scanner import CLOSE, OPEN, Scanner, token
 
-_OPEN = token(r"\(")
 _SIGN = token("([-+−])")
 _OPERATOR = token(rf"([*×·/])|(?={OPERATOR}|\()")
 _ONE: Form = {None: 1.0}
@@ -109,7 +107,7 @@ def _read_factor(scanner: Scanner, vocabulary: Vocabulary, depth: int) -> Form:
         return read_probability(scanner, vocabulary, start)
     if parameter := vocabulary.parameter(scanner):
         return parameter
-    scanner.expect(_OPEN, f"a number{', a parameter' if vocabulary.parameters else ''} or P(...)")
+    scanner.expect(OPEN, f"a number{', a parameter' if vocabulary.parameters else ''} or P(...)")
     scanner.check_depth(depth + 1)
     inner = read_side(scanner, vocabulary, depth + 1)
     scanner.expect(CLOSE, "')'")

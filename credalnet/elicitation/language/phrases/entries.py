@@ -10,6 +10,7 @@ from typing import NamedTuple
 from credalnet.elicitation.language.claims import Form, Slot
 from credalnet.elicitation.language.scanner import (
     EQUALS,
+    OR,
     STAR,
     WORD,
     Scanner,
@@ -19,8 +20,8 @@ from credalnet.elicitation.language.scanner import (
 )
 from credalnet.errors import list_names
 from credalnet.model.constructs.gates import Strengths
-from credalnet.model.constructs.orders import absent_state
 from credalnet.model.constructs.parameters import Parameter
+from credalnet.model.constructs.state_order import absent_state
 from credalnet.model.network import CredalNetwork
 from credalnet.model.variables import Variable
 
@@ -28,8 +29,6 @@ OPERATOR = r"(?:Pr?|odds|strength|leak)\s*\("
 """What opens a probability, as a pattern."""
 
 OPEN_PROBABILITY = token(rf"(?<![^\W\d]){OPERATOR}")
-CLOSE = token(r"\)")
-_OR = token(r"or\b")
 OTHERS_ABSENT = token(
     r"(?:(?:all (?:the )?)?(?:others|other (?:causes|parents))|all causes) (?:are |being )?absent\b"
     r"|no (?:other )?causes?\b(?: (?:is |are )?present\b)?"
@@ -46,7 +45,7 @@ class Mention(NamedTuple):
     is_state: bool = False
 
 
-class Condition(NamedTuple):
+class ConditionPlace(NamedTuple):
     """Where an entry's condition stands with its bar, or would stand."""
 
     start: int
@@ -66,7 +65,7 @@ class Vocabulary:
 
     def __init__(self, network: CredalNetwork) -> None:
         self.network = network
-        self.mentions: list[Mention | Condition] | None = None
+        self.mentions: list[Mention | ConditionPlace] | None = None
         self._spellings: dict[Variable | None, dict[str, str | None]] = {}
 
     @cached_property
@@ -182,7 +181,7 @@ def read_condition(
     if not scanner.take(EQUALS):
         scanner.unexpected(f"one state of {parent.name!r}, as in {example(parent)}")
     given[parent] = None if scanner.take(STAR) else vocabulary.state(scanner, parent)
-    if scanner.sees(_OR):
+    if scanner.sees(OR):
         scanner.fail(
             f"a row of a table has one state of {parent.name!r}, so each state needs a "
             "judgement of its own"

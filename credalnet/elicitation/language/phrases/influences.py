@@ -23,7 +23,7 @@ from credalnet.elicitation.language.phrases.entries import (
 from credalnet.elicitation.language.scanner import EQUALS, Scanner, quote, token
 from credalnet.errors import list_names
 from credalnet.model.constructs.gates import Rule
-from credalnet.model.constructs.orders import evident_order
+from credalnet.model.constructs.state_order import evident_order
 from credalnet.model.variables import Variable
 
 _AND = token(r"(?:, )?and\b|,")
@@ -37,7 +37,7 @@ _MARGIN = token(r"by at least\b")
 _WHEN = token(r"(?:when|given|if)\b")
 
 
-class _Mention(NamedTuple):
+class _Party(NamedTuple):
     """A variable in a sentence, with the state that the sentence calls its highest, if any."""
 
     variable: Variable
@@ -47,7 +47,7 @@ class _Mention(NamedTuple):
 
 def read_influence(scanner: Scanner, vocabulary: Vocabulary) -> Iterator[Claim]:
     """Read ``A and B raise C`` or ``A and B have a positive synergy on C``, and their like."""
-    subjects = _read_mentions(scanner, vocabulary)
+    subjects = _read_parties(scanner, vocabulary)
     if verb := scanner.take(_SYNERGY):
         if len(subjects) != 2:
             scanner.fail("a synergy is between two parents", 0)
@@ -58,7 +58,7 @@ def read_influence(scanner: Scanner, vocabulary: Vocabulary) -> Iterator[Claim]:
             verbs = "'raise', 'lower', 'have no effect on' or 'have a positive synergy on'"
         verb, groups = scanner.expect(_INFLUENCE, verbs), [[each] for each in subjects]
     sign = 1.0 if verb[1] else -1.0 if verb[2] else 0.0
-    effects = _read_mentions(scanner, vocabulary)
+    effects = _read_parties(scanner, vocabulary)
     margin, dial = _read_margin(scanner) if sign else (0.0, None)
     named: dict[Variable, int | None] = {}
     start, others_absent = scanner.at, False
@@ -77,7 +77,7 @@ def read_influence(scanner: Scanner, vocabulary: Vocabulary) -> Iterator[Claim]:
         child, causes = effect.variable, [each.variable for each in group]
         others = (each for each in child.parents if each not in named and each not in causes)
         given = named | {each: absent(scanner, each, start) for each in others if others_absent}
-        *orders, levels = [_order(scanner, mention, bool(sign)) for mention in (*group, effect)]
+        *orders, levels = [_order(scanner, party, bool(sign)) for party in (*group, effect)]
         # The chances of all the levels are equal just if those of all the states are.
         events = (levels[i:] if sign else levels[i : i + 1] for i in range(1, len(levels)))
         for event in events:
@@ -103,13 +103,13 @@ def _difference(
     return form
 
 
-def _read_mentions(scanner: Scanner, vocabulary: Vocabulary) -> list[_Mention]:
-    mentions: list[_Mention] = []
-    while not mentions or scanner.take(_AND):
+def _read_parties(scanner: Scanner, vocabulary: Vocabulary) -> list[_Party]:
+    parties: list[_Party] = []
+    while not parties or scanner.take(_AND):
         start, variable = scanner.at, vocabulary.variable(scanner)
         top = vocabulary.state(scanner, variable) if scanner.take(EQUALS) else None
-        mentions.append(_Mention(variable, top, start))
-    return mentions
+        parties.append(_Party(variable, top, start))
+    return parties
 
 
 def _read_margin(scanner: Scanner) -> tuple[float, Dial | None]:
@@ -136,9 +136,9 @@ def _check_parents(scanner: Scanner, child: Variable, named: list[tuple[Variable
             scanner.fail(f"{variable.name!r} is named twice", at)
 
 
-def _order(scanner: Scanner, mention: _Mention, matters: bool) -> list[int]:
+def _order(scanner: Scanner, party: _Party, matters: bool) -> list[int]:
     """Return a variable's states from low to high."""
-    variable, top, at = mention
+    variable, top, at = party
     evident = evident_order(variable)
     order = evident or list(range(len(variable.states)))
     if len(order) < 2:

@@ -7,24 +7,31 @@ from typing import NamedTuple
 
 from credalnet.elicitation.language.claims import Form, OpenChance, Slot
 from credalnet.elicitation.language.phrases.entries import (
-    CLOSE,
     OTHERS_ABSENT,
-    Condition,
+    ConditionPlace,
     Vocabulary,
     absent,
     example,
     slot,
 )
-from credalnet.elicitation.language.scanner import EQUALS, NAME, QUOTE_HINT, STAR, Scanner, token
+from credalnet.elicitation.language.scanner import (
+    CLOSE,
+    EQUALS,
+    GIVEN,
+    NAME,
+    OPEN,
+    OR,
+    QUOTE_HINT,
+    STAR,
+    Scanner,
+    token,
+)
 from credalnet.model.constructs.gates import NoisyMax, Rule
 from credalnet.model.events import Proposition
 from credalnet.model.variables import Variable
 
-_GIVEN = token(r"\||given\b")
 _NOT_EQUAL = token("!=|≠")
-_OPEN = token(r"\(")
 _AND = token(r"(?:,\s*)?and(?=[\s(\"])(?!\s*[=!≠])|,")
-_OR = token(r"or\b")
 # A variable or a state may itself be called "not".
 _NOT = token(r"not(?=\s*\(|\s++(?![=≠|,)]|!=|(?:or|and|given)\s))")
 _NO_NAME = token(rf"[(*]|{_NOT.pattern}|{OTHERS_ABSENT.pattern}")
@@ -54,7 +61,7 @@ def read_probability(scanner: Scanner, vocabulary: Vocabulary, start: int) -> Fo
     operator = scanner.text[start : scanner.last - 1].strip().lower()
     event = _read_parts(scanner, vocabulary)
     bar = scanner.last
-    condition = _read_parts(scanner, vocabulary) if scanner.take(_GIVEN) else []
+    condition = _read_parts(scanner, vocabulary) if scanner.take(GIVEN) else []
     end = scanner.at
     scanner.expect(CLOSE, ("',' or ')'" if condition else "'|' or ')'") + QUOTE_HINT)
     subject = event[0] if len(event) == 1 and isinstance(event[0], _Atom) else None
@@ -66,7 +73,7 @@ def read_probability(scanner: Scanner, vocabulary: Vocabulary, start: int) -> Fo
         child = subject.variable
         if row.keys() == set(child.parents) and not isinstance(child, Rule):
             if vocabulary.mentions is not None:
-                vocabulary.mentions.append(Condition(bar, end, child, row))
+                vocabulary.mentions.append(ConditionPlace(bar, end, child, row))
             if operator != "odds":
                 return {slot(child, state, row): 1.0 for state in subject.states}
     wildcards = [part for part in condition if isinstance(part, _Atom) and part.states is None]
@@ -88,12 +95,12 @@ def read_probability(scanner: Scanner, vocabulary: Vocabulary, start: int) -> Fo
 def _read_parts(scanner: Scanner, vocabulary: Vocabulary, depth: int = 0) -> list[_Part]:
     """Read an event, as parts that must all hold."""
     parts = [_read_part(scanner, vocabulary, depth)]
-    link = _OR if scanner.sees(_OR) else _AND
+    link = OR if scanner.sees(OR) else _AND
     while scanner.take(link):
         parts.append(_read_part(scanner, vocabulary, depth))
-    if scanner.sees(_OR) or scanner.sees(_AND):
+    if scanner.sees(OR) or scanner.sees(_AND):
         scanner.fail("'or' beside 'and' or a comma can be read in two ways, so add brackets")
-    if link is _OR:
+    if link is OR:
         return [Proposition.any_of(_propositions(scanner, parts))]
     return parts if depth or len(parts) == 1 else _merged(scanner, parts)
 
@@ -118,7 +125,7 @@ def _read_part(scanner: Scanner, vocabulary: Vocabulary, depth: int) -> _Part:
     if scanner.take(_NOT):
         (denied,) = _propositions(scanner, [_read_part(scanner, vocabulary, depth + 1)])
         return ~denied
-    if scanner.take(_OPEN):
+    if scanner.take(OPEN):
         parts = _read_parts(scanner, vocabulary, depth + 1)
         scanner.expect(CLOSE, f"')'{QUOTE_HINT}")
         return Proposition.all_of(_propositions(scanner, parts))
@@ -135,7 +142,7 @@ def _read_atom(scanner: Scanner, vocabulary: Vocabulary) -> _Atom:
     if not negated and scanner.take(STAR):
         return _Atom(variable, None, start)
     first, states = scanner.at, {vocabulary.state(scanner, variable)}
-    while (link := _OR.match(scanner.text, scanner.at)) and not _NEW_EVENT.match(
+    while (link := OR.match(scanner.text, scanner.at)) and not _NEW_EVENT.match(
         scanner.text, link.end()
     ):
         scanner.at = link.end()

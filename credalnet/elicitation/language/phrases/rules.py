@@ -5,7 +5,15 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from credalnet.elicitation.language.scanner import COMMA, EQUALS, QUOTE_HINT, Scanner, quote, token
+from credalnet.elicitation.language.scanner import (
+    COMMA,
+    EQUALS,
+    OR,
+    QUOTE_HINT,
+    Scanner,
+    quote,
+    token,
+)
 from credalnet.model.constructs.gates import NOISY, Rule
 
 _PHRASES: dict[str, str] = {
@@ -18,7 +26,6 @@ _PHRASES: dict[str, str] = {
 _COUNT = "if at least ([0-9]{1,9}) of"
 _TOKENS = {kind: token(rf"{phrase}\b") for kind, phrase in _PHRASES.items()}
 _AT_LEAST = token(rf"{_COUNT}\b")
-_OR = token(r"or\b")
 _ANY_PHRASE = "|".join([*_PHRASES.values(), _COUNT]).replace(" ", r"\s+")
 _RULE = re.compile(rf"\s*[^\s=(]++(?:\s*==?\s*[^\s=(]++)?\s+(?:{_ANY_PHRASE})\s", re.IGNORECASE)
 
@@ -57,7 +64,7 @@ def _read_event(scanner: Scanner) -> tuple[Placed, list[Placed]]:
     name, start = scanner.placed_name("the name of a variable")
     scanner.expect(EQUALS, f"a state of {name!r}, as in {quote(name)}=yes")
     states: list[Placed] = []
-    while not states or scanner.take(_OR):
+    while not states or scanner.take(OR):
         states.append(scanner.placed_name("a state"))
     return (name, start), states
 

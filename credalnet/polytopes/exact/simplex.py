@@ -15,8 +15,8 @@ import numpy as np
 
 from credalnet._arrays import Floats
 from credalnet.errors import CredalError, LimitError
+from credalnet.polytopes.exact.rational import Inequality, RationalSet
 from credalnet.polytopes.lp import Solution
-from credalnet.polytopes.rational import Inequality, RationalSet
 
 Form: TypeAlias = dict[int, Fraction]
 """A linear combination of variables."""

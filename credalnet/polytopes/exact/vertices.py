@@ -17,9 +17,9 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from credalnet._arrays import Floats
+from credalnet.polytopes.exact.rational import PLAYS, Inequality, RationalSet, Row
 from credalnet.polytopes.hulls import extreme_points, without_repeats
 from credalnet.polytopes.intervals import FINE, interval_vertices, tighten
-from credalnet.polytopes.rational import PLAYS, Inequality, RationalSet, Row
 
 if TYPE_CHECKING:
     from credalnet.polytopes.polytope import Polytope
@@ -45,7 +45,7 @@ _MAX_SIFTED_DIMENSION = 5
 """Beyond this, the hull of a few hundred points takes a second, and cannot be cut short."""
 
 
-class _TooMany(Exception):
+class _TooManyVertices(Exception):
     pass
 
 
@@ -65,7 +65,7 @@ def vertices_of(polytope: Polytope, limit: int) -> Floats | None:
                 break
         else:
             return None
-    except _TooMany:
+    except _TooManyVertices:
         return None
     points = shape.as_floats()[:, np.argsort(list(shape.place))]
     is_worth_sifting = len(points) > _FEW and shape.dimension <= _MAX_SIFTED_DIMENSION
@@ -116,7 +116,7 @@ def _row_shape(row: Row, limit: int, kind: type[_Shape] | None = None) -> _Shape
         shape = _Shape((), [[]], limit)
         for entry, low, high in zip(row.entries, row.lower, row.upper, strict=True):
             if high is None:
-                raise _TooMany
+                raise _TooManyVertices
             shape.join(_Shape([entry], [[end] for end in {low.value, high.value}], limit))
     for bound in row.bounds():
         shape.impose(bound)
@@ -133,7 +133,7 @@ def _enclosing_simplex(row: Row, total: Fraction, limit: int) -> list[list[Fract
     base, step = (upper, -excess) if excess < min(spare, *upper) else (lower, spare)
     free = [at for at in range(len(base)) if step and lower[at] != upper[at]]
     if len(free) > limit:
-        raise _TooMany
+        raise _TooManyVertices
     return [[*base[:at], base[at] + step, *base[at + 1 :]] for at in free] or [base]
 
 
@@ -177,7 +177,7 @@ class _Shape:
         if self.points:
             self._bits += count * len(self.place) * (256 + self.points[0][0].bit_length())
         if count > self._limit or self._bits > _MAX_BITS:
-            raise _TooMany
+            raise _TooManyVertices
 
     def impose(self, inequality: Inequality) -> None:
         """Cut by an inequality.
@@ -258,7 +258,7 @@ class _LoneHull(_Shape):
         inside = [at for at in kept if excess[at]]
         outside = [at for at, amount in enumerate(excess) if amount > 0]
         if len(inside) * len(outside) * 10 ** min(max(len(self.place) - 4, 0), 3) > _MAX_CROSSINGS:
-            raise _TooMany
+            raise _TooManyVertices
         pairs = list(itertools.product(inside, outside))
         if pairs:
             # Floats are enough to choose the crossings that are worth computing.

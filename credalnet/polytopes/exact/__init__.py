@@ -1,0 +1,1 @@
+"""The work on polytopes that is done in exact fractions."""
