@@ -166,4 +166,5 @@ class DecisionCases(CaseResults[Decision]):
 
 
 def _option_texts(decision: Decision) -> list[str]:
-    return [", ".join(map(state_text, each)) for each in (decision.options, decision.undecided)]
+    lists = decision.options, decision.undecided
+    return [", ".join(state_text(option, decision.target) for option in each) for each in lists]

@@ -263,11 +263,18 @@ class JointPosterior(Posterior):
         return view_of(self.subject, self.variables, list(self), list(self.values()))
 
 
-def state_text(state: State) -> str:
-    """Write a state or a tuple of states, in which None stands for any."""
+def state_text(state: State, target: str | Sequence[str] = ()) -> str:
+    """Write a state or a tuple of states, in which None stands for any.
+
+    Give the `target` wherever no heading names the variables in their order.
+
+    >>> state_text(("yes", None)), state_text(("yes", None), ("flu", "cold"))
+    ('(yes, any)', '(flu=yes, cold=any)')
+    """
     if not isinstance(state, tuple):
         return str(state)
-    return f"({', '.join('any' if each is None else each for each in state)})"
+    parts = ["any" if each is None else each for each in state]
+    return f"({', '.join(map('{}={}'.format, target, parts) if target else parts)})"
 
 
 class UnknownName(ModelError, KeyError):

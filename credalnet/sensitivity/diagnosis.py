@@ -81,7 +81,8 @@ class DiagnosisRobustness(Result):
     def view(self) -> View:
         kind, subject = kind_of(self.perturbation), self._unperturbed.subject
         if self.threshold is None:
-            rival = repr(self.rival) if isinstance(self.rival, str) else state_text(self.rival)
+            is_one = isinstance(self.rival, str)
+            rival = repr(self.rival) if is_one else state_text(self.rival, self.target)
             holds, fails = "stays the most probable state", f"{rival} draws level with it"
         else:
             side, level = "above" if self.probability > self.threshold else "below", self.threshold

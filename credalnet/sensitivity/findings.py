@@ -114,7 +114,7 @@ class FindingSensitivity(Listed[Variation]):
         return [interval_text(variation.bounds), self._conclusion(variation.options), verdict]
 
     def _conclusion(self, options: Sequence[State]) -> str:
-        text = " or ".join(map(state_text, options[:_OPTIONS_SHOWN]))
+        text = " or ".join(state_text(each, self.target) for each in options[:_OPTIONS_SHOWN])
         if self.threshold is not None:
             return f"{text} {figure(self.threshold)}"
         return f"{text} or {more:,} more" if (more := len(options) - _OPTIONS_SHOWN) > 0 else text

@@ -227,7 +227,7 @@ def test_utilities_and_cases_take_several_targets():
     cases = pd.DataFrame({"xray": ["yes", "no"], "tub": ["yes", "yes"]})
     decisions = pickle.loads(pickle.dumps(cn.decide_cases(net, targets, cases)))
     assert decisions[0].options == cn.decide(net, targets, {"xray": "yes"}).options
-    assert decisions.to_frame()["options"][1] == "(no, no)"
+    assert decisions.to_frame()["options"][1].count("=no") == 2
     posteriors = cn.query_cases(net, targets, cases)
     upper = cn.probability(net, {"lung": "yes", "tub": "no"}, {"xray": "yes"}).upper
     assert posteriors.to_frame()["upper_(yes, no)"][0] == pytest.approx(upper, abs=2e-6)

@@ -180,7 +180,10 @@ class Claim(NamedTuple):
         ]
 
     def with_linear_odds(self) -> Claim:
-        """Turn a range for the odds of table entries into a ratio of those, which is linear."""
+        """Turn a range for the odds of table entries into a ratio of those, which is linear.
+
+        `simplest` would bound the probability instead, and a repair could then name no odds.
+        """
         if self.unit or len(self._keys) != 1:
             return self
         (key,) = self._keys

@@ -97,11 +97,17 @@ class Decision(Result):
     def _rows(self) -> list[tuple[State, str, str]]:
         undecided = set(self.undecided)
         return [
-            (option, "rejected", _mixture_text(self.beaten_by[option]))
+            (option, "rejected", self._rivals_text(option))
             if option in self.beaten_by
             else (option, "undecided" if option in undecided else "kept", "")
             for option in self.candidates
         ]
+
+    def _rivals_text(self, option: State) -> str:
+        weights = {state_text(rival, self.target): w for rival, w in self.beaten_by[option].items()}
+        if len(weights) == 1:
+            return next(iter(weights))
+        return " + ".join(f"{weight:.3g} {rival}" for rival, weight in weights.items())
 
 
 @dataclass(frozen=True, repr=False)
@@ -140,9 +146,3 @@ class JointDecision(Decision):
 def spoken(criterion: str) -> str:
     """Name a criterion as a sentence does."""
     return criterion.replace("e_admissibility", "E-admissibility").replace("_", " ")
-
-
-def _mixture_text(weights: Mapping[State, float]) -> str:
-    if len(weights) == 1:
-        return state_text(next(iter(weights)))
-    return " + ".join(f"{weight:.3g} {state_text(rival)}" for rival, weight in weights.items())

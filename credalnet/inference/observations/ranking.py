@@ -189,7 +189,8 @@ def _named(stakes: Stakes, name: str, standing: Standing, cost: float) -> Candid
         return Candidate(name, value, cost, can_change)
     witness, (outcome, before, after) = change
     state, options = question.snapshot.variables[name].states[outcome], stakes.options
-    return Candidate(name, value, cost, True, state, options[before], options[after], witness)
+    example = state, options[before], options[after]
+    return Candidate(name, value, cost, True, *example, witness, tuple(question.targets))
 
 
 def _rank(candidate: Candidate) -> tuple[float, bool]:

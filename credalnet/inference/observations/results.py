@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -53,6 +53,7 @@ class Candidate(Result):
     before: State = None
     after: State = None
     _witness: Witness | None = field(default=None, compare=False)
+    _targets: Sequence[str] = ()
 
     @property
     def net_value(self) -> Bounds:
@@ -119,7 +120,7 @@ class Candidates(ByName[Candidate]):
         rows = [
             [*(getattr(each.net_value, name) for name in FIELDS), each.cost]
             + [each.can_change, each.outcome]
-            + [_option_text(x) if each.can_change else None for x in (each.before, each.after)]
+            + (_options_text(each) if each.can_change else [None, None])
             for each in self.values()
         ]
         index = pd.Index(list(self), name="variable")
@@ -162,13 +163,17 @@ def _attained_text(value: Bounds) -> str:
 def _change_text(each: Candidate) -> str:
     if not each.can_change:
         return ""
-    return f"if {each.outcome}, from {_option_text(each.before)} to {_option_text(each.after)}"
+    return "if {}, from {} to {}".format(each.outcome, *_options_text(each))
 
 
-def _option_text(option: State) -> str:
+def _options_text(each: Candidate) -> list[str]:
+    return [_option_text(option, each._targets) for option in (each.before, each.after)]
+
+
+def _option_text(option: State, targets: Sequence[str]) -> str:
     """Write a state, an action or a policy on one line."""
     if not isinstance(option, Result):
-        return state_text(option)
+        return state_text(option, targets)
     rules = (
         f"{decision}={action}" + ("" if when == "always" else f" when {when}")
         for decision, when, action in option.view().rows
