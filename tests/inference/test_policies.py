@@ -426,7 +426,7 @@ def test_no_single_decision_can_improve_on_a_forgetful_policy(seed):
 
 
 def test_no_rule_is_for_a_memory_that_the_policy_rules_out(monkeypatch):
-    monkeypatch.setattr(histories.Histories, "of", lambda setting: None)
+    monkeypatch.setattr(histories.Histories, "of", lambda *_: None)
     net = inspected(4)
     best = cn.best_policy(net, time_limit=None)
     assert not any("inspect" in when for when in best.to_frame()["when"])

@@ -41,7 +41,7 @@ def whole_argmin(
     """
     solver, order, count = WarmSolver(), itertools.count(1), len(cost) - 1
     waiting = [_Open(-math.inf, 0, np.array([np.zeros(count, bool), np.ones(count, bool)]), None)]
-    best, attained, closed, part = None, math.inf, math.inf, None
+    best, attained, closed, part, is_first = None, math.inf, math.inf, None, True
     while (part or waiting) and budget.left and len(waiting) * 4 * count < _MAX_BYTES:
         (bound, _, corners, basis), part = part or heapq.heappop(waiting), None
         point = None
@@ -59,6 +59,13 @@ def whole_argmin(
             if cost @ point < attained:
                 best, attained = point, float(cost @ point)
             closed = min(closed, bound)
+            continue
+        if is_first:
+            is_first = False
+            # What is whole at first is likely to stay so, and the rest soon gives a good point.
+            heapq.heappush(waiting, _Open(bound, next(order), corners, solver.basis()))
+            near = np.array([point[:-1] >= 1 - _WHOLE, point[:-1] > _WHOLE])
+            part = _Open(bound, 0, near, solver.basis())
             continue
         # An unknown stays at its end if the other end alone would cost all that can be gained.
         costs = np.abs(proof.reduced[:-1])

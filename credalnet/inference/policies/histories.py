@@ -10,12 +10,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from credalnet._arrays import Bools, Floats, Ints, starts
+from credalnet.errors import LimitError
 from credalnet.inference.budget import Budget
 from credalnet.inference.milp.boxed import PAD, Rows
 from credalnet.inference.policies.induction import Induction
@@ -65,11 +67,11 @@ class Barred(NamedTuple):
 class Histories:
     """The tree of histories. A policy's `paths` mark those that it allows and that can occur."""
 
-    def __init__(self, setting: Setting, names: tuple[str, ...]) -> None:
+    def __init__(self, setting: Setting, names: tuple[str, ...], seconds: float) -> None:
         self._setting, self._names = setting, names
         self._shape = tuple(setting.sizes[name] for name in names)
         self._scope = self._numbers(names)
-        self._live = Induction(setting, setting.support, {}).joint(names)[0] > -math.inf
+        self._live = Induction(setting, setting.support, {}).joint(names, seconds)[0] > -math.inf
         self._levels = []
         for name, known in setting.knows.items():
             shape = tuple(setting.sizes[each] for each in known)
@@ -77,7 +79,7 @@ class Histories:
             self._levels.append(DecisionLevel(name, names.index(name), shape, situations, actions))
 
     @classmethod
-    def of(cls, setting: Setting) -> Histories | None:
+    def of(cls, setting: Setting, seconds: float) -> Histories | None:
         """Return the tree, unless it is too large."""
         names: dict[str, None] = {}
         for name, known in setting.knows.items():
@@ -87,7 +89,9 @@ class Histories:
                 or math.prod(map(setting.sizes.__getitem__, names)) > MAX_HISTORIES
             ):
                 return None
-        return cls(setting, tuple(names))
+        with suppress(LimitError):
+            return cls(setting, tuple(names), seconds)
+        return None
 
     def gains(self, scenario: Scenario) -> Floats:
         """Return what each history adds to the expected utility of a policy that allows it."""

@@ -17,13 +17,13 @@ import numpy as np
 from credalnet._arrays import Bools, Floats, log
 from credalnet.errors import LimitError
 from credalnet.inference.budget import Budget, heed_interruption
-from credalnet.inference.plan.ordering import greedy_order
-from credalnet.inference.policies.kernels import eliminate, positions
+from credalnet.inference.plan.ordering import Order, greedy_order
+from credalnet.inference.policies.kernels import add_table, eliminate
 from credalnet.inference.policies.setting import Choice, Choices, Scenario, Setting, Tables
 from credalnet.inference.solver import impossible_evidence
 
 MAX_TABLE = 2**24
-_BYTES_PER_ENTRY = 48
+_BYTES_PER_ENTRY, _ENTRIES_PER_SECOND = 88, 2e7
 _TREMBLE = 1e-6
 
 _UNPLANNED = 2**17
@@ -108,27 +108,34 @@ class Induction:
             names = [name for name in names if name not in fixed]
         self._left.append(Potential([self._number[n] for n in names], values.ravel(), is_utility))
 
-    def remove(self, stages: Sequence[Iterable[str]], deciding: Iterable[str] = ()) -> None:
-        """Eliminate some variables, stage by stage. Those in `deciding` take their best action."""
+    def remove(
+        self,
+        stages: Sequence[Iterable[str]],
+        deciding: Iterable[str] = (),
+        seconds: float = math.inf,
+    ) -> None:
+        """Eliminate some variables, stage by stage. Those in `deciding` take their best action.
+
+        Raise `LimitError` if a table is too large, or the work would take well over some `seconds`.
+        """
         groups = [[self._number[name] for name in stage] for stage in stages]
         is_decision = np.zeros(len(self._number), bool)
         is_decision[[self._number[name] for name in deciding]] = True
         if self._run(groups, is_decision, min(_UNPLANNED, self._limit)):
             return
-        if not self._run([[at] for at in self._order(groups)], is_decision, self._limit):
+        order, entries = self._order([group for group in groups if group])
+        is_affordable = entries <= min(self._limit * len(order), _ENTRIES_PER_SECOND * seconds)
+        if not (is_affordable and self._run([[at] for at in order], is_decision, self._limit)):
             raise self._too_large()
 
-    def _order(self, groups: list[list[int]]) -> list[int]:
-        """Plan the order within each stage. Every other stage has one variable, or none."""
-        groups = [group for group in groups if group]
-        stage = {variable: at for at, group in enumerate(groups) for variable in group}
-        order, _ = greedy_order(
-            [*(each.scope for each in self._left), *([variable] for variable in stage)],
+    def _order(self, groups: list[list[int]]) -> Order:
+        """Plan the order within each group. Of two that are neighbours, one is just a decision."""
+        return greedy_order(
+            [*(each.scope for each in self._left), *([at] for group in groups for at in group)],
             [*self._setting.sizes.values()],
-            keep={*self._number.values()} - stage.keys(),
+            keep={*self._number.values()}.difference(*groups),
             waits_for=[(b, a) for one, two in pairwise(groups) for a in one for b in two],
         )
-        return sorted(order, key=stage.__getitem__)
 
     def _too_large(self) -> LimitError:
         return LimitError(
@@ -185,7 +192,7 @@ class Induction:
                 self.ties[name] = Choice(tuple(seen), ties.reshape(shape))
         return is_done
 
-    def joint(self, names: Sequence[str]) -> tuple[Floats, Floats]:
+    def joint(self, names: Sequence[str], seconds: float = math.inf) -> tuple[Floats, Floats]:
         """Return the flat log weights of some variables' joint states, and the utility given each.
 
         The greatest is 0.
@@ -193,18 +200,21 @@ class Induction:
         setting, scope = self._setting, np.array([self._number[name] for name in names], np.int64)
         if (cells := math.prod([setting.sizes[name] for name in names])) > self._limit:
             raise self._too_large()
-        self.remove([self.held_besides(names)])
+        self.remove([self.held_besides(names)], (), seconds)
         logs, worth = np.zeros(cells), np.full(cells, self.total)
         for own, values, is_utility in self._left:
-            sums = worth if is_utility else logs
-            sums += values[positions(np.array(own), scope, setting.counts)]
+            add_table(worth if is_utility else logs, scope, values, np.array(own), setting.counts)
         if (most := logs.max()) == -math.inf:
             raise impossible_evidence(setting.question)
         return logs - most, worth
 
 
 def induced(
-    setting: Setting, scenario: Scenario, tables: Tables, is_clairvoyant: bool = False
+    setting: Setting,
+    scenario: Scenario,
+    tables: Tables,
+    is_clairvoyant: bool = False,
+    seconds: float = math.inf,
 ) -> Induction:
     """Take the decisions that have no table, as if each knew all that any earlier one does.
 
@@ -227,7 +237,7 @@ def induced(
     for name, stage in reversed(stages.items()):
         groups[2 * stage].append(name)
     left = Induction(setting, scenario, tables)
-    left.remove(groups[::-1], free)
+    left.remove(groups[::-1], free, seconds)
     return left
 
 
@@ -236,16 +246,19 @@ def followed_in(setting: Setting, scenario: Scenario, choices: Choices) -> Induc
     return induced(setting, scenario, setting.tables(choices))
 
 
-def can_arise(setting: Setting, choices: Choices, scope: Sequence[str]) -> Bools:
+def can_arise(
+    setting: Setting, choices: Choices, scope: Sequence[str], seconds: float = math.inf
+) -> Bools:
     """Mark the joint states of some variables that a policy can lead to."""
-    logs, _ = Induction(setting, setting.support, setting.tables(choices)).joint(scope)
+    logs, _ = Induction(setting, setting.support, setting.tables(choices)).joint(scope, seconds)
     return (logs > -math.inf).reshape([setting.sizes[name] for name in scope])
 
 
 def best_response(setting: Setting, scenario: Scenario, budget: Budget) -> Response:
     """Find the best policy in one scenario, or a good one where decisions forget what matters."""
+    seconds = math.inf if setting.has_perfect_recall else budget.left
     try:
-        ideal = induced(setting, scenario, {})
+        ideal = induced(setting, scenario, {}, seconds=seconds)
     except LimitError:
         if setting.has_perfect_recall:
             raise

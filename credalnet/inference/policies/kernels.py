@@ -61,6 +61,17 @@ def positions(own: Ints, scope: Ints, sizes: Ints) -> Ints:
 
 
 @kernel
+def add_table(total: Floats, scope: Ints, values: Floats, own: Ints, sizes: Ints) -> None:
+    """Add a table over its `own` variables to one over a wider scope."""
+    # The positions for each half of the axes take next to no room.
+    inner, cell = positions(own, scope[len(scope) // 2 :], sizes), 0
+    for start in positions(own, scope[: len(scope) // 2], sizes):
+        for at in inner:
+            total[cell] += values[start + at]
+            cell += 1
+
+
+@kernel
 def drop_idle(actions: Ints, shape: Ints) -> int:
     """Drop each axis that makes no difference where it is reached, from the first on.
 
@@ -203,12 +214,10 @@ def _remove(
     for number in held:
         table, tables[number] = tables[number], nothing
         if len(table.magnitudes):
-            for cell, at in enumerate(positions(table.scope, scope, sizes)):
-                worth[cell] += table.values[at]
-                magnitudes[cell] += table.magnitudes[at]
+            add_table(worth, scope, table.values, table.scope, sizes)
+            add_table(magnitudes, scope, table.magnitudes, table.scope, sizes)
         elif len(table.values):
-            for cell, at in enumerate(positions(table.scope, narrow, sizes)):
-                shares[cell] += table.values[at]
+            add_table(shares, narrow, table.values, table.scope, sizes)
     logs = _normalise(shares, count, is_decision)
     if len(logs):
         _keep(FlatTable(narrow[:-1], logs, nothing.values), tables, holders)
@@ -234,13 +243,19 @@ def _normalise(weights: Floats, count: int, is_decision: bool) -> Floats:
         for cell in cells:
             largest = max(largest, weights[cell])
         for cell in cells:
-            weights[cell] = math.exp(weights[cell] - largest) if largest > -math.inf else 0.0
+            weights[cell] = _exp(weights[cell] - largest)
             total += weights[cell]
         for cell in cells:
             weights[cell] /= total if total else 1.0
         # No action changes the probability of what comes before it.
-        logs[row] = largest if is_decision else largest + math.log(total)
+        logs[row] = largest if is_decision or total <= 1 else largest + math.log(total)
     return logs[:0] if _lift_to_zero(logs) <= _FLAT else logs
+
+
+@kernel
+def _exp(value: float) -> float:
+    """Most values are 0 or -inf, which need no call. The ratio of two zeros, nan, gives 0."""
+    return 1.0 if value == 0 else math.exp(value) if value > -math.inf else 0.0
 
 
 @kernel

@@ -63,7 +63,7 @@ class PolicySearch:
         self._response = best_response(setting, setting.centre, Budget(budget.left / 2))
         self.ceiling, self.tol = self._response.ceiling, self._response.tol
         is_plain = setting.is_precise and len(setting.knows) == 1 and self._response.ties == {}
-        self._tree = None if is_plain else Histories.of(setting)
+        self._tree = None if is_plain else Histories.of(setting, budget.left / 4)
         self._scenarios = [setting.centre]
         self._gains: list[Floats] = []
         self._trials: dict[object, Tried] = {}
@@ -79,7 +79,7 @@ class PolicySearch:
 
     def is_optimal(self) -> bool:
         gap = self.ceiling - self.best.worst.guaranteed
-        return gap <= 0 or gap <= self.tol
+        return bool(gap <= self.tol)
 
     def _is_promising(self) -> bool:
         return self.best.worst.attained >= self.ceiling - self.tol * 3 / 4
@@ -135,19 +135,23 @@ class PolicySearch:
             trial = None if self._is_promising() else self._try(response.choices, budget)
 
     def _propose(self, budget: Budget) -> bool:
-        """Try the policy that does best in the worst scenario so far. Return whether it was new."""
+        """Try the policy that does best in the worst scenario so far. Return whether that helped.
+
+        It need not be quite the best while the ceiling is still far above.
+        """
         if not self._tree:
             return False
         heed_interruption()
         gains = self._all_gains(self._tree)
         floor = (gains @ self._tree.paths(self.best.choices)).min()
-        paths, ceiling = self._tree.best(
-            gains, np.zeros(len(gains)), floor, self.tol, Budget(budget.left / 2)
-        )
+        room, seconds = self.ceiling - floor, budget.left / 2
+        tol = max(self.tol, room / 2)
+        paths, ceiling = self._tree.best(gains, np.zeros(len(gains)), floor, tol, Budget(seconds))
         self.ceiling = min(self.ceiling, ceiling)
-        if paths is None or self._is_promising():
+        if self._is_promising():
             return False
-        return self._try(self._tree.choices(paths), budget) is not None
+        is_new = paths is not None and self._try(self._tree.choices(paths), budget) is not None
+        return is_new or (tol > self.tol and ceiling - floor < room / 2)
 
     def _all_gains(self, tree: Histories) -> Floats:
         """Return the gains of the histories, with a row for each scenario."""
@@ -162,7 +166,7 @@ class PolicySearch:
         """
         tree, listed, is_sure = self._tree, [self.best.choices], self.is_optimal()
         if not tree:
-            return [_trimmed(self._setting, listed[0])], self._is_unique()
+            return [_trimmed(self._setting, listed[0], budget)], self._is_unique()
         if (is_unique := self._is_unique()) or limit == 1:
             return listed, is_unique
         barred = [_just(tree.paths(listed[0]))]
@@ -228,13 +232,14 @@ class PolicySearch:
         return None, False
 
 
-def _trimmed(setting: Setting, choices: Choices) -> Choices:
-    """Drop the rules for memories that the policy itself rules out."""
+def _trimmed(setting: Setting, choices: Choices, budget: Budget) -> Choices:
+    """Drop the rules for memories that the policy itself rules out, as far as time allows."""
     trimmed = dict(choices)
     for name, (scope, actions) in choices.items():
-        if not {*scope} <= {*setting.sets.variables[name].parent_names}:
+        if budget.left and not {*scope} <= {*setting.sets.variables[name].parent_names}:
             with suppress(LimitError):
-                reached = np.where(can_arise(setting, choices, scope), actions, UNREACHED)
+                arises = can_arise(setting, choices, scope, budget.left)
+                reached = np.where(arises, actions, UNREACHED)
                 trimmed[name] = Choice(scope, reached).simplified()
     return trimmed
 

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from credalnet._arrays import Floats, Ints, starts
-from credalnet.errors import ModelError
+from credalnet.errors import LimitError, ModelError
 from credalnet.inference.bounds.bracket import SIGNIFICANT
 from credalnet.inference.effects import downstream
 from credalnet.inference.policies.kernels import drop_idle
@@ -22,6 +22,9 @@ from credalnet.inference.solver import Options, solver_for
 from credalnet.model import CredalNetwork, Evidence
 from credalnet.model.constructs.diagram import Diagram
 from credalnet.model.events import Chance
+
+MAX_MEMORIES = 10_000_000
+"""The variables that the decisions know, each counted once for every decision."""
 
 _FINEST, _ROUNDING = 1e-8, 1e-12
 """Expected utilities are told apart down to these shares of their usual and their largest size."""
@@ -178,7 +181,7 @@ class Setting:
         """
         decisions, nothing = set(self.diagram.decisions), dict[str, None]()
         fixed = {name for name, states in self.observed.items() if len(states) == 1}
-        knows, passed_on = {}, dict[str, dict[str, None]]()
+        knows, passed_on, memories = {}, dict[str, dict[str, None]](), 0
         for name, variable in self.sets.variables.items():
             memory = nothing
             for other in (passed_on[parent] for parent in variable.parent_names):
@@ -187,6 +190,11 @@ class Setting:
             if name in decisions:
                 seen = variable.parent_names
                 known = [*(each for each in memory if each not in seen), *seen]
+                if (memories := memories + len(known)) > MAX_MEMORIES:
+                    raise LimitError(
+                        f"the decisions would remember over {MAX_MEMORIES:,} values in all; "
+                        "with `remember` off, each decision sees only its parents"
+                    )
                 if remember:
                     passed_on[name] = dict.fromkeys([*known, name])
                 if name not in self.taken:

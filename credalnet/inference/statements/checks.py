@@ -147,7 +147,7 @@ def entry_ranges(system: EventSystem, name: str) -> tuple[Floats, Floats]:
         admissible.start(limits)
         assert admissible.witness is not None
         formulation, span = (
-            Formulation(admissible.builder, known=admissible.formulation),
+            admissible.formulation.forked(),
             sets.entries(name),
         )
         root, length = formulation.relaxation.root, sets.headings[name].row_length

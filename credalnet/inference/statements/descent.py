@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from credalnet._arrays import Floats, Ints
-from credalnet._jit import kernel
+from credalnet._jit import clock, kernel
 from credalnet.inference.milp.boxed import BoxProgram, Rows
 from credalnet.inference.statements.circuit import (
     TOLERANCE,
@@ -89,6 +89,8 @@ def descend(
             yield values
             if is_restoring:
                 return
+        if clock() >= deadline:
+            return
         room = np.concatenate([np.minimum(reach, upper - point), np.minimum(reach, point - lower)])
         rows, slack = _linearised(circuit, values, room)
         slopes = np.zeros(count)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -62,6 +63,12 @@ class Formulation:
         )
         self.relaxation.is_empty |= not whole.factor
         self._factors = np.array([each.factor for each in entries])
+
+    def forked(self) -> Formulation:
+        """Return a copy for another thread."""
+        other = copy.copy(self)
+        other.relaxation = self.relaxation.forked()
+        return other
 
     def _nodes(self, nodes: Iterable[int]) -> Ints:
         return np.array([self._number[node] for node in nodes], np.int64)

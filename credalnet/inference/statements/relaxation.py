@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,6 +71,12 @@ class CircuitRelaxation:
         self.ends = np.full((len(circuit.kind), 2), np.nan)
         self.ends[extreme] = np.column_stack([root.lower, root.upper])[extreme]
         self.is_empty = not self.narrow(root)
+
+    def forked(self) -> CircuitRelaxation:
+        """Return a copy for another thread."""
+        other = copy.copy(self)
+        other.root, other.solver = self.root.copy(), WarmSolver()
+        return other
 
     def narrow(self, box: NodeBox) -> bool:
         """Narrow a box in place, and return False if it is empty."""

@@ -31,7 +31,10 @@ _NODES_PER_SECOND, _FEWEST_NODES = 1_000, 2_000
 _SMALLEST = 1e-100
 
 _OUTER_SHARE = 0.05
-"""The part of the time for a first bound, by the usual engine, from the entries' ranges."""
+"""The least part of the time for a first bound, by the usual engine, from the entries' ranges.
+
+It grows with the circuit, whose own search may then prove nothing in the time.
+"""
 
 
 class StatementSolver(Solver):
@@ -56,9 +59,7 @@ class StatementSolver(Solver):
         }
         self._is_apart = varying.isdisjoint([*kept, *dropped])
         formulation = None if self._is_apart else self._joined(admissible)
-        self._formulation = formulation or Formulation(
-            admissible.builder, known=admissible.formulation
-        )
+        self._formulation = formulation or admissible.formulation.forked()
         first = self._formulation.any_network(start, limits)
         if first.best is None and first.guaranteed == np.inf:
             raise impossible_evidence(question)
@@ -74,6 +75,8 @@ class StatementSolver(Solver):
         """Add the joint probability of each state of the targets to the circuit, if they fit."""
         snapshot, targets, observed, back = self.question
         room = max(_NODES_PER_SECOND * Budget.until(self.limits.deadline).left, _FEWEST_NODES)
+        if len(admissible.builder.nodes) > room:
+            return None
         builder = admissible.builder.extension(int(min(room, MAX_NODES)))
         builder.move_to(snapshot, has_new_arcs=back.reordered is not None)
         kept, fixed = builder.bearing(targets, observed)
@@ -131,8 +134,11 @@ class StatementSolver(Solver):
         progress: Progress | None = None,
     ) -> list[Found]:
         """Bound the least expectation of each flat gamble."""
-        share = _OUTER_SHARE if self._joint else 0.9 if self._is_apart else 0.5
         progress, seconds = progress or self.options.watch, Budget.until(self.limits.deadline).left
+        share = 0.9 if self._is_apart else 0.5
+        if self._joint:
+            nodes = len(self._formulation.relaxation.circuit.kind)
+            share = min(_OUTER_SHARE + nodes / (4 * _NODES_PER_SECOND * seconds + 1), share)
         limits = self.limits._replace(deadline=clock() + share * seconds)
         # Its gap must leave room for ours, in which the attained value may be a little worse.
         options = replace(self.options, tol=min(self.options.tol, TOL) / 2, watch=progress)
@@ -154,10 +160,15 @@ class StatementSolver(Solver):
         ]
 
     def _found(self, gamble: Floats, guaranteed: float, flat: Floats) -> Found:
-        posterior, scale = self.posterior_at(flat.copy), float(np.abs(gamble).max()) or 1.0
+        return self._judged(gamble, guaranteed, self.posterior_at(flat.copy), flat.copy)
+
+    def _judged(
+        self, gamble: Floats, guaranteed: float, posterior: Floats, entries: Entries
+    ) -> Found:
+        scale = float(np.abs(gamble).max()) or 1.0
         attained, size = float(posterior @ gamble), float(posterior @ np.abs(gamble)) / scale
         is_exact = attained - guaranteed <= scale * exact_gap(size, self.options.tol / scale)
-        return Found(min(guaranteed, attained), attained, is_exact, flat.copy)
+        return Found(min(guaranteed, attained), attained, is_exact, entries)
 
     def _begin(self, gamble: Floats, loose: Found, threshold: float | None) -> CircuitSearch:
         """Start a search from what the usual engine found."""
@@ -176,13 +187,15 @@ class StatementSolver(Solver):
 
     def _attain(self, gamble: Floats, loose: Found, threshold: float | None, until: float) -> Found:
         """Move a witness of the usual engine to where it satisfies the statements, and go on."""
+        if clock() >= self.limits.deadline:
+            return self._judged(gamble, loose.guaranteed, self.centre, self.centre_entries)
         formulation, sets, limits = (
             self._formulation,
             self._outer.snapshot,
             self.limits._replace(deadline=until),
         )
         flat, near = Witness(self._outer, loose.entries).flat, formulation.search_for_any()
-        near.descend_from(formulation.point(sets, flat), until)
+        near.descend_from(formulation.point(sets, flat), self.limits.deadline)
         solver = None if near.best is None else self._pinned(near.best, limits)
         solver = solver or self._pinned(self._met[0], limits)
         assert solver is not None
