@@ -38,7 +38,7 @@ class Slot(NamedTuple):
 
     @property
     def wildcards(self) -> tuple[Variable, ...]:
-        return tuple(parent for parent, _ in self.wild)
+        return tuple([parent for parent, _ in self.wild]) if self.wild else ()
 
     def filled(self, states: Mapping[Variable, int]) -> Terms:
         position = self.position
@@ -131,7 +131,7 @@ class Claim(NamedTuple):
 
     @property
     def wildcards(self) -> list[Variable]:
-        return list(dict.fromkeys(parent for key in self._keys for parent in key.wildcards))
+        return list({parent: None for key in self._keys for parent in key.wildcards})
 
     @property
     def _keys(self) -> list[Slot | OpenChance]:
@@ -140,9 +140,9 @@ class Claim(NamedTuple):
     @property
     def size(self) -> int:
         """The number of terms in all its cases."""
-        cases = math.prod(len(parent.states) for parent in self.wildcards)
+        cases = math.prod([len(parent.states) for parent in self.wildcards])
         keys = [*self.subject, *(self.unit or ())]
-        return cases * sum(_TERMS_IN_CHANCE if isinstance(key, OpenChance) else 1 for key in keys)
+        return cases * sum([_TERMS_IN_CHANCE if isinstance(key, OpenChance) else 1 for key in keys])
 
     @property
     def _has_parameter(self) -> bool:
@@ -198,5 +198,5 @@ class Claim(NamedTuple):
 
 
 def _fill(form: Form, states: dict[Variable, int]) -> Expression:
-    terms = ((term, weight) for key, weight in form.items() if key for term in key.filled(states))
+    terms = [(term, weight) for key, weight in form.items() if key for term in key.filled(states)]
     return Expression(_total(terms), form.get(None, 0.0))

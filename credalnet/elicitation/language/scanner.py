@@ -162,8 +162,9 @@ class Scanner:
 
     def name(self, what: str) -> str:
         """Pass a bare or quoted name."""
-        quoted, bare = self.expect(NAME, what).groups()
-        return bare or _unquoted(quoted)
+        match = NAME.match(self.text, self.at) or self.unexpected(what)
+        self.at = match.end()
+        return match[2] or _unquoted(match[1])
 
     def placed_name(self, what: str) -> tuple[str, int]:
         """Pass a name, and return it with its place."""

@@ -121,6 +121,8 @@ class NetworkDecisions(NetworkRules):
             raise ModelError(f"there is already a utility {name!r}")
 
     def variable(self, name: str) -> Variable:
+        if found := self._variables.get(str(name)):
+            return found
         if str(name) in self._diagram.utilities:
             raise ModelError(f"{name!r} is a utility, not a variable; see expected_utility")
         return super().variable(name)

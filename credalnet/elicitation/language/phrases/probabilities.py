@@ -32,6 +32,7 @@ from credalnet.model.variables import Variable
 
 _NOT_EQUAL = token("!=|≠")
 _AND = token(r"(?:,\s*)?and(?=[\s(\"])(?!\s*[=!≠])|,")
+_LINK = token(f"{OR.pattern}|{_AND.pattern}")
 # A variable or a state may itself be called "not".
 _NOT = token(r"not(?=\s*\(|\s++(?![=≠|,)]|!=|(?:or|and|given)\s))")
 _NO_NAME = token(rf"[(*]|{_NOT.pattern}|{OTHERS_ABSENT.pattern}")
@@ -95,10 +96,12 @@ def read_probability(scanner: Scanner, vocabulary: Vocabulary, start: int) -> Fo
 def _read_parts(scanner: Scanner, vocabulary: Vocabulary, depth: int = 0) -> list[_Part]:
     """Read an event, as parts that must all hold."""
     parts = [_read_part(scanner, vocabulary, depth)]
+    if not scanner.sees(_LINK):
+        return parts
     link = OR if scanner.sees(OR) else _AND
     while scanner.take(link):
         parts.append(_read_part(scanner, vocabulary, depth))
-    if scanner.sees(OR) or scanner.sees(_AND):
+    if scanner.sees(_LINK):
         scanner.fail("'or' beside 'and' or a comma can be read in two ways, so add brackets")
     if link is OR:
         return [Proposition.any_of(_propositions(scanner, parts))]
@@ -119,7 +122,8 @@ def _merged(scanner: Scanner, parts: list[_Part]) -> list[_Part]:
 
 
 def _read_part(scanner: Scanner, vocabulary: Vocabulary, depth: int) -> _Part:
-    scanner.check_depth(depth)
+    if depth:
+        scanner.check_depth(depth)
     if not scanner.sees(_NO_NAME):
         return _read_atom(scanner, vocabulary)
     if scanner.take(_NOT):
@@ -169,9 +173,9 @@ def _propositions(scanner: Scanner, parts: Iterable[_Part]) -> list[Proposition]
 
 def _written_out(scanner: Scanner, condition: list[_Part], subject: _Atom | None) -> list[_Part]:
     """Put the parents that a condition does not name in the place of its shorthand."""
-    parts: list[_Part] = [part for part in condition if not isinstance(part, _Shorthand)]
     if not (shorthands := [part for part in condition if isinstance(part, _Shorthand)]):
-        return parts
+        return condition
+    parts: list[_Part] = [part for part in condition if not isinstance(part, _Shorthand)]
     is_star, at = shorthands[-1]
     if subject is None:
         scanner.fail("this stands for parents, so the event must be of one variable", at)
