@@ -63,6 +63,31 @@ class Inputs:
         pairs = " ".join(f"{at} 0" for at in range(self.size))
         (folder / "all.evid").write_text(f"{self.size} {pairs}")
 
+    def with_statements(self) -> cn.CredalNetwork:
+        """State that a tenth of the marginals are within 1% of the precise ones."""
+        network = self.network.copy()
+        network.constrain(*self._statements)
+        return network
+
+    @cached_property
+    def _statements(self) -> list:
+        values = {
+            v: cn.probability(self.precise, {v: "a"}).lower
+            for v in self.precise.variables[4 : 4 + self.size // 10]
+        }
+        return [self.network.p(v, "a").between(0.99 * p, 1.01 * p) for v, p in values.items()]
+
+    @cached_property
+    def stated(self) -> cn.CredalNetwork:
+        return self.with_statements()
+
+    @cached_property
+    def likelihoods(self) -> dict[str, dict]:
+        return {
+            name: dict.fromkeys(self.network.states(name), (0.1, 0.2)) | {"b": 0.8}
+            for name in self.observed
+        }
+
     @cached_property
     def elicited(self) -> cn.CredalNetwork:
         return cn.assess(cn.CredalNetwork(), self.lines)

@@ -14,8 +14,14 @@ nothing was tuned to. The large input is ten times a usual one.
 A query has three observations, two of them at the far end of the network. A search has a time
 limit of 1 s (0.05 s for each distinct case or epsilon); "limit" marks an answer that was not
 exact by then. An estimator is fitted and applied to the same rows, and a picture is drawn and
-rendered. Every call has first run on the small input, so imports and compilation are not in its
-time. A command is a whole process, with Python's bytecode and numba's code already cached.
+rendered. Every call has run once before, so imports and compilation are not in its time. A command
+is a whole process, with Python's bytecode and numba's code already cached.
+
+The last table has a network's methods, and the kinds of model and question that have no function
+of their own. An edit works on a copy, at the middle variable. The statements are on the marginals
+of a tenth of the variables, from the fifth on, since the last ones of the large network have more
+ancestors than statements may. A gate or a noisy-OR has as many causes as the network has variables,
+and those share one parameter.
 """  # noqa: E501
 
 import os
@@ -233,6 +239,54 @@ CALLS: dict[Any, Call] = {
     plot.report: lambda f, i: on_target(f, i).html,
 }
 
+
+def edit(method: str, *arguments: str) -> Callable[[Inputs], object]:
+    """Return an edit of a copy, whose arguments may name the `{target}` and its `{parent}`."""
+
+    def call(i):
+        names = {"target": i.target, "parent": i.network.parents(i.target)[0]}
+        getattr(i.network.copy(), method)(*(each.format_map(names) for each in arguments))
+
+    return call
+
+
+def with_rule(i, is_noisy):
+    network = cn.CredalNetwork()
+    rate, causes = network.add_parameter("rate", 0.001, 0.002), i.network.variables
+    for name in causes:
+        network.add_variable(name, ["yes", "no"])
+        network.set_table(name, [rate, 1 - rate])
+    if is_noisy:
+        strengths = {name: {"yes": (0.6, 0.8)} for name in causes}
+        network.add_noisy_or("effect", strengths, leak=0.01, states=["yes", "no"])
+    else:
+        network.add_gate("effect", 2, dict.fromkeys(causes, "yes"), ["yes", "no"])
+    return cn.probability(network, {"v0": "yes"}, {"effect": "yes"}, **LIMIT)
+
+
+FEATURES: dict[str, Callable[[Inputs], object]] = {
+    "`rename`": edit("rename", "{target}", "other"),
+    "`rename_state`": edit("rename_state", "{target}", "a", "z"),
+    "`add_arc`": edit("add_arc", "v4", "v9"),
+    "`remove_arc`": edit("remove_arc", "{parent}", "{target}"),
+    "`add_state`": edit("add_state", "{target}", "z"),
+    "`remove_state`": edit("remove_state", "{target}", "a", "b"),
+    "`remove_variable`": edit("remove_variable", "{target}"),
+    "`add_gate`, and a query": partial(with_rule, is_noisy=False),
+    "`add_noisy_or`, and a query": partial(with_rule, is_noisy=True),
+    "`constrain` with statements on any probability": lambda i: i.with_statements(),
+    "A query under those": lambda i: cn.probability(i.stated, i.event, i.evidence, **LIMIT),
+    "All marginals under those": lambda i: cn.marginals(i.stated, **LIMIT),
+    "A query with interval likelihoods": lambda i: cn.query(
+        i.network, i.target, i.likelihoods, **LIMIT
+    ),
+    "A joint query": lambda i: cn.query(i.network, [i.target, "v2"], i.evidence, **LIMIT),
+    "The mode of three variables": lambda i: cn.mode(
+        i.precise, i.evidence, variables=[i.target, "v2", "v3"], **LIMIT
+    ),
+    "A classifier's `explain`": lambda i: i.naive.explain(i.X),
+}
+
 GIVEN = "--given {observed[1]}=b --given {observed[2]}=b --given v1=b"
 QUERY = f"{GIVEN} --time-limit 1"
 COMMANDS = {
@@ -264,22 +318,20 @@ STARTS = {
 }
 
 
-def time_call(function: Any, inputs: Inputs) -> str:
-    """Time a slow call once, and a quick one again, since the first may have built an input."""
-    result, seconds = timed(lambda: CALLS[function](function, inputs))
-    if seconds < 0.5:
-        result, seconds = timed(lambda: CALLS[function](function, inputs))
+def time_call(call: Callable[[Inputs], object], inputs: Inputs) -> str:
+    """Time a call on its second run, since the first may build an input or load a kernel."""
+    call(inputs)
+    result, seconds = timed(partial(call, inputs))
     return duration(seconds) + ("" if getattr(result, "exact", True) else " (limit)")
 
 
 def function_rows(small: Inputs, large: Inputs) -> list[list[str]]:
     rows = []
     for function, call in CALLS.items():
-        call(function, small)
         is_at_top = getattr(cn, function.__name__, None) is function
         package = "cn" if is_at_top else function.__module__.split(".")[1]
         name = f"`{package}.{function.__name__}`"
-        rows.append([name, time_call(function, small), time_call(function, large)])
+        rows.append([name, *(time_call(partial(call, function), i) for i in (small, large))])
     return rows
 
 
@@ -319,11 +371,15 @@ def run() -> str:
         _, compiling = timed(process(query, small.folder, NUMBA_CACHE_DIR=f"{first}/numba"))
         starts.append(["The same with nothing compiled, one run", duration(compiling), "20 s"])
         functions = function_rows(small, large)
+        features = [
+            [name, *(time_call(c, i) for i in (small, large))] for name, c in FEATURES.items()
+        ]
         commands = command_rows(small, large)
     return "\n\n".join(
         [
             table(["Start-up, median of five", "Time", "Target"], starts),
             table(["Command", "Small", "Large"], commands),
             table(["Function", "Small", "Large"], functions),
+            table(["Method or kind of model", "Small", "Large"], features),
         ]
     )

@@ -158,8 +158,11 @@ def test_every_command_is_in_the_table_of_commands():
     ]
 
 
-def test_every_public_function_is_timed():
-    from benchmarks.interfaces import CALLS
+def test_every_public_function_estimator_and_command_is_timed():
+    from benchmarks.interfaces import CALLS, COMMANDS
 
     public = public_names().values()
-    assert not [item for item in public if inspect.isfunction(item) and item not in CALLS]
+    calls = (item for item in public if inspect.isfunction(item) or hasattr(item, "fit"))
+    assert [item.__name__ for item in calls if item not in CALLS] == ["CredalClassifier"]  # A base.
+    commands = {command.callback.__name__ for command in build_app().registered_commands}
+    assert commands - {"serve"} == set(COMMANDS)  # The workbench has a benchmark of its own.

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,7 +75,8 @@ class Slots:
         return counts
 
 
-class CaseSets(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class CaseSets:
     """The cases that have each slot, as a row of bits. They count 64 unweighted cases at a time."""
 
     bits: NDArray[np.uint64]

@@ -40,13 +40,15 @@ _DWARFED = 0.01
 _TITLE_CHARACTERS_PER_INCH = 11
 
 
-def axes_or_new(ax: Axes | None, width: float, height: float) -> Axes:
+def axes_or_new(
+    ax: Axes | None, width: float, height: float, layout: str | None = "constrained"
+) -> Axes:
     """Return the given axes, or those of a new pyplot figure of that size in inches."""
     if ax is not None:
         return ax
     from matplotlib import pyplot
 
-    return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+    return pyplot.subplots(figsize=(width, height), layout=layout)[1]
 
 
 def expect(value: object, kind: type[Kind], maker: str) -> Kind:

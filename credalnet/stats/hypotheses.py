@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from credalnet._arrays import Bools, Floats
 from credalnet._estimators import all_or_nothing
+from credalnet._jit import kernel
 from credalnet.errors import DataError, list_names
 from credalnet.stats.generalisation import error_bound
 from credalnet.stats.parameters import Interval
@@ -124,15 +125,23 @@ class RectangleClassifier(_ConsistentLearner):
 
     def _may_be_positive(self, points: Floats) -> Bools:
         """Tell whether the box can be stretched over each point without holding a negative."""
+        boxes = np.minimum(points, self.lower_), np.maximum(points, self.upper_)
+        return _are_empty(*map(np.ascontiguousarray, (*boxes, self._negatives)))
 
-        def holds(part: Floats) -> Bools:
-            lower, upper = np.minimum(part, self.lower_), np.maximum(part, self.upper_)
-            inside = np.ones((len(part), len(self._negatives)), bool)
-            for axis, values in enumerate(self._negatives.T):
-                inside &= (lower[:, [axis]] <= values) & (values <= upper[:, [axis]])
-            return inside
 
-        return _count_by_parts(holds, points, len(self._negatives)) == 0
+@kernel
+def _are_empty(lower: Floats, upper: Floats, points: Floats) -> Bools:
+    """Tell whether each box holds none of the points."""
+    are_empty = np.ones(len(lower), np.bool_)
+    for box in range(len(lower)):
+        for point in range(len(points)):
+            for axis in range(points.shape[1]):
+                if not lower[box, axis] <= points[point, axis] <= upper[box, axis]:
+                    break
+            else:
+                are_empty[box] = False
+                break
+    return are_empty
 
 
 class MonotoneClassifier(_ConsistentLearner):

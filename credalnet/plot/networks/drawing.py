@@ -148,10 +148,9 @@ class Drawing:
         if ax is None and size.prod() > _LARGE_AREA:
             # Automatic layout draws everything twice. A rim leaves room for a title instead.
             whole = size + 2 * _RIM
-            ax = style.axes_or_new(None, *whole)
-            ax.figure.set_layout_engine(None)
+            ax = style.axes_or_new(None, whole[0], whole[1], layout=None)
             ax.set_position((*(_RIM / whole), *(size / whole)))
-        ax = style.axes_or_new(ax, *size)
+        ax = style.axes_or_new(ax, *self.inches)
         self._canvas.show(ax, self._width, self._height, _MARGIN)
         return ax
 
