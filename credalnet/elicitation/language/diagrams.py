@@ -125,7 +125,10 @@ def _worth(scanner: Scanner) -> tuple[float, float] | None:
         return None
     start, (low, high, is_percent, *_) = scanner.at, read_range(scanner, None)
     if is_percent or not math.isfinite(low + high):
-        scanner.fail("a utility is a number, or a range with two ends such as -20 to 50", start)
+        scanner.at = start
+        scanner.unexpected(
+            "a utility, which is a number or a range with two ends such as -20 to 50"
+        )
     scanner.end()
     return low, high
 

@@ -123,7 +123,7 @@ def test_sentences_state_a_diagram_and_are_written_back(tmp_path):
         ("U(fun | go=no) = 1", "contradicts"),
         ("U(fn) = 1", "did you mean 'fun'"),
         ("U(fee | go=no) = 1", "'go' is no parent"),
-        ("U(fee) is likely", "a utility is a number"),
+        ("U(fee) is likely", "expected a utility, which is a number"),
         ("U(fee) >= 3", "two ends"),
         ("U(fee) = 10,000", "ambiguous"),
         ("utility fun: go", "already depends on"),
