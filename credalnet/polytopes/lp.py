@@ -39,6 +39,7 @@ _WARM_OPTIONS = {
 _BY_ROWS, _MINIMISE = 2, 1
 _NOISE = 1e-12
 _SMALL = 5_000
+_INNER_STEPS = 100
 _Status = highspy.HighsModelStatus
 _spare_solvers: deque[highspy.Highs] = deque(maxlen=4)
 
@@ -137,6 +138,17 @@ class LinearProgram:
         self._solution = self._highs.getSolution()
         point = self._units * _denoised(self._solution.col_value)
         return np.minimum(np.maximum(point, self._lower), self._upper)
+
+    def inner_point(self) -> Floats | None:
+        """Return where an interior-point method stops at no cost. Call it first, and last."""
+        self._highs.setOptionValue("solver", "ipm")
+        self._highs.setOptionValue("run_crossover", "off")
+        self._highs.setOptionValue("ipm_iteration_limit", _INNER_STEPS)
+        self._highs.run()
+        if self._highs.getModelStatus() != _Status.kOptimal:
+            return None
+        point = self._units * np.array(self._highs.getSolution().col_value)
+        return point.clip(self._lower, self._upper)
 
     def refresh(self) -> None:
         """Make the next solve factorise its basis anew, shedding the error of many updates."""

@@ -110,6 +110,13 @@ class CheckedProgram:
                 raise LimitError("the linear constraints are too near a contradiction to solve")
         return solution
 
+    def inner_point(self) -> Floats | None:
+        """Return a checked point well inside, if one is found. It ends the use of this program."""
+        if (point := self._solver.inner_point()) is None:
+            return None
+        answer = self._judge(self._checker.balanced(point), np.zeros(len(point)))
+        return None if answer.unsettled.any() else answer.point[: self._entries]
+
     def minimize(self, cost: ArrayLike, trusting: bool = False) -> Solution | None:
         """Minimise a cost and prove the result, or return None if the polytope is empty.
 

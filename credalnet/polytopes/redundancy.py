@@ -13,6 +13,7 @@ solve makes many trials, and each has its own proof:
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ import numpy as np
 from scipy import sparse
 
 from credalnet._arrays import Bools, Floats, Ints, runs, starts
+from credalnet.errors import LimitError
 from credalnet.polytopes.certificates import NOISE, dense_if_small
 from credalnet.polytopes.lp import FEASIBILITY
 from credalnet.polytopes.spacing import Spacing, are_alone
@@ -40,6 +42,10 @@ _LONGEST = 4.0
 """The longest step along a ray, in widths of the ranges. A longer one would magnify rounding."""
 
 _MAX_CROSSINGS = 2_000_000
+_NEARLY = 0.9
+
+_WORTH_A_PROGRAM = 10
+"""Rays are shot from a further point as long as the last one settled so many sentences."""
 
 
 def needed_sentences(
@@ -73,8 +79,11 @@ class _Trials:
         reach = self._magnitudes @ ((upper - lower) / 2 + FEASIBILITY * upper)
         self._is_open = self._excess((upper + lower) / 2) + reach >= 0
         if np.square(np.bincount(polytope.row_of[polytope.matrix.indices])).sum() < _MAX_CROSSINGS:
-            self._shoot_rays(centre, upper - lower + _STEP * centre)
-        self._is_open[:, self._is_needed[self._sentence]] = False
+            self._shoot_rays(centre, widths := upper - lower + _STEP * centre)
+            waiting = np.unique(self._sentence[self._is_open.any(axis=0)])
+            if Spacing(groups[waiting]).is_large.any():
+                with suppress(LimitError):  # The trials need none of it.
+                    self._shoot_from_inside(widths)
 
     @cached_property
     def _program(self) -> CheckedProgram:
@@ -107,6 +116,30 @@ class _Trials:
         least = FEASIBILITY * (sizes + self._magnitudes @ widths)
         is_broken = (excess + steps * rates.diagonal() > least).any(axis=0)
         self._is_needed[sentence[is_broken]] = True
+        self._is_open[:, self._is_needed[sentence]] = False
+
+    def _shoot_from_inside(self, widths: Floats) -> None:
+        """Shoot again from points that lie off all the limits, and ever nearer to the open ones.
+
+        A mean of vertices lies on many limits where each row bears on many others, and those stop
+        its rays at once.
+        """
+        polytope = self._polytope
+        if (inner := polytope.program().inner_point()) is None:
+            return
+        room = np.maximum(-self._excess(inner), 0.0)
+        around = polytope.within((polytope.lower + inner) / 2, (polytope.upper + inner) / 2)
+        origin = inner
+        while True:
+            before = self._is_needed.sum()
+            self._shoot_rays(origin, widths)
+            if self._is_needed.sum() - before < _WORTH_A_PROGRAM or not self._is_open.any():
+                return
+            # The limits that are settled keep half of their room.
+            limits = self._limits - np.where(self._is_open | np.isinf(room), 0.0, room / 2)
+            pull = (_SIDES * self._is_open / np.maximum(room, FEASIBILITY)).sum(axis=0)
+            program = replace(around, at_least=-limits[0], at_most=limits[1]).program()
+            origin = inner + _NEARLY * (program.vertex(self._transposed @ -pull) - inner)
 
     def run(self) -> Bools:
         spacing = Spacing(self._groups)
