@@ -6,13 +6,10 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit
-from numba.core import event
-
-from credalnet._kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -43,15 +40,17 @@ def fused_kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Copy a function into the kernels that call it. Only so can a lean kernel be given a view."""
-    return cast(Function, njit(inline="always")(function))
+    return cast(Function, _numba().njit(inline="always")(function))
 
 
 def _compiled(function: Function, **options: Any) -> Any:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return njit(**options)(function)
+    return _numba().njit(**options)(function)
 
 
 def _cached(function: Function, **options: Any) -> Function:
+    from credalnet._kernel_cache import KernelCache
+
     compiled = _compiled(function, **options)
     # With no writable folder, not even the user's cache, each process compiles anew.
     with suppress(RuntimeError):
@@ -59,46 +58,49 @@ def _cached(function: Function, **options: Any) -> Function:
     return cast(Function, compiled)
 
 
-class _Notice(event.Listener):
+@cache
+def _numba() -> Any:
+    """Import numba with the first kernel, so that code which needs only the clock starts sooner."""
+    import numba
+    from numba.core import event
+
+    for kind, listener in (("numba:compiler_lock", _pauses), ("numba:compile", _Notice())):
+        event.Listener.register(type(listener))
+        event.register(kind, listener)
+    return numba
+
+
+class _Notice:
     """Says once that compilation has begun."""
 
     given = False
 
-    def on_start(self, started: event.Event) -> None:
-        module = started.data["dispatcher"].py_func.__module__ or ""
+    def notify(self, event: Any) -> None:
+        module = event.data["dispatcher"].py_func.__module__ or ""
         if module.startswith("credalnet.") and not self.given:
             self.given = True
             logging.getLogger("credalnet").warning(
                 "credalnet: compiling for this machine; it takes some seconds, and is kept"
             )
 
-    def on_end(self, ended: event.Event) -> None:
-        pass
 
-
-class _Pauses(event.Listener):
+class _Pauses:
     """Adds up the time for which any thread compiles a kernel or loads one from the disk."""
 
     def __init__(self) -> None:
         self._lock, self._depth = threading.Lock(), 0
         self.state = (0.0, math.inf)  # The seconds so far, and when the pause under way began.
 
-    def on_start(self, started: event.Event) -> None:
+    def notify(self, event: Any) -> None:
         with self._lock:
-            self._depth += 1
-            if self._depth == 1:
+            self._depth += 1 if event.is_start else -1
+            if event.is_start and self._depth == 1:
                 self.state = (self.state[0], time.perf_counter())
-
-    def on_end(self, ended: event.Event) -> None:
-        with self._lock:
-            self._depth -= 1
-            if self._depth == 0:
+            elif self._depth == 0:
                 self.state = (self.state[0] + time.perf_counter() - self.state[1], math.inf)
 
 
 _pauses = _Pauses()
-event.register("numba:compiler_lock", _pauses)
-event.register("numba:compile", _Notice())
 
 
 def seconds_compiling() -> float:

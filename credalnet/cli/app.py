@@ -15,6 +15,9 @@ from credalnet.cli.output import printing_format_warnings
 from credalnet.cli.usage import Command
 from credalnet.errors import CredalError, FormatError
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+"""At Python's usual 700, looking for garbage among the imports takes a tenth of a short command."""
+
 
 def _print_version(asked: bool) -> None:
     if asked:
@@ -69,6 +72,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def run_and_exit() -> NoReturn:
     """Be the whole process."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     status = main()
     gc.freeze()  # Else collecting numba's objects at exit takes a quarter of a short command.
     sys.exit(status)

@@ -10,7 +10,6 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import gammaln
 
 from credalnet._arrays import Codes, Floats, Ints
 from credalnet.data.cases import (
@@ -211,6 +210,8 @@ def _predict_better_as_codes(values: Floats, labels: Labels) -> bool:
 
 def _log_evidence(groups: Ints, labels: Labels) -> float:
     """Return the log probability of the labels, if each group has its own Jeffreys prior."""
+    from scipy.special import gammaln
+
     pairs = pd.factorize(groups * labels.class_count + labels.positions)[0]
     cells, totals = np.bincount(pairs, labels.weights), np.bincount(groups, labels.weights)
     strength = labels.class_count / 2

@@ -290,6 +290,7 @@ class LikelihoodContest(Contest):
         log_ratios: Floats | None = None,
     ) -> Floats:
         limits = np.zeros(len(pairs.rows)) if log_ratios is None else log_ratios
+        pairs = Pairs(*map(np.ascontiguousarray, pairs))  # Or each layout is compiled anew.
         return log_relative_likelihoods(
             self._models.tally, self._slots, self._free, pairs, limits, low, high
         )

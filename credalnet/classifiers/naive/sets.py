@@ -62,9 +62,10 @@ class NaiveSet:
     def priors(self) -> GlobalPriors:
         """The counts and priors, as the search for the worst global prior takes them."""
         counts, shares = self.counts, (1 - self._epsilon) / self.counts.sizes
-        tables = _extreme_counts(
-            counts.matching, counts.observed, counts.undecided, shares, self._epsilon
-        )
+        # One layout for all callers, since each would be compiled anew.
+        arrays = map(np.ascontiguousarray, (counts.matching, counts.observed, counts.undecided))
+        matching, observed, undecided = arrays
+        tables = _extreme_counts(matching, observed, undecided, shares, self._epsilon)
         return GlobalPriors(*tables, counts.options, shares, self._epsilon, self._floor, self.slack)
 
     def intervals(self) -> tuple[Floats, Floats]:
