@@ -1,8 +1,10 @@
 """Imports point down the layers, and a slow library loads only where it is used."""
 
 import ast
+import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -73,6 +75,12 @@ def test_imports_point_down_the_layers():
     assert {each.rpartition(".")[0] for each in upward} == {
         "model/network_parts/events.py imports credalnet.inference.statements.checks"
     }
+
+
+def test_no_class_name_names_two_things():
+    sources = (path.read_text(encoding="utf-8") for path in PACKAGE.rglob("*.py"))
+    names = Counter(name for text in sources for name in re.findall(r"^class _?(\w+)", text, re.M))
+    assert not [name for name, count in names.items() if count > 1]
 
 
 def test_only_polytopes_calls_the_lp_solver():

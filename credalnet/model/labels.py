@@ -19,7 +19,7 @@ Axes: TypeAlias = Sequence[Variable | None]
 """The variable along each axis of a table. An axis that is None keeps its order."""
 
 
-class _Labelling(NamedTuple):
+class _AxisLabels(NamedTuple):
     """A label for each item along one dimension of some numbers. A MultiIndex has several."""
 
     dimension: int
@@ -81,11 +81,11 @@ def _arranged(values: Any, axes: Axes, whole: Axes) -> Any:
         keys = [key if isinstance(key, tuple) else (key,) for key in values]
         if len(set(map(len, keys))) > 1:
             raise ModelError(f"these keys name different numbers of states: {list_names(values)}")
-        levels = [_Labelling(0, labels) for labels in zip(*keys, strict=True)]
+        levels = [_AxisLabels(0, labels) for labels in zip(*keys, strict=True)]
         values = [_arranged(item, axes[len(levels) :], whole) for item in values.values()]
     elif hasattr(values, "axes"):
         levels = [
-            _Labelling(
+            _AxisLabels(
                 dimension,
                 index.get_level_values(at),
                 None if title is None else str(title),
@@ -103,11 +103,11 @@ def _arranged(values: Any, axes: Axes, whole: Axes) -> Any:
     return _placed(numbers, _in_axis_order(levels, axes, whole), axes)
 
 
-def _in_axis_order(levels: list[_Labelling], axes: Axes, whole: Axes) -> list[_Labelling]:
+def _in_axis_order(levels: list[_AxisLabels], axes: Axes, whole: Axes) -> list[_AxisLabels]:
     """Give each axis the level of its name, and the other axes the other levels in turn."""
     names = [axis and axis.name for axis in axes[: len(levels)]]
     known = {axis.name for axis in whole if axis}
-    titled: dict[str | None, _Labelling] = {}
+    titled: dict[str | None, _AxisLabels] = {}
     for level in levels:
         if level.title in known:
             if level.title not in names or level.title in titled:
@@ -120,7 +120,7 @@ def _in_axis_order(levels: list[_Labelling], axes: Axes, whole: Axes) -> list[_L
     return [titled[name] if name in titled else next(others) for name in names]
 
 
-def _placed(numbers: Floats, levels: list[_Labelling], axes: Axes) -> Floats:
+def _placed(numbers: Floats, levels: list[_AxisLabels], axes: Axes) -> Floats:
     """Move each number to the cell that its labels name. Every cell must be named just once."""
     dimensions = 1 + max(level.dimension for level in levels)
     cells, shape = [], []
@@ -140,7 +140,7 @@ def _placed(numbers: Floats, levels: list[_Labelling], axes: Axes) -> Floats:
     return table
 
 
-def _positions(level: _Labelling, variable: Variable) -> Ints:
+def _positions(level: _AxisLabels, variable: Variable) -> Ints:
     """Return the position of the state that each label names."""
     labels = list(map(str, level.labels))
     are_states = set(labels) == set(variable.states)

@@ -71,7 +71,7 @@ def read_delimited(
     line, names = find_header(sample, expected)
     header = Header(line, list(map(_unprotect, names)))
     check_size(len(lines) - line, len(names))
-    table = _Table(lines, separator, header)
+    table = _HeadedLines(lines, separator, header)
     columns = table.columns([row for row in sample if row[0] > line], typing)
     starts, is_empty, is_spacing = table.check_rows(columns, ragged)
     if is_spacing.any():
@@ -93,7 +93,7 @@ def write_delimited(frame: pd.DataFrame, content: IO[bytes], separator: str) -> 
     )
 
 
-class _Table:
+class _HeadedLines:
     """The lines from a header on."""
 
     def __init__(self, lines: Lines, separator: str, header: Header) -> None:

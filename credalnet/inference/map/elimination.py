@@ -113,11 +113,11 @@ class Elimination:
                 return None
         return pool, choices, rivals
 
-    def _fill(self, order: Sequence[int]) -> tuple[list[_Bucket], float]:
+    def _fill(self, order: Sequence[int]) -> tuple[list[_PlannedBucket], float]:
         """Find each bucket's inputs and the axes of its message, unless that costs too much."""
         position = {variable: at for at, variable in enumerate(order)}
         factors = [_Input(number, scope) for number, scope in enumerate(self._graph.scopes)]
-        buckets: list[_Bucket] = []
+        buckets: list[_PlannedBucket] = []
         total = 0
 
         def add_bucket(variable: int, inputs: list[_Input]) -> _Input:
@@ -128,7 +128,7 @@ class Elimination:
             if cells > MAX_MESSAGE or total > MAX_CELLS:
                 raise LimitError
             axes = sorted(others, key=position.__getitem__)
-            buckets.append(_Bucket(variable, [table.number for table in inputs], axes))
+            buckets.append(_PlannedBucket(variable, [table.number for table in inputs], axes))
             return _Input(len(factors) + len(buckets) - 1, axes)
 
         try:
@@ -188,7 +188,7 @@ class _Input(NamedTuple):
     scope: Sequence[int]
 
 
-class _Bucket(NamedTuple):
+class _PlannedBucket(NamedTuple):
     variable: int
     inputs: list[int]
     axes: list[int]

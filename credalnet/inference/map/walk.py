@@ -28,7 +28,7 @@ _PATIENCE_WITH_CONSTRAINTS_ONLY = 500
 """The same where every allowed assignment is a best one, so that finding any is a proof."""
 
 
-class _Links(NamedTuple):
+class _Incidence(NamedTuple):
     """The slots of a `FactorGraph`, also listed by variable."""
 
     sizes: Ints
@@ -89,8 +89,8 @@ def walk(graph: FactorGraph, weights: Floats, other_than: Ints | None, deadline:
     return Attempt(best, False)
 
 
-def _links_of(graph: FactorGraph) -> _Links:
-    return _Links(
+def _links_of(graph: FactorGraph) -> _Incidence:
+    return _Incidence(
         graph.sizes,
         graph.slot_start,
         graph.slot_variable,
@@ -112,7 +112,9 @@ def _walker_at(graph: FactorGraph, weights: Floats, assignment: Ints) -> _Walker
 
 
 @lean_kernel
-def _wander(links: _Links, weights: Floats, walker: _Walker, heats: Floats, dice: Floats) -> int:
+def _wander(
+    links: _Incidence, weights: Floats, walker: _Walker, heats: Floats, dice: Floats
+) -> int:
     """Take a step at each heat, and return the fewest factors that were broken on the way.
 
     `walker.best` is left as the last assignment that no factor forbade, if there was one.
@@ -133,7 +135,7 @@ def _wander(links: _Links, weights: Floats, walker: _Walker, heats: Floats, dice
 
 
 @inner_kernel
-def _repair(links: _Links, weights: Floats, walker: _Walker, factor: int, die: float) -> None:
+def _repair(links: _Incidence, weights: Floats, walker: _Walker, factor: int, die: float) -> None:
     """Change one variable of a broken factor, with odds that fall with what the change breaks."""
     count = 0
     for slot in range(links.slot_start[factor], links.slot_start[factor + 1]):
@@ -154,7 +156,7 @@ def _repair(links: _Links, weights: Floats, walker: _Walker, factor: int, die: f
 
 @inner_kernel
 def _redraw(
-    links: _Links, weights: Floats, walker: _Walker, variable: int, heat: float, die: float
+    links: _Incidence, weights: Floats, walker: _Walker, variable: int, heat: float, die: float
 ) -> None:
     highest = -np.inf
     for state in range(links.sizes[variable]):
@@ -167,7 +169,7 @@ def _redraw(
 
 @inner_kernel
 def _outcome(
-    links: _Links, weights: Floats, walker: _Walker, variable: int, state: int
+    links: _Incidence, weights: Floats, walker: _Walker, variable: int, state: int
 ) -> tuple[int, float]:
     """Return how many of a variable's factors would forbid a state, and their score for it."""
     breaks, score = 0, 0.0
@@ -194,7 +196,7 @@ def _draw(odds: Floats, count: int, die: float) -> int:
 
 
 @inner_kernel
-def _move(links: _Links, weights: Floats, walker: _Walker, variable: int, state: int) -> None:
+def _move(links: _Incidence, weights: Floats, walker: _Walker, variable: int, state: int) -> None:
     for at in range(links.own_start[variable], links.own_start[variable + 1]):
         slot = links.own_slots[at]
         factor, count = links.slot_factor[slot], walker.broken_count[0]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from credalnet._arrays import Floats
 from credalnet.data.files import PathLike, located
 from credalnet.errors import FormatError
-from credalnet.io.bif.tables import Tables
+from credalnet.io.bif.tables import TableReader
 from credalnet.io.common.braces import C_COMMENT, STRING, Piece, Script
 from credalnet.io.common.outline import Outline, refuse_node
 from credalnet.io.common.text import is_number
@@ -41,7 +41,7 @@ def read(path: PathLike) -> CredalNetwork:
         return outline.network()
 
 
-class _NumberedTables(Tables):
+class _NumberedTables(TableReader):
     """Rows are written as ``(0, 2) : 0.9, 0.1;``, and that of a root as its numbers alone."""
 
     def table(self, body: Piece, variable: Variable) -> Floats:

@@ -7,8 +7,8 @@ import re
 from credalnet._arrays import Floats
 from credalnet.data.files import PathLike, located
 from credalnet.errors import FormatError, ModelError, list_names
-from credalnet.io.bif.tables import Tables
-from credalnet.io.common.braces import Block, Script
+from credalnet.io.bif.tables import TableReader
+from credalnet.io.common.braces import Braced, Script
 from credalnet.io.common.outline import Outline
 from credalnet.io.common.properties import add_property
 from credalnet.model import CredalNetwork
@@ -61,7 +61,7 @@ def outline_of(path: PathLike) -> Outline:
     script, outline = Script(path, _STRING_OR_COMMENT), Outline()
     if "roperty" in script.text or "ROPERTY" in script.text:
         script.text = _PROPERTIES.sub(_without_syntax, script.text)
-    _add_blocks(Tables(script, outline), script.parse())
+    _add_blocks(TableReader(script, outline), script.parse())
     return outline
 
 
@@ -70,7 +70,7 @@ def _without_syntax(properties: re.Match[str]) -> str:
     return properties[0][0] + re.sub('[{}"\udc80-\udcff]', " ", properties[0][1:])
 
 
-def _add_blocks(tables: Tables, parent: Block) -> None:
+def _add_blocks(tables: TableReader, parent: Braced) -> None:
     _add_properties(tables, parent)
     for block in parent.blocks:
         with located(f"line {block.head.line}"):
@@ -89,7 +89,7 @@ def _add_blocks(tables: Tables, parent: Block) -> None:
                 tables.add_table(head[2], block)
 
 
-def _add_properties(tables: Tables, block: Block, variable: str | None = None) -> None:
+def _add_properties(tables: TableReader, block: Braced, variable: str | None = None) -> None:
     for statement in block.statements():
         keyword, _, rest = tables.script.written(statement.text).partition(" ")
         if keyword.lower() != "property":

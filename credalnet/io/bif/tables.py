@@ -11,7 +11,7 @@ import numpy as np
 
 from credalnet._arrays import Floats
 from credalnet.errors import CredalError, FormatError
-from credalnet.io.common.braces import MARK, Block, Piece, Script
+from credalnet.io.common.braces import MARK, Braced, Piece, Script
 from credalnet.io.common.outline import Outline, refuse_node
 from credalnet.io.common.table_order import as_table
 from credalnet.io.common.text import as_floats
@@ -21,7 +21,7 @@ _PROPERTY = re.compile(r"\s*+property\s", re.I)
 _CONTINUOUS = re.compile(r"type[\s:=]++continuous", re.I)
 
 
-class Tables:
+class TableReader:
     """Adds the blocks of a BIF file to an outline."""
 
     def __init__(self, script: Script, outline: Outline) -> None:
@@ -36,7 +36,7 @@ class Tables:
             return [name for part in text.split(",") if (name := part.strip())]
         return text.split()
 
-    def add_variable(self, name: str, block: Block, heading: re.Pattern[str]) -> None:
+    def add_variable(self, name: str, block: Braced, heading: re.Pattern[str]) -> None:
         """Read the one list inside a block whose `heading` gives the number of states."""
         lists = [(each, n) for each in block.blocks if (n := heading.fullmatch(each.head.text))]
         if len(lists) != 1 or any(each.blocks for each in block.blocks):
@@ -50,7 +50,7 @@ class Tables:
             raise FormatError(f"{name!r} declares {count:,} states but lists {len(states)}")
         self.outline.add_variable(name, states)
 
-    def add_table(self, family: str, block: Block) -> None:
+    def add_table(self, family: str, block: Braced) -> None:
         """Take a block of rows, whose `family` is written as ``( child | parent, parent )``."""
         before, bar, after = family.strip().removeprefix("(").removesuffix(")").partition("|")
         children = self._variables(before)

@@ -48,11 +48,11 @@ class Piece(NamedTuple):
 
 
 @dataclass
-class Block:
+class Braced:
     """What stands before a pair of braces, the blocks inside, and the text around those."""
 
     head: Piece
-    blocks: list[Block] = field(default_factory=list)
+    blocks: list[Braced] = field(default_factory=list)
     pieces: list[Piece] = field(default_factory=list)
 
     def statements(self) -> Iterator[Piece]:
@@ -119,7 +119,7 @@ class Script:
         """Return some of the text with its strings put back, for a note or a message."""
         return " ".join(self._strings.get(word, word) for word in text.split())
 
-    def parse(self) -> Block:
+    def parse(self) -> Braced:
         """Return the whole file as one block."""
         whole = Piece(self.text, 1)
         if not self.text.isascii() and (stray := _UNDECODED.search(self.text)):
@@ -129,14 +129,14 @@ class Script:
         if self.text.count("}") + self.text.count("{") > 2 * MAX_BLOCKS:
             raise LimitError(f"the file has over {MAX_BLOCKS:,} blocks in braces")
         *parts, (last, _) = _up_to_braces(self.text)
-        line, unclosed = 1, [Block(Piece("", 1))]
+        line, unclosed = 1, [Braced(Piece("", 1))]
         for text, brace in parts:
             block, piece = unclosed[-1], Piece(text, line)
             line += text.count("\n")
             if brace == "{":
                 start = text.rfind(";") + 1
                 block.pieces.append(Piece(text[:start], piece.line))
-                unclosed.append(Block(Piece(text[start:], piece.line_at(start)).stripped()))
+                unclosed.append(Braced(Piece(text[start:], piece.line_at(start)).stripped()))
                 block.blocks.append(unclosed[-1])
                 if len(unclosed) > MAX_NESTING:
                     raise LimitError(f"line {line}: this is nested over {MAX_NESTING} deep")
@@ -153,7 +153,7 @@ class Script:
             )
         return root
 
-    def refuse_statements(self, block: Block) -> None:
+    def refuse_statements(self, block: Braced) -> None:
         """Refuse any text between the blocks inside a block."""
         for statement in block.statements():
             statement.fail(f"{self.written(statement.text[:60])!r} stands outside any block")

@@ -17,7 +17,7 @@ _KINDS = ("", "plate", "anchor", "terminal")
 _UNROLL = "unroll the network in GeNIe"
 
 
-class Node(NamedTuple):
+class GenieNode(NamedTuple):
     """A variable, and the element that holds its numbers."""
 
     name: str
@@ -29,10 +29,11 @@ class Node(NamedTuple):
         return markup.text(self.element, tag, repr(self.name)).split()
 
 
-def nodes_of(root: Element) -> list[Node]:
+def nodes_of(root: Element) -> list[GenieNode]:
     """List a file's variables. One on the temporal plate becomes ``x[0]``, ``x[1]`` and so on."""
     nodes = [
-        Node(_id(each), _states(each), _parents(each), each) for each in root.iterfind("nodes/*")
+        GenieNode(_id(each), _states(each), _parents(each), each)
+        for each in root.iterfind("nodes/*")
     ]
     kinds = {node.name: node.element.get("dynamic", "") for node in nodes}
     for name, *_, element in nodes:
@@ -65,8 +66,8 @@ def _temporal_definitions(dynamic: Element, kinds: Mapping[str, str]) -> dict[st
 
 
 def _unrolled(
-    node: Node, later: Element | None, kinds: Mapping[str, str], slices: int
-) -> Iterator[Node]:
+    node: GenieNode, later: Element | None, kinds: Mapping[str, str], slices: int
+) -> Iterator[GenieNode]:
     """Yield a node's copies. In a `later` table the temporal parents follow the ordinary ones."""
 
     def at(name: str, time: int) -> str:
@@ -91,7 +92,7 @@ def _unrolled(
         else:
             earlier = [at(parent, time - order) for parent in _parents(later)]
             parents, element = [at(parent, time) for parent in lasting] + earlier, later
-        yield Node(at(node.name, time), node.states, parents, element)
+        yield GenieNode(at(node.name, time), node.states, parents, element)
 
 
 def _id(element: Element) -> str:

@@ -16,7 +16,7 @@ from credalnet.io.common import markup
 from credalnet.io.common.outline import Kind, Outline, refuse_node
 from credalnet.io.common.table_order import AGRUM_NOTE, ParentOrder, as_table, in_parent_order
 from credalnet.io.common.text import as_floats
-from credalnet.io.genie.nodes import Node, nodes_of
+from credalnet.io.genie.nodes import GenieNode, nodes_of
 from credalnet.model import CredalNetwork, Variable
 from credalnet.model.constructs.gates import NOISY, Recipe
 
@@ -54,7 +54,7 @@ def outline_of(path: PathLike, parent_order: ParentOrder | None = None) -> Outli
     return outline
 
 
-def _kind(node: Node) -> Kind:
+def _kind(node: GenieNode) -> Kind:
     if (tag := node.element.tag) == "equation":
         advice = "in GeNIe, discretize the network and save that, or make it a chance node"
         refuse_node(node.name, "an equation", advice)
@@ -72,7 +72,7 @@ def _add_cases(outline: Outline, root: Element) -> None:
             outline.add_finding(finding.get("node", ""), finding.get("state"), number)
 
 
-def _weights(nodes: Sequence[Node]) -> dict[str, float]:
+def _weights(nodes: Sequence[GenieNode]) -> dict[str, float]:
     """Return what each utility counts for in the total, if ``<mau>`` nodes take weighted sums."""
     weights: dict[str, float] = {}
     earlier = {node.name for node in nodes if node.element.tag in ("utility", "mau")}
@@ -92,7 +92,7 @@ def _weights(nodes: Sequence[Node]) -> dict[str, float]:
     return weights
 
 
-def _table(node: Node, order: ParentOrder | None, weight: float, variable: Variable) -> Floats:
+def _table(node: GenieNode, order: ParentOrder | None, weight: float, variable: Variable) -> Floats:
     if node.element.tag == "cpt":
         return in_parent_order(as_table(variable, node.words("probabilities")), order)
     if node.element.tag == "utility":
@@ -109,7 +109,7 @@ def _table(node: Node, order: ParentOrder | None, weight: float, variable: Varia
     return np.reshape(chosen[:, None] == np.arange(len(variable.states)), variable.shape) * 1.0
 
 
-def _strengths(node: Node, states: Mapping[str, Sequence[str]]) -> list[Floats]:
+def _strengths(node: GenieNode, states: Mapping[str, Sequence[str]]) -> list[Floats]:
     """Return what each state of each parent would cause alone, and last the leak.
 
     The file has a row of parameters for each state of each parent, in the order of its `strengths`.
@@ -136,7 +136,9 @@ def _strengths(node: Node, states: Mapping[str, Sequence[str]]) -> list[Floats]:
     return [*tables, rows[-1]]
 
 
-def _recipe(node: Node, strengths: Sequence[Floats], states: Mapping[str, Sequence[str]]) -> Recipe:
+def _recipe(
+    node: GenieNode, strengths: Sequence[Floats], states: Mapping[str, Sequence[str]]
+) -> Recipe:
     """Take the states that can cause anything as active. A parent with none keeps its first."""
     inputs = {}
     for parent, rows in zip(node.parents, strengths, strict=False):
@@ -145,7 +147,7 @@ def _recipe(node: Node, strengths: Sequence[Floats], states: Mapping[str, Sequen
     return Recipe(NOISY, inputs)
 
 
-def _parameters(node: Node, count: int) -> Floats:
+def _parameters(node: GenieNode, count: int) -> Floats:
     what, levels = f"the parameters of {node.name!r}", len(node.states)
     numbers = as_floats(node.words("parameters"), f"the list of {what}")
     if len(numbers) != count * levels:

@@ -11,7 +11,7 @@ import numpy as np
 from credalnet._arrays import Floats
 from credalnet.data.files import PathLike, located
 from credalnet.errors import FormatError
-from credalnet.io.common.braces import STRING, Block, Piece, Script
+from credalnet.io.common.braces import STRING, Braced, Piece, Script
 from credalnet.io.common.listing import forgetting
 from credalnet.io.common.outline import Kind, Outline, refuse_node
 from credalnet.io.common.table_order import as_table
@@ -39,7 +39,7 @@ def read(path: PathLike) -> CredalNetwork:
     return network
 
 
-def _blocks(root: Block) -> list[Block]:
+def _blocks(root: Braced) -> list[Braced]:
     """Return the blocks of a plain file, or those of a class that uses no other class."""
     classes = [block for block in root.blocks if block.head.text.lower().startswith("class")]
     for each in classes:
@@ -51,7 +51,7 @@ def _blocks(root: Block) -> list[Block]:
     return classes[0].blocks if len(classes) == len(root.blocks) == 1 else root.blocks
 
 
-def _add_block(script: Script, outline: Outline, block: Block) -> None:
+def _add_block(script: Script, outline: Outline, block: Braced) -> None:
     head = block.head.text
     if block.blocks:
         raise FormatError(f"the block {head[:60]!r} lacks its closing brace")

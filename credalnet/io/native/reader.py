@@ -8,7 +8,7 @@ from typing import Any
 from credalnet._arrays import Floats
 from credalnet.data.files import PathLike, located, read_text
 from credalnet.errors import FormatError
-from credalnet.io.native.records import Record, parse
+from credalnet.io.native.records import JsonObject, parse
 from credalnet.model import (
     Constraint,
     CredalNetwork,
@@ -39,7 +39,7 @@ def read(path: PathLike) -> CredalNetwork | MarkovRandomField:
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise FormatError(f'this JSON file lacks "format": "{FORMAT}", so it is not a model')
         # The version comes first, since a later one may have any keys.
-        header = Record(document, document.keys())
+        header = JsonObject(document, document.keys())
         if not 1 <= (version := header.get("version", int)) <= VERSION:
             raise FormatError(
                 f"the file has format version {version}, and this credalnet reads versions "
@@ -47,9 +47,9 @@ def read(path: PathLike) -> CredalNetwork | MarkovRandomField:
             )
         model: CredalNetwork | MarkovRandomField
         if (kind := header.get("kind", str, "network")) == "network":
-            model = _network(Record(document, [*_DOCUMENT_KEYS, *_NETWORK_KEYS]))
+            model = _network(JsonObject(document, [*_DOCUMENT_KEYS, *_NETWORK_KEYS]))
         elif kind == "field":
-            model = _field(Record(document, [*_DOCUMENT_KEYS, "factors"]))
+            model = _field(JsonObject(document, [*_DOCUMENT_KEYS, "factors"]))
         else:
             raise FormatError(f"'kind' must be 'network' or 'field', not {kind!r}")
         model.notes = tuple(header.texts("notes", []))
@@ -66,19 +66,19 @@ def read(path: PathLike) -> CredalNetwork | MarkovRandomField:
         return as_network(model).with_statements(constraints)
 
 
-def _named(document: Record, kind: str, keys: list[str]) -> dict[str, Record]:
+def _named(document: JsonObject, kind: str, keys: list[str]) -> dict[str, JsonObject]:
     """Return a record's variables, factors, parameters, inputs or utilities by name."""
     records, plural = {}, "utilities" if kind == "utility" else f"{kind}s"
     for number, item in enumerate(document.get(plural, list), 1):
         with located(f"{kind} {number}"):
-            record = Record(item, ["name", *keys])
+            record = JsonObject(item, ["name", *keys])
             if (name := record.get("name", str)) in records:
                 raise FormatError(f"there is already a {kind} {name!r}")
             records[name] = record
     return records
 
 
-def _lists(records: dict[str, Record], key: str) -> dict[str, list[str]]:
+def _lists(records: dict[str, JsonObject], key: str) -> dict[str, list[str]]:
     lists = {}
     for name, record in records.items():
         with located(repr(name)):
@@ -86,7 +86,7 @@ def _lists(records: dict[str, Record], key: str) -> dict[str, list[str]]:
     return lists
 
 
-def _network(document: Record) -> CredalNetwork:
+def _network(document: JsonObject) -> CredalNetwork:
     keys = ["states", "parents", *_SET_KEYS, "rule", "inputs", "leak"]
     network, records = CredalNetwork(), _named(document, "variable", keys)
     parameters = (
@@ -113,7 +113,7 @@ def _network(document: Record) -> CredalNetwork:
     return network
 
 
-def _add_utilities(network: CredalNetwork, records: dict[str, Record]) -> None:
+def _add_utilities(network: CredalNetwork, records: dict[str, JsonObject]) -> None:
     for name, record in records.items():
         with located(f"utility {name!r}"):
             parents = record.texts("parents", [])
@@ -122,7 +122,7 @@ def _add_utilities(network: CredalNetwork, records: dict[str, Record]) -> None:
             network.add_utility(name, parents, lower.reshape(shape), upper=upper.reshape(shape))
 
 
-def _recipe(record: Record) -> Recipe | None:
+def _recipe(record: JsonObject) -> Recipe | None:
     """Return a variable's rule if it has one, and refuse the keys that do not go with its kind."""
     kind = record.get("rule", object, None)
     foreign = ["inputs", "leak"] if kind is None else ["parents", *_SET_KEYS]
@@ -135,9 +135,9 @@ def _recipe(record: Record) -> Recipe | None:
     return Recipe(kind, {name: each.texts("active") for name, each in inputs.items()})
 
 
-def _set_strengths(network: CredalNetwork, effect: NoisyMax, record: Record) -> None:
+def _set_strengths(network: CredalNetwork, effect: NoisyMax, record: JsonObject) -> None:
     causes = _named(record, "input", ["active", *_SET_KEYS]).values()
-    leak = Record(record.get("leak", dict, {}), _SET_KEYS)
+    leak = JsonObject(record.get("leak", dict, {}), _SET_KEYS)
     blank = effect.blank_tables()
     for heading, sets in zip(effect.mechanisms.values(), [*causes, leak], strict=True):
         _set_rows(network, heading, sets)
@@ -145,7 +145,7 @@ def _set_strengths(network: CredalNetwork, effect: NoisyMax, record: Record) -> 
             raise FormatError(f"{heading.label} gives a strength to a state that is not active")
 
 
-def _set_rows(network: CredalNetwork, variable: Variable, record: Record) -> None:
+def _set_rows(network: CredalNetwork, variable: Variable, record: JsonObject) -> None:
     if any(key in record for key in _BOUND_KEYS):
         lower, upper = _bounds(record, variable.shape)
         if lower is upper:
@@ -153,13 +153,13 @@ def _set_rows(network: CredalNetwork, variable: Variable, record: Record) -> Non
         else:
             network.set_intervals(variable.name, lower, upper)
     for item in record.get("vertices", list, []):
-        hull = Record(item, ["row", "points"])
+        hull = JsonObject(item, ["row", "points"])
         if not 0 <= (row := hull.get("row", int)) < variable.row_count:
             raise FormatError(f"there is no row {row}; they run from 0 to {variable.row_count - 1}")
         network.set_vertices(variable.name, hull.numbers("points"), variable.given(row))
 
 
-def _field(document: Record) -> MarkovRandomField:
+def _field(document: JsonObject) -> MarkovRandomField:
     field = MarkovRandomField(_lists(_named(document, "variable", ["states"]), "states"))
     for name, record in _named(document, "factor", ["scope", *_BOUND_KEYS]).items():
         with located(f"factor {name!r}"):
@@ -171,7 +171,7 @@ def _field(document: Record) -> MarkovRandomField:
     return field
 
 
-def _bounds(record: Record, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
+def _bounds(record: JsonObject, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
     """Return the lower and upper bounds, which for a precise table are one array."""
     if "table" not in record:
         return _table(record, "lower", shape), _table(record, "upper", shape)
@@ -181,7 +181,7 @@ def _bounds(record: Record, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
     return table, table
 
 
-def _table(record: Record, key: str, shape: tuple[int, ...]) -> Floats:
+def _table(record: JsonObject, key: str, shape: tuple[int, ...]) -> Floats:
     values, rows = record.numbers(key), (math.prod(shape[:-1]), math.prod(shape[-1:]))
     if values.shape not in (rows, shape):
         raise FormatError(f"{key!r} must have the shape {rows}, not {values.shape}")
@@ -192,7 +192,7 @@ def _table_name(reference: str | dict[str, object], model: Model) -> str:
     """Return the name of the table that a term refers to."""
     if isinstance(reference, str):
         return reference
-    network, record = as_network(model), Record(reference, ["parameter", "effect", "cause"])
+    network, record = as_network(model), JsonObject(reference, ["parameter", "effect", "cause"])
     if "parameter" in record:
         ((name, _),) = network.parameter(record.get("parameter", str)).terms
         return name
@@ -214,19 +214,19 @@ def _event(item: object, depth: int = 1) -> Proposition:
             return Proposition.all_of(_event(part, depth + 1) for part in parts)
         case {"or": list(parts), **rest} if not rest:
             return Proposition.any_of(_event(part, depth + 1) for part in parts)
-    record = Record(item, ["variable", "states"])
+    record = JsonObject(item, ["variable", "states"])
     return Proposition.of(record.get("variable", str), record.texts("states"))
 
 
 def _chance(item: dict[str, object]) -> Chance:
     kind = "odds" if "odds" in item else "probability"
-    record = Record(item, [kind, "given"])
+    record = JsonObject(item, [kind, "given"])
     given = _event(record.get("given", dict, {"and": []}))
     return Chance(_event(record.get(kind, dict)), given, kind == "odds")
 
 
 def _constraint(item: object, model: Model) -> Constraint:
-    record = Record(item, ["terms", "lower", "upper", "source"])
+    record = JsonObject(item, ["terms", "lower", "upper", "source"])
     terms: dict[Any, float] = {}
     for term in record.get("terms", list):
         match term:
@@ -244,7 +244,7 @@ def _constraint(item: object, model: Model) -> Constraint:
     if "source" in record:
         from credalnet.elicitation.language.rewording import Rewording
 
-        said = Record(record.get("source", dict), ["text", "line", "file", "expert"])
+        said = JsonObject(record.get("source", dict), ["text", "line", "file", "expert"])
         source = Source(
             said.get("text", str),
             said.get("line", int, None),

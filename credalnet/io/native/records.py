@@ -15,7 +15,7 @@ _REQUIRED = object()
 _TYPE_NAMES = {str: "text", list: "a list", dict: "an object", int: "a whole number"}
 
 
-class Record:
+class JsonObject:
     """A JSON object. Unknown keys are refused, since a misspelt one would silently widen a set."""
 
     def __init__(self, value: object, keys: Collection[str]) -> None:

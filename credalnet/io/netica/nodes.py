@@ -35,7 +35,7 @@ def _escaped_sign(escape: re.Match[str]) -> str:
     return {"n": "\n", "r": "\r", "t": "\t"}.get(escape[2], escape[2] or "")
 
 
-class Node:
+class NeticaNode:
     """The fields of a node, by their keys in lower case."""
 
     def __init__(self, name: str, fields: Mapping[str, Piece], script: Script) -> None:

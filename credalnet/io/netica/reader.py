@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 
 from credalnet.data.files import PathLike, located
 from credalnet.errors import FormatError, LimitError
-from credalnet.io.common.braces import C_COMMENT, STRING, Block, Piece, Script
+from credalnet.io.common.braces import C_COMMENT, STRING, Braced, Piece, Script
 from credalnet.io.common.outline import Kind, Outline, refuse_node
 from credalnet.io.common.text import MAX_STATES
-from credalnet.io.netica.nodes import Node
+from credalnet.io.netica.nodes import NeticaNode
 from credalnet.model import CredalNetwork
 
 MAX_FIELDS = 200
@@ -48,7 +48,7 @@ def outline_of(path: PathLike) -> Outline:
     return outline
 
 
-def _nodes(script: Script) -> Iterator[tuple[int, Node]]:
+def _nodes(script: Script) -> Iterator[tuple[int, NeticaNode]]:
     """Yield each node and its line. It inherits the fields of the definitions that it names."""
     root = script.parse()
     script.refuse_statements(root)
@@ -69,10 +69,10 @@ def _nodes(script: Script) -> Iterator[tuple[int, Node]]:
                 raise LimitError(f"line {block.head.line}: {name!r} has over {MAX_FIELDS} fields")
             defined[name] = fields
             if not head[1]:
-                yield block.head.line, Node(name, fields, script)
+                yield block.head.line, NeticaNode(name, fields, script)
 
 
-def _check_skipped(script: Script, blocks: Sequence[Block]) -> None:
+def _check_skipped(script: Script, blocks: Sequence[Braced]) -> None:
     """Make sure that what looks like a block for the display is no mistyped field or node."""
     for block in blocks:
         if not _OTHER.fullmatch(block.head.text):
@@ -81,7 +81,7 @@ def _check_skipped(script: Script, blocks: Sequence[Block]) -> None:
             block.head.fail(f"expected a `node` of the `bnet`, not {block.head.text[:60]!r}")
 
 
-def _refuse_unread(node: Node, kinds: dict[str, str]) -> None:
+def _refuse_unread(node: NeticaNode, kinds: dict[str, str]) -> None:
     if (kind := kinds[node.name]) not in _KINDS:
         advice = "in Netica, make it a nature, decision or utility node"
         refuse_node(node.name, f"a node of the kind {kind[:40]}", advice)
@@ -98,7 +98,7 @@ def _refuse_unread(node: Node, kinds: dict[str, str]) -> None:
         refuse_node(node.name, "given by an equation alone", advice)
 
 
-def _add_node(outline: Outline, node: Node, kind: Kind, line: int) -> None:
+def _add_node(outline: Outline, node: NeticaNode, kind: Kind, line: int) -> None:
     outline.add_variable(node.name, [] if kind == "utility" else node.states, kind)
     reader = node.utilities if kind == "utility" else node.probabilities
     outline.add_table(node.name, node.names("parents"), reader, line)
