@@ -126,3 +126,9 @@ def test_thinning_keeps_a_polygon_small():
     angles = np.random.default_rng(0).uniform(0, 2 * np.pi, (50_000, 1))
     rays = np.log(1 + 0.1 * np.cos(angles + 2 * np.pi * np.arange(3) / 3))
     assert 30 < len(messages.thinned(rays, 1e-4)[0]) < 200
+
+
+def test_a_stopped_search_gives_up_thinning():
+    rays = np.log(np.random.default_rng(0).dirichlet(np.ones(5), 500))
+    with pytest.raises(messages.TooLarge):
+        messages.thinned(rays, 1e-4, np.array([0, 1]))

@@ -17,6 +17,7 @@ import numpy as np
 
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet._jit import inner_kernel, kernel
+from credalnet.inference.bounds.meter import STOP
 
 _LEAST_LOG = -200.0
 """A ray with a smaller positive entry is always kept, since a product of three might underflow."""
@@ -73,12 +74,14 @@ def distributions(logs: Floats) -> tuple[Floats, Bools, Ints]:
 
 
 @kernel
-def thin(points: Floats, judged: Ints, kept: Bools, accuracy: float, most: int) -> float:
+def thin(
+    points: Floats, judged: Ints, kept: Bools, accuracy: float, most: int, meter: Ints
+) -> float:
     """Mark some rays as `kept`, and return how far any other is from a mixture of them.
 
-    That is at most `accuracy`, or else inf, if it would take more than the `most` rays. This is
-    Clarkson's method: where a ray is not near the cone so far, the direction in which it sticks out
-    picks a further extreme ray.
+    That is at most `accuracy`, or else inf, if it would take more than the `most` rays or the
+    `meter` is stopped. This is Clarkson's method: where a ray is not near the cone so far, the
+    direction in which it sticks out picks a further extreme ray.
     """
     states, limit, worst = points.shape[1], math.exp(accuracy), 1.0
     # These two have a column for each ray, so that the processor can price several at once.
@@ -96,6 +99,8 @@ def thin(points: Floats, judged: Ints, kept: Bools, accuracy: float, most: int) 
         np.empty((states + 1, states + 1)),
     )
     for ray in judged:
+        if meter[STOP]:
+            return math.inf
         while not kept[ray]:
             distance = _approach(points[ray], cone, size, limit, work)
             if distance <= limit:

@@ -13,6 +13,7 @@ import numpy as np
 
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet._jit import inner_kernel, kernel
+from credalnet.inference.bounds.meter import STOP
 from credalnet.inference.bounds.trees import cones, polygons
 
 MAX_NUMBERS = 4_000_000
@@ -20,6 +21,9 @@ MAX_NUMBERS = 4_000_000
 
 ROUNDING = 1e-13
 """A ray that is this close to the others' cone may differ from it by rounding alone."""
+
+UNSTOPPED = np.zeros(2, np.int64)
+"""The meter of work that no other thread can end."""
 
 _NO_UNDERFLOW = 1e-100
 """A sum above this has lost nothing that matters by the underflow of its terms."""
@@ -124,7 +128,9 @@ def sum_out(boxes: MessageSet, axis: int, rays: Floats) -> MessageSet:
     return MessageSet(low, low if boxes.high is boxes.low else weigh(boxes.high))
 
 
-def extreme_rays(message: MessageSet, accuracy: float) -> tuple[Floats, Corners, float]:
+def extreme_rays(
+    message: MessageSet, accuracy: float, meter: Ints = UNSTOPPED
+) -> tuple[Floats, Corners, float]:
     """Return corners of a message over one variable that span its cone, or nearly so.
 
     The limits and the last result are those of `thinned`.
@@ -137,12 +143,12 @@ def extreme_rays(message: MessageSet, accuracy: float) -> tuple[Floats, Corners,
     if len(patterns) == 2**states > 2 and message.low.min() > -np.inf:
         patterns = patterns[1:-1]  # All low or all high is a mixture of the other corners.
     corners = np.where(patterns, message.high[:, None], message.low[:, None]).reshape(-1, states)
-    kept, error = thinned(corners, accuracy)
+    kept, error = thinned(corners, accuracy, meter)
     boxes, numbers = np.divmod(kept, len(patterns))
     return normalised(corners[kept]), Corners(boxes, patterns[numbers]), error
 
 
-def enclosing_rays(message: MessageSet, accuracy: float) -> Floats:
+def enclosing_rays(message: MessageSet, accuracy: float, meter: Ints = UNSTOPPED) -> Floats:
     """Return few rays whose cone holds a message: widen every box, and then thin the corners.
 
     Suppose that a table s lay outside that cone: w.s < 0 <= w.q for some w and all q in it. Let
@@ -155,11 +161,11 @@ def enclosing_rays(message: MessageSet, accuracy: float) -> Floats:
         return extreme_rays(message, accuracy)[0]
     if low is high and low.shape[1] > 3:
         # Each point would get many corners, so first cover the points by fewer boxes.
-        low, _, error = extreme_rays(message, accuracy)
+        low, _, error = extreme_rays(message, accuracy, meter)
         if error <= ROUNDING:
             return low
         high = low + error
-    return extreme_rays(MessageSet(low, high + accuracy), accuracy)[0]
+    return extreme_rays(MessageSet(low, high + accuracy), accuracy, meter)[0]
 
 
 @lru_cache(maxsize=16)
@@ -171,10 +177,11 @@ def _patterns(varying: bytes) -> Bools:
     return patterns
 
 
-def thinned(rays: Floats, accuracy: float) -> tuple[Ints, float]:
+def thinned(rays: Floats, accuracy: float, meter: Ints = UNSTOPPED) -> tuple[Ints, float]:
     """Return some rays, and how far any other is from their cone, in the metric of `cones`.
 
-    That is at most `accuracy`. Over more than three states it may raise `TooMany`.
+    That is at most `accuracy`. Over more than three states it may raise `TooMany`, or `TooLarge`
+    once the `meter` is stopped.
     """
     if rays.shape[1] <= 2:
         alive = np.flatnonzero(rays.max(axis=1) > -np.inf)
@@ -188,8 +195,8 @@ def thinned(rays: Floats, accuracy: float) -> tuple[Ints, float]:
         raise TooLarge
     if rays.shape[1] == 3:
         error = polygons.thin(points, judged, kept, accuracy) if len(judged) else 0.0
-    elif (error := cones.thin(points, judged, kept, accuracy, most)) == np.inf:
-        raise TooMany
+    elif (error := cones.thin(points, judged, kept, accuracy, most, meter)) == np.inf:
+        raise TooLarge if meter[STOP] else TooMany
     return np.flatnonzero(kept), error
 
 

@@ -16,7 +16,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from credalnet._arrays import Bools, Floats
+from credalnet._arrays import Bools, Floats, Ints
 from credalnet.inference.bounds.bracket import SIGNIFICANT
 from credalnet.inference.bounds.trees import messages
 from credalnet.inference.bounds.trees.boxes import Boxes
@@ -52,6 +52,7 @@ class Propagation:
     cuts : steps that the centre's message and a box replace, as they do those that are too large
     memory : the bytes that the sets may take. The attribute is what is left of them.
     coarser : mapping from step to an accuracy of its own
+    meter : once it is stopped, a set that is being thinned counts as too large
     """
 
     def __init__(
@@ -62,9 +63,10 @@ class Propagation:
         cuts: Collection[int] = (),
         memory: float = math.inf,
         coarser: Mapping[int, float] | None = None,
+        meter: Ints = messages.UNSTOPPED,
     ) -> None:
         self._tree, self._boxes, self._cuts = tree, boxes, frozenset(cuts)
-        self._accuracy, self._coarser = accuracy, coarser or {}
+        self._accuracy, self._coarser, self._meter = accuracy, coarser or {}, meter
         self._senders = Senders(tree.problem)
         self._outer: dict[int, MessageSet] = {}
         self.origins = Origins(tree, self._senders)
@@ -113,13 +115,13 @@ class Propagation:
                 )
 
     def _rays(
-        self, thin: Callable[[MessageSet, float], Thinned], message: MessageSet, number: int
+        self, thin: Callable[[MessageSet, float, Ints], Thinned], message: MessageSet, number: int
     ) -> Thinned:
         """Thin a step's set, as finely as the limit on rays allows."""
         accuracy = self._coarser.get(number, self._accuracy)
         while True:
             try:
-                return thin(message, accuracy)
+                return thin(message, accuracy, self._meter)
             except TooMany:
                 if (accuracy := accuracy * _COARSER) > 1:
                     raise

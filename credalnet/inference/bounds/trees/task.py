@@ -7,7 +7,6 @@ from collections.abc import Generator, Iterator, Sequence
 import numpy as np
 
 from credalnet.inference.bounds.bracket import Bracket
-from credalnet.inference.bounds.context import Limits
 from credalnet.inference.bounds.trees.boxes import Boxes
 from credalnet.inference.bounds.trees.messages import GambleBatch, TooLarge
 from credalnet.inference.bounds.trees.propagation import Propagation, accuracies
@@ -23,7 +22,7 @@ _FADING = 0.2
 
 def propagate(brackets: Sequence[Bracket]) -> Generator[None, Workspace, None]:
     """Narrow all the brackets of a query at once by set propagation, if the network allows it."""
-    yield
+    space = yield
     engine = brackets[0].engine
     targets = engine.problem.gamble.scope
     if len(targets) != 1 or engine.problem.ties:
@@ -32,7 +31,7 @@ def propagate(brackets: Sequence[Bracket]) -> Generator[None, Workspace, None]:
     if (last := tree.posterior.get(targets[0])) is None:
         return
     gambles = GambleBatch(np.array([bracket.gamble for bracket in brackets]))
-    for run in _attempts(tree, last, engine.limits, min(bracket.tol for bracket in brackets)):
+    for run in _attempts(tree, last, space, min(bracket.tol for bracket in brackets)):
         for _ in run.reach(last):
             yield
         try:
@@ -51,9 +50,9 @@ def propagate(brackets: Sequence[Bracket]) -> Generator[None, Workspace, None]:
             return
 
 
-def _attempts(tree: Tree, last: int, limits: Limits, tol: float) -> Iterator[Propagation]:
+def _attempts(tree: Tree, last: int, space: Workspace, tol: float) -> Iterator[Propagation]:
     """Yield ever larger windows, since what is far matters little, and then ever finer sets."""
-    step, boxes, memory = tree.steps[last], Boxes(tree), limits.memory / 4
+    step, boxes, memory = tree.steps[last], Boxes(tree), space.engine.limits.memory / 4
     ladder, radius = accuracies(tol), 2 if step.most_states <= 4 else 1
     while radius < step.height - 1:
         depths, cuts = tree.window(last, radius)
@@ -64,7 +63,7 @@ def _attempts(tree: Tree, last: int, limits: Limits, tol: float) -> Iterator[Pro
             for number, depth in depths.items()
             if tree.steps[number].most_states > 3
         }
-        yield Propagation(tree, boxes, ladder[0], cuts, memory, coarser)
+        yield Propagation(tree, boxes, ladder[0], cuts, memory, coarser, space.meter)
         radius += (radius + 1) // 2 if coarser else radius
     for accuracy in ladder if step.most_states > 2 else ladder[:1]:
-        yield Propagation(tree, boxes, accuracy, (), memory)
+        yield Propagation(tree, boxes, accuracy, (), memory, meter=space.meter)
