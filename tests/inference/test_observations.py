@@ -9,6 +9,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import credalnet as cn
+from credalnet.inference.budget import Budget
 from tests.diagrams import oil, vague_oil
 from tests.inference.reference import (
     KINDS,
@@ -143,6 +144,25 @@ def check_stated(seed, seconds):
 @given(seeds)
 def test_statements_on_events_are_honoured(seed):
     check_stated(seed, 0.3)
+
+
+@settings(max_examples=15)
+@given(seeds)
+def test_what_is_known_of_one_candidate_bounds_those_behind_it(seed):
+    """Every other candidate gets no turn, so only a go-between can sharpen its bound."""
+
+    def some_turns(budget, names, attempt):
+        for name in names[seed % 2 :: 2]:
+            attempt(name, 0.1)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Budget, "take_turns", some_turns)
+        check(random_case(seed, combinations_allowed=300), seed, tol=1e-3)
+        chain = cn.CredalNetwork(dict.fromkeys("abc", ("y", "n")), {"b": ["a"], "c": ["b"]})
+        for name in "abc":
+            chain.set_intervals(name, 0.45, 0.55)
+        found = cn.what_to_observe(chain, "a", candidates=["c", "b"][:: 1 if seed % 2 else -1])
+    assert "c" in found.skipped and found["c"].value.upper == found["b"].value.upper
 
 
 def test_a_statement_on_an_event_can_settle_the_verdict():

@@ -29,7 +29,7 @@ from credalnet.model.network import as_network
 from credalnet.model.variables import as_names
 
 _SHARE_TO_START = 0.05
-_SECONDS_TO_START = 0.5
+_SECONDS_TO_START, _SECONDS_TO_COMPARE = 0.5, 0.1
 
 
 def what_to_observe(
@@ -163,7 +163,24 @@ def _in_turns(
         return is_finished
 
     budget.take_turns(names, attempt)
-    return verdicts, skipped
+    return verdicts | _by_go_betweens(stakes.question, verdicts), skipped
+
+
+def _by_go_betweens(question: Question, verdicts: dict[str, Standing]) -> dict[str, Standing]:
+    """Sharpen open verdicts: what bears on the targets only through a variable tells no more."""
+    budget, sharper = Budget(_SECONDS_TO_COMPARE), {}
+    least_first = sorted(verdicts, key=lambda name: -verdicts[name].negated.guaranteed)
+    for name, own in verdicts.items():
+        for other in () if own.negated.exact or name in question.targets else least_first:
+            theirs = verdicts[other]
+            if theirs.negated.guaranteed <= own.negated.guaranteed or not budget.left:
+                break
+            given = question._replace(observed={**question.observed, other: [0]})
+            if other not in question.targets and is_independent(given, name):
+                guaranteed = min(theirs.negated.guaranteed, own.negated.attained)
+                sharper[name] = own._replace(negated=replace(own.negated, guaranteed=guaranteed))
+                break
+    return sharper
 
 
 def _costs(network: CredalNetwork, candidates: Any, barred: dict[str, str]) -> dict[str, float]:
