@@ -239,6 +239,21 @@ def test_the_oil_wildcatter():
     assert cn.query(cn.follow(oil(), TESTED), "drill")["no"].lower == pytest.approx(0.41)
 
 
+def test_progress_reaches_its_total():
+    calls = []
+    cn.best_policy(vague_oil(), progress=lambda *counts: calls.append(counts))
+    cn.expected_utility(vague_oil(), BLIND, progress=lambda *counts: calls.append(counts))
+    assert calls == [(0, 3), (1, 3), (2, 3), (3, 3), (1, 2), (2, 2)]
+
+
+def test_too_long_a_memory_is_refused(monkeypatch):
+    monkeypatch.setattr("credalnet.inference.policies.setting.MAX_MEMORIES", 50)
+    chain = cn.unroll(machine(), 10, {"wear": "was"}, stationary=True)
+    with pytest.raises(cn.LimitError, match="remember over 50 values"):
+        cn.best_policy(chain)
+    assert cn.best_policy(chain, remember=False).exact
+
+
 def test_evidence_takes_decisions_and_may_be_soft():
     best = cn.best_policy(oil(), {"test": "yes", "result": "closed"})
     assert list(best.policy) == ["drill"] and best.utility.lower == pytest.approx(77.5)

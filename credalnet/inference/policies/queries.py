@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from credalnet._arguments import as_count, check_flag
+from credalnet._parallel import Progress
 from credalnet.errors import ModelError
 from credalnet.inference.budget import Budget
 from credalnet.inference.policies.following import bounds_from, worst_case
@@ -34,6 +35,7 @@ def best_policy(
     tol: float = TOL,
     time_limit: float | None = TIME_LIMIT,
     memory_limit: float = MEMORY_LIMIT,
+    progress: Progress | None = None,
 ) -> BestPolicy:
     """Find the policy whose least expected utility is greatest, and those that no other beats.
 
@@ -50,6 +52,8 @@ def best_policy(
         and did.
     top : int
         The most unbeaten policies to list.
+    progress : callable, optional
+        Called with the number of stages done and their total: the policy, its bounds, its rivals.
 
     Raises
     ------
@@ -75,8 +79,11 @@ def best_policy(
     if not setting.knows:
         raise ModelError("the network has no open decision; expected_utility gives its worth")
     budget = Budget.until(setting.limits.deadline)
+    report = progress or (lambda *_: None)
+    report(0, 3)
     search = PolicySearch(setting, budget)
     search.maximise(Budget(budget.left * 0.7))
+    report(1, 3)
     best = search.best
     if setting.is_precise:
         negated = best.worst._replace(
@@ -84,7 +91,9 @@ def best_policy(
         )
     else:
         negated = worst_case(setting, best.choices, search.tol, budget.left / 2, sign=-1)
+    report(2, 3)
     listed, is_complete = search.unbeaten(limit, budget)
+    report(3, 3)
     utility = bounds_from(setting, f"E({setting.findings.given('utility')})", best.worst, negated)
     policies = tuple(Policy(choices, setting.sets.variables) for choices in listed)
     ceiling = max(float(search.ceiling), utility.lower)
@@ -100,8 +109,9 @@ def expected_utility(
     tol: float = TOL,
     time_limit: float | None = TIME_LIMIT,
     memory_limit: float = MEMORY_LIMIT,
+    progress: Progress | None = None,
 ) -> Bounds:
-    """Bound the expected utility of a policy. Further arguments are as in `best_policy`.
+    """Bound the expected utility of a policy. Further arguments are as in `probability`.
 
     Parameters
     ----------
@@ -131,7 +141,7 @@ def expected_utility(
     tol = 0.0 if setting.is_precise else setting.tolerance(max(magnitudes))
     low, negated = (
         worst_case(setting, choices, tol, seconds, versus=rival, sign=sign)
-        for sign, seconds in Budget.until(setting.limits.deadline).split([1, -1])
+        for sign, seconds in Budget.until(setting.limits.deadline, progress).split([1, -1])
     )
     what = "utility" if versus is None else "lead in utility"
     return bounds_from(setting, f"E({setting.findings.given(what)})", low, negated)

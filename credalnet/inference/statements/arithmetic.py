@@ -24,6 +24,16 @@ from credalnet.model import Entry
 
 _NOISE, _ROUGH = 1e-12, 0.01
 
+RAREST, _UNDERFLOW = 1e-100, 1e-290
+"""A circuit does not rescale. These are the least probabilities of a condition, and of any term."""
+
+
+def too_rare() -> LimitError:
+    return LimitError(
+        f"a statement on events involves a probability below {RAREST:g}, which is too small to "
+        "work with; state it under a shorter condition"
+    )
+
 
 class Value(NamedTuple):
     """A multiple of a node. Precise entries only ever change the `factor`."""
@@ -130,6 +140,8 @@ class Arithmetic:
     ) -> Value:
         """Multiply two values. If `terms` are given, their sum is the same."""
         factor, x, y = a.factor * b.factor, a.node, b.node
+        if a.factor and b.factor and abs(factor) < _UNDERFLOW:
+            raise too_rare()
         if not (factor and x and y):
             return Value(factor, x or y) if factor else ZERO
         key = PRODUCT, min(x, y), max(x, y)

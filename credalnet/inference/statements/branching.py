@@ -23,6 +23,7 @@ from credalnet.inference.statements.descent import Objective, descend, is_admiss
 from credalnet.inference.statements.relaxation import CircuitRelaxation
 
 _ROUNDING, _FINEST, _NEGLIGIBLE = 1e-12, 1e-10, 1e-140
+_MAGNIFIED = 1e-7
 _POLL_SECONDS = 0.1
 _BYTES_PER_NODE = 32
 _PROBINGS = 2
@@ -131,10 +132,23 @@ class CircuitSearch:
 
     def offer(self, values: Floats) -> None:
         """Keep a network that meets the demands, if it beats the best so far."""
-        if (value := self._objective.at(values)) < self.attained:
+        value = self._objective.at(values)
+        if value < self.attained and (self.best is None or self._is_trusted(values)):
             gap = exact_gap(self._sizes.at(values) / self._scale, self._tol)
             self.attained, self.best = value, values
             self._wanted_gap = max((1 - 1e-6) * gap, _NEGLIGIBLE) * self._scale
+
+    def _is_trusted(self, values: Floats) -> bool:
+        """Whether a ratio owes nothing to the hair by which a network may miss the demands.
+
+        That hair is magnified where some entry, and with it the denominator, nearly vanishes.
+        """
+        (lower, upper, _), whole = self._relaxation.root, self._objective.whole
+        entries = self._relaxation.entries
+        inside = entries[values[entries] > 1.001 * lower[entries]]
+        least = (values[inside] / upper[inside].clip(min=_NEGLIGIBLE)).min(initial=1.0)
+        miss = misses(self._circuit, values).max(initial=np.finfo(float).eps)
+        return bool(miss <= _MAGNIFIED * max(least, values[whole] / upper[whole]))
 
     def descend_from(self, point: Floats, deadline: float) -> None:
         """Offer what local search finds from some values of the leaves."""

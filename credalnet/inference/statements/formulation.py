@@ -12,7 +12,7 @@ from credalnet import polytopes
 from credalnet._arrays import Floats, Ints
 from credalnet._jit import clock
 from credalnet.inference.bounds.context import Limits
-from credalnet.inference.statements.arithmetic import ONE, Value
+from credalnet.inference.statements.arithmetic import ONE, RAREST, Value, too_rare
 from credalnet.inference.statements.branching import CircuitSearch, settle
 from credalnet.inference.statements.circuit import evaluate
 from credalnet.inference.statements.descent import Objective, descend
@@ -48,8 +48,13 @@ class Formulation:
         is_multilinear: bool = False,
     ) -> None:
         self._builder, entries = builder, [each for row in builder.rows.values() for each in row]
-        nodes = [each.node for each in (whole, *wanted, *entries)]
+        conditions = [each for each in (*builder.wholes, *builder.guards.values()) if each.factor]
+        nodes = [each.node for each in (whole, *wanted, *entries, *conditions)]
         circuit, root, self._number = builder.circuit([*nodes, *needed])
+        # The centre allows every condition that any network does.
+        central = evaluate(circuit, self.point(builder.snapshot, builder.snapshot.centre))
+        if any(factor * central[self._number[node]] < RAREST for factor, node in conditions):
+            raise too_rare()
         self._unit, self._needed = whole.factor, self._nodes([whole.node, *needed])
         root.assumed[self._needed] = True
         if known:

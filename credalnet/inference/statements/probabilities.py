@@ -26,6 +26,11 @@ from credalnet.model.evidence import Observed
 _CASES_PER_NODE = 4
 """Cases over precise tables take time but no node, so they are limited too."""
 
+_PAIRS_PER_NODE = 1_000
+"""The work on a case grows with the square of its length, so that is limited as well."""
+
+_ROUNDING = 1e-14
+
 Fixed: TypeAlias = tuple[tuple[str, int], ...]
 
 
@@ -57,7 +62,7 @@ class Probabilities(Arithmetic):
         self.rows: dict[Row, list[Value]] = {}
         self._known: dict[CaseKey, Value] = {}
         self._ancestors: dict[Fixed, dict[str, int]] = {}
-        self.snapshot = snapshot
+        self.snapshot, self._pairs = snapshot, 0
 
     def move_to(self, snapshot: Snapshot, has_new_arcs: bool) -> None:
         """Go on in a network with the same tables, and further ones."""
@@ -122,8 +127,15 @@ class Probabilities(Arithmetic):
             self.rows[row] = list(itertools.islice(entries, sets.headings[row[0]].row_length))
 
     def _limit(self, values: list[Value], matrix: object, least: Floats, most: Floats) -> None:
-        for terms, *ends in zip(_sums(matrix, values), least.tolist(), most.tolist(), strict=True):
-            self.require(terms, ends[0], ends[1])
+        """Demand linear constraints, written in leaves: there, a tiny entry keeps its digits."""
+        for row, *ends in zip(_sums(matrix, values), least.tolist(), most.tolist(), strict=True):
+            parts = (self.nodes[node].terms or [Value(1.0, node)] for _, node in row)
+            terms = [t.scaled(w) for (w, _), part in zip(row, parts, strict=True) for t in part]
+            constants = [factor for factor, node in terms if not node]
+            lower, upper = (
+                _less(end, constants, side) for end, side in zip(ends, (-1, 1), strict=True)
+            )
+            self.require((term for term in terms if term.node), lower, upper)
 
     def unbound_leaves(self) -> list[int]:
         """Return the leaves that are each all the freedom of one row, on which no demand bears."""
@@ -159,7 +171,9 @@ class Probabilities(Arithmetic):
             if (key := pending[-1]) in known:
                 pending.pop()
             elif key not in plans:
+                self._pairs += len(key.case) ** 2
                 self._check_room((len(known) + len(pending)) // _CASES_PER_NODE)
+                self._check_room(self._pairs // _PAIRS_PER_NODE)
                 parts, steps = plans[key] = self._plan(key)
                 pending += [*parts, *(step.rest for step in steps)]
             else:
@@ -263,6 +277,12 @@ class Probabilities(Arithmetic):
 def _positions(sets: Snapshot, name: str, row: int) -> range:
     length = sets.headings[name].row_length
     return range(row * length, (row + 1) * length)
+
+
+def _less(limit: float, constants: list[float], side: int) -> float:
+    """Subtract fixed entries from a limit, so that their rounding cannot make a conflict."""
+    rest, rounding = limit - math.fsum(constants), _ROUNDING * sum(map(abs, constants))
+    return 0.0 if abs(rest) <= rounding else rest + side * rounding
 
 
 def _sums(matrix: object, values: list[Value]) -> Iterable[list[Value]]:

@@ -33,12 +33,14 @@ class Quantities(Probabilities):
     Attributes
     ----------
     guards : the probability of each condition that some network might rule out
+    wholes : the denominator of each conditional probability
     """
 
     def __init__(self, system: EventSystem, room: int) -> None:
         super().__init__(system.snapshot, room)
         self._variable = system.variables.__getitem__
         self.guards: dict[Proposition, Value] = {}
+        self.wholes: list[Value] = []
         self._complements: list[tuple[Value, Value]] = []
         for statement in system.statements:
             self.state(statement)
@@ -71,6 +73,7 @@ class Quantities(Probabilities):
         Return also the guards: if one is 0, a condition is ruled out and the sums mean nothing.
         """
         parts = {term: self._conditional(term) for each in quantities for term in each.terms}
+        self.wholes += [each.whole for each in parts.values()]
         odds = [term for term in parts if isinstance(term, Chance) and term.is_odds]
         # An entry is no quotient, whatever it is given, and an edit can make any term an entry.
         givens = {None if each.whole == ONE else term.given for term, each in parts.items()}

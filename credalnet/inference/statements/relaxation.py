@@ -65,7 +65,7 @@ class CircuitRelaxation:
         self, circuit: Circuit, root: NodeBox, entries: Ints, watched: Ints, extreme: Ints
     ) -> None:
         self.circuit, self.root, self.solver = circuit, root, WarmSolver()
-        self._families = Families.of(circuit, entries)
+        self.entries, self._families = entries, Families.of(circuit, entries)
         self.is_close = np.zeros(len(circuit.kind), bool)
         self.is_close[circuit.triples[:, 1:]] = self.is_close[watched] = True
         self.ends = np.full((len(circuit.kind), 2), np.nan)

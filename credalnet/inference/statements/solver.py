@@ -20,15 +20,13 @@ from credalnet.inference.plan.pruning import relevant_tables
 from credalnet.inference.results import Entries, Found, Question, Witness
 from credalnet.inference.solver import TOL, ModularSolver, Options, Solver, impossible_evidence
 from credalnet.inference.statements.admissible import MAX_NODES, Admissible, undecided
-from credalnet.inference.statements.arithmetic import ONE, Value
+from credalnet.inference.statements.arithmetic import ONE, RAREST, Value
 from credalnet.inference.statements.branching import CircuitSearch, settle
 from credalnet.inference.statements.formulation import Formulation
 from credalnet.model import Snapshot
 
 _NODES_PER_SECOND, _FEWEST_NODES = 1_000, 2_000
 """A query may add more nodes the more time it has, since a step on a large circuit is slow."""
-
-_SMALLEST = 1e-100
 
 _OUTER_SHARE = 0.05
 """The least part of the time for a first bound, by the usual engine, from the entries' ranges.
@@ -94,7 +92,7 @@ class StatementSolver(Solver):
             builder, whole, joint, needed, admissible.formulation, is_multilinear=True
         )
         # The centre allows the evidence. The circuit does not rescale, and must not underflow.
-        if formulation.weight_at(snapshot, snapshot.centre) * min(evidence.factor, 1.0) < _SMALLEST:
+        if formulation.weight_at(snapshot, snapshot.centre) * min(evidence.factor, 1.0) < RAREST:
             return None
         self._joint = joint
         return formulation

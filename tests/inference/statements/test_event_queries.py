@@ -60,6 +60,9 @@ def test_a_query_too_large_for_the_circuit_still_gets_a_true_bracket(seed, monke
 
 @settings(max_examples=30, deadline=None)
 @given(st.integers(0, 10**6), st.sampled_from([random_case, expert_case]))
+@example(2813, expert_case)  # Entries that the constraints fix miss one of them by rounding.
+@example(943031, expert_case)  # Missing one by a hair pays where the evidence nearly vanishes.
+@example(929673, expert_case)
 def test_the_circuit_agrees_with_enumeration_on_hulls_and_linked_rows(seed, make):
     case = make(seed)
     net, target, seen = case.net, case.net.variables[0], case.net.variables[-1]
@@ -68,6 +71,23 @@ def test_the_circuit_agrees_with_enumeration_on_hulls_and_linked_rows(seed, make
         bounds = quantity_range(net, net.p(target, net.states(target)[0], evidence), time_limit=0.3)
         assert bounds.lower - 1e-8 <= extremes[0] <= bounds.attained_lower + 1e-7
         assert bounds.attained_upper - 1e-7 <= extremes[1] <= bounds.upper + 1e-8
+
+
+@pytest.mark.parametrize("is_vague", [False, True])
+@pytest.mark.parametrize("count", [10, 60])
+def test_a_statement_under_a_very_rare_condition_is_honoured_or_refused(count, is_vague):
+    net, seen = cn.CredalNetwork({"d": YES_NO}), {f"s{at}": "yes" for at in range(count)}
+    net.set_table("d", [(0.2, 0.3), None])
+    for name in seen:
+        net.add_variable(name, YES_NO, ["d"])
+        net.set_table(name, [(1e-8, 1.0001e-8) if is_vague else 1e-8, None])
+    statement = net.p(D, given=seen) >= 0.26
+    if count > 10:
+        with pytest.raises(cn.LimitError, match="too small"):
+            net.constrain(statement)
+    else:
+        net.constrain(statement)
+        assert 0.259 < cn.probability(net, D, tol=1e-3, time_limit=None).lower <= 0.26
 
 
 def test_a_statement_comes_back_even_if_its_condition_may_be_ruled_out():

@@ -7,7 +7,9 @@ from typing import Annotated, Any
 import typer
 
 import credalnet as cn
+from credalnet._results import Result
 from credalnet.cli import answers, options
+from credalnet.cli.output import progress_bar
 from credalnet.cli.usage import refuse_idle
 
 
@@ -38,13 +40,14 @@ def policy(
         refuse_idle("with --rule", "--remember", "--top")
     network = options.load_network(model, epsilon, keep_zeros)
     evidence = options.gather_evidence(network, given, evidence_file)
-    limits: dict[str, Any] = {"tol": tol, "time_limit": time_limit}
-    if rule or not set(network.decisions) - set(evidence):
-        rules = _parsed(rule or [], network)
-        answers.give(cn.expected_utility(network, rules, evidence, **limits), output, as_json)
-    else:
-        limits |= {"remember": remember, "top": top}
-        answers.give(cn.best_policy(network, evidence, **limits), output, as_json)
+    result: Result
+    with progress_bar("Weighing") as progress:
+        limits: dict[str, Any] = {"tol": tol, "time_limit": time_limit, "progress": progress}
+        if rule or not set(network.decisions) - set(evidence):
+            result = cn.expected_utility(network, _parsed(rule or [], network), evidence, **limits)
+        else:
+            result = cn.best_policy(network, evidence, remember=remember, top=top, **limits)
+    answers.give(result, output, as_json)
 
 
 def _parsed(texts: list[str], network: cn.CredalNetwork) -> dict[str, list[Any]]:
