@@ -332,6 +332,27 @@ def test_a_diagram_s_values_are_those_of_solving_it_twice(seed, width):
             assert value.lower - 1e-7 <= value_by_policies(member, name) <= value.upper + 1e-7
 
 
+@pytest.mark.parametrize("extreme", [-1e8, 1e8, -1e14])
+def test_an_extreme_utility_hides_no_change_in_a_diagram(extreme):
+    net = cn.CredalNetwork(
+        {"ill": ["y", "n"], "test": ["+", "-"], "freak": ["y", "n"]}, {"test": ["ill"]}
+    )
+    net.set_table("ill", [(0.2, 0.3), None])
+    net.set_table("test", [[0.9, 0.1], [0.1, 0.9]])
+    net.set_table("freak", [1 / abs(extreme), None])
+    net.add_decision("guess", ["y", "n"])
+    net.add_utility("reward", ["guess", "ill"], np.eye(2) / 4)
+    net.add_utility("fate", ["freak"], [extreme, 0])
+    if abs(extreme) > 1e8:
+        with pytest.raises(cn.LimitError, match="make the extreme ones smaller"):
+            cn.what_to_observe(net, "guess")
+        return
+    found = cn.what_to_observe(net, "guess", candidates="test", tol=1e-3, time_limit=None)["test"]
+    assert found.can_change
+    assert (found.value.lower, found.value.upper) == pytest.approx((0.025, 0.05), abs=1e-3)
+    assert value_by_policies(found.value.upper_witness, "test") == pytest.approx(0.05, abs=1e-3)
+
+
 def test_the_wildcatter():
     found = cn.what_to_observe(oil(), "test", time_limit=None)
     values = {name: each.value.lower for name, each in found.items()}

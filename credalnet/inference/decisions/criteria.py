@@ -14,7 +14,7 @@ from credalnet.inference.decisions.games import solve_game
 TIE = 1e-9
 """An advantage must survive a change of the utilities by this share of their size."""
 
-_SMALLEST_ADVANTAGE = 1e-12
+SMALLEST_ADVANTAGE = 1e-12
 _ROUNDING = 1e-15
 _MAX_ROUNDS = 500
 
@@ -34,7 +34,7 @@ class Utilities(NamedTuple):
         # No criterion minds a shift. Unlike a mean, the median ignores a rare, enormous loss.
         centred = table - np.median(table)
         size = np.abs(centred)
-        slack = TIE * size + _SMALLEST_ADVANTAGE * size.max(axis=1, keepdims=True)
+        slack = TIE * size + SMALLEST_ADVANTAGE * size.max(axis=1, keepdims=True)
         slack += _ROUNDING * np.abs(table) + np.finfo(float).tiny
         return cls(centred - slack, centred + slack)
 
@@ -48,7 +48,7 @@ class Utilities(NamedTuple):
         table = np.eye(len(posterior) - 1, len(posterior))
         slack = TIE * table
         if criterion not in ("maximality", "e_admissibility"):
-            slack += _SMALLEST_ADVANTAGE * posterior[0]
+            slack += SMALLEST_ADVANTAGE * posterior[0]
         return cls(table - slack, table + slack)
 
 

@@ -16,16 +16,21 @@ import numpy as np
 
 from credalnet._arrays import Bools, Ints
 from credalnet.errors import LimitError, ModelError
+from credalnet.inference.decisions.criteria import SMALLEST_ADVANTAGE, TIE
 from credalnet.inference.observations.stakes import MAX_OPTIONS, Stakes
 from credalnet.inference.policies.following import Total, followed
+from credalnet.inference.policies.induction import induced
 from credalnet.inference.policies.kernels import UNREACHED
 from credalnet.inference.policies.results import Policy
-from credalnet.inference.policies.setting import Choice, Choices, Setting
+from credalnet.inference.policies.setting import Choice, Choices, Scenario, Setting
 from credalnet.inference.results import Question, State, Witness
 from credalnet.inference.solver import Solver
 from credalnet.model import CredalNetwork, Rewrite
 
 MAX_SITUATIONS = 2_048
+
+_COARSEST = 1e-3
+"""No advantage above this share of the utilities' usual size may pass for a tie."""
 
 
 def out_of_reach(network: CredalNetwork, setting: Setting, decision: str) -> dict[str, str]:
@@ -51,7 +56,10 @@ def stakes_of(setting: Setting) -> Stakes:
     blind = {name: Choice((), np.array(0)) for name in setting.knows}
     rewrite = Rewrite(followed(setting, [blind], tremble=1.0), with_statements=True)
     rewrite.observed = dict(setting.observed)
-    total = Total(setting, rewrite, {n: (u.lower, u.upper) for n, u in setting.utilities.items()})
+    paths = math.prod(setting.sizes[name] for name in setting.knows)
+    sign, utilities = _direction(setting, paths), setting.utilities.items()
+    ends = {n: (u.lower, u.upper) if sign > 0 else (-u.upper, -u.lower) for n, u in utilities}
+    total = Total(setting, rewrite, ends)
     question = Question.of(rewrite, [*names, total.link])
     question = question._replace(back=question.back._replace(notes=setting.plain.notes))
     # Without any statements on events, the centre allows all that some network does.
@@ -61,14 +69,31 @@ def stakes_of(setting: Setting) -> Stakes:
     listed = list(islice(_policies(setting, states, possible, {}), MAX_OPTIONS + 1))
     if len(listed) > MAX_OPTIONS:
         raise _too_many(f"{MAX_OPTIONS:,} policies")
-    weight = total.spread * math.prod(setting.sizes[name] for name in setting.knows)
-    table = np.kron([follows for _, follows in listed], [0.0, weight])
+    table = np.kron([follows for _, follows in listed], [0.0, sign * total.spread * paths])
 
     def restored(witness: Witness) -> Witness:
-        return setting.witness(total.scenario(witness.question, witness.flat))
+        flat, values = total.scenario(witness.question, witness.flat)
+        return setting.witness(Scenario(flat, {n: sign * each for n, each in values.items()}))
 
     options = [_named(setting, choices) for choices, _ in listed]
     return Stakes.of(question, options, table)._replace(restored=restored)
+
+
+def _direction(setting: Setting, paths: int) -> int:
+    """Return 1 to measure the utility from its least value, or -1 from its greatest.
+
+    A tie is relative to that measure, so it starts from the end that good policies are nearer to.
+    """
+    ideal, terms = induced(setting, setting.centre, {}), setting.utilities.values()
+    above = ideal.total - sum(float(each.lower.min()) for each in terms)
+    below = sum(float(each.upper.max()) for each in terms) - ideal.total
+    blur = TIE * min(above, below) + SMALLEST_ADVANTAGE * paths * (above + below)
+    if blur > _COARSEST * (ideal.magnitude or 1.0):
+        raise LimitError(
+            f"the utilities range over {above + below:g}, which is too much beside their usual "
+            f"size of {ideal.magnitude:g} to value an observation; make the extreme ones smaller"
+        )
+    return 1 if above <= below else -1
 
 
 def _policies(
