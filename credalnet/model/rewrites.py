@@ -137,7 +137,7 @@ class Rewrite(Generic[AnyModel]):
             for name, states in event.items()
         }
         if len(holds) == 1 or math.prod(map(len, holds.values())) <= _DENSE_EVENT:
-            return list(holds), reduce(np.multiply.outer, holds.values()).ravel()
+            return list(holds), reduce(lambda a, b: np.outer(a, b).ravel(), holds.values())
         previous: list[str] = []
         for name in sorted(holds, key=self._stated.number.__getitem__):
             true = np.outer([0, 1], holds[name]) if previous else holds[name]

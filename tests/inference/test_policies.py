@@ -305,9 +305,8 @@ def test_statements_on_events_are_honoured_unless_they_depend_on_the_policy():
     assert best.exact and best.complete and len(best.unbeaten) == 1
     net.add_variable("cured", ["yes", "no"], ["ill"])
     net.constrain(net.p("cured", "yes") >= 0.5)
-    net.add_arc("treat", "cured")
-    with pytest.raises(cn.ModelError, match="'cured' depends on the policy"):
-        cn.best_policy(net)
+    with pytest.raises(cn.ModelError, match="depends on the policy"):
+        net.add_arc("treat", "cured")
 
 
 def test_a_small_cost_counts_beside_a_rare_disaster():

@@ -14,14 +14,12 @@ import numpy as np
 from credalnet._arrays import Floats, Ints, starts
 from credalnet.errors import LimitError, ModelError
 from credalnet.inference.bounds.bracket import SIGNIFICANT
-from credalnet.inference.effects import downstream
 from credalnet.inference.policies.kernels import drop_idle
 from credalnet.inference.queries import rewrite_of
 from credalnet.inference.results import Question, Witness
 from credalnet.inference.solver import Options, solver_for
 from credalnet.model import CredalNetwork, Evidence
 from credalnet.model.constructs.diagram import Diagram
-from credalnet.model.events import Chance
 
 MAX_MEMORIES = 10_000_000
 """The variables that the decisions know, each counted once for every decision."""
@@ -127,24 +125,12 @@ class Setting:
         self.fixed = {name: 0 for name, size in self.sizes.items() if size == 1}
         self.fixed |= {name: at[0] for name, at in self.observed.items() if len(at) == 1}
         self.statements = (*self.plain.statements, *network.event_statements)
-        self._check_statements(network)
         self.taken = self._taken()
         self.knows = self._knowledge(remember)
         self.support = Scenario(self.sets.centre, {})
         self.centre = Scenario(self._compatible(), {each.name: each.lower for each in terms})
         is_certain = not np.count_nonzero(lower < upper)
         self.is_precise = is_certain and self.sets.imprecise <= {*network.decisions}
-
-    def _check_statements(self, network: CredalNetwork) -> None:
-        """Check that whether a diagram is compatible does not depend on the policy."""
-        changed = downstream(network, network.decisions) if network.event_statements else set()
-        for statement in network.event_statements:
-            chances = [key for key in statement.quantity.terms if isinstance(key, Chance)]
-            for name in changed & {atom.variable for each in chances for atom in each.atoms}:
-                raise ModelError(
-                    f"the probability of {name!r} depends on the policy, so policies cannot be "
-                    f"judged under this statement: {network.system().describe(statement)}"
-                )
 
     def _compatible(self) -> Floats:
         if self.question.back.statements is None:
