@@ -130,7 +130,10 @@ def _is_comment(row: FileRow) -> bool:
 
 def _reach(cells: list[str]) -> int:
     """Count the cells up to the last that holds something."""
-    return next((at for at in range(len(cells), 0, -1) if cells[at - 1].strip()), 0)
+    reach = len(cells)
+    while reach and not cells[reach - 1].strip():
+        reach -= 1
+    return reach
 
 
 def _refuse_repeated_header(body: Body) -> None:
