@@ -66,6 +66,8 @@ class Vocabulary:
     def __init__(self, network: CredalNetwork) -> None:
         self.network = network
         self.mentions: list[Mention | ConditionPlace] | None = None
+        # Most events recur all through a file, so each is read once.
+        self.atoms: dict[str, tuple[Variable, list[int] | None]] = {}
         self._spellings: dict[Variable | None, dict[str, str | None]] = {}
 
     @cached_property

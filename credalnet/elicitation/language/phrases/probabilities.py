@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ _AND = token(r"(?:,\s*)?and(?=[\s(\"])(?!\s*[=!≠])|,")
 _LINK = token(f"{OR.pattern}|{_AND.pattern}")
 # A variable or a state may itself be called "not".
 _NOT = token(r"not(?=\s*\(|\s++(?![=≠|,)]|!=|(?:or|and|given)\s))")
+_PLAIN_ATOM = re.compile(r"\w+ ?= ?\w+ ?[,|)]")
 _NO_NAME = token(rf"[(*]|{_NOT.pattern}|{OTHERS_ABSENT.pattern}")
 _NEW_EVENT = token(rf"\(|{_NOT.pattern}|{NAME.pattern}(?:!?=|≠)")
 
@@ -124,8 +126,15 @@ def _merged(scanner: Scanner, parts: list[_Part]) -> list[_Part]:
 def _read_part(scanner: Scanner, vocabulary: Vocabulary, depth: int) -> _Part:
     if depth:
         scanner.check_depth(depth)
+    start, plain = scanner.at, _PLAIN_ATOM.match(scanner.text, scanner.at)
+    if plain and (known := vocabulary.atoms.get(plain[0])) and vocabulary.mentions is None:
+        scanner.at = plain.end() - 1
+        return _Atom(*known, start)
     if not scanner.sees(_NO_NAME):
-        return _read_atom(scanner, vocabulary)
+        atom = _read_atom(scanner, vocabulary)
+        if plain and scanner.at == plain.end() - 1:
+            vocabulary.atoms[plain[0]] = atom.variable, atom.states
+        return atom
     if scanner.take(_NOT):
         (denied,) = _propositions(scanner, [_read_part(scanner, vocabulary, depth + 1)])
         return ~denied
@@ -133,7 +142,6 @@ def _read_part(scanner: Scanner, vocabulary: Vocabulary, depth: int) -> _Part:
         parts = _read_parts(scanner, vocabulary, depth + 1)
         scanner.expect(CLOSE, f"')'{QUOTE_HINT}")
         return Proposition.all_of(_propositions(scanner, parts))
-    start = scanner.at
     return _Shorthand(not scanner.take(OTHERS_ABSENT) and bool(scanner.take(STAR)), start)
 
 
