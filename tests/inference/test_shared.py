@@ -46,7 +46,7 @@ def test_each_method_brackets_the_truth(methods, seed, is_chain):
     with pytest.MonkeyPatch.context() as patch:
         if methods == "slopes":
             patch.setattr(task, "search_untied", idle)
-            patch.setattr(task, "first_tasks", lambda brackets: [])
+            patch.setattr(task, "first_task", lambda brackets: task.Task(brackets, idle()))
         elif methods == "untied":
             patch.setattr(task, "search_by_slopes", idle)
         question = case.network, f"v{case.target}", case.gamble, case.evidence

@@ -18,6 +18,7 @@ from credalnet.inference.plan.contraction import Tape, contract, differentiate, 
 
 _MAX_ROUNDS = 60
 _LEAST_STRIDES = 3
+_DRIFT = 0.2
 _CALL_OVERHEAD = 3000
 
 
@@ -41,6 +42,14 @@ def best_response(sets: Sets, relaxed: Sequence[Region], cost: Floats, point: Fl
     for region in relaxed:
         target[region.tie.entries] = region.argmin(cost)
     return target
+
+
+def drift(space: Workspace, cell: Cell, gamble: Floats, point: Floats) -> Floats:
+    """Move a network a little towards its best response, so that no early choice is final."""
+    if (value := evaluate(space, gamble, point)) == math.inf:
+        return point
+    target = best_response(cell.sets, cell.relaxed, gradient(space, gamble, value), point)
+    return point + _DRIFT * (target - point)
 
 
 @lean_kernel

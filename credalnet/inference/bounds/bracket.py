@@ -71,6 +71,11 @@ class Bracket:
         return max(exact_gap(self.size, self.tol), _NEGLIGIBLE)
 
     @property
+    def final_gap(self) -> float:
+        """What the last proof leaves: a little less than is wanted, lest rounding undo it."""
+        return 0.97 * self.wanted_gap
+
+    @property
     def least_gain(self) -> float:
         """The gain below which a step of local search is not worth taking."""
         return 1e-3 * self.wanted_gap

@@ -29,7 +29,8 @@ from credalnet.inference.plan.pruning import Observed, Problem, relevant_tables
 from credalnet.model import Snapshot
 
 _TAPE_BUFFERS, _RELAXATION_BUFFERS = 2, 5
-_STACK_SHARE, _UNCOUNTED_STACK = 0.15, 5_000
+_ALLOTTED_SHARE, _UNCOUNTED = 0.15, 5_000
+_LIGHT_PASSES, _LIGHT_SHARE = 300, 0.05
 
 _DRAFTS: WeakKeyDictionary[Snapshot, dict[Hashable, Draft]] = WeakKeyDictionary()
 _SHARED_PLANS, _SHARED_WORK, _SHARING_MEMORY = 128, 200_000, 1e8
@@ -69,6 +70,11 @@ class Cell(NamedTuple):
         """The regions of which `sets` holds more than the compatible points."""
         return [region for region in self.regions if region.relaxed]
 
+    @property
+    def node_size(self) -> int:
+        """The numbers in which a search saves these sets."""
+        return 2 * len(self.sets.lower) + len(self.sets.points)
+
 
 class Engine:
     """One query's problem and plans."""
@@ -84,10 +90,10 @@ class Engine:
         self._pattern = (*targets, *((name, len(states) == 1) for name, states in observed.items()))
         self._joint_draft = checked_draft(self._shared("joint", draft_joint), limits)
         self.joint = self._joint_draft.plan
-        self._stacks: WeakValueDictionary[int, Floats] = WeakValueDictionary()
-        self._stacks_lock = threading.Lock()
+        self._allotted: WeakValueDictionary[int, Floats] = WeakValueDictionary()
+        self._allotting = threading.Lock()
         self._meters: list[Ints] = []
-        self._stopped = False
+        self._stopped = threading.Event()  # Copies of the engine share this, and the meters.
 
     def _shared(self, kind: str, make: Callable[[Problem, float], Draft | None]) -> Draft | None:
         """Draft a plan, or reuse that of a like query. Small plans owe nothing to the limits."""
@@ -127,8 +133,23 @@ class Engine:
     def untied(self, lower: Floats, upper: Floats, theta: Floats) -> Engine:
         """Return an engine with the same plans and limits for `Problem.untied`."""
         engine = copy.copy(self)
-        engine.problem, engine._meters = self.problem.untied(lower, upper, theta), []
+        engine.problem = self.problem.untied(lower, upper, theta)
         engine.root = engine.cell(self.root.regions)
+        return engine
+
+    def is_light(self, draft: Draft) -> bool:
+        """Whether a plan takes so little of the limits that it can run beside the others."""
+        seconds = _LIGHT_PASSES * SECONDS_PER_ENTRY * draft.work
+        has_room = self._memory(draft, 1) <= _LIGHT_SHARE * self.limits.memory
+        return has_room and seconds <= self.limits.deadline - clock()
+
+    def reordered(self, order: list[int]) -> Engine | None:
+        """Return an engine whose bounds use another order, if that plan is light."""
+        draft = Draft(self.problem, order, signed=True)
+        if not self.is_light(draft):
+            return None
+        engine = copy.copy(self)
+        engine.relaxation_draft, engine.relaxation = draft, draft.plan
         return engine
 
     @cached_property
@@ -151,20 +172,19 @@ class Engine:
 
     @property
     def _plan_memory(self) -> float:
-        return (1 - _STACK_SHARE) * self.limits.memory
+        return (1 - _ALLOTTED_SHARE) * self.limits.memory
 
-    def new_stack(self, cell: Cell, nodes: int) -> Floats | None:
-        """Return room for so many nodes of a cell, unless the stacks have used up their share."""
-        size = 2 * len(cell.sets.lower) + len(cell.sets.points)
-        if nodes * size <= _UNCOUNTED_STACK:
-            return np.empty((nodes, size))
-        with self._stacks_lock:
-            taken = sum(stack.nbytes for stack in self._stacks.values())
-            if taken + 8 * nodes * size > _STACK_SHARE * self.limits.memory:
+    def allot(self, rows: int, size: int) -> Floats | None:
+        """Return an array for a search to keep, unless such arrays have used up their share."""
+        if rows * size <= _UNCOUNTED:
+            return np.empty((rows, size))
+        with self._allotting:
+            taken = sum(array.nbytes for array in self._allotted.values())
+            if taken + 8 * rows * size > _ALLOTTED_SHARE * self.limits.memory:
                 return None
-            stack = np.empty((nodes, size))
-            self._stacks[id(stack)] = stack
-        return stack
+            array = np.empty((rows, size))
+            self._allotted[id(array)] = array
+        return array
 
     @cached_property
     def relaxation(self) -> Plan | None:
@@ -181,7 +201,7 @@ class Engine:
         self._signal(False)
 
     def new_meter(self) -> Ints:
-        self._meters.append(np.array([0, self._stopped]))
+        self._meters.append(np.array([0, self._stopped.is_set()]))
         return self._meters[-1]
 
     def stop(self) -> None:
@@ -189,6 +209,6 @@ class Engine:
         self._signal(True)
 
     def _signal(self, stopped: bool) -> None:
-        self._stopped = stopped
+        (self._stopped.set if stopped else self._stopped.clear)()
         for meter in self._meters:
             meter[STOP] = stopped

@@ -70,9 +70,11 @@ class Region:
         lower: Floats,
         upper: Floats,
         vertices: Sequence[Floats | None] | None,
+        lists: Lists | None = None,
     ) -> None:
         self.tie, self._program, self._lower, self._upper = tie, program, lower, upper
         self._vertices = vertices  # Those of each part of the block; None if it is not relaxed.
+        self._lists = lists
         self.relaxed = vertices is not None
         self._entry_at = np.full(len(lower), -1)
         self._entry_at[tie.positions] = tie.entries
@@ -100,9 +102,7 @@ class Region:
             own[self.tie.positions] = ends
         if lists is None:
             return Region(self.tie, self._program, *bounds, self._vertices)
-        region = Region(self.tie, self._program, *bounds, None)
-        region.lists = lists
-        return region
+        return Region(self.tie, self._program, *bounds, None, lists)
 
     @property
     def ranges(self) -> tuple[Floats, Floats]:
@@ -112,6 +112,8 @@ class Region:
     @cached_property
     def lists(self) -> Lists:
         """The choices among points that stand for it: each one's entries, and its points."""
+        if self._lists is not None:
+            return self._lists
         block = self.tie.block
         pieces = [(np.arange(len(self._lower)), block.vertices)]
         if self._vertices is not None:

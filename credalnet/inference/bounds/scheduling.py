@@ -11,7 +11,7 @@ from credalnet._parallel import Progress
 from credalnet.inference.bounds.bracket import Bracket
 from credalnet.inference.bounds.gates.monotone import settle_at_corners
 from credalnet.inference.bounds.shared.task import tied_tasks
-from credalnet.inference.bounds.strategy import first_tasks
+from credalnet.inference.bounds.strategy import first_task
 from credalnet.inference.bounds.turns import Turns
 from credalnet.inference.bounds.workspace import Workspace
 from credalnet.inference.budget import heed_interruption
@@ -38,7 +38,7 @@ def settle(
     if not unsettled or start >= deadline:
         return
     engine.prepare()
-    turns = Turns(tied_tasks(unsettled) if engine.problem.parameters else first_tasks(unsettled))
+    turns = Turns(tied_tasks(unsettled) if engine.problem.parameters else [first_task(unsettled)])
     while engine.work < _INLINE_WORK and clock() < min(start + _INLINE_SECONDS, deadline):
         if not turns.take_one(space):
             return

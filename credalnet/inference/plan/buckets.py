@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from credalnet._arrays import Ints
 from credalnet._jit import clock, lean_kernel
-from credalnet.inference.plan.ordering import Order, greedy_order
+from credalnet.inference.plan.ordering import greedy_order
 from credalnet.inference.plan.planner import improved, run_buckets
 from credalnet.inference.plan.pruning import Operand, Problem
 
@@ -64,9 +64,9 @@ class Draft:
     order : the variables, as they are eliminated
     """
 
-    def __init__(self, problem: Problem, order: Order, signed: bool) -> None:
+    def __init__(self, problem: Problem, order: list[int], signed: bool) -> None:
         self.length = problem.entry_count
-        self.work, self.order = 0, order.variables
+        self.work, self.order = 0, order
         self._problem = problem
         self._steps: list[list[int]] = []
         self._axes: list[int] = []  # Each axis: its size, its stride in a, its stride in b.
@@ -74,9 +74,7 @@ class Draft:
         self._offset_count = 0
         self._producer: dict[int, int] = {}
         self._signed = problem.gamble.start if signed else -1
-        self._eliminate(
-            order.variables, [*problem.factors, problem.gamble] if signed else problem.factors
-        )
+        self._eliminate(order, [*problem.factors, problem.gamble] if signed else problem.factors)
         del self._problem  # A draft may be kept for longer than its network.
 
     def _eliminate(self, variables: Sequence[int], factors: Sequence[Operand]) -> None:
@@ -188,7 +186,7 @@ def draft_joint(problem: Problem, deadline: float) -> Draft | None:
     order = greedy_order(scopes, problem.sizes, keep=problem.gamble.scope)
     passes = 1 if problem.is_precise else 30
     order = improved(order, scopes, problem.sizes, [], problem.entry_count, passes, deadline)
-    return Draft(problem, order, signed=False) if order.total < math.inf else None
+    return Draft(problem, order.variables, signed=False) if order.total < math.inf else None
 
 
 def draft_relaxation(
@@ -213,7 +211,8 @@ def draft_relaxation(
         )
         # A plan in order is so much tighter that it is worth having for only a few passes.
         passes = 10 if patience == math.inf else 40
-        if order.total < math.inf and fits(draft := Draft(problem, order, signed=True), passes):
+        draft = Draft(problem, order.variables, signed=True) if order.total < math.inf else None
+        if draft and fits(draft, passes):
             return draft
         if clock() > deadline:
             break

@@ -210,6 +210,19 @@ class Problem:
     def upper(self) -> Floats:
         return self.gather(self.snapshot.upper)
 
+    def nearest_first(self) -> list[int]:
+        """List the variables by the number of tables between them and the targets."""
+        around: dict[int, list[int]] = {}
+        for factor in self.factors:
+            for variable in factor.scope:
+                around.setdefault(variable, []).extend(factor.scope)
+        listed = list(self.gamble.scope)
+        seen = set(listed)
+        for variable in listed:
+            listed += (fresh := sorted(set(around[variable]) - seen))
+            seen.update(fresh)
+        return listed
+
     @property
     def tables(self) -> list[Operand]:
         return self.factors[: len(self.names)]

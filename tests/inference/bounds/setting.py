@@ -25,6 +25,16 @@ seeds = st.integers(0, 10**6)
 kinds = st.sampled_from([KINDS, ["contaminated"], ["intervals"], ["vertices", "precise"]])
 
 
+def run(slices, space):
+    """Run a task's slices to their end, and return what it returns."""
+    try:
+        next(slices)
+        while True:
+            slices.send(space)
+    except StopIteration as end:
+        return end.value
+
+
 class Setting:
     """A random query whose evidence is possible, with the engine ready to run."""
 

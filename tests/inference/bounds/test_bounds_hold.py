@@ -5,12 +5,19 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+import credalnet as cn
+from credalnet.inference.bounds import reordering, strategy
 from credalnet.inference.bounds.bracket import Bracket
+from credalnet.inference.bounds.context import Engine, Limits
+from credalnet.inference.bounds.linear.planes import Planes
 from credalnet.inference.bounds.linear.probing import probe_choices
+from credalnet.inference.bounds.linear.root import bound_by_credit, bound_by_planes
 from credalnet.inference.bounds.trees.steps import Tree
 from credalnet.inference.bounds.trees.task import propagate
+from credalnet.inference.bounds.workspace import Workspace
 from credalnet.inference.plan import buckets as planning
-from tests.inference.bounds.setting import Setting, kinds, seeds
+from credalnet.model import Findings
+from tests.inference.bounds.setting import Setting, kinds, run, seeds
 
 
 @settings(max_examples=300)
@@ -36,8 +43,7 @@ def test_probes_never_cut_off_the_optimum(seed, kinds, fix_all):
 def test_the_bound_holds_when_parents_go_first(seed, kinds):
     def parents_first(problem, *_, **__):
         variables = dict.fromkeys(v for factor in problem.factors for v in factor.scope)
-        order = planning.Order(list(variables), 1)
-        return planning.Draft(problem, order, signed=True)
+        return planning.Draft(problem, list(variables), signed=True)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("credalnet.inference.bounds.context.draft_relaxation", parents_first)
@@ -45,6 +51,82 @@ def test_the_bound_holds_when_parents_go_first(seed, kinds):
     level = setting.truth[0]
     sets = setting.space.load(setting.engine.root, setting.gamble, level)
     assert setting.bound(sets) <= setting.least_sum(level) + 1e-12
+    assert max(tilted_bounds(setting, level)) <= setting.least_sum(level)
+
+
+def tilted_bounds(setting, level, leanings=0.0):
+    work = setting.space.relaxation
+    planes = Planes(room := np.empty(work.plan.length))
+    room += leanings
+    sets = setting.space.load(setting.engine.root, setting.gamble, level)
+    for _ in range(30):
+        yield planes.least_sum(work, sets)
+        planes.tilt(work, sets)
+
+
+@settings(max_examples=200)
+@given(seeds, kinds, st.booleans(), st.booleans())
+def test_planes_stay_below_the_sum_however_they_tilt(seed, kinds, diagnostic, at_random):
+    setting, rng = Setting(seed, kinds, diagnostic), np.random.default_rng(seed)
+    level = rng.uniform(*setting.truth)
+    leanings = at_random * rng.normal(size=setting.engine.relaxation.length)
+    assert max(tilted_bounds(setting, level, leanings)) <= setting.least_sum(level)
+
+
+@settings(max_examples=100)
+@given(seeds, kinds, st.booleans())
+def test_a_search_in_another_order_proves_the_optimum_for_the_original(seed, kinds, diagnostic):
+    setting = Setting(seed, kinds, diagnostic)
+    problem, order = setting.engine.problem, setting.engine.relaxation_draft.order
+    order = reordering._put_off(problem, order, order[seed % len(order)])
+
+    def any_order(bracket):
+        yield
+        return None if bracket is not original else setting.engine.reordered(order)
+
+    original = setting.bracket()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(strategy, "tighter_engine", any_order)
+        run(strategy._reorder([original]), setting.space)
+    assert original.attained == pytest.approx(setting.truth[0], abs=2e-9)
+    assert setting.truth[0] - 2e-9 <= original.guaranteed <= setting.truth[0] + 1e-12
+
+
+def diagnosis(widths):
+    """A cause that is seen directly, and through a sign that another line of variables blurs."""
+    parents = {"state": ["cause"], "direct": ["state"], "sign": ["state", "blur"]}
+    parents |= {"seen": ["sign"], "blur": ["a", "b", "c"]}
+    sizes = dict.fromkeys(["cause", "state", "direct", "sign", "seen"], 2)
+    sizes |= dict.fromkeys(["a", "b", "c", "blur"], 3)
+    network = cn.CredalNetwork({name: list("012")[:size] for name, size in sizes.items()}, parents)
+    rng = np.random.default_rng(0)
+    for name, size in sizes.items():
+        table = rng.dirichlet(np.ones(size), [sizes[each] for each in network.parents(name)])
+        width = widths.get(name, 0.02)
+        network.set_intervals(name, (1 - width) * table, (1 - width) * table + width)
+    snapshot = network.snapshot()
+    observed = Findings.of(snapshot, {"direct": "0", "seen": "0"}).observed
+    engine = Engine(snapshot, ["cause"], observed, Limits(np.inf, 1e9))
+    space = Workspace(engine)
+    bracket = Bracket(engine, np.array([1.0, 0.0]), engine.centre_posterior(space.tape), 1e-9)
+    bracket.polish(space, engine.root, bracket.best)
+    run(bound_by_credit(bracket), space)
+    return bracket, space
+
+
+def test_planes_win_back_some_of_what_vacuous_rows_take_from_the_credit():
+    bracket, space = diagnosis({"sign": 1.0})
+    before = bracket.gap
+    run(bound_by_planes(bracket), space)
+    assert bracket.gap < 0.8 * before
+
+
+def test_an_uncertain_finding_is_put_off_where_that_narrows_the_bracket():
+    bracket, space = diagnosis({"direct": 0.7, "blur": 0.5, "sign": 0.1})
+    before = bracket.gap
+    engine = run(reordering.tighter_engine(bracket), space)
+    run(bound_by_credit(reordering.Reordered(bracket, engine)), Workspace(engine))
+    assert bracket.gap < 0.8 * before
 
 
 @settings(max_examples=150)
@@ -66,9 +148,5 @@ def test_set_propagation_alone_closes_a_query_without_loops(seed, kinds):
     assume(len(targets) == 1 and not problem.ties and Tree(problem, targets).posterior)
     centre = space.tape.distribution(problem.centre)
     bracket = Bracket(setting.engine, setting.gamble, centre, 1e-10)
-    task = propagate([bracket])
-    next(task)
-    with pytest.raises(StopIteration):
-        while True:
-            task.send(space)
+    run(propagate([bracket]), space)
     assert [bracket.guaranteed, bracket.attained] == pytest.approx([setting.truth[0]] * 2, abs=1e-9)

@@ -85,7 +85,7 @@ class Proof:
             self._cell = self._cells.pop()
         elif self._depth + MAX_CHILDREN <= len(self._stack):
             return True
-        stack = self._bracket.engine.new_stack(self._cell, 2 * self._depth + 2 * MAX_CHILDREN)
+        stack = self._bracket.engine.allot(2 * self._depth + 2 * MAX_CHILDREN, self._cell.node_size)
         if stack is None:
             return False
         if self._depth:
@@ -169,7 +169,7 @@ class Proof:
         The relaxation then loses only the square of the regions' size.
         """
         cell, gamble = self._cell, self._bracket.gamble
-        stack = self._bracket.engine.new_stack(cell, _PENALISED_DEPTH)
+        stack = self._bracket.engine.allot(_PENALISED_DEPTH, cell.node_size)
         if stack is None or evaluate(space, gamble, compatible) == np.inf:
             return False
         save_node(cell.sets, stack[0])

@@ -125,8 +125,8 @@ class Links(NamedTuple):
 
     def split(self, row: int) -> list[Links]:
         """Halve a row's range, or take its two ends if no other row keeps it from them."""
-        least, most = self.ranges()
-        others = (self.clusters() != self.clusters()[row]) & (least < most)
+        (least, most), cluster = self.ranges(), self.clusters()
+        others = (cluster != cluster[row]) & (least < most)
         low, high, ratios = least[row], most[row], self.ratios[:-1, :-1]
         with np.errstate(invalid="ignore"):
             is_free = (ratios[row] * least >= high * (1 - _GAIN)) & (
@@ -191,6 +191,8 @@ def links_of(problem: Problem) -> dict[Operand, Links]:
                 known[name, state] = _read(snapshot, name, state)
             ratios, is_whole = known[name, state]
             readings.append(Links(table, width, state, ratios[kept], is_whole and width == 2))
+            if is_whole:
+                break
         if readings:
             found[table] = max(readings, key=lambda links: links.is_whole)
     return found

@@ -93,7 +93,7 @@ class RatioTree:
             total[held] += count
             largest[held] = np.maximum(largest[held], count)
         self._tracked: set[int] = set()
-        for variable in self._nearest_first():
+        for variable in problem.nearest_first():
             size = problem.sizes[variable]
             cost, room = _SECONDS_PER_RATIO * size * total[variable], 4 * size * total[variable]
             needed = largest[variable] * (_BYTES_PER_CELL + _BYTES_PER_RATIO * size) + room
@@ -113,19 +113,6 @@ class RatioTree:
         for child in children:
             child.parent = bucket
         return bucket
-
-    def _nearest_first(self) -> list[int]:
-        """List the variables by the number of tables between them and the targets."""
-        around: dict[int, list[int]] = {}
-        for factor in self.problem.factors:
-            for variable in factor.scope:
-                around.setdefault(variable, []).extend(factor.scope)
-        listed = list(self.problem.gamble.scope)
-        seen = set(listed)
-        for variable in listed:
-            listed += (fresh := sorted(set(around[variable]) - seen))
-            seen.update(fresh)
-        return listed
 
     @cached_property
     def _rows(self) -> tuple[Ints, Ints]:

@@ -11,7 +11,7 @@ from credalnet.inference.bounds.shared.descent import descend
 from credalnet.inference.bounds.shared.domain import Domain
 from credalnet.inference.bounds.shared.slopes import all_parameters, search_by_slopes
 from credalnet.inference.bounds.shared.untied import WholeUntied, search_untied
-from credalnet.inference.bounds.strategy import first_tasks
+from credalnet.inference.bounds.strategy import first_task
 from credalnet.inference.bounds.tasks import Method, Slices, Task
 
 _RESTARTS = 20
@@ -33,7 +33,7 @@ def _open(brackets: Sequence[Bracket]) -> Slices:
     assert centre is not None
     untied = engine.untied(*domain.whole, problem.centre[problem.theta])
     wholes = [WholeUntied(bracket, untied, centre) for bracket in brackets]
-    tasks = first_tasks(wholes)
+    tasks = [first_task(wholes)]
     # Each search has buffers of its own, about as large as those of a workspace.
     has_room = engine.has_room_for(2 + 2 * len(brackets))
     parameters = all_parameters(problem) if has_room else None

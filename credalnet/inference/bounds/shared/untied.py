@@ -17,7 +17,7 @@ from credalnet.inference.bounds.context import Engine
 from credalnet.inference.bounds.shared.boxes import OpenBoxes
 from credalnet.inference.bounds.shared.descent import descend
 from credalnet.inference.bounds.shared.domain import Box, Domain
-from credalnet.inference.bounds.strategy import first_tasks
+from credalnet.inference.bounds.strategy import first_task
 from credalnet.inference.bounds.tasks import Method, Task
 from credalnet.inference.bounds.trees.task import propagate
 from credalnet.inference.bounds.turns import Turns
@@ -70,7 +70,7 @@ def search_untied(tied: Bracket, whole: WholeUntied) -> Method:
     space = yield
     assert tied.engine.problem.parameters is not None
     domain = Domain(tied.engine.problem.parameters)
-    boxes, meter = OpenBoxes(tied, domain), tied.engine.new_meter()
+    boxes = OpenBoxes(tied, domain)
     _branch(space, tied, domain, boxes, domain.whole, whole.guaranteed, whole.best)
     while (taken := boxes.take()) is not None:
         space = yield
@@ -81,7 +81,6 @@ def search_untied(tied: Bracket, whole: WholeUntied) -> Method:
         point = engine.problem.centre
         if (centre := space.tape.distribution(point)) is not None:
             part, own = _PartUntied(tied, engine, centre, boxes), Workspace(engine)
-            own.meter = meter
             for turns in _stages(part):
                 while not part.is_settled and turns.take_one(own):
                     space = yield
@@ -95,7 +94,7 @@ def _stages(part: Bracket) -> Iterator[Turns]:
     if len(problem.names) > _LONG and max(problem.sizes) <= 3 and not problem.snapshot.gates:
         yield Turns([Task([part], propagate([part]))])
     if not part.is_settled:
-        yield Turns(first_tasks([part]))
+        yield Turns([first_task([part])])
 
 
 def _branch(

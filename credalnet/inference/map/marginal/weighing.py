@@ -76,7 +76,7 @@ class PatternPlan:
         order = improved(
             order, scopes, problem.sizes, [], problem.entry_count, _PASSES, limits.deadline
         )
-        draft = Draft(problem, order, signed=False) if order.total < math.inf else None
+        draft = Draft(problem, order.variables, signed=False) if order.total < math.inf else None
         self.plan = checked_draft(draft, limits, _BUFFERS).plan
         steps = self.plan.steps
         self.order = [position[each] for each in reversed(order.variables) if each in position]
