@@ -23,7 +23,13 @@ from credalnet._rounding import rounded_down, rounded_up
 from credalnet.classifiers.contest import Contest
 from credalnet.classifiers.costs import Costs, checked_costs, worth_considering
 from credalnet.classifiers.explanation import Caution, explain
-from credalnet.classifiers.inputs import checked_table, class_positions, labelled_rows, row_weights
+from credalnet.classifiers.inputs import (
+    as_objects,
+    checked_table,
+    class_positions,
+    labelled_rows,
+    row_weights,
+)
 from credalnet.data.counts import Labels
 from credalnet.data.encoding import Discretize, Encoding, Labelled, Table
 from credalnet.errors import list_names
@@ -215,7 +221,7 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy of `predict`, on the rows that have a class."""
-        truth, predicted = np.asarray(y, object).ravel(), self.predict(X)
+        truth, predicted = as_objects(y).ravel(), self.predict(X)
         check_consistent_length(truth, predicted, sample_weight)
         hits = class_positions(truth, self.classes_) == np.searchsorted(self.classes_, predicted)
         weights = 1.0 if sample_weight is None else row_weights(truth, sample_weight)

@@ -102,6 +102,13 @@ def coded_classes(y: ArrayLike | None, letter_case: str | None) -> tuple[Ints, N
     return np.append(places, MISSING)[labels], classes
 
 
+def as_objects(labels: ArrayLike) -> NDArray[Any]:
+    """Return labels as objects. NumPy alone would turn times in nanoseconds into integers."""
+    if isinstance(labels, np.ndarray) and labels.dtype.kind in "mM":
+        labels = pd.Index(labels.ravel())
+    return np.asarray(labels, object)
+
+
 def class_positions(labels: NDArray[Any], classes: NDArray[Any]) -> Ints:
     """Find labels among classes as cells are found among states. Negative means not found."""
     positions = pd.Index(classes, object).get_indexer(pd.Index(labels, object))

@@ -192,3 +192,15 @@ def test_what_cannot_be_evaluated_is_named():
         cc.evaluate(cc.NaiveCredalClassifier(), X, y, cv=iter([]))
     with pytest.raises(CredalError, match="RuleClassifier has no posteriors"):
         cc.evaluate(RuleClassifier(), X, y)
+
+
+@pytest.mark.parametrize("unit", ["ns", "us", "D"])
+@pytest.mark.parametrize("holder", [np.asarray, pd.Series])
+def test_classes_that_are_dates_are_found_again(unit, holder):
+    X = pd.DataFrame({"a": list("xy") * 12})
+    y = holder(np.array(["2020-01-01", "2021-01-01"] * 12, f"datetime64[{unit}]"))
+    classifier = cc.NaiveCredalClassifier().fit(X, y)
+    assert classifier.score(X, y) == 1
+    marks = np.tile(np.eye(2, dtype=bool), (12, 1))
+    assert cc.single_accuracy(y, marks, classes=classifier.classes_) == 1
+    assert cc.single_accuracy(y, [(each,) for each in classifier.predict(X)]) == 1

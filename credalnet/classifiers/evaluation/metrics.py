@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from credalnet._arrays import Bools, Floats, Ints
 from credalnet.classifiers.costs import Costs, checked_costs
-from credalnet.classifiers.inputs import class_positions, row_weights
+from credalnet.classifiers.inputs import as_objects, class_positions, row_weights
 from credalnet.errors import DataError, list_names
 
 Sets: TypeAlias = Bools | Sequence[Collection[Any]]
@@ -224,7 +224,7 @@ def _cost(
     if classes is None and not isinstance(sets, pd.DataFrame):
         if not isinstance(costs, pd.DataFrame | Mapping):
             raise DataError("`costs` without labels need `classes`, to give their order")
-        if not _are_marks(np.asarray(y_true, object).ravel(), sets):
+        if not _are_marks(as_objects(y_true).ravel(), sets):
             classes = list(costs)
     rows = _marked(y_true, sets, classes, sample_weight)
     if (rows.truth < 0).any() or not rows.marks.any(axis=1).all():
@@ -260,7 +260,7 @@ def _outcomes(
 def _marked(
     y_true: ArrayLike, sets: Sets, classes: ArrayLike | None, sample_weight: ArrayLike | None
 ) -> _Marked:
-    truth = np.asarray(y_true, object).ravel()
+    truth = as_objects(y_true).ravel()
     if len(truth) != len(sets):
         raise DataError(f"there are {len(truth)} true classes for {len(sets)} sets")
     known, weights = ~pd.isna(truth), row_weights(y_true, sample_weight)
@@ -270,9 +270,9 @@ def _marked(
         raise DataError(
             "sets given as booleans need `classes`, such as the classifier's `classes_`"
         )
-    if classes is None or not _may_be_marks(sets, np.asarray(classes, object)):
+    if classes is None or not _may_be_marks(sets, as_objects(classes)):
         classes, sets = _as_marks(sets, classes)
-    names = np.asarray(classes, object)
+    names = as_objects(classes)
     marks = np.asarray(_in_order(sets, names), bool)
     if marks.shape[1:] != (len(names),):
         raise DataError(
@@ -296,7 +296,7 @@ def _as_marks(sets: Sets, classes: ArrayLike | None) -> tuple[NDArray[Any], Bool
     if any(isinstance(s, str) or not isinstance(s, Collection) for s in sets):
         raise DataError("each prediction must be a collection of classes, such as ('a', 'b')")
     members = np.fromiter(chain.from_iterable(sets), object)
-    names = pd.unique(members) if classes is None else np.asarray(classes, object)
+    names = pd.unique(members) if classes is None else as_objects(classes)
     if ((columns := class_positions(members, names)) < 0).any():
         raise DataError(
             f"a set has {members[columns.argmin()]!r}, which is none of {list_names(names)}"
