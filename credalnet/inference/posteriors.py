@@ -303,13 +303,15 @@ class _Survey:
                     self._attempt(name, math.inf, options)
 
     def _sketch_together(self, names: list[str], options: Options) -> bool:
-        """Sketch some variables on the plan of their joint posterior, unless that is long."""
+        """Sketch some variables on their joint posterior's plan, and return whether it is small."""
         question = self._question._replace(targets=names)
         limits = self._limits._replace(memory=min(self._limits.memory, _GROUP_MEMORY))
         try:
             solver = Solver(question, options, limits)
         except LimitError:
             return False
+        if solver.engine.root.relaxed:
+            return True  # That gives no sketch, but some of the variables may have one alone.
         sizes = [len(question.snapshot.variables[name].states) for name in names]
         for name, size, states in zip(names, sizes, np.indices(sizes), strict=True):
             findings = bound_partition(solver, np.eye(size)[:, states.ravel()])

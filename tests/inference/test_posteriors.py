@@ -124,3 +124,16 @@ def test_attained_values_come_first_when_time_is_short(monkeypatch):
     assert (sketched.lower, sketched.upper, sketched.exact) == (0, 1, False)
     assert sketched.attained_lower == pytest.approx(proved.attained_lower)
     assert sketched.attained_upper == pytest.approx(proved.attained_upper)
+
+
+def test_a_table_of_linked_rows_does_not_spoil_the_sketches_of_other_variables():
+    # Without the loop, the work that trees share would give the sketch.
+    states = {"top": "ab", "side": "ab", "apart": "ab", "cause": "abcde", "effect": "abcde"}
+    parents = {"side": ["top"], "apart": ["top", "side"], "effect": ["cause"]}
+    net = cn.CredalNetwork({name: list(own) for name, own in states.items()}, parents)
+    net.set_intervals("apart", 0.2, 0.8)
+    for state in "abcd":
+        entries = [net.p("effect", state, {"cause": cause}) for cause in "abcde"]
+        net.constrain(*(entries[at] <= 2 * entries[at + 1] for at in range(4)))
+    found = cn.marginals(net, variables=["apart", "effect"], sketch=True)["apart"]["a"]
+    assert (found.attained_lower, found.attained_upper) == pytest.approx((0.2, 0.8))
