@@ -124,7 +124,7 @@ def ascend(
             target[region.tie.entries] = region.argmin(cost)
         with np.errstate(all="ignore"):
             gains = cost * (point - target)
-        trials = () if gains.sum() <= enough else _trials(space, cell, point, target, gains)
+            trials = () if gains.sum() <= enough else _trials(space, cell, point, target, gains)
         better = next((each for each in trials if evaluate(space, gamble, each) < value), None)
         if better is None:
             break
@@ -142,7 +142,8 @@ def _trials(
     for region in cell.regions:
         crossing[region.tie.entries] = region.tie.crosses
     cuts = space.engine.problem.table_starts
-    best = np.add.reduceat(np.where(crossing, 0, gains), cuts)[:-1].argmax()
+    with np.errstate(all="ignore"):  # Very rare evidence makes slopes infinite.
+        best = np.add.reduceat(np.where(crossing, 0, gains), cuts)[:-1].argmax()
     moved = np.zeros(len(point), bool)
     moved[cuts[best] : cuts[best + 1]] = True
     yield np.where(moved & ~crossing, target, point)

@@ -16,7 +16,7 @@ SIGNIFICANT = 2e-4
 """A rare value is pursued to this share of its size, which settles three significant digits."""
 
 _RARE = 5e-3
-_ROUNDING = 5e-14
+_ROUNDING, _CANCELLED = 5e-14, 1e-12
 _NEGLIGIBLE = 1e-140
 """The kernels round smaller numbers outwards, so a gap below this is not pursued."""
 
@@ -128,7 +128,8 @@ class Bracket:
         Dividing it by the P(evidence) that makes it least bounds the expectation less the level.
         """
         least, most = space.evidence_range
+        # Where the quotient cancels the level, its rounding alone could exceed a rare value.
         if bound >= 0:
-            self.prove(level + bound / most)
+            self.prove(level + bound / most * (1 - _CANCELLED))
         elif least > 0:
-            self.prove(level + bound / least)
+            self.prove(level + bound / least * (1 + _CANCELLED))

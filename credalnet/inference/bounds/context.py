@@ -30,7 +30,7 @@ from credalnet.model import Snapshot
 
 _TAPE_BUFFERS, _RELAXATION_BUFFERS = 2, 5
 _ALLOTTED_SHARE, _UNCOUNTED = 0.15, 5_000
-_LIGHT_PASSES, _LIGHT_SHARE = 300, 0.05
+_LIGHT_PASSES, _LIGHT_SHARE, _LIGHT_MEMORY = 300, 0.05, 1e9
 
 _DRAFTS: WeakKeyDictionary[Snapshot, dict[Hashable, Draft]] = WeakKeyDictionary()
 _SHARED_PLANS, _SHARED_WORK, _SHARING_MEMORY = 128, 200_000, 1e8
@@ -139,9 +139,9 @@ class Engine:
 
     def is_light(self, draft: Draft) -> bool:
         """Whether a plan takes so little of the limits that it can run beside the others."""
-        seconds = _LIGHT_PASSES * SECONDS_PER_ENTRY * draft.work
-        has_room = self._memory(draft, 1) <= _LIGHT_SHARE * self.limits.memory
-        return has_room and seconds <= self.limits.deadline - clock()
+        if self._memory(draft, 1) > min(_LIGHT_SHARE * self.limits.memory, _LIGHT_MEMORY):
+            return False
+        return _LIGHT_PASSES * SECONDS_PER_ENTRY * draft.work <= self.limits.deadline - clock()
 
     def reordered(self, order: list[int]) -> Engine | None:
         """Return an engine whose bounds use another order, if that plan is light."""
@@ -174,13 +174,13 @@ class Engine:
     def _plan_memory(self) -> float:
         return (1 - _ALLOTTED_SHARE) * self.limits.memory
 
-    def allot(self, rows: int, size: int) -> Floats | None:
-        """Return an array for a search to keep, unless such arrays have used up their share."""
+    def allot(self, rows: int, size: int, part: float = 1.0) -> Floats | None:
+        """Return an array for a search to keep, unless such arrays fill a `part` of their share."""
         if rows * size <= _UNCOUNTED:
             return np.empty((rows, size))
         with self._allotting:
             taken = sum(array.nbytes for array in self._allotted.values())
-            if taken + 8 * rows * size > _ALLOTTED_SHARE * self.limits.memory:
+            if taken + 8 * rows * size > part * _ALLOTTED_SHARE * self.limits.memory:
                 return None
             array = np.empty((rows, size))
             self._allotted[id(array)] = array
@@ -201,8 +201,11 @@ class Engine:
         self._signal(False)
 
     def new_meter(self) -> Ints:
-        self._meters.append(np.array([0, self._stopped.is_set()]))
-        return self._meters[-1]
+        self._meters.append(meter := np.zeros(2, np.int64))
+        # The meter is listed first, so that it cannot miss a stop from another thread.
+        if self._stopped.is_set():
+            meter[STOP] = True
+        return meter
 
     def stop(self) -> None:
         """Make every running kernel return soon. Any thread may call this."""

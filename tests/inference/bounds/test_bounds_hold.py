@@ -1,5 +1,7 @@
 """Each way of proving a bound, on its own, against enumeration."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
@@ -9,8 +11,10 @@ import credalnet as cn
 from credalnet.inference.bounds import reordering, strategy
 from credalnet.inference.bounds.bracket import Bracket
 from credalnet.inference.bounds.context import Engine, Limits
+from credalnet.inference.bounds.linear.credit import least_sum
 from credalnet.inference.bounds.linear.planes import Planes
 from credalnet.inference.bounds.linear.probing import probe_choices
+from credalnet.inference.bounds.linear.proof import Outcome, Proof
 from credalnet.inference.bounds.linear.root import bound_by_credit, bound_by_planes
 from credalnet.inference.bounds.trees.steps import Tree
 from credalnet.inference.bounds.trees.task import propagate
@@ -150,3 +154,42 @@ def test_set_propagation_alone_closes_a_query_without_loops(seed, kinds):
     bracket = Bracket(setting.engine, setting.gamble, centre, 1e-10)
     run(propagate([bracket]), space)
     assert [bracket.guaranteed, bracket.attained] == pytest.approx([setting.truth[0]] * 2, abs=1e-9)
+
+
+def test_a_bound_that_cancels_its_level_proves_nothing_of_a_rare_value():
+    network = cn.CredalNetwork(
+        dict.fromkeys(["fault", "alarm"], ("on", "off")), {"alarm": ["fault"]}
+    )
+    network.set_intervals("fault", 0, 1)
+    network.set_table("alarm", [[0.9, 0.1], [0.07, 0.93]])
+    engine = Engine(network.snapshot(), ["fault"], {"alarm": [0]}, Limits(np.inf, 1e9))
+    space, gamble = Workspace(engine), np.array([1.0, 0.0])
+    bracket = Bracket(engine, gamble, engine.centre_posterior(space.tape), 1e-9)
+    for level in np.linspace(0.3, 0.9, 200).tolist():
+        bound = least_sum(space.relaxation, space.load(engine.root, gamble, level), 0.0)
+        bracket.prove_from(space, level, bound)
+    assert bracket.guaranteed == 0
+
+
+def test_the_planes_of_many_brackets_leave_room_to_branch(monkeypatch):
+    monkeypatch.setattr("credalnet.inference.bounds.context._UNCOUNTED", 0)
+    bracket, space = diagnosis({"sign": 1.0})
+    bracket.engine.limits = Limits(np.inf, 3e6)
+    tasks = [bound_by_planes(bracket) for _ in range(1000)]
+    for task in tasks:
+        next(task)
+        with suppress(StopIteration):
+            task.send(space)
+    assert Proof(bracket, bracket.final_gap).advance(space, 1e3) is not Outcome.ABANDONED
+
+
+def test_a_vast_plan_is_not_light_even_without_limits():
+    names = [f"x{at}" for at in range(40)]
+    parents = {name: ["cause"] for name in names}
+    network = cn.CredalNetwork({name: ["0", "1"] for name in ["cause", *names]}, parents)
+    for name in names:
+        network.add_variable(f"sign of {name}", ["0", "1"], [name])
+    observed = {f"sign of {name}": [0] for name in names}
+    engine = Engine(network.snapshot(), ["x0"], observed, Limits(np.inf, np.inf))
+    cause_first = sorted(engine.relaxation_draft.order)
+    assert not engine.is_light(planning.Draft(engine.problem, cause_first, signed=True))

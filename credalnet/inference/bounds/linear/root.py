@@ -20,6 +20,9 @@ _TILTS = 10
 _TILTED_AT = 0.8
 """The planes are tilted at the level that would leave this share of the gap."""
 
+_PART_OF_ROOM = 0.7
+"""The planes of all brackets leave some room, since a proof that finds none gives up for good."""
+
 _WORTH_REPEATING = 0.01
 """Tilting ends once two rounds together remove less than this share of the gap."""
 
@@ -33,7 +36,7 @@ def bound_by_planes(bracket: Bracket) -> Method:
     """Tilt the planes for as long as that raises the bound, and try their least points too."""
     engine = (yield).engine
     assert engine.relaxation is not None
-    if (room := engine.allot(1, engine.relaxation.length)) is None:
+    if (room := engine.allot(1, engine.relaxation.length, _PART_OF_ROOM)) is None:
         return
     planes, root, gaps = Planes(room[0]), engine.root, [bracket.gap]
     while len(gaps) < 3 or gaps[-1] < (1 - _WORTH_REPEATING) * gaps[-3]:
@@ -63,10 +66,11 @@ def _raise_level(bracket: Bracket, bound_on: Callable[[Relaxation, Sets], float]
             high, high_bound, low_bound = level, bound, low_bound / 2
         else:
             low, low_bound, high_bound = level, bound, high_bound / 2
-        if high - bracket.guaranteed <= _CLOSE_ENOUGH * bracket.gap:
+        # Another thread may raise the guarantee at any time, so it is read once.
+        if (unproved := high - bracket.guaranteed) <= _CLOSE_ENOUGH * bracket.gap:
             return
         if math.isnan(low_bound):
-            share = -2 * bound / sum(space.evidence_range) / (high - bracket.guaranteed)
-            level = high - min(max(share, 0.25), 0.75) * (high - bracket.guaranteed)
+            share = -2 * bound / sum(space.evidence_range) / unproved
+            level = high - min(max(share, 0.25), 0.75) * unproved
         else:
             level = low + (high - low) * low_bound / (low_bound - high_bound)
