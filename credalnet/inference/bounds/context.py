@@ -29,7 +29,7 @@ from credalnet.inference.plan.pruning import Observed, Problem, relevant_tables
 from credalnet.model import Snapshot
 
 _TAPE_BUFFERS, _RELAXATION_BUFFERS = 2, 5
-_ALLOTTED_SHARE, _UNCOUNTED = 0.15, 5_000
+_ALLOTTED_SHARE, _SPARE_SHARE, _UNCOUNTED = 0.15, 0.1, 5_000
 _LIGHT_PASSES, _LIGHT_SHARE, _LIGHT_MEMORY = 300, 0.05, 1e9
 
 _DRAFTS: WeakKeyDictionary[Snapshot, dict[Hashable, Draft]] = WeakKeyDictionary()
@@ -174,13 +174,17 @@ class Engine:
     def _plan_memory(self) -> float:
         return (1 - _ALLOTTED_SHARE) * self.limits.memory
 
-    def allot(self, rows: int, size: int, part: float = 1.0) -> Floats | None:
-        """Return an array for a search to keep, unless such arrays fill a `part` of their share."""
+    def allot(self, rows: int, size: int, spare: bool = False) -> Floats | None:
+        """Return an array for a search to keep, unless such arrays have used up their share.
+
+        One that the query can `spare` leaves some of it, since a proof with no room gives up.
+        """
         if rows * size <= _UNCOUNTED:
             return np.empty((rows, size))
         with self._allotting:
             taken = sum(array.nbytes for array in self._allotted.values())
-            if taken + 8 * rows * size > part * _ALLOTTED_SHARE * self.limits.memory:
+            share = _SPARE_SHARE if spare else _ALLOTTED_SHARE
+            if taken + 8 * rows * size > share * self.limits.memory:
                 return None
             array = np.empty((rows, size))
             self._allotted[id(array)] = array

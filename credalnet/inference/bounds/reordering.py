@@ -47,8 +47,7 @@ def tighter_engine(bracket: Bracket) -> Generator[None, Workspace, Engine | None
     """Put variables off one at a time. Return the engine with the best order, if one is better."""
     engine, best = bracket.engine, None
     draft, problem = engine.relaxation_draft, engine.problem
-    is_new = not isinstance(bracket, Reordered) and len(problem.names) <= _MAX_VARIABLES
-    if not (is_new and draft and engine.is_light(draft)):
+    if not (len(problem.names) <= _MAX_VARIABLES and draft and engine.is_light(draft)):
         return None
     order, level = draft.order, bracket.level_for(bracket.gap / 2)
     shortfall = _shortfall(bracket, (yield), level)

@@ -58,12 +58,11 @@ def _begin(brackets: Sequence[Bracket]) -> Slices:
         return None
     # On a large query one slice of probes takes long, so the ratios are planned before any begins.
     delay = _RATIOS_DELAY if engine.work < _QUICK_WORK / 4 and not engine.root.relaxed else 0.0
-    return [
-        *(Task([bracket], _open(bracket), 1.0, _OPENING_DELAY) for bracket in brackets),
-        Task(brackets, propagate(brackets), share),
-        Task(brackets, ratios.bound_ratios(brackets), ratios.SHARE, delay),
-        Task(brackets, _reorder(brackets), float(len(brackets)), 2 * _HEAD_START),
-    ]
+    tasks = [Task([bracket], _open(bracket), 1.0, _OPENING_DELAY) for bracket in brackets]
+    if not isinstance(brackets[0], Reordered):
+        tasks.append(Task(brackets, propagate(brackets), share))
+        tasks.append(Task(brackets, _reorder(brackets), float(len(brackets)), 2 * _HEAD_START))
+    return [*tasks, Task(brackets, ratios.bound_ratios(brackets), ratios.SHARE, delay)]
 
 
 def _open(bracket: Bracket) -> Slices:
@@ -79,7 +78,7 @@ def _open(bracket: Bracket) -> Slices:
         Task([bracket], _prove(bracket, probing=False), share, delay),
         Task([bracket], _prove(bracket, probing=True), 1.0, delay),
         Task([bracket], _climb(bracket), 0.6, _HEAD_START),
-        Task([bracket], bound_by_planes(bracket), 1.0, _HEAD_START),
+        Task([bracket], bound_by_planes(bracket), 1.5, _HEAD_START),
         restarts,
     ]
 
@@ -118,7 +117,7 @@ def _restart(bracket: Bracket) -> Method:
 
 
 def _reorder(brackets: Sequence[Bracket]) -> Method:
-    """Run all the methods once more, if another order suits the widest bracket better."""
+    """Run the methods once more, if another order suits the widest bracket better."""
     yield
     brackets = [bracket for bracket in brackets if not bracket.is_settled] or brackets
     if engine := (yield from tighter_engine(max(brackets, key=lambda bracket: bracket.gap))):

@@ -11,6 +11,7 @@ import credalnet as cn
 from credalnet.inference.bounds import reordering, strategy
 from credalnet.inference.bounds.bracket import Bracket
 from credalnet.inference.bounds.context import Engine, Limits
+from credalnet.inference.bounds.linear import splitting
 from credalnet.inference.bounds.linear.credit import least_sum
 from credalnet.inference.bounds.linear.planes import Planes
 from credalnet.inference.bounds.linear.probing import probe_choices
@@ -77,6 +78,19 @@ def test_planes_stay_below_the_sum_however_they_tilt(seed, kinds, diagnostic, at
     assert max(tilted_bounds(setting, level, leanings)) <= setting.least_sum(level)
 
 
+@settings(max_examples=150)
+@given(seeds, kinds, st.booleans())
+def test_branching_with_planes_never_passes_the_optimum(seed, kinds, diagnostic):
+    setting = Setting(seed, kinds, diagnostic)
+    # With no local search, a wrong level cannot hide behind the attained value.
+    bracket = setting.bracket()
+    planes = Planes(np.empty(setting.engine.relaxation.length))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(splitting, "_MAX_NODES", 200)
+        run(splitting.split_least_nodes(bracket, planes), setting.space)
+    assert bracket.guaranteed <= setting.truth[0] + 1e-12
+
+
 @settings(max_examples=100)
 @given(seeds, kinds, st.booleans())
 def test_a_search_in_another_order_proves_the_optimum_for_the_original(seed, kinds, diagnostic):
@@ -86,7 +100,7 @@ def test_a_search_in_another_order_proves_the_optimum_for_the_original(seed, kin
 
     def any_order(bracket):
         yield
-        return None if bracket is not original else setting.engine.reordered(order)
+        return setting.engine.reordered(order)
 
     original = setting.bracket()
     with pytest.MonkeyPatch.context() as patch:
@@ -118,11 +132,11 @@ def diagnosis(widths):
     return bracket, space
 
 
-def test_planes_win_back_some_of_what_vacuous_rows_take_from_the_credit():
+def test_planes_win_back_most_of_what_vacuous_rows_take_from_the_credit():
     bracket, space = diagnosis({"sign": 1.0})
     before = bracket.gap
     run(bound_by_planes(bracket), space)
-    assert bracket.gap < 0.8 * before
+    assert bracket.gap < 0.01 * before
 
 
 def test_an_uncertain_finding_is_put_off_where_that_narrows_the_bracket():

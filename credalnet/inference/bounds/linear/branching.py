@@ -124,12 +124,20 @@ def _narrow_to_child(work: Relaxation, sets: Sets, choice: int, child: int) -> N
 
 
 @lean_kernel
-def branch(work: Relaxation, sets: Sets, goal: Goal, stack: Floats, depth: int, choice: int) -> int:
+def branch(
+    work: Relaxation,
+    sets: Sets,
+    gamble: Floats,
+    level: float,
+    stack: Floats,
+    depth: int,
+    choice: int,
+) -> int:
     """Replace the top node by its children on one choice, the best on top. Return the new depth."""
     node, entries = stack[depth - 1], entries_of(sets.choices, choice)
     count = 2
     for child in range(MAX_CHILDREN):
-        load_node(sets, node, goal.gamble, goal.marks[LEVEL])
+        load_node(sets, node, gamble, level)
         if child == 0 and sets.choices.records[choice].points < 0:
             simple = one_takes_all(sets.lower, sets.upper, entries[0], len(entries))
             count = 2 if simple else MAX_CHILDREN
@@ -200,5 +208,5 @@ def search(
             return STUCK, depth
         if depth + MAX_CHILDREN > len(stack):
             return FULL, depth
-        depth = branch(work, sets, goal, stack, depth, choice)
+        depth = branch(work, sets, goal.gamble, marks[LEVEL], stack, depth, choice)
     return PROVED, depth

@@ -22,11 +22,14 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from credalnet._arrays import Floats
 from credalnet._jit import FALSE, NONE, TRUE, fused_kernel, lean_kernel
 from credalnet.inference.bounds.choices import (
     Sets,
     choose,
+    choose_all,
     entries_of,
     is_open,
 )
@@ -203,3 +206,13 @@ def least_sum(work: Relaxation, sets: Sets, debt: float) -> float:
     if bound < 0 or len(work.penalty):
         bound += sweep_outwards(work, sets, TRUE, NONE, NONE)
     return bound
+
+
+def survey(work: Relaxation, sets: Sets) -> tuple[Floats, Floats]:
+    """After `sweep_inwards`, return each choice's regret, and how far the choice moves the sum."""
+    sweep_outwards(work, sets, False, -1, -1)
+    dearest, (records, entries, owner, _) = work.point.copy(), sets.choices
+    choose_all(sets, -work.cost, dearest)
+    moves = (work.cost * (dearest - work.point))[entries]
+    spread = np.bincount(owner[entries], moves, len(records))
+    return work.regret[: len(records)].copy(), spread.clip(0)

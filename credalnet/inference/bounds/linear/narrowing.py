@@ -9,10 +9,9 @@ import numpy as np
 from credalnet._arrays import Floats, Ints
 from credalnet.inference.bounds.ascent import ascend, evaluate, gradient
 from credalnet.inference.bounds.bracket import Bracket
-from credalnet.inference.bounds.choices import choose_all
 from credalnet.inference.bounds.context import Cell
 from credalnet.inference.bounds.linear.branching import load_node, save_node
-from credalnet.inference.bounds.linear.credit import least_sum, sweep_outwards
+from credalnet.inference.bounds.linear.credit import least_sum, survey
 from credalnet.inference.bounds.linear.probing import probe_choices
 from credalnet.inference.bounds.linear.relaxation import STEP_OVERHEAD
 from credalnet.inference.bounds.workspace import Workspace
@@ -115,20 +114,15 @@ class Narrowing:
         return bound
 
     def _survey(self) -> tuple[Floats, Floats]:
-        """Return what the relaxation gains from each choice, and how far the choice moves it."""
-        work, sets = self._space.relaxation, self.sets
-        sweep_outwards(work, sets, False, -1, -1)
+        """Survey the choices, and try the network of their cheapest points."""
+        work = self._space.relaxation
+        found = survey(work, self.sets)
         if self._space.stopped:
-            return np.empty(0), np.empty(0)
-        dearest = work.point.copy()
-        choose_all(sets, -work.cost, dearest)
-        moves = (work.cost * (dearest - work.point))[sets.choices.entries]
+            return found
         if not len(self.guide):
             self.guide = self._find_guide(work.point.copy())
         self._consider(evaluate(self._space, self._bracket.gamble, work.point), work.point.copy())
-        count = len(self._firsts)
-        spread = np.bincount(sets.choices.owner[sets.choices.entries], moves, count)
-        return work.regret[:count].copy(), spread.clip(0)
+        return found
 
     def _find_guide(self, start: Floats) -> Floats:
         bracket, space, entries = self._bracket, self._space, self.sets.choices.entries

@@ -33,7 +33,7 @@ from credalnet.inference.bounds.meter import STOP, WORK
 Index: TypeAlias = int | np.uint32
 """A place in the buffer. An unsigned one spares a kernel the test for a negative index."""
 
-_FIRST_STEP = 0.5
+_FIRST_STEP, _LEAST_STEP = 0.5, 0.08
 
 _CANCELLED = 1e-11
 """The share of the products' weighted sizes that is allowed for rounding, as their terms cancel."""
@@ -43,7 +43,7 @@ _UNDERFLOW = 1e-280
 
 
 class Planes:
-    """The tilts of one bracket's planes, which carry over from one level to the next.
+    """The tilts of one bracket's planes, which carry over from one level or node to the next.
 
     They are kept in `room`, as one *leaning* for each value of the plan's buffer. A plane's tilt is
     the sum of its two factors' leanings, so they take no more memory than a pass does.
@@ -66,7 +66,7 @@ class Planes:
     def tilt(self, work: Relaxation, sets: Sets) -> None:
         """After `least_sum`, tilt the planes against its least point."""
         self._rounds += 1
-        step = _FIRST_STEP / math.sqrt(self._rounds)
+        step = max(_FIRST_STEP / math.sqrt(self._rounds), _LEAST_STEP)
         _follow(work, sets, self._leanings, work.low_weight, work.high_weight)
         _lean(sets, work.high_weight, step, self._leanings)
 

@@ -136,7 +136,7 @@ class Proof:
             work.cost[:] = node.guide
             choose_all(node.sets, work.cost, work.point)
             self._depth = branching.branch(
-                work, node.sets, self._goal, self._stack, self._depth, choice
+                work, node.sets, bracket.gamble, self.level, self._stack, self._depth, choice
             )
             self._at_root = False
         return True

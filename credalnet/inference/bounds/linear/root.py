@@ -1,4 +1,4 @@
-"""The highest levels that the linear bounds prove without branching."""
+"""The highest levels that the linear bounds prove at the root, before any branching."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from credalnet.inference.bounds.choices import Sets
 from credalnet.inference.bounds.linear.credit import least_sum
 from credalnet.inference.bounds.linear.planes import Planes
 from credalnet.inference.bounds.linear.relaxation import Relaxation
+from credalnet.inference.bounds.linear.splitting import split_least_nodes
 from credalnet.inference.bounds.tasks import Method
 
 _TRIALS, _CLOSE_ENOUGH = 8, 0.03
@@ -19,9 +20,6 @@ _TRIALS, _CLOSE_ENOUGH = 8, 0.03
 _TILTS = 10
 _TILTED_AT = 0.8
 """The planes are tilted at the level that would leave this share of the gap."""
-
-_PART_OF_ROOM = 0.7
-"""The planes of all brackets leave some room, since a proof that finds none gives up for good."""
 
 _WORTH_REPEATING = 0.01
 """Tilting ends once two rounds together remove less than this share of the gap."""
@@ -33,10 +31,10 @@ def bound_by_credit(bracket: Bracket) -> Method:
 
 
 def bound_by_planes(bracket: Bracket) -> Method:
-    """Tilt the planes for as long as that raises the bound, and try their least points too."""
+    """Tilt the planes while that raises the bound, trying their least points, and then branch."""
     engine = (yield).engine
     assert engine.relaxation is not None
-    if (room := engine.allot(1, engine.relaxation.length, _PART_OF_ROOM)) is None:
+    if (room := engine.allot(1, engine.relaxation.length, spare=True)) is None:
         return
     planes, root, gaps = Planes(room[0]), engine.root, [bracket.gap]
     while len(gaps) < 3 or gaps[-1] < (1 - _WORTH_REPEATING) * gaps[-3]:
@@ -50,6 +48,7 @@ def bound_by_planes(bracket: Bracket) -> Method:
         bracket.polish(space, root, best_response(root.sets, root.relaxed, cost, bracket.best))
         yield from _raise_level(bracket, planes.least_sum)
         gaps.append(bracket.gap)
+    yield from split_least_nodes(bracket, planes)
 
 
 def _raise_level(bracket: Bracket, bound_on: Callable[[Relaxation, Sets], float]) -> Method:
