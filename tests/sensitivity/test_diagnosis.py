@@ -110,7 +110,7 @@ def test_a_marginal_map_of_many_variables_fails_at_its_weakest():
     result = diagnosis_robustness(net, net.variables, perturbation="additive", time_limit=None)
     assert result.exact and result.upper == pytest.approx(0.1, rel=1e-4)
     assert "".join(result.rival) == "hhhhhthhhhhhhh"
-    assert "(h, h, h, h, h, t, h" in str(result) and len(result.to_frame()) == 1
+    assert "c4=h, c5=t, c6=h" in str(result) and len(result.to_frame()) == 1
 
 
 @each_perturbation

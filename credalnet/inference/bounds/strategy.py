@@ -61,7 +61,8 @@ def _begin(brackets: Sequence[Bracket]) -> Slices:
     tasks = [Task([bracket], _open(bracket), 1.0, _OPENING_DELAY) for bracket in brackets]
     if not isinstance(brackets[0], Reordered):
         tasks.append(Task(brackets, propagate(brackets), share))
-        tasks.append(Task(brackets, _reorder(brackets), float(len(brackets)), 2 * _HEAD_START))
+        if not engine.root.relaxed:
+            tasks.append(Task(brackets, _reorder(brackets), float(len(brackets)), 2 * _HEAD_START))
     return [*tasks, Task(brackets, ratios.bound_ratios(brackets), ratios.SHARE, delay)]
 
 
@@ -73,12 +74,13 @@ def _open(bracket: Bracket) -> Slices:
     if engine.relaxation is None:
         return [restarts]
     yield from bound_by_credit(bracket)
-    share, delay = (1.0, _LINKED_DELAY) if engine.root.relaxed else (0.2, 0.0)
+    # Constraints that are left out cause most of the gap, and the planes do not see them.
+    plain, planes, delay = (1.0, 0.1, _LINKED_DELAY) if engine.root.relaxed else (0.2, 1.5, 0.0)
     return [
-        Task([bracket], _prove(bracket, probing=False), share, delay),
+        Task([bracket], _prove(bracket, probing=False), plain, delay),
         Task([bracket], _prove(bracket, probing=True), 1.0, delay),
         Task([bracket], _climb(bracket), 0.6, _HEAD_START),
-        Task([bracket], bound_by_planes(bracket), 1.5, _HEAD_START),
+        Task([bracket], bound_by_planes(bracket), planes, _HEAD_START),
         restarts,
     ]
 
