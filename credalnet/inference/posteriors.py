@@ -48,8 +48,11 @@ if TYPE_CHECKING:
 _TURN_PER_SETUP = 4
 """A turn lasts at least so many times as long as making a query ready, or it would be wasted."""
 
-_SECONDS_TO_PROVE = 2.5e-3
-"""With less than this for each variable, attained values for all come before any proof."""
+_SECONDS_TO_SKETCH, _SECONDS_TO_PROVE = 2.5e-3, 1e-2
+"""With less than the second for each variable, the first goes to attained values before any proof.
+
+Within a tree a proof takes about as long as a sketch.
+"""
 
 _FEWEST_UNTIED = 8
 
@@ -247,7 +250,7 @@ class _Survey:
         unknown = [name for name in names if name not in self._known]
         self.skipped, self._total = dict.fromkeys(unknown, _NOT_REACHED), len(unknown)
         deadline = self._limits.deadline
-        is_short = self._options.sketch or deadline - clock() < _SECONDS_TO_PROVE * len(unknown)
+        for_each = 0.0 if self._options.sketch else (deadline - clock()) / max(len(unknown), 1)
         if not self._question.back.statements:
             self._trees = TreePosteriors.of(self._question._replace(targets=unknown), self._options)
         elif names:
@@ -258,8 +261,8 @@ class _Survey:
             self._solver(unqueried[0], self._options, self._limits)
         if self._trees:
             self._shared = frozenset(self._trees.names)
-            self._propagate(self._trees, is_short)
-        if is_short:
+            self._propagate(self._trees, is_short=for_each < _SECONDS_TO_SKETCH)
+        if for_each < _SECONDS_TO_PROVE:
             self._sketch([name for name in unknown if name not in self._findings])
         waiting = [name for name in unknown if not self._is_exact(name)]
         if waiting and not self._options.sketch:
@@ -295,7 +298,10 @@ class _Survey:
     def _sketch(self, names: list[str]) -> None:
         """Find attained values. A small query costs less than its plan, so they share plans."""
         options, is_small = replace(self._options, sketch=True), not self._question.back.statements
+        until = math.inf if self._options.sketch else clock() + _SECONDS_TO_SKETCH * self._total
         for group in _groups(self._question.snapshot, names):
+            if clock() > until:
+                return
             if is_small and len(group) > 1 and clock() < self._limits.deadline:
                 is_small = self._sketch_together(group, options)
             for name in group:

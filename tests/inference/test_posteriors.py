@@ -117,6 +117,7 @@ def test_a_state_that_is_ruled_out_has_the_bounds_zero():
 
 
 def test_attained_values_come_first_when_time_is_short(monkeypatch):
+    monkeypatch.setattr("credalnet.inference.posteriors._SECONDS_TO_SKETCH", 1e9)
     monkeypatch.setattr("credalnet.inference.posteriors._SECONDS_TO_PROVE", 1e9)
     monkeypatch.setattr("credalnet.inference.budget.Budget.take_turns", lambda *_: None)
     asia = cn.example("asia")
