@@ -118,7 +118,7 @@ class Solver:
     ) -> list[Found]:
         """Bound the least expectation of each flat gamble."""
         gambles = [self._within_possible(gamble) for gamble in gambles]
-        scales = [abs(gamble.item(np.abs(gamble).argmax())) or 1.0 for gamble in gambles]
+        scales = [float(np.abs(gamble).max()) or 1.0 for gamble in gambles]
         brackets = [
             Bracket(
                 self.engine,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from functools import cached_property
 
@@ -28,6 +29,11 @@ def exact_gap(size: float, tol: float) -> float:
     as a share of the largest, so a difference that happens to be near 0 is not taken for rare.
     """
     return min(tol, SIGNIFICANT * size) if size < _RARE else tol
+
+
+def moved(level: float, step: float) -> float:
+    """Add a step, rounding down: if it cancels the level, its error could exceed a rare value."""
+    return level + step * (1 - math.copysign(_CANCELLED, step))
 
 
 class Bracket:
@@ -123,13 +129,8 @@ class Bracket:
             self.guaranteed = max(self.guaranteed, min(level, self.attained))
 
     def prove_from(self, space: Workspace, level: float, bound: float) -> None:
-        """Use a lower bound on P(evidence) * (expectation - level) that holds in every network.
-
-        Dividing it by the P(evidence) that makes it least bounds the expectation less the level.
-        """
+        """Use a lower bound on P(evidence) * (expectation - level) that holds in every network."""
         least, most = space.evidence_range
-        # Where the quotient cancels the level, its rounding alone could exceed a rare value.
-        if bound >= 0:
-            self.prove(level + bound / most * (1 - _CANCELLED))
-        elif least > 0:
-            self.prove(level + bound / least * (1 + _CANCELLED))
+        # Dividing by the P(evidence) that makes it least bounds the expectation less the level.
+        if (evidence := most if bound >= 0 else least) > 0:
+            self.prove(moved(level, bound / evidence))

@@ -90,10 +90,10 @@ class Engine:
         self._pattern = (*targets, *((name, len(states) == 1) for name, states in observed.items()))
         self._joint_draft = checked_draft(self._shared("joint", draft_joint), limits)
         self.joint = self._joint_draft.plan
+        # Copies of the engine share these. An array leaves its list when its search ends.
         self._allotted: WeakValueDictionary[int, Floats] = WeakValueDictionary()
-        self._allotting = threading.Lock()
-        self._meters: list[Ints] = []
-        self._stopped = threading.Event()  # Copies of the engine share this, and the meters.
+        self._meters: WeakValueDictionary[int, Ints] = WeakValueDictionary()
+        self._listing, self._stopped = threading.Lock(), threading.Event()
 
     def _shared(self, kind: str, make: Callable[[Problem, float], Draft | None]) -> Draft | None:
         """Draft a plan, or reuse that of a like query. Small plans owe nothing to the limits."""
@@ -181,7 +181,7 @@ class Engine:
         """
         if rows * size <= _UNCOUNTED:
             return np.empty((rows, size))
-        with self._allotting:
+        with self._listing:
             taken = sum(array.nbytes for array in self._allotted.values())
             share = _SPARE_SHARE if spare else _ALLOTTED_SHARE
             if taken + 8 * rows * size > share * self.limits.memory:
@@ -205,10 +205,10 @@ class Engine:
         self._signal(False)
 
     def new_meter(self) -> Ints:
-        self._meters.append(meter := np.zeros(2, np.int64))
-        # The meter is listed first, so that it cannot miss a stop from another thread.
-        if self._stopped.is_set():
-            meter[STOP] = True
+        meter = np.zeros(2, np.int64)
+        with self._listing:
+            self._meters[id(meter)] = meter
+            meter[STOP] = self._stopped.is_set()
         return meter
 
     def stop(self) -> None:
@@ -216,6 +216,7 @@ class Engine:
         self._signal(True)
 
     def _signal(self, stopped: bool) -> None:
-        (self._stopped.set if stopped else self._stopped.clear)()
-        for meter in self._meters:
-            meter[STOP] = stopped
+        with self._listing:
+            (self._stopped.set if stopped else self._stopped.clear)()
+            for meter in self._meters.values():
+                meter[STOP] = stopped

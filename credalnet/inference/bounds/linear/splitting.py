@@ -10,18 +10,17 @@ import heapq
 import itertools
 
 from credalnet._arrays import Floats
-from credalnet.inference.bounds.bracket import Bracket
+from credalnet.inference.bounds.bracket import Bracket, moved
 from credalnet.inference.bounds.choices import Sets
 from credalnet.inference.bounds.linear import branching
 from credalnet.inference.bounds.linear.branching import MAX_CHILDREN
 from credalnet.inference.bounds.linear.credit import survey
 from credalnet.inference.bounds.linear.planes import Planes
+from credalnet.inference.bounds.linear.relaxation import sweep_inwards
 from credalnet.inference.bounds.tasks import Method
 from credalnet.inference.bounds.workspace import Workspace
 
 _MAX_NODES, _MEMORY_SHARE = 20_000, 0.03
-
-_ROUNDED_DOWN = 1 - 1e-12
 
 _AIM = 0.2
 """A node is bounded at the level that would remove this share of its gap."""
@@ -49,7 +48,7 @@ def split_least_nodes(bracket: Bracket, planes: Planes) -> Method:
         space = yield
         work, sets, aim = space.relaxation, space.sets_for(cell), _aim(bracket, level)
         branching.load_node(sets, nodes[row], bracket.gamble, aim)
-        planes.least_sum(work, sets)
+        sweep_inwards(work, sets, True, False)
         regret, spread = survey(work, sets)
         # Fixing a choice that moves the sum far also narrows the ranges of all the later steps.
         choice = branching.most_doubtful(sets, regret * spread if turn % 2 else regret)
@@ -79,8 +78,7 @@ def _level_of(
     planes.least_sum(work, sets)
     planes.tilt(work, sets)
     if (at_aim := planes.least_sum(work, sets)) >= 0:
-        return aim + _ROUNDED_DOWN * at_aim / space.evidence_range[1]
+        return moved(aim, at_aim / space.evidence_range[1])
     branching.load_node(sets, node, bracket.gamble, level)
     at_level = planes.least_sum(work, sets)
-    share = _ROUNDED_DOWN * at_level / (at_level - at_aim) if at_level > 0 else 0.0
-    return level + share * (aim - level)
+    return moved(level, at_level / (at_level - at_aim) * (aim - level)) if at_level > 0 else level
