@@ -15,6 +15,7 @@ from credalnet.inference.bounds.strategy import first_task
 from credalnet.inference.bounds.turns import Turns
 from credalnet.inference.bounds.workspace import Workspace
 from credalnet.inference.budget import heed_interruption
+from credalnet.inference.plan.planner import SECONDS_PER_ENTRY
 
 _INLINE_SECONDS = 0.03
 _INLINE_WORK = 50_000
@@ -39,7 +40,9 @@ def settle(
         return
     engine.prepare()
     turns = Turns(tied_tasks(unsettled) if engine.problem.parameters else [first_task(unsettled)])
-    while engine.work < _INLINE_WORK and clock() < min(start + _INLINE_SECONDS, deadline):
+    # Nothing can stop a slice in this thread, and one may run the plans once for each entry.
+    longest = SECONDS_PER_ENTRY * engine.work * engine.problem.entry_count
+    while engine.work < _INLINE_WORK and clock() < min(start + _INLINE_SECONDS, deadline - longest):
         if not turns.take_one(space):
             return
     count = min(threads, os.cpu_count() or 1)
