@@ -14,6 +14,7 @@ from itertools import count
 import numpy as np
 
 from credalnet._arrays import Floats
+from credalnet._jit import clock
 from credalnet._parallel import Progress
 from credalnet.inference.budget import Budget
 from credalnet.inference.decisions.screening import screen
@@ -30,8 +31,9 @@ _TIE = 1e-12
 _TURNS_TO_HALVE = 4
 """Witnesses that only just fail gain little, so every so many probes one halves the bracket."""
 
-_FIRST_SHARE, _LATER_SHARE = 0.05, 0.6
-"""The parts of the time left for a try at closing the bracket outright, and for other probes."""
+_FIRST_SHARE, _FIRST_PROOF_SHARE, _LATER_SHARE = 0.05, 0.25, 0.6
+"""The parts of the time left for a search: to close the bracket outright, for a first proof, and
+for any other."""
 
 _FIRST_GAP, _RUNG = 0.4, 0.2
 """The ladder's first gap, and the share of a gap that the next rung leaves."""
@@ -116,8 +118,8 @@ class EpsilonBracket:
         A probe is the harder, the smaller its *gap* below the upper end. If a brief try at the
         final gap fails, the gaps shrink rung by rung, so that there is always a proof to show.
         """
-        is_easy = True
-        too_hard = math.inf  # The least epsilon that a long probe has left undecided.
+        is_easy, first_share = True, _FIRST_PROOF_SHARE
+        too_hard, tried = math.inf, 0.0  # What a long probe has left undecided, and its seconds.
         for turn in count(1):
             if self.is_tight or not (left := budget.left):
                 return
@@ -125,21 +127,23 @@ class EpsilonBracket:
             proved, hard = 1 - self.lower / self.upper, 1 - too_hard / self.upper
             if is_easy:
                 gap, share = closing if turn % _TURNS_TO_HALVE else proved / 2, _FIRST_SHARE
-            elif hard <= 0 or hard >= proved:
-                gap, share = _RUNG * proved if self.lower else _FIRST_GAP, _LATER_SHARE
-                gap = gap if gap > self._tol / _RUNG else closing
             elif not self.lower:
-                gap, share = 1 - (1 - hard) / 4, _LATER_SHARE
-            elif proved > _WORTH_SPLITTING * hard:
+                # On a large network any search takes long, so a failure also earns more time.
+                gap, share = _FIRST_GAP if hard <= 0 else 1 - (1 - hard) / 4, first_share
+                first_share = min(2 * first_share, _LATER_SHARE)
+            elif hard <= 0 or hard >= proved:
+                gap, share = _RUNG * proved, _LATER_SHARE
+                gap = gap if gap > self._tol / _RUNG else closing
+            elif proved > _WORTH_SPLITTING * hard or left < tried:
                 gap, share = math.sqrt(hard * proved), _LATER_SHARE
             else:
                 gap, share = hard, 1.0
-            epsilon = self.upper * (1 - gap)
-            # A first proof matters more than how high it is.
-            if not self._probe(epsilon, Budget(left * (share if self.lower else min(share, 0.2)))):
+            epsilon, start = self.upper * (1 - gap), clock()
+            if not self._probe(epsilon, left * share, budget):
                 if share == 1 or epsilon < self._tol * self.upper:
                     return
                 too_hard, is_easy = math.inf if is_easy else epsilon * (1 - 1e-12), False
+                tried = clock() - start
             if progress:
                 progress(self.lower, self.upper)
 
@@ -147,20 +151,26 @@ class EpsilonBracket:
         """Return the sum that is positive for as long as the diagnosis holds against a rival."""
         return {self._leader: self._side, rival: -self._side * (self._threshold or 1.0)}
 
-    def _probe(self, epsilon: float, budget: Budget) -> bool:
-        """Prove an epsilon safe or find a better witness, and return whether either was done."""
-        signs, upper = self._signs.within(self._neighbourhood.at(epsilon)), self.upper
-        while self.lower < epsilon and self.upper == upper:
+    def _probe(self, epsilon: float, seconds: float, budget: Budget) -> bool:
+        """Prove an epsilon safe or find a better witness, and return whether either was done.
+
+        Each search gets the `seconds`: once the hardest rival is beaten, the others are worth it.
+        """
+        signs = self._signs.within(self._neighbourhood.at(epsilon))
+        while self.lower < epsilon:
+            turn = Budget(min(seconds, budget.left))
             if pending := [rival for rival, safe in self._safe.items() if safe < epsilon]:
                 rival = self.rival if self.rival in pending else pending[0]
-                sign = signs.search(self._terms(rival), budget.deadline)
+                sign = signs.search(self._terms(rival), turn.deadline)
                 if sign.guaranteed > 0:
                     self._safe[rival] = epsilon
-                elif not self._draw_back(sign.flat, epsilon, rival):
+                elif self._draw_back(sign.flat, epsilon, rival):
+                    return True
+                else:
                     self._safe = {rival: 0.0} | self._safe  # The hard one goes first next time.
                     return False
                 continue
-            found = screen(signs, self._leader, Budget(budget.left / 2))
+            found = screen(signs, self._leader, Budget(turn.left / 2))
             if found.unexplored:
                 return False
             self._safe |= {

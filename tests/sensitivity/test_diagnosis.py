@@ -246,3 +246,12 @@ def test_interval_likelihoods_count_as_the_worst_of_their_corners(perturbation, 
     least = min(each.upper for each in corners) if len(sides) == 1 else 0
     result = robustness(map(tuple, ranges))
     assert result.exact and result.upper == pytest.approx(least, rel=3e-4)
+
+
+def test_a_diagnosis_that_fails_only_at_epsilon_one_needs_no_time_limit():
+    rng = np.random.default_rng(10631981)
+    net = brute.random_network(rng)
+    target, evidence = str(rng.choice(net.variables)), brute.random_evidence(rng, net)
+    factors = net.variables[rng.integers(2) :]
+    result = diagnosis_robustness(net, target, evidence, factors=factors, time_limit=None)
+    assert result.exact and result.upper == 1 and result.witness is not None
