@@ -9,7 +9,7 @@ import typer
 
 import credalnet as cn
 from credalnet import io
-from credalnet.cli.output import print_json, print_results
+from credalnet.cli.output import print_results
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,12 +83,10 @@ def give_cases(
     """Print each case's answer, or write it beside the case's cells."""
     if output:
         _write_beside(cases, results.to_frame(), output)
-    if as_json:
-        print_json(results.to_dict())
-    elif output:
+    if output and not as_json:
         print(f"Wrote {len(results):,} cases to {output}.", *results.remarks, sep="\n")
     else:
-        print(results)
+        print_results(results, as_json=as_json)
 
 
 def _write_beside(cases: pd.DataFrame, answers: pd.DataFrame, output: Path) -> None:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from credalnet._results import Result
+from credalnet.cli.advice import for_commands
 from credalnet.errors import FormatWarning
 
 
@@ -21,7 +22,7 @@ def print_results(*results: Result, as_json: bool) -> None:
     if as_json:
         print_json({key: value for each in results for key, value in each.to_dict().items()})
     else:
-        print(*results, sep="\n\n")
+        print(for_commands("\n\n".join(map(str, results))))
 
 
 @contextmanager

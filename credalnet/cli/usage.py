@@ -10,6 +10,7 @@ from typing import Any
 
 from typer.core import TyperCommand, TyperOption
 
+from credalnet.cli.advice import for_commands
 from credalnet.errors import CredalError
 
 _running: ContextVar[Command] = ContextVar("running")
@@ -22,6 +23,7 @@ _FLAGS_NAMED_OTHERWISE = {
     "n_jobs": "--jobs",
     "factors": "--factor",
     "cv": "--folds",
+    "sample_weight": "--weights",
 }
 
 _WRITTEN = ("output", "output_upper", "plot", "witness")
@@ -50,7 +52,7 @@ class Command(TyperCommand):
             self._check_files(ctx.params)
             return super().invoke(ctx)
         except CredalError as error:
-            error.args = (_ARGUMENT_NAME.sub(self._as_flag, str(error)),)
+            error.args = (_ARGUMENT_NAME.sub(self._as_flag, for_commands(str(error))),)
             raise
 
     def _check_files(self, values: dict[str, Any]) -> None:

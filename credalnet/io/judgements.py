@@ -89,7 +89,11 @@ def _lines_of_text(path: PathLike) -> list[Source]:
 def _lines_of_sheet(path: PathLike) -> list[Source]:
     from credalnet.data.formats.tables import read_table
 
-    frame = read_table(path, text=True, columns=_ROLES, empty_rows="skip", ragged=True)
+    try:
+        frame = read_table(path, text=True, columns=_ROLES, empty_rows="skip", ragged=True)
+    except FormatError as error:  # No reader of judgements has the arguments that it may advise.
+        message = str(error).replace(", or give its `encoding`", "")
+        raise FormatError(message.replace("name one as `sheet`", "keep only one")) from None
     with located(path):
         return _sheet_lines(frame, str(path))
 

@@ -9,7 +9,7 @@ import typer
 import credalnet as cn
 from credalnet._results import plain
 from credalnet.cli import answers, options, table_options
-from credalnet.cli.output import print_json, progress_bar
+from credalnet.cli.output import print_json, print_results, progress_bar
 from credalnet.cli.usage import refuse_idle
 
 
@@ -78,7 +78,7 @@ def query(
     if output:
         answers.write(result, output)
     if not as_json:
-        print(result)
+        print_results(result, as_json=False)
         return
     posteriors = {"posteriors": {only: result} if isinstance(only, str) else result}
     asked = {"evidence": evidence, "exact": result.exact, "notes": network.notes}
