@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import credalnet as cn
-from credalnet.inference.bounds.shared import elasticities, task
+from credalnet.inference.bounds.shared import elasticities, slopes, task
 from credalnet.inference.plan.contraction import contract, differentiate
 from credalnet.inference.results import Question
 from credalnet.inference.solver import Options, Solver
@@ -134,3 +134,18 @@ def test_marginals_that_are_not_searched_keep_the_untied_guarantees():
     for name in ("wear[5]", "wear[20]"):
         assert tied[name]["worn"].lower >= loose[name]["worn"].lower - 1e-12 > 0
         assert tied[name]["worn"].upper <= loose[name]["worn"].upper + 1e-12
+
+
+@pytest.mark.parametrize("rare", [1e-9, 3e-16, 1e-17, 1e-30])
+def test_the_slopes_see_the_whole_range_of_tiny_entries(rare, monkeypatch):
+    monkeypatch.setattr(task, "search_untied", idle)
+    monkeypatch.setattr(task, "first_task", lambda brackets: task.Task(brackets, idle()))
+    monkeypatch.setattr(task, "descend", lambda *_: None)
+    monkeypatch.setattr(slopes, "descend", lambda *_: None)
+    net = twins(0.2, 0.7)
+    net.add_variable("fault", ["none", "x", "y"])
+    net.set_table("fault", [None, (rare, 2 * rare), (rare, 5 * rare)])
+    net.add_variable("alarm", ["yes", "no"], ["fault", "one"])
+    net.set_table("alarm", [[[0, 1], [0, 1]], [[0.5, 0.5], [0.5, 0.5]], [[1, 0], [0, 1]]])
+    bounds = cn.probability(net, {"fault": "y"}, {"alarm": "yes"}, time_limit=None)
+    assert (bounds.lower, bounds.upper) == pytest.approx((0.32 / 1.32, 2.5 / 3), abs=2e-6)

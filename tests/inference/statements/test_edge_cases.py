@@ -27,3 +27,15 @@ def test_a_query_beyond_the_circuit_finds_a_network_that_allows_its_evidence(mon
     bounds = cn.probability(net, {"a": "yes"}, {"a": "yes", "b": "yes"}, time_limit=1)
     assert bounds.lower_witness.table("b")[0, 0] > 0
     assert cn.probability(bounds.lower_witness, {"b": "yes"}).upper <= 0.1 + 1e-9
+
+
+@pytest.mark.parametrize("rare", [1e-9, 1e-15, 1e-18, 1e-30])
+@pytest.mark.parametrize("faults", [1, 2])
+def test_tiny_entries_keep_their_ranges_beside_one_that_rounds_to_1(rare, faults):
+    net = cn.CredalNetwork({"a": ["ok", "x", "y"][: 1 + faults], "b": YES_NO}, {"b": ["a"]})
+    net.set_table("a", [None, *[(rare, 5 * rare)] * faults])
+    net.set_table("b", [[0, 1], *[[0.5, 0.5]] * faults])
+    net.constrain(net.p("b", "yes") >= 2 * rare * faults)
+    bounds = cn.probability(net, {"a": "x"}, time_limit=None)
+    ends = bounds.lower / rare, bounds.upper / rare
+    assert bounds.exact and ends == pytest.approx((5 - faults, 5), rel=1e-3)

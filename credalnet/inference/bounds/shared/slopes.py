@@ -16,6 +16,7 @@ import math
 
 import numpy as np
 
+from credalnet import polytopes
 from credalnet._arrays import Floats, Ints
 from credalnet._jit import clock
 from credalnet.inference.bounds.bracket import Bracket
@@ -75,21 +76,29 @@ def _short_rows(problem: Problem, single: Ints, pairs: Ints) -> Parameters:
 
 
 def _long_row(problem: Problem, first: int, width: int) -> Parameters:
-    """Make a parameter of each entry but the widest, which is what the others leave of 1."""
-    row = np.arange(first, first + width)
-    rest = row[np.argmax((problem.upper - problem.lower)[row])]
+    """Make a parameter of each entry but a wide one, which is what the others leave of 1.
+
+    That difference is blurred by rounding. So it is no tiny entry, and its range limits the others
+    only where it does so by more than that.
+    """
+    row, lower, upper = np.arange(first, first + width), problem.lower, problem.upper
+    rest = row[np.where(upper[row] > polytopes.NARROW, upper[row] - lower[row], -1).argmax()]
     own, each = row[row != rest], np.arange(width - 1)
+    least, most = 1 - upper[rest], 1 - lower[rest]
+    at_least = least if least > lower[own].sum() + polytopes.ROUNDING else -np.inf
+    at_most = most if most < upper[own].sum() - polytopes.ROUNDING else np.inf
+    limits = int(at_least > -np.inf or at_most < np.inf)
     return Parameters(
         np.append(own, rest),
         np.append(np.zeros(width - 1), 1.0),
         np.concatenate([each, np.full(width - 1, width - 1)]),
         np.tile(each, 2),
         np.repeat([1.0, -1.0], width - 1),
-        problem.lower[own],
-        problem.upper[own],
-        np.ones((1, width - 1)),
-        1 - problem.upper[[rest]],
-        1 - problem.lower[[rest]],
+        lower[own],
+        upper[own],
+        np.ones((limits, width - 1)),
+        np.full(limits, at_least),
+        np.full(limits, at_most),
     )
 
 
