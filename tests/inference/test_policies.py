@@ -334,6 +334,16 @@ def test_a_forbidden_action_blurs_no_other(penalty, red, maximin):
     assert cn.expected_utility(net, best).lower == pytest.approx(maximin, abs=1e-3)
 
 
+@pytest.mark.parametrize("rare", [3e-13, 7e-16, 1e-17])
+def test_a_tiny_value_between_gains_and_losses_is_not_rounded_inwards(rare):
+    net = cn.CredalNetwork({"draw": ["lose", "none", "win"]})
+    net.set_table("draw", [(0, 1e-30), None, (rare, 0.5)])
+    net.add_utility("prize", ["draw"], [-3, 0, 1])
+    bounds = cn.expected_utility(net)
+    assert bounds.exact and bounds.lower <= rare - 3e-30
+    assert bounds.attained_lower == pytest.approx(rare, rel=1e-9, abs=0)
+
+
 def test_a_thousand_findings_do_not_underflow():
     net = cn.CredalNetwork({"ill": ["yes", "no"]})
     net.set_table("ill", [0.3, 0.7])

@@ -21,6 +21,9 @@ from credalnet.model.variables import HELPER
 _ROUNDING = 1e-14
 """The share of the utilities' range that is lost when they are written as probabilities."""
 
+_UNSEEN = 1e-10
+"""That loss is allowed for, unless it is below this share of the size of a value's own terms."""
+
 _SWITCH = Variable(f"{HELPER}policy", ("first", "second"))
 
 
@@ -54,11 +57,10 @@ def worst_case(
 
     With a `tremble`, each decision is taken at random with that probability.
     """
-    if setting.is_precise:
-        value = followed_in(setting, setting.centre, policy).total
-        value -= 0.0 if versus is None else followed_in(setting, setting.centre, versus).total
-        return Worst(sign * value, sign * value, True, setting.centre)
     policies = [policy] if versus is None else [policy, versus]
+    if setting.is_precise:
+        value = sign * worth_in(setting, setting.centre, policies)[0]
+        return Worst(value, value, True, setting.centre)
     rewrite = Rewrite(followed(setting, policies, tremble), with_statements=True)
     rewrite.observed = dict(setting.observed)
     # Without a rival, the worst of an uncertain utility is simply one of its ends.
@@ -77,11 +79,20 @@ def worst_case(
     solver = solver_for(question, replace(setting.options, tol=tol / 4), limits)
     (found,) = solver.search([sign * gamble], threshold=threshold)
     scenario = total.scenario(question, Witness(question, found.entries).flat)
-    if (rounding := _ROUNDING * (abs(total.least) + total.spread)) > tol:
-        attained = followed_in(setting, scenario, policy).total
-        attained -= 0.0 if versus is None else followed_in(setting, scenario, versus).total
-        return Worst(found.guaranteed - rounding, sign * attained, False, scenario)
+    rounding = _ROUNDING * (abs(total.least) + total.spread)
+    if rounding > min(tol, _UNSEEN * abs(found.attained)):
+        value, magnitude = worth_in(setting, scenario, policies)
+        if rounding > min(tol, _UNSEEN * magnitude):
+            is_exact = found.exact and rounding <= tol / 2
+            return Worst(found.guaranteed - rounding, sign * value, is_exact, scenario)
     return Worst(found.guaranteed, found.attained, found.exact, scenario)
+
+
+def worth_in(setting: Setting, scenario: Scenario, policies: list[Choices]) -> tuple[float, float]:
+    """Return a policy's expected utility, less that of any second, and the size of its terms."""
+    own, *rivals = (followed_in(setting, scenario, policy) for policy in policies)
+    magnitude = max(each.magnitude for each in (own, *rivals))
+    return own.total - sum(rival.total for rival in rivals), magnitude
 
 
 def bounds_from(setting: Setting, subject: str, low: Worst, negated: Worst) -> Bounds:

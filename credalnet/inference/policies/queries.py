@@ -11,8 +11,7 @@ from credalnet._arguments import as_count, check_flag
 from credalnet._parallel import Progress
 from credalnet.errors import ModelError
 from credalnet.inference.budget import Budget
-from credalnet.inference.policies.following import bounds_from, worst_case
-from credalnet.inference.policies.induction import followed_in
+from credalnet.inference.policies.following import bounds_from, worst_case, worth_in
 from credalnet.inference.policies.results import BestPolicy, Policy
 from credalnet.inference.policies.search import PolicySearch
 from credalnet.inference.policies.setting import Setting
@@ -86,9 +85,8 @@ def best_policy(
     report(1, 3)
     best = search.best
     if setting.is_precise:
-        negated = best.worst._replace(
-            guaranteed=-best.worst.attained, attained=-best.worst.attained
-        )
+        value = best.worst.attained
+        negated = best.worst._replace(guaranteed=-value, attained=-value)
     else:
         negated = worst_case(setting, best.choices, search.tol, budget.left / 2, sign=-1)
     report(2, 3)
@@ -137,8 +135,8 @@ def expected_utility(
     choices = checked_policy(setting, {} if policy is None else policy)
     rival = None if versus is None else checked_policy(setting, versus)
     given = [choices] if rival is None else [choices, rival]
-    magnitudes = (followed_in(setting, setting.centre, each).magnitude for each in given)
-    tol = 0.0 if setting.is_precise else setting.tolerance(max(magnitudes))
+    if not setting.is_precise:
+        tol = setting.tolerance(worth_in(setting, setting.centre, given)[1])
     low, negated = (
         worst_case(setting, choices, tol, seconds, versus=rival, sign=sign)
         for sign, seconds in Budget.until(setting.limits.deadline, progress).split([1, -1])
@@ -162,8 +160,6 @@ def follow(network: CredalNetwork, policy: Mapping[str, Any]) -> CredalNetwork:
             if recalled not in followed.parents(name):
                 followed.add_arc(recalled, name)
         decision = followed.variable(name)
-        table = choice._replace(actions=choice.over(decision.parent_names)).table(
-            decision.row_length
-        )
+        table = np.eye(decision.row_length)[choice.over(decision.parent_names)]
         followed.set_table(name, np.broadcast_to(table, decision.shape))
     return followed
