@@ -32,6 +32,11 @@ def inner_kernel(function: Function) -> Function:
     return cast(Function, _compiled(function, _nrt=False, no_cpython_wrapper=True))
 
 
+def nested_kernel(function: Function) -> Function:
+    """Compile a kernel that allocates, and that only other kernels call."""
+    return cast(Function, _compiled(function, no_cpython_wrapper=True))
+
+
 def fused_kernel(function: Function) -> Function:
     """Compile an inner kernel into its callers, which pays if it is short and takes many arrays."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True}

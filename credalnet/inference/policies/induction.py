@@ -18,7 +18,7 @@ from credalnet._arrays import Bools, Floats, log
 from credalnet.errors import LimitError
 from credalnet.inference.budget import Budget, heed_interruption
 from credalnet.inference.plan.ordering import Order, greedy_order
-from credalnet.inference.policies.kernels import add_table, eliminate
+from credalnet.inference.policies.kernels import eliminate, positions
 from credalnet.inference.policies.setting import Choice, Choices, Scenario, Setting, Tables
 from credalnet.inference.solver import impossible_evidence
 
@@ -203,7 +203,8 @@ class Induction:
         self.remove([self.held_besides(names)], (), seconds)
         logs, worth = np.zeros(cells), np.full(cells, self.total)
         for own, values, is_utility in self._left:
-            add_table(worth if is_utility else logs, scope, values, np.array(own), setting.counts)
+            total = worth if is_utility else logs
+            total += values[positions(np.array(own), scope, setting.counts)]
         if (most := logs.max()) == -math.inf:
             raise impossible_evidence(setting.question)
         return logs - most, worth

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from credalnet._arrays import Bools, Floats, Ints
-from credalnet._jit import FALSE, TRUE, kernel
+from credalnet._jit import FALSE, TRUE, inner_kernel, kernel, nested_kernel
 
 UNREACHED = -1
 """The action in a situation that cannot arise."""
@@ -58,17 +58,6 @@ def positions(own: Ints, scope: Ints, sizes: Ints) -> Ints:
             found[filled + cell] = found[cell] + stride
         filled *= sizes[scope[axis]]
     return found
-
-
-@kernel
-def add_table(total: Floats, scope: Ints, values: Floats, own: Ints, sizes: Ints) -> None:
-    """Add a table over its `own` variables to one over a wider scope."""
-    # The positions for each half of the axes take next to no room.
-    inner, cell = positions(own, scope[len(scope) // 2 :], sizes), 0
-    for start in positions(own, scope[: len(scope) // 2], sizes):
-        for at in inner:
-            total[cell] += values[start + at]
-            cell += 1
 
 
 @kernel
@@ -118,7 +107,8 @@ def eliminate(
     left, taken : the tables that remain, and what was found of each decision
     is_done : False if it stopped, since the next table would have over `most_cells`
     """
-    tables, holders = [_nothing() for _ in range(0)], [[0 for _ in range(0)] for _ in sizes]
+    tables = [FlatTable(sizes, values, values) for _ in range(0)]
+    holders = [[0 for _ in range(0)] for _ in sizes]
     taken = [Taken(0, sizes, sizes, sizes) for _ in range(0)]
     at = start = 0
     while at < len(layout):
@@ -150,7 +140,7 @@ def eliminate(
     return [table for table in tables if len(table.values)], taken, is_done
 
 
-@kernel
+@inner_kernel
 def _cells(scope: Ints, sizes: Ints) -> int:
     cells = 1
     for variable in scope:
@@ -158,19 +148,14 @@ def _cells(scope: Ints, sizes: Ints) -> int:
     return cells
 
 
-@kernel
-def _nothing() -> FlatTable:
-    return FlatTable(np.empty(0, np.int64), np.empty(0), np.empty(0))
-
-
-@kernel
+@nested_kernel
 def _keep(table: FlatTable, tables: list[FlatTable], holders: list[list[int]]) -> None:
     for variable in table.scope:
         holders[variable].append(len(tables))
     tables.append(table)
 
 
-@kernel
+@nested_kernel
 def _joined(
     variable: int, tables: list[FlatTable], held: list[int], utilities: bool, sizes: Ints, room: int
 ) -> Ints:
@@ -193,7 +178,7 @@ def _joined(
     return scope[: count + 1]
 
 
-@kernel
+@nested_kernel
 def _remove(
     scope: Ints,
     is_decision: bool,
@@ -203,7 +188,8 @@ def _remove(
     taken: list[Taken],
 ) -> None:
     """Replace the tables that hold the last variable of their joint scope."""
-    variable, cells, nothing = scope[-1], _cells(scope, sizes), _nothing()
+    variable, cells = scope[-1], _cells(scope, sizes)
+    nothing = FlatTable(sizes[:0], np.empty(0), np.empty(0))
     held, count = holders[variable], sizes[variable]
     narrow = _joined(variable, tables, held, FALSE, sizes, cells)
     shares, has_utility = np.zeros(_cells(narrow, sizes)), False
@@ -214,16 +200,19 @@ def _remove(
     for number in held:
         table, tables[number] = tables[number], nothing
         if len(table.magnitudes):
-            add_table(worth, scope, table.values, table.scope, sizes)
-            add_table(magnitudes, scope, table.magnitudes, table.scope, sizes)
+            at = positions(table.scope, scope, sizes)
+            _add(worth, table.values, at)
+            _add(magnitudes, table.magnitudes, at)
         elif len(table.values):
-            add_table(shares, narrow, table.values, table.scope, sizes)
-    logs = _normalise(shares, count, is_decision)
-    if len(logs):
+            _add(shares, table.values, positions(table.scope, narrow, sizes))
+    logs = np.zeros(len(shares) // count)
+    if not _normalise(shares, logs, is_decision) <= _FLAT:
         _keep(FlatTable(narrow[:-1], logs, nothing.values), tables, holders)
     result = FlatTable(scope[:-1], np.zeros(len(worth) // count), np.zeros(len(worth) // count))
     if is_decision:
-        taken.append(_maximise(variable, worth, magnitudes, result))
+        actions, ties = np.empty(cells // count, np.int64), np.empty(cells // count, np.int64)
+        _maximise(worth, magnitudes, result, actions, ties)
+        taken.append(Taken(variable, result.scope, actions, ties))
     elif has_utility:
         at_share = positions(narrow, scope, sizes)
         for row in range(len(result.values)):
@@ -234,10 +223,16 @@ def _remove(
         _keep(result, tables, holders)
 
 
-@kernel
-def _normalise(weights: Floats, count: int, is_decision: bool) -> Floats:
-    """Turn rows of logarithms into shares. Return the rows' weights, unless they are all alike."""
-    logs = np.empty(len(weights) // count)
+@inner_kernel
+def _add(total: Floats, values: Floats, at: Ints) -> None:
+    for cell in range(len(total)):
+        total[cell] += values[at[cell]]
+
+
+@inner_kernel
+def _normalise(weights: Floats, logs: Floats, is_decision: bool) -> float:
+    """Turn rows of logarithms into shares. Fill in each row's weight, and return their range."""
+    count = len(weights) // len(logs)
     for row in range(len(logs)):
         cells, largest, total = range(row * count, (row + 1) * count), -math.inf, 0.0
         for cell in cells:
@@ -249,16 +244,16 @@ def _normalise(weights: Floats, count: int, is_decision: bool) -> Floats:
             weights[cell] /= total if total else 1.0
         # No action changes the probability of what comes before it.
         logs[row] = largest if is_decision or total <= 1 else largest + math.log(total)
-    return logs[:0] if _lift_to_zero(logs) <= _FLAT else logs
+    return _lift_to_zero(logs)
 
 
-@kernel
+@inner_kernel
 def _exp(value: float) -> float:
     """Most values are 0 or -inf, which need no call. The ratio of two zeros, nan, gives 0."""
     return 1.0 if value == 0 else math.exp(value) if value > -math.inf else 0.0
 
 
-@kernel
+@inner_kernel
 def _lift_to_zero(logs: Floats) -> float:
     """Shift logarithms so that their sums keep the most digits, and return their range."""
     least, most = math.inf, -math.inf
@@ -269,12 +264,13 @@ def _lift_to_zero(logs: Floats) -> float:
     return most - least
 
 
-@kernel
-def _maximise(decision: int, worth: Floats, magnitudes: Floats, best: FlatTable) -> Taken:
+@inner_kernel
+def _maximise(
+    worth: Floats, magnitudes: Floats, best: FlatTable, actions: Ints, ties: Ints
+) -> None:
     """Fill a table with the worth of the first of the best actions in each situation."""
-    rows, count = len(best.values), len(worth) // len(best.values)
-    actions, ties = np.empty(rows, np.int64), np.empty(rows, np.int64)
-    for row in range(rows):
+    count = len(worth) // len(actions)
+    for row in range(len(actions)):
         top = first = row * count
         for cell in range(first, first + count):
             top = cell if worth[cell] > worth[top] else top
@@ -284,4 +280,3 @@ def _maximise(decision: int, worth: Floats, magnitudes: Floats, best: FlatTable)
                 chosen, rivals = cell, rivals + 1
         actions[row], ties[row] = chosen - first, rivals > 0
         best.values[row], best.magnitudes[row] = worth[top], magnitudes[top]
-    return Taken(decision, best.scope, actions, ties)
