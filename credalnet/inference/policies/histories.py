@@ -248,11 +248,8 @@ class Histories:
 
         above: Ints | None = None
         for name, depth, shape, by_history, _ in self._levels:
-            size = math.prod(self._shape[:depth])
-            nodes, count = (
-                np.flatnonzero(self._live.reshape(size, -1).any(axis=1)),
-                self._setting.sizes[name],
-            )
+            size, count = math.prod(self._shape[:depth]), self._setting.sizes[name]
+            nodes = np.flatnonzero(self._live.reshape(size, -1).any(axis=1))
             if forgets := len(shape) < depth:
                 by_node = by_history.reshape(size, -1)[nodes, 0]
                 situations, at = np.unique(by_node, return_inverse=True)

@@ -136,9 +136,8 @@ class Setting:
         if self.question.back.statements is None:
             return self.sets.centre
         question = self.question._replace(targets=[next(iter(self.sets.variables))])
-        return Witness(
-            question, solver_for(question, self.options, self.limits).centre_entries
-        ).flat
+        solver = solver_for(question, self.options, self.limits)
+        return Witness(question, solver.centre_entries).flat
 
     def _taken(self) -> dict[str, int]:
         """Check that the evidence has the same probability under every policy."""

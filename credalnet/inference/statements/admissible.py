@@ -39,10 +39,8 @@ class Admissible:
         self.formulation, self._lock = Formulation(self.builder), threading.Lock()
         self.witness: Floats | None = None
         self.tables: dict[str, tuple[Floats, Floats]] = {}
-        self._statements, self._lines = (
-            system.statements,
-            [*map(system.describe, system.statements)],
-        )
+        self._statements = system.statements
+        self._lines = [*map(system.describe, system.statements)]
         self._is_empty, self._probings = False, 0
 
     @classmethod

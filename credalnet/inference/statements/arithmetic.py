@@ -217,11 +217,8 @@ class Arithmetic:
         leaves = np.flatnonzero(kind == LEAF)[1:].copy()
         circuit = Circuit(kind, operands, definition, matrix, guards, triples.copy("C"), leaves)
         lower, upper = np.array([self.ranges.get(old, (0.0, math.inf)) for old in number]).T.copy()
-        return (
-            circuit,
-            NodeBox(lower, upper, np.array([node.is_positive for node in nodes])),
-            number,
-        )
+        is_positive = np.array([node.is_positive for node in nodes])
+        return circuit, NodeBox(lower, upper, is_positive), number
 
     def _new_identities(self, kept: dict[int, int]) -> Iterable[tuple[Value, ...]]:
         """Yield the identities among some nodes that their definitions as sums do not imply."""

@@ -267,18 +267,15 @@ class CircuitSearch:
         """Return two parts of a box that cut off the relaxation's point, unless it is too small."""
         circuit, width, other = self._circuit, box.upper - box.lower, box.copy()
         if circuit.guards.size:
-            missed = misses(circuit, point) + misses(
-                circuit, evaluate(circuit, point[circuit.leaves])
-            )
+            network = evaluate(circuit, point[circuit.leaves])
+            missed = misses(circuit, point) + misses(circuit, network)
             guards = circuit.guards[missed > 0].ravel()
             for guard in guards[(~box.assumed & (box.lower == 0) & (width > 0))[guards]][:1]:
                 box.assumed[guard], other.upper[guard] = True, 0.0
                 return [box, other]
         z, x, y = circuit.triples.T
-        errors, least_price = (
-            point[x] * point[y] - point[z],
-            1e-6 * (abs(prices).max(initial=0) or 1),
-        )
+        errors = point[x] * point[y] - point[z]
+        least_price = 1e-6 * (abs(prices).max(initial=0) or 1)
         # A node's score is what its products' errors cost together. Without prices, sizes decide.
         costs = prices * errors + least_price * (abs(errors) + 1e-6 * width[x] * width[y])
         shared = abs(np.bincount(x, costs, len(width)) + np.bincount(y, costs, len(width)))

@@ -11,7 +11,6 @@ import numpy as np
 from credalnet._arrays import Floats
 from credalnet.errors import EvidenceError
 from credalnet.inference.bounds.bracket import exact_gap
-from credalnet.inference.bounds.context import Limits
 from credalnet.inference.budget import Budget
 from credalnet.inference.queries import bounds_of
 from credalnet.inference.results import Bounds, Found, Question
@@ -143,13 +142,10 @@ def entry_ranges(system: EventSystem, name: str) -> tuple[Floats, Floats]:
     """Return guaranteed flat bounds on one table's entries, which a short search makes tight."""
     admissible, sets = Admissible.of(system), system.snapshot
     if name not in admissible.tables:
-        limits: Limits = Options(time_limit=_SECONDS_FOR_A_TABLE).start()
+        limits = Options(time_limit=_SECONDS_FOR_A_TABLE).start()
         admissible.start(limits)
         assert admissible.witness is not None
-        formulation, span = (
-            admissible.formulation.forked(),
-            sets.entries(name),
-        )
+        formulation, span = admissible.formulation.forked(), sets.entries(name)
         root, length = formulation.relaxation.root, sets.headings[name].row_length
         lower = np.maximum(formulation.flat(sets, root.lower, sets.lower), sets.lower)[span]
         upper = np.minimum(formulation.flat(sets, root.upper, sets.upper), sets.upper)[span]

@@ -131,10 +131,8 @@ def _linearised(circuit: Circuit, values: Floats, room: Floats) -> tuple[Rows, F
     """
     own, count, demands = circuit.rows, len(circuit.leaves), len(circuit.guards)
     first, size = np.zeros(demands + 1, np.int64), 0
-    column, weight = (
-        np.empty(2 * demands * (count + 1), np.int64),
-        np.empty(2 * demands * (count + 1)),
-    )
+    column = np.empty(2 * demands * (count + 1), np.int64)
+    weight = np.empty(len(column))
     at_least, at_most, slack = np.empty(demands), np.empty(demands), np.empty(demands)
     for row in range(demands):
         slopes = np.zeros(len(values))

@@ -187,17 +187,14 @@ class StatementSolver(Solver):
         """Move a witness of the usual engine to where it satisfies the statements, and go on."""
         if clock() >= self.limits.deadline:
             return self._judged(gamble, loose.guaranteed, self.centre, self.centre_entries)
-        formulation, sets, limits = (
-            self._formulation,
-            self._outer.snapshot,
-            self.limits._replace(deadline=until),
-        )
-        flat, near = Witness(self._outer, loose.entries).flat, formulation.search_for_any()
+        formulation, sets = self._formulation, self._outer.snapshot
+        flat = Witness(self._outer, loose.entries).flat
+        if self._is_apart:
+            return self._found(gamble, loose.guaranteed, formulation.flat(sets, self._met[0], flat))
+        near, limits = formulation.search_for_any(), self.limits._replace(deadline=until)
         near.descend_from(formulation.point(sets, flat), self.limits.deadline)
         solver = None if near.best is None else self._pinned(near.best, limits)
         solver = solver or self._pinned(self._met[0], limits)
         assert solver is not None
-        if self._is_apart:
-            return self._found(gamble, loose.guaranteed, formulation.flat(sets, self._met[0], flat))
         (found,) = solver.search([gamble], threshold=threshold)
         return self._found(gamble, loose.guaranteed, Witness(solver.question, found.entries).flat)

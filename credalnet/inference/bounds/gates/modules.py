@@ -86,24 +86,17 @@ class Collapsed(NamedTuple):
         from scipy.optimize import brentq
 
         engine = Engine(self.whole, [name], {}, Limits(np.inf, self.memory))
-        corners, tape, rare = (
-            compatible_corners(engine.problem),
-            Tape.of(engine.joint),
-            row.argmin(),
-        )
+        corners = compatible_corners(engine.problem)
+        tape, rare = Tape.of(engine.joint), row.argmin()
         assert corners is not None
         low, high = corners[::-1] if rare == 0 else corners
 
         def excess(share: float) -> float:
             return _distribution(tape, (1 - share) * low + share * high)[rare] - row[rare]
 
-        share = (
-            0.0
-            if excess(0) >= 0
-            else 1.0
-            if excess(1) <= 0
-            else brentq(excess, 0, 1, xtol=1e-300, disp=False)
-        )
+        share = float(excess(0) < 0)
+        if share and excess(1) > 0:
+            share = brentq(excess, 0, 1, xtol=1e-300, disp=False)
         return engine.problem.lift((1 - share) * low + share * high)
 
 

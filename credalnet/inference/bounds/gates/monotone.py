@@ -54,10 +54,8 @@ def compatible_corners(problem: Problem) -> tuple[Floats, Floats] | None:
     """Return the networks with the target's earliest and latest state, if the ties allow them."""
     if (corners := _corners(problem)) is None or problem.parameters is None:
         return corners
-    tied, at = (
-        (_tied(problem, *corners), _tied(problem, *corners[::-1])),
-        problem.parameters.entries,
-    )
+    tied = _tied(problem, *corners), _tied(problem, *corners[::-1])
+    at = problem.parameters.entries
     are_reached = (are_equal(a[at], b[at]) for a, b in zip(corners, tied, strict=True))
     return tied if all(are_reached) else None
 
