@@ -53,7 +53,10 @@ def tighten(lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
     """
     spare = 1 - lower.sum(axis=-1, keepdims=True)
     excess = upper.sum(axis=-1, keepdims=True) - 1
-    return within_slack(lower, upper, spare, excess)
+    least, most = within_slack(lower, upper, spare, excess)
+    # An entry that the others determine is one number, though its two sums may round apart.
+    is_alone = (lower < upper).sum(axis=-1, keepdims=True) == 1
+    return np.where(is_alone & (upper - lower > ROUNDING), most, least), most
 
 
 def within_slack(
