@@ -263,3 +263,14 @@ def test_expressions_show_the_names_that_their_user_gave(net):
     assert repr(net.p("lung", "yes") <= 0.5) == "<Constraint: P(lung=yes) <= 0.5>"
     assert repr(net.statements[0]) == "<Constraint: P(smoke=yes) is likely  (doctor, line 7)>"
     assert repr(~net.event("age", "old")) == "<event: not age=old>"
+
+
+def test_a_roots_sentence_holds_in_every_row_unless_it_is_assessed_after_the_arc():
+    said = "P(lung=yes) is 1% to 2%"
+    net = cn.assess(cn.CredalNetwork(), ["variables smoke, lung: yes, no", said])
+    averaged = net.copy()
+    net.add_arc("smoke", "lung")
+    assert texts(net) == ["P(lung=yes | smoke=*) is 1% to 2%"]
+    averaged.retract(said)
+    averaged.add_arc("smoke", "lung")
+    assert [each.source.text for each in cn.assess(averaged, said).event_statements] == [said]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from credalnet.model.constructs.gates import Rule
 from credalnet.model.variables import Variable
 
 # Each ladder runs from low to high. Names between slashes share a rung.
@@ -21,7 +22,7 @@ _RUNGS = [
     for ladder in _LADDERS
 ]
 _ABSENT = {"no", "n", "false", "f", "absent", "negative", "neg", "none", "zero", "never", "0"}
-_SOUND = {"ok", "okay", "working", "works", "healthy", "safe", "intact"}
+_SOUND = {"ok", "okay", "working", "works", "healthy", "safe", "intact", "up", "good", "success"}
 _NUMBERED = re.compile(r"([^\W\d]*)\s*(-?[0-9]+(?:\.[0-9]+)?)")
 
 
@@ -56,6 +57,16 @@ def absent_state(variable: Variable) -> int | None:
     return order[0] if order and variable.states[order[0]].casefold() in _ABSENT else None
 
 
-def is_sound(state: str) -> bool:
-    """Whether a state's name says that nothing has gone wrong."""
-    return state.casefold() in _SOUND
+def seems_reversed(rule: Rule) -> bool:
+    """Whether the names of the states suggest that a rule was meant to bring about its last.
+
+    They do if its inputs use the same names the other way round, as in "up if the pump is down".
+    Names that the inputs do not share tell only if the first says that nothing has gone wrong.
+    """
+    first, last = rule.states[0].casefold(), rule.states[-1].casefold()
+    descends = evident_order(rule) == list(reversed(range(len(rule.states))))
+    active = {state.casefold() for states in rule.inputs.values() for state in states}
+    if descends or last in _SOUND or first in active or rule.kind == "not":
+        return False
+    named = {state.casefold() for parent in rule.parents for state in parent.states}
+    return last in active or first in named or (first in _SOUND and _SOUND.isdisjoint(active))

@@ -118,20 +118,21 @@ def settle_complements(lower: Floats, upper: Floats) -> None:
 
 
 def by_state(cause: Variable, distributions: Mapping[str, Any]) -> list[Any]:
-    """List what a cause does in each of its states, with None for nothing."""
+    """List what a cause does in each of its states, which is nothing in those not listed."""
     by_position = {cause.index(state): each for state, each in distributions.items()}
-    return [by_position.get(at) for at in range(len(cause.states))]
+    return [by_position.get(at, {}) for at in range(len(cause.states))]
 
 
 def stated_strengths(heading: Strengths, distributions: Sequence[Any]) -> StatedRows:
-    """Check a distribution over an effect's levels for each row. None is the effect's absence."""
+    """Check a distribution over an effect's levels for each row."""
     cells = [level_cells(heading, row, stated) for row, stated in enumerate(distributions)]
     return stated_rows(heading, np.arange(len(cells)), cells)
 
 
 def level_cells(heading: Strengths, row: int, stated: Any) -> Sequence[Uncertain]:
     """List a cell for each level. In a mapping, absence is what is left, and other gaps are 0."""
-    stated = {} if stated is None else stated
+    if stated is None:
+        return [None] * heading.row_length
     if hasattr(stated, "items"):
         effect = Variable(heading.effect, heading.states)
         by_level = {effect.index(level): cell for level, cell in stated.items()}

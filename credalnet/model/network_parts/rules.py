@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from credalnet.model import tables
 from credalnet.model.constructs import uncertain
 from credalnet.model.constructs.gates import Gate, NoisyMax, Rule
 from credalnet.model.constructs.parameters import Parameter
-from credalnet.model.constructs.state_order import absent_state, is_sound
+from credalnet.model.constructs.state_order import absent_state, seems_reversed
 from credalnet.model.constructs.uncertain import Uncertain
 from credalnet.model.expressions import Entry, Expression
 from credalnet.model.labels import Numbers
@@ -107,7 +108,8 @@ class NetworkRules(NetworkEvents):
         name : str
         causes : mapping from variable to a mapping from its active states to distributions
             Each is over the effect's levels, if this cause acts alone. It is a list as in
-            `set_table`, or a mapping from levels, in which absence may be left out.
+            `set_table`, or a mapping from levels, in which absence may be left out, or None if
+            nothing is known of it.
         leak : the distribution if no cause is active; by default the effect is then absent
         states : the levels, from the most severe to absence
 
@@ -123,7 +125,8 @@ class NetworkRules(NetworkEvents):
         stated = self._causes(name, causes)
         rule = NoisyMax.of(name, {cause: list(each) for cause, each in stated.items()}, states)
         _check_order(rule, "causes bring about every state but the last")
-        by_cause = [*(uncertain.by_state(*pair) for pair in stated.items()), [leak]]
+        by_cause = [uncertain.by_state(*pair) for pair in stated.items()]
+        by_cause.append([{} if leak is None else leak])
         mechanisms = {
             heading: uncertain.stated_strengths(heading, distributions)
             for heading, distributions in zip(rule.mechanisms.values(), by_cause, strict=True)
@@ -156,10 +159,10 @@ class NetworkRules(NetworkEvents):
     def set_strength(self, name: str, strength: Uncertain | Numbers, given: Given = None) -> None:
         """Replace the strength of the one cause in `given`, or without `given` the leak.
 
-        It has the form that `add_noisy_or` or `add_noisy_max` takes.
+        It has the form that `add_noisy_or` or `add_noisy_max` takes. None leaves it unknown.
         """
         heading, row = self._noisy(name).mechanism(given)
-        is_one_number = heading.row_length == 2 and not isinstance(strength, list | Mapping)
+        is_one_number = heading.row_length == 2 and isinstance(strength, Real | tuple | Expression)
         cells = uncertain.level_cells(heading, row, [strength, None] if is_one_number else strength)
         self._set_rows(heading, uncertain.stated_rows(heading, np.array([row]), [cells]))
 
@@ -250,11 +253,13 @@ class NetworkRules(NetworkEvents):
 
 
 def _check_order(rule: Rule, convention: str) -> None:
-    """Refuse states such as no, yes or ok, fail, which would turn a rule into its opposite."""
-    first = rule.states[0]
-    advice = f"{convention}, so list the `states` of {rule.name!r} with {first!r} last"
-    if absent_state(rule) == 0:
-        raise ModelError(advice)
-    active = (state for states in rule.inputs.values() for state in states)
-    if is_sound(first) and rule.kind != "not" and not any(map(is_sound, active)):
-        raise ModelError(f"{advice}; if its inputs do make it {first!r}, call that state 'yes'")
+    """Refuse states such as no, yes or up, down, which would turn a rule into its opposite."""
+    advice = f"{convention}, so list the `states` of {rule.name!r} with"
+    if (absent := absent_state(rule)) is not None and absent < len(rule.states) - 1:
+        raise ModelError(f"{advice} {rule.states[absent]!r} last")
+    if seems_reversed(rule):
+        first = rule.states[0]
+        raise ModelError(
+            f"{advice} {first!r} last; if its inputs do make it {first!r}, add it with the states "
+            "'yes' and 'no', and then use rename_state"
+        )

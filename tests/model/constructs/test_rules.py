@@ -185,3 +185,44 @@ def test_a_gate_may_fire_into_ok_only_if_that_follows_from_its_inputs():
     net.add_gate("flow", "and", {"pump": "ok", "valve": "free"}, states)
     net.add_gate("twin", "not", {"pump": "fail"}, states)
     assert net.table("flow")[..., 0].tolist() == [[0, 1], [0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("states", "own", "active"),
+    [
+        (["up", "down"], ["up", "down"], "down"),
+        (["open", "shut"], ["shut", "open"], "shut"),
+        (["Heil", "Kaputt"], ["heil", "defekt"], "defekt"),
+        (["dry", "wet"], ["tight", "wet"], "wet"),
+        (["good", "bad"], ["stuck", "free"], "stuck"),
+    ],
+)
+def test_a_rule_that_runs_against_its_inputs_names_is_refused(states, own, active):
+    net = cn.CredalNetwork({"pump": own})
+    with pytest.raises(cn.ModelError, match=f"with '{states[0]}' last"):
+        net.add_gate("top", "or", {"pump": active}, states)
+    with pytest.raises(cn.ModelError, match=f"with '{states[0]}' last"):
+        net.add_noisy_or("top", {"pump": {active: 0.5}}, states=states)
+    net.add_gate("top", "or", {"pump": active}, states[::-1])
+    assert net.table("top")[own.index(active)].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("states", [["yes", "no"], ["on", "off"], ["fail", "ok"]])
+def test_states_in_a_usual_order_may_follow_from_their_opposite(states):
+    net = cn.CredalNetwork({"power": states})
+    net.add_gate("alarm", "or", {"power": states[1]}, states)
+    assert net.table("alarm").tolist() == [[0, 1], [1, 0]]
+
+
+def test_absence_cannot_stand_between_levels():
+    net = cn.CredalNetwork({"flu": ["yes", "no"]})
+    with pytest.raises(cn.ModelError, match="with 'none' last"):
+        net.add_noisy_max("pain", {"flu": {"yes": {"mild": 1}}}, states=["mild", "none", "severe"])
+
+
+def test_a_strength_of_none_is_unknown_for_any_number_of_levels():
+    net, levels = cn.CredalNetwork({"flu": ["yes", "no"]}), ["high", "mild", "none"]
+    net.add_noisy_max("fever", {"flu": {"yes": None}}, states=levels)
+    assert list(net.strengths("fever").values()) == [(0, 1), (0, 1), (0, 0), (0, 0)]
+    net.set_strength("fever", None)
+    assert set(net.strengths("fever").values()) == {(0, 1)}
