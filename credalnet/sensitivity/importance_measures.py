@@ -38,6 +38,7 @@ from credalnet.inference.results import (
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, Options, Solver, solver_for
 from credalnet.model import CredalNetwork, Rewrite
 from credalnet.model.constructs.gates import Rule
+from credalnet.model.constructs.state_order import absent_state
 from credalnet.model.variables import as_names
 
 if TYPE_CHECKING:
@@ -146,8 +147,8 @@ def importance(
     """Bound five importance measures of each basic event of a fault tree.
 
     The top event is its variable's first state. A basic event *happens* in the state of the same
-    name, or else in the one that its gates call active, or else in its first. A note says where
-    that is not the first.
+    name, or else in the one that its gates call active, or else in its first. Under a top event
+    whose states are yes and no, the gates come before the name. A note lists the second states.
 
     Parameters
     ----------
@@ -227,9 +228,12 @@ def _failures(tree: CredalNetwork, top: str) -> dict[str, int]:
         if isinstance(variable, Rule):
             for parent, positions in zip(variable.parent_names, variable.active, strict=True):
                 active.setdefault(parent, set()).update(positions)
+    # A "yes" says only that the top event happens, and a cause of that may well be "power=no".
+    is_mere_yes = absent_state(tree.variable(top)) is not None
+    by_gates = {name for name, each in active.items() if is_mere_yes and len(each) == 1}
     return {
         name: states.index(failure)
-        if failure in (states := tree.states(name))
+        if failure in (states := tree.states(name)) and name not in by_gates
         else min(active.get(name, {0}))
         for name in tree.variables
     }

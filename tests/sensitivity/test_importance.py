@@ -157,3 +157,14 @@ def test_a_range_that_is_left_open_does_not_decide_the_scale():
     tree.set_intervals("valve", 1e-7, 2e-7)
     ax = plot.importance(cn.importance(tree, time_limit=0), ax=Figure().subplots())
     assert ax.get_xscale() == "log"
+
+
+def test_a_top_event_of_yes_takes_each_failure_from_the_gates():
+    tree = cn.CredalNetwork(dict.fromkeys(["power", "leak"], ("yes", "no")))
+    tree.set_table("power", [0.9, 0.1])
+    tree.set_table("leak", [0.2, 0.8])
+    tree.add_gate("dry", "or", {"power": "no", "leak": "yes"})
+    found = cn.importance(tree)
+    assert found["power"]["birnbaum"].lower == pytest.approx(0.8)
+    assert found["power"]["diagnostic"].lower == pytest.approx(0.1 / 0.28)
+    assert "'power=no'" in str(found)
