@@ -70,7 +70,8 @@ def perturb(
     (array([4.5, 3. ]), array([7.5, 5. ]))
     """
     if isinstance(model, CredalNetwork) and model.is_diagram:
-        for name in filter(model.decisions.__contains__, as_names(factors or ())):
+        factors = None if factors is None else as_names(factors)
+        for name in filter(model.decisions.__contains__, factors or ()):
             raise ModelError(f"{name!r} is a decision, which has no table to perturb")
         chance = model.chance_alone()
         wide = perturb(chance, epsilon, perturbation, factors=factors, keep_zeros=keep_zeros)

@@ -175,3 +175,9 @@ def test_the_command_the_summary_and_the_report(cli):
     assert "result=closed or open" in plot.report(oil(), "oil", time_limit=None).html
     drawn = [text.get_text() for text in plot.network(oil(), bars=False).texts]
     assert {"profit", "-70 to 200", "decision"} <= set(drawn)
+
+
+@pytest.mark.parametrize("kind", [iter, np.array, pd.Index])
+def test_the_tables_to_widen_may_be_any_iterable(kind):
+    wide = cn.contaminate(oil(), 0.1, variables=kind(["oil", "oil"]))
+    assert wide.snapshot().imprecise - {*wide.decisions} == {"oil"}
