@@ -36,9 +36,9 @@ class Document:
     conflict: Review | None = None
 
     @classmethod
-    def of_text(cls, text: str) -> Document:
-        """Start from sentences alone."""
-        nothing = CredalNetwork()
+    def of_text(cls, text: str, notes: tuple[str, ...] = ()) -> Document:
+        """Start from sentences alone, and any notes, which no sentence can hold."""
+        nothing = CredalNetwork.assembled({}, {}, notes=notes)
         return cls(nothing, "", nothing, layout_of(nothing)).with_text(text)
 
     @classmethod
@@ -63,7 +63,7 @@ class Document:
 
     @property
     def is_precise(self) -> bool:
-        """Whether every set and utility is a point, up to the rounding that "=" leaves."""
+        """Whether every set and utility is a point, in a model that has some."""
         return bool(self.network.variables) and self.network.is_precise
 
     @property
@@ -96,4 +96,4 @@ class Document:
 
     def spelt_out(self) -> Document:
         """Write the base as sentences too, above the others."""
-        return Document.of_text(as_text(self.base) + self.text)
+        return Document.of_text(as_text(self.base) + self.text, self.base.notes)

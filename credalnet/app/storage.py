@@ -116,7 +116,8 @@ def _write(document: Document, path: Path) -> Sequence[str]:
     if format_of(path) == "credal":
         write_text(path, (document if document.is_all_text else document.spelt_out()).text)
         unsound = "Some lines still need mending, so only the workbench will open this file."
-        return [] if document.is_sound else [unsound]
+        noted = "The model's notes are only comments in a .credal file; JSON keeps them."
+        return [unsound] * (not document.is_sound) + [noted] * bool(document.base.notes)
     remarks = save(document.sound_network(), path).remarks
     comments = "Only a .credal file keeps the comments among the sentences."
     return [*remarks, comments] if "#" in document.text else remarks

@@ -257,3 +257,14 @@ def test_a_statement_on_a_marginal_shows_in_the_bars_and_is_saved(serve, rain):
     assert ends(final(client.work("bars"))["wet"]) == pytest.approx((0.18, 0.5), abs=1e-3)
     client.act("save")
     assert len(cn.read(rain).event_statements) == 1
+
+
+def test_notes_outlast_spelling_out_and_a_download_without_them_says_so(serve, tmp_path):
+    network = cn.example("asia")
+    network.notes = ("The sets are an outer approximation.",)
+    cn.write(network, path := tmp_path / "noted.json")
+    client = serve(path)
+    client.act("spell_out")
+    client.act("save")
+    assert cn.read(path).notes == network.notes
+    assert "notes" in str(client.act("download", format="credal"))
