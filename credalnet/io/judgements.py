@@ -39,6 +39,7 @@ _BARE = re.compile(r"(?:Pr?|odds|strength|leak)\s*(?:/\s*(?:Pr?|odds)\s*)?", re.
 _DENOMINATOR = re.compile(r"(?:/|\b(?:in|per|of|every) )[1-9][0-9]{0,2}$", re.IGNORECASE)
 _THOUSANDS = re.compile(r"00[0-9]\b|[0-9]{3}(?:$|\s*-|\s+(?:to|and|within)\b)", re.IGNORECASE)
 _NO_ANSWER = re.compile(r"\?|n/a|no idea|(?:I )?do(?:n['’]?t| not) know", re.IGNORECASE)
+_CELL_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC|ERROR)!)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -195,6 +196,8 @@ def _is_bare(outline: str) -> bool:
 
 def _sentences(statement: str, answer: str, lower: str, upper: str) -> list[str]:
     """Put a row's answers into its statement."""
+    for cell in filter(_CELL_ERROR.fullmatch, (statement, answer, lower, upper)):
+        raise FormatError(f"a cell holds the spreadsheet's error {cell}; mend its formula")
     for cell in filter(_DATE.fullmatch, (answer, lower, upper)):
         raise FormatError(
             f"the spreadsheet made the answer a date, {cell}; write '1 in 20' or '10% to 20%'"

@@ -72,6 +72,8 @@ def test_sheets_as_people_lay_them_out(graph, tmp_path, text):
         ("statement,answer,oncologist\nP(smoke=yes) is ?,,0.2\n", "not in 'oncologist'"),
         ("statement,guess\nP(smoke=yes),0.2\n", "not in 'guess'"),
         ("statement,answer\nP(smoke=yes),2027-10-20\n", "line 2: .* a date"),
+        ("statement,answer\nP(smoke=yes),0.5\n#REF!,\n", "line 3: .* error #REF!"),
+        ("statement,answer\nP(smoke=yes),#DIV/0!\n", "line 2: .* error #DIV/0!"),
         ("statement,answer\nP(smoke=yes),0.5\n,0.2\n", "line 3: .* beside no statement"),
         ("statement,answer\n\nP(smoke=yes),often\n", r"sheet.csv, line 3, column 17: .* 'often'"),
     ],
