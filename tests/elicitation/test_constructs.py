@@ -167,3 +167,17 @@ def test_experts_agree_on_rules_and_differ_on_numbers():
     assert (both.parameters["rate"], either.parameters["rate"]) == ((0.2, 0.5), (0.2, 0.7))
     with pytest.raises(cn.ModelError, match="differ on the rule of 'top'"):
         combine({"one": one, "other": read(GRAPH + "a, b -> top")})
+
+
+@pytest.mark.parametrize("name", ["effect", "influence", "synergy", "raises", "Reduces"])
+def test_a_parameter_may_be_named_as_a_word_of_the_language(name):
+    net = cn.CredalNetwork({"a": ["yes", "no"]})
+    net.constrain(net.add_parameter(name) <= 0.25)
+    assert cn.assess(cn.CredalNetwork(), as_text(net)).parameters == {name: (0, 0.25)}
+
+
+def test_equations_that_settle_every_row_give_a_precise_network():
+    graph = cn.CredalNetwork({"a": ["x", "y", "z"], "b": ["x", "y"]})
+    for share in range(1, 50):
+        lines = [f"P(a=x) = {share}%", "P(a=y) = 0.49", f"P(b=x) = {share}%"]
+        assert cn.assess(graph, lines).is_precise

@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from credalnet.elicitation.language.numbers import Number, numeral
 from credalnet.model.constraints.chances import simplest
@@ -81,8 +81,8 @@ def _total(terms: Iterable[tuple[_Key, float]]) -> dict[_Key, float]:
     """Add up like terms. What cancels is left out, lest its rounding error become a constraint."""
     total: dict[_Key, float] = {}
     for key, weight in terms:
-        total[key] = total.get(key, 0.0) + weight
-        if abs(total[key]) <= ROUNDING * abs(weight):
+        total[key] = added = total.get(key, 0.0) + weight
+        if abs(added) <= ROUNDING * abs(weight):
             del total[key]
     return total
 
@@ -150,10 +150,8 @@ class Claim(NamedTuple):
 
     def cases(self, *forms: Form) -> Iterator[list[Expression]]:
         """Yield the forms with the wildcards filled in, for each of their joint states."""
-        wildcards = self.wildcards
-        for states in itertools.product(*(range(len(parent.states)) for parent in wildcards)):
-            chosen = dict(zip(wildcards, states, strict=True))
-            yield [_fill(form, chosen) for form in forms]
+        for states in _joint_states(self.wildcards):
+            yield [Expression(_filled(form, states), form.get(None, 0.0)) for form in forms]
 
     def constraints(self, source: Source | None = None) -> list[Constraint]:
         """Write the claim as constraints that remember their sentence."""
@@ -170,13 +168,16 @@ class Claim(NamedTuple):
             sides = [side for side in sides if math.isfinite(side[0])]
             forms = [weighted_sum((1.0, self.subject), (-ratio, self.unit)) for ratio, _ in sides]
             ranges = [limits for _, limits in sides]
-        cases = (pair for case in self.cases(*forms) for pair in zip(case, ranges, strict=True))
         if chances := [key for key in self._keys if isinstance(key, OpenChance)]:
+            cases = (pair for case in self.cases(*forms) for pair in zip(case, ranges, strict=True))
             said = (replace(form.between(*limits), source=source) for form, limits in cases)
             return [simplest(each, chances[0].network.variable) for each in said]
         return [
-            Constraint(form.terms, low - form.constant, high - form.constant, source)
-            for form, (low, high) in cases
+            Constraint(
+                _filled(form, states), low - form.get(None, 0), high - form.get(None, 0), source
+            )
+            for states in _joint_states(self.wildcards)
+            for form, (low, high) in zip(forms, ranges, strict=True)
         ]
 
     def with_linear_odds(self) -> Claim:
@@ -197,6 +198,12 @@ class Claim(NamedTuple):
         return self._replace(subject=subject, unit={against: 1.0})
 
 
-def _fill(form: Form, states: dict[Variable, int]) -> Expression:
-    terms = [(term, weight) for key, weight in form.items() if key for term in key.filled(states)]
-    return Expression(_total(terms), form.get(None, 0.0))
+def _joint_states(wildcards: list[Variable]) -> Iterable[dict[Variable, int]]:
+    if not wildcards:
+        return [{}]
+    joint = itertools.product(*(range(len(parent.states)) for parent in wildcards))
+    return (dict(zip(wildcards, states, strict=True)) for states in joint)
+
+
+def _filled(form: Form, states: dict[Variable, int]) -> dict[Any, float]:
+    return _total([(term, w) for key, w in form.items() if key for term in key.filled(states)])

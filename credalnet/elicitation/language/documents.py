@@ -156,7 +156,7 @@ class _Reader:
                     f"at {source}"
                 )
             for constraint in claim.constraints(source):
-                if not (constraint.quantity.terms or constraint.lower <= 0 <= constraint.upper):
+                if not (constraint.lower <= 0 <= constraint.upper or constraint.quantity.terms):
                     scanner.fail("this can never hold, whatever the probabilities", 0)
                 if (network := self._vocabulary.network).decisions:
                     with scanner.blaming(0):

@@ -19,17 +19,11 @@ _BARE = r"""(?!['‘*?])(?:[^\s,|()=:"“”„#!≠→-]|!(?!=)|-(?!>))++"""
 _WORD = r"[^\W\d]\w*+"
 _RESERVED = {"and", "or"}
 _KEYWORDS = {
-    "p",
-    "pr",
-    "odds",
-    "strength",
-    "leak",
-    "percent",
-    "expert",
-    "scale",
-    "word",
+    *("p", "pr", "odds", "strength", "leak", "percent", "expert", "scale", "word"),
+    *("raises", "increases", "lowers", "decreases", "reduces"),
     *_RESERVED,
 }
+_INNERMOST = re.compile(r"\([^()]*+\)")
 
 
 def token(pattern: str) -> re.Pattern[str]:
@@ -92,6 +86,8 @@ def outside_brackets(outline: str) -> str:
     >>> outside_brackets("P(not (a=x, b=y)) is likely")
     'P is likely'
     """
+    if "(" not in (outline := _INNERMOST.sub("", outline)):  # Few sentences nest them.
+        return outline
     depth, kept = 0, []
     for piece in re.split("([()])", outline):
         depth += piece == "("

@@ -17,7 +17,7 @@ from credalnet.model.expressions import Constraint, Source
 _BULLET = token(r"[-−•*]\s")
 _FILE_NAME = re.compile(r"\.(?:credal|[ct]sv|xlsx|txt)$", re.IGNORECASE)
 _QUALITATIVE = re.compile(
-    r"\b(?:raises|increases|lowers|decreases|reduces|effect|influence|synergy)\b|\s\?\s"
+    r"\b(?:raises|increases|lowers|decreases|reduces|(?:effect|influence|synergy)\s++on)\b|\s\?\s"
     r"|\w\s++(?:raise|increase|lower|decrease|reduce)\s++(?!is\b|in\b|between\b)\w",
     re.IGNORECASE,
 )

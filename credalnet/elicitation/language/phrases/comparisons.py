@@ -89,7 +89,8 @@ def _read_predicate(
     if scanner.sees(_WITHIN_FACTOR) and (most := read_factor(scanner)):
         scanner.expect(_OF, "'of'")
         return _read_multiple(scanner, vocabulary, subject, StatedRange(1 / most, most), start)
-    if plain(scanner.text[start:]) not in (scale or ()) and (same := vocabulary.parameter(scanner)):
+    may_be_parameter = vocabulary.parameters and plain(scanner.text[start:]) not in (scale or ())
+    if may_be_parameter and (same := vocabulary.parameter(scanner)):
         if scanner.finished:
             other = Side([Term(None, same)], None, start, scanner.last)
             return _compare(scanner, subject, other, 0, ())
