@@ -118,13 +118,10 @@ class MarkovRandomField(Model):
         system = System(self._variables, {factor.name: StatedTable.between(factor, lower, upper)})
         refuse_conflict(system, constraints)
         rows = [(factor.name, row) for row in range(factor.row_count)]
-        argmin, greatest = (
-            system.polytope(rows, constraints).program().vertex,
-            np.empty(factor.size),
-        )
+        program, greatest = system.polytope(rows, constraints).program(), np.empty(factor.size)
         for at in range(factor.size):
             try:
-                greatest[at] = argmin(-1.0 * (np.arange(factor.size) == at))[at]
+                greatest[at] = program.vertex(-1.0 * (np.arange(factor.size) == at))[at]
             except CredalError:
                 raise ModelError(
                     f"the constraints give {factor.entry_label(at)} no upper bound"

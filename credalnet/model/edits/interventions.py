@@ -62,6 +62,5 @@ def intervene(network: CredalNetwork, do: Mapping[str, str]) -> CredalNetwork:
         certain = np.eye(len(root.states))[list(forced[name])]
         tables[name] = StatedTable(root, certain, certain)
     variables = {name: made[name] for name in stated.variables}
-    return CredalNetwork.assembled(variables, tables, statements, network.notes).with_diagram(
-        diagram
-    )
+    changed = CredalNetwork.assembled(variables, tables, statements, network.notes)
+    return changed.with_diagram(diagram)

@@ -100,7 +100,7 @@ class NetworkDecisions(NetworkRules):
     @property
     def has_one_distribution(self) -> bool:
         """Whether every set is a point and no decision is open, whatever the utilities."""
-        return super().is_precise
+        return not self.without_event_statements().expanded().snapshot().imprecise
 
     def chance_alone(self) -> Self:
         """Return the network with no utilities, in which each decision is taken at random."""

@@ -110,11 +110,6 @@ class NetworkSets(NetworkGraph):
 
     # Reading the sets
 
-    @property
-    def is_precise(self) -> bool:
-        """Whether the tables and the linear constraints leave one Bayesian network."""
-        return not self.without_event_statements().expanded().snapshot().imprecise
-
     def intervals(self, name: str) -> tuple[Floats, Floats]:
         """Return the least and greatest value of each entry of a table, given all constraints.
 
