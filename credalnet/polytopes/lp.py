@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import weakref
 from collections import deque
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import highspy
 import numpy as np
@@ -73,19 +73,17 @@ class LinearProgram:
         upper: ArrayLike = np.inf,
         units: Floats | None = None,
     ) -> None:
-        given = matrix if isinstance(matrix, sparse.csr_array) else sparse.csr_array(matrix)
-        rows, columns = given.shape
+        (rows, columns), first, column, weights = _compressed(matrix)
         self._columns = np.arange(columns, dtype=np.int32)
         self._lower, self._upper = np.full(columns, lower, float), np.full(columns, upper, float)
         self._units = np.ones(columns) if units is None else units
         self._cost_unit = 1.0
-        weights = given.data * self._units[given.indices]
-        row = np.arange(rows).repeat(np.diff(given.indptr))
+        weights, row = weights * self._units[column], np.arange(rows).repeat(np.diff(first))
         self._row_units = np.zeros(rows)
         np.maximum.at(self._row_units, row, np.abs(weights))
         self._row_units[self._row_units == 0] = 1.0
         self._highs = _blank_solver()
-        if given.nnz < _SMALL:
+        if len(weights) < _SMALL:
             weakref.finalize(self, _spare_solvers.append, self._highs).atexit = False
         for option, value in _OPTIONS.items():
             self._highs.setOptionValue(option, value)
@@ -96,9 +94,9 @@ class LinearProgram:
             rows,
             np.full(rows, row_lower) / self._row_units,
             np.full(rows, row_upper) / self._row_units,
-            given.nnz,
-            given.indptr.astype(np.int32),
-            given.indices.astype(np.int32),
+            len(weights),
+            first.astype(np.int32),
+            column.astype(np.int32),
             weights / self._row_units[row],
         )
 
@@ -223,6 +221,17 @@ class WarmSolver:
         """Return the basis of the last solution."""
         basis = self._highs.getBasis()
         return basis if basis.valid else None
+
+
+def _compressed(matrix: Any) -> tuple[tuple[int, ...], Ints, Ints, Floats]:
+    """Return a matrix's shape, where each row's terms begin, and their columns and weights."""
+    if sparse.issparse(matrix):
+        given = matrix.tocsr()
+        return given.shape, given.indptr, given.indices, given.data
+    # scipy takes longer to convert a small matrix than the solver takes to solve it.
+    full = np.asarray(matrix, float)
+    row, column = full.nonzero()
+    return full.shape, row.searchsorted(np.arange(len(full) + 1)), column, full[row, column]
 
 
 def _blank_solver() -> highspy.Highs:
