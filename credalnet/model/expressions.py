@@ -201,6 +201,8 @@ class Expression:
 
     def with_values(self, values: Mapping[Any, Expression]) -> Expression:
         """Return the expression with others in the place of some of its entries."""
+        if values.keys().isdisjoint(self.terms):
+            return self
         parts = (
             weight * values[entry] if entry in values else Expression({entry: weight})
             for entry, weight in self.terms.items()

@@ -20,6 +20,7 @@ from credalnet.inference.statements.arithmetic import ONE, ZERO, Arithmetic, Val
 from credalnet.inference.statements.circuit import LEAF
 from credalnet.model import Entry, Snapshot
 from credalnet.model.constraints.blocks import SharedBlock
+from credalnet.model.constraints.sharing import moving_states
 from credalnet.model.constraints.system import Row
 from credalnet.model.evidence import Observed
 
@@ -29,7 +30,7 @@ _CASES_PER_NODE = 4
 _PAIRS_PER_NODE = 1_000
 """The work on a case grows with the square of its length, so that is limited as well."""
 
-_ROUNDING, _LAST_DIGITS = 1e-14, 1e-15
+_ROUNDING = 1e-14
 
 Fixed: TypeAlias = tuple[tuple[str, int], ...]
 
@@ -95,18 +96,14 @@ class Probabilities(Arithmetic):
             each[span].tolist() for each in (sets.lower, sets.upper, sets.centre)
         )
         entries = list(map(Value, centre))
-        varying = [at for at in range(len(entries)) if lower[at] < upper[at]]
-        if 0 < sum(upper[at] - lower[at] for at in varying) < _LAST_DIGITS:
-            # The entry that makes up for these may have lost its own range to rounding.
-            varying = sorted({*varying, centre.index(max(centre))})
-        if len(varying) > 1:
-            last = max(varying, key=centre.__getitem__)
+        if len(moving := moving_states(sets, row)) > 1:
+            *free, last = moving
             entries[last], first = ZERO, row[1] * len(entries)
-            for at in (at for at in varying if at != last):
+            for at in free:
                 entries[at] = self.leaf(lower[at], upper[at], Entry(row[0], first + at))
             rest = [ONE, *(entry.scaled(-1.0) for entry in entries)]
             entries[last] = self.bounded(self.total(rest), lower[last], upper[last])
-            if len(varying) > 2:  # The sum's own node stops at 0, and would hide an excess.
+            if len(free) > 1:  # The sum's own node stops at 0, and would hide an excess.
                 self.require(rest, lower[last], upper[last])
         return entries
 

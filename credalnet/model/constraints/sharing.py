@@ -80,7 +80,7 @@ def driven_entries(
         last = missing[0] if missing else max(known, key=lambda entry: known[entry].constant)
         known.pop(last, None)
         used.update(id(defining[entry]) for entry in known if entry in defining)
-        formulas |= known | {last: total_of([1.0, *(-each for each in known.values())])}
+        formulas |= known | {last: -total_of([-1.0, *known.values()])}
     return formulas, [constraint for constraint in constraints if id(constraint) not in used]
 
 
@@ -150,7 +150,8 @@ def _block(
     limits = [substituted(substituted(limit, formulas), written) for limit in limits]
     limits = [limit for limit in limits if limit.terms]
     entries = system.entries_of(rows)
-    expressions = [written.get(entry) or formulas[entry].with_values(written) for entry in entries]
+    settled = {entry: cell for entry, cell in written.items() if entry not in cell.terms}
+    expressions = [written.get(entry) or formulas[entry].with_values(settled) for entry in entries]
     column, parameters = {entry: at for at, entry in enumerate(free)}, _positions(snapshot, free)
     return SharedBlock(
         tuple(rows),
@@ -170,30 +171,41 @@ def _block(
     )
 
 
+def moving_states(snapshot: Snapshot, row: Row) -> list[int]:
+    """List the states whose entries move. The last in the list is to take what the others leave.
+
+    That one is the largest, lest a tiny entry be a difference, or in a parameter's row the second.
+    """
+    at = snapshot.row_entries(row)
+    widths, centre = snapshot.upper[at] - snapshot.lower[at], snapshot.centre[at].tolist()
+    if not (moving := set(np.flatnonzero(widths > 0).tolist())):
+        return []
+    if is_parameter(row[0]):
+        return [0, 1]
+    if widths.max() < _UNSEEN:
+        # The largest entry makes up for the others, although its own bounds cannot show it.
+        moving.add(centre.index(max(centre)))
+    last = max(sorted(moving), key=centre.__getitem__)
+    return [*sorted(moving - {last}), last]
+
+
 def free_cells(
     snapshot: Snapshot, row: Row, number_for: Callable[[Entry], Expression]
 ) -> tuple[list[Expression], list[Constraint]]:
     """Write a row with a free number for each entry that moves, except one that takes the rest.
 
-    That one is the largest, lest a tiny entry be a difference, or in a parameter's row the second.
     Its bounds come back as a constraint, unless those of the other entry say the same.
     """
     at, (name, index) = snapshot.row_entries(row), row
     lower, upper = snapshot.lower[at].tolist(), snapshot.upper[at].tolist()
     cells = [Expression({}, value) for value in lower]
-    moving = [state for state, low in enumerate(lower) if low < upper[state]]
-    if not moving:
+    if not (moving := moving_states(snapshot, row)):
         return cells, []
-    if is_parameter(name):
-        moving = [0, 1]
-    elif max(upper[state] - lower[state] for state in moving) < _UNSEEN:
-        # The largest entry makes up for the others, although its own bounds cannot show it.
-        moving = sorted({*moving, upper.index(max(upper))})
-    last = 1 if is_parameter(name) else max(moving, key=snapshot.centre[at].item)
-    for state in (state for state in moving if state != last):
+    *free, last = moving
+    for state in free:
         cells[state] = number_for(Entry(name, index * len(cells) + state))
     cells[last] = total_of([1.0, *(-cell for state, cell in enumerate(cells) if state != last)])
-    return cells, [cells[last].between(lower[last], upper[last])] if len(moving) > 2 else []
+    return cells, [cells[last].between(lower[last], upper[last])] if len(free) > 1 else []
 
 
 def _is_within(system: System, constraint: Constraint, row: Row) -> bool:
