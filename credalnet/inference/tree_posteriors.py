@@ -17,7 +17,7 @@ from credalnet.inference.bounds.bracket import SIGNIFICANT, exact_gap
 from credalnet.inference.bounds.context import Limits
 from credalnet.inference.bounds.trees.boxes import Boxes
 from credalnet.inference.bounds.trees.forecasts import Ancestry, forecast
-from credalnet.inference.bounds.trees.messages import GambleBatch, TooLarge
+from credalnet.inference.bounds.trees.messages import POLYGON_STATES, GambleBatch, TooLarge
 from credalnet.inference.bounds.trees.propagation import Origins, Propagation, accuracies
 from credalnet.inference.bounds.trees.steps import Tree
 from credalnet.inference.bounds.trees.windows import AT_CUT, can_cut, window_of
@@ -31,7 +31,6 @@ _FEWEST_TARGETS = 8
 """Fewer of a large network are quicker one by one, since a query need not treat every message."""
 
 _MAX_STATES = 256
-_POLYGON_STATES = 3
 _LEAST_RADIUS = 4.0
 
 
@@ -73,7 +72,7 @@ class TreePosteriors:
 
     def has_few_states(self, name: str) -> bool:
         """Whether the sets that reach a variable are small enough for `propagated`."""
-        return self._tree.steps[self._last[name]].most_states <= _POLYGON_STATES
+        return self._tree.steps[self._last[name]].most_states <= POLYGON_STATES
 
     def sketched(self, name: str, deadline: float) -> list[Found] | None:
         """Return a rough guarantee and the centre's value, or None if the time runs out."""

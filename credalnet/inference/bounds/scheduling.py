@@ -17,7 +17,7 @@ from credalnet.inference.bounds.workspace import Workspace
 from credalnet.inference.budget import heed_interruption
 from credalnet.inference.plan.planner import SECONDS_PER_ENTRY
 
-_INLINE_SECONDS = 0.03
+_INLINE_SECONDS, _LONG_SLICE = 0.03, 2.0
 _INLINE_WORK = 50_000
 _POLL_SECONDS = 0.1
 
@@ -41,8 +41,10 @@ def settle(
     engine.prepare()
     turns = Turns(tied_tasks(unsettled) if engine.problem.parameters else [first_task(unsettled)])
     # Nothing can stop a slice in this thread, and one may run the plans once for each entry.
-    longest = SECONDS_PER_ENTRY * engine.work * engine.problem.entry_count
-    while engine.work < _INLINE_WORK and clock() < min(start + _INLINE_SECONDS, deadline - longest):
+    usual = SECONDS_PER_ENTRY * engine.work * engine.problem.entry_count
+    while engine.work < _INLINE_WORK and (now := clock()) < start + _INLINE_SECONDS:
+        if now + max(usual, _LONG_SLICE * turns.next_is_long) >= deadline:
+            break
         if not turns.take_one(space):
             return
     count = min(threads, os.cpu_count() or 1)

@@ -6,13 +6,14 @@ from collections.abc import Generator, Sequence
 
 import numpy as np
 
+from credalnet._jit import clock
 from credalnet.inference.bounds.ascent import best_response, drift
 from credalnet.inference.bounds.bracket import Bracket
 from credalnet.inference.bounds.linear.proof import Outcome, Proof
 from credalnet.inference.bounds.linear.root import bound_by_credit, bound_by_planes
 from credalnet.inference.bounds.ratios import task as ratios
 from credalnet.inference.bounds.reordering import Reordered, tighter_engine
-from credalnet.inference.bounds.tasks import Method, Slices, Task
+from credalnet.inference.bounds.tasks import Method, Slices, Task, shared_delay
 from credalnet.inference.bounds.trees.task import propagate
 from credalnet.inference.bounds.turns import Turns
 from credalnet.inference.bounds.workspace import Workspace
@@ -20,7 +21,7 @@ from credalnet.inference.bounds.workspace import Workspace
 # Amounts of work are multiplications, of which a kernel does some 200,000 in a millisecond.
 _QUICK_WORK = 2e5
 _SLICE_WORK = 2e6
-_QUICK_BRACKETS = 10
+_QUICK_BRACKETS, _QUICK_SHARE = 10, 0.25
 
 _HEAD_START = 0.15
 """The seconds for which closing the gap outright is tried before the methods that narrow it."""
@@ -50,19 +51,22 @@ def _begin(brackets: Sequence[Bracket]) -> Slices:
     engine = (space := (yield)).engine
     if engine.relaxation is not None and engine.work < _QUICK_WORK / 20 and not engine.root.relaxed:
         # Most queries end here, and more digits than were asked for cost them nothing.
+        until = clock() + _QUICK_SHARE * (engine.limits.deadline - clock())
         for count, bracket in enumerate(brackets, 1):
             Proof(bracket, 1e-3 * bracket.wanted_gap).advance(space, _QUICK_WORK)
+            if clock() > until:
+                break
             space = space if count % _QUICK_BRACKETS else (yield)
-    share = 4.0 * len(brackets)
     if not (brackets := [bracket for bracket in brackets if not bracket.is_settled]):
         return None
     # On a large query one slice of probes takes long, so the ratios are planned before any begins.
-    delay = _RATIOS_DELAY if engine.work < _QUICK_WORK / 4 and not engine.root.relaxed else 0.0
+    is_small = engine.work < _QUICK_WORK / 4 and not engine.root.relaxed
+    delay, share = shared_delay(_RATIOS_DELAY, brackets) if is_small else 0.0, float(len(brackets))
     tasks = [Task([bracket], _open(bracket), 1.0, _OPENING_DELAY) for bracket in brackets]
     if not isinstance(brackets[0], Reordered):
         tasks.append(Task(brackets, propagate(brackets), share))
         if not engine.root.relaxed:
-            tasks.append(Task(brackets, _reorder(brackets), float(len(brackets)), 2 * _HEAD_START))
+            tasks.append(Task(brackets, _reorder(brackets), share, 2 * _HEAD_START))
     return [*tasks, Task(brackets, ratios.bound_ratios(brackets), ratios.SHARE, delay)]
 
 

@@ -12,6 +12,9 @@ from credalnet.inference.bounds.bracket import Bracket
 from credalnet.inference.bounds.tasks import Task
 from credalnet.inference.bounds.workspace import Workspace
 
+_HURRIED = 0.3
+"""With fewer seconds left, the delays shrink in proportion."""
+
 
 class Turns:
     """A queue in which the task that has had the least time for its share goes next."""
@@ -26,7 +29,13 @@ class Turns:
     def _add(self, tasks: Sequence[Task], spent: float) -> None:
         for task in tasks:
             next(task.slices)
-            heapq.heappush(self._waiting, (spent + task.delay, next(self._tickets), task))
+            left = task.brackets[0].engine.limits.deadline - clock()
+            delay = task.delay * min(left / _HURRIED, 1.0)
+            heapq.heappush(self._waiting, (spent + delay, next(self._tickets), task))
+
+    @property
+    def next_is_long(self) -> bool:
+        return bool(self._waiting) and self._waiting[0][2].has_long_slices
 
     def take_one(self, space: Workspace) -> bool:
         """Run one slice. Return False if no work is left."""

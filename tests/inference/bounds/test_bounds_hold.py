@@ -1,6 +1,9 @@
 """Each way of proving a bound, on its own, against enumeration."""
 
+import threading
 from contextlib import suppress
+from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,6 +23,7 @@ from credalnet.inference.bounds.linear.root import bound_by_credit, bound_by_pla
 from credalnet.inference.bounds.trees.steps import Tree
 from credalnet.inference.bounds.trees.task import propagate
 from credalnet.inference.bounds.workspace import Workspace
+from credalnet.inference.budget import Interrupted
 from credalnet.inference.plan import buckets as planning
 from credalnet.model import Findings
 from tests.inference.bounds.setting import Setting, kinds, run, seeds
@@ -158,16 +162,42 @@ def test_either_search_alone_finds_and_proves_the_optimum(seed, kinds, probing):
 
 
 @settings(max_examples=150)
-@given(seeds, kinds)
-def test_set_propagation_alone_closes_a_query_without_loops(seed, kinds):
+@given(seeds, kinds, st.booleans())
+def test_set_propagation_alone_closes_a_query_without_loops(seed, kinds, boxes_first):
     setting = Setting(seed, kinds)
     problem, space = setting.engine.problem, setting.space
     targets = problem.gamble.scope
     assume(len(targets) == 1 and not problem.ties and Tree(problem, targets).posterior)
     centre = space.tape.distribution(problem.centre)
     bracket = Bracket(setting.engine, setting.gamble, centre, 1e-10)
-    run(propagate([bracket]), space)
+    with pytest.MonkeyPatch.context() as patch:
+        if boxes_first:
+            patch.setattr("credalnet.inference.bounds.trees.task.POLYGON_STATES", 0)
+        (task,) = run(propagate([bracket]), space)
+    assert bracket.guaranteed <= setting.truth[0] + 1e-12
+    run(task.slices, space)
     assert [bracket.guaranteed, bracket.attained] == pytest.approx([setting.truth[0]] * 2, abs=1e-9)
+
+
+def test_under_a_short_limit_dear_sets_are_sent_where_they_can_be_stopped(monkeypatch):
+    rng, names, threads = np.random.default_rng(0), "abcdef", []
+    network = cn.CredalNetwork(
+        dict.fromkeys(names, range(5)), {child: [parent] for parent, child in pairwise(names)}
+    )
+    for name in names:
+        rows = rng.dirichlet([3.0] * 5, None if name == "a" else 5)
+        network.set_intervals(name, 0.8 * rows, 1.2 * rows)
+
+    def note_thread(*_):
+        threads.append(threading.current_thread())
+        raise Interrupted
+
+    monkeypatch.setattr("credalnet.inference.bounds.trees.task._attempts", note_thread)
+    monkeypatch.setattr("credalnet._jit.time", SimpleNamespace(perf_counter=lambda: 0.0))
+    for time_limit in (1, 100):
+        with pytest.raises(Interrupted):
+            cn.query(network, "c", {"f": "0"}, time_limit=time_limit)
+    assert [thread is threading.current_thread() for thread in threads] == [False, True]
 
 
 def test_a_bound_that_cancels_its_level_proves_nothing_of_a_rare_value():

@@ -16,7 +16,8 @@ from credalnet.inference.bounds.ratios.messages import CutShort
 from credalnet.inference.bounds.ratios.parts import Part
 from credalnet.inference.bounds.ratios.search import Search
 from credalnet.inference.bounds.ratios.tree import RatioTree
-from credalnet.inference.bounds.tasks import Method, Slices, Task
+from credalnet.inference.bounds.tasks import Method, Slices, Task, shared_delay
+from credalnet.inference.bounds.trees.messages import POLYGON_STATES
 from credalnet.inference.bounds.workspace import Workspace
 
 SHARE = 8.0
@@ -25,7 +26,7 @@ SHARE = 8.0
 _TIME_SHARE, _MEMORY_SHARE = 0.4, 0.3
 _LONGEST_PASS = 20.0
 
-_WAIT, _WAIT_WITHOUT_LOOPS = 0.25, 5.0
+_WAIT, _WAIT_FOR_POLYGONS = 0.25, 5.0
 """A task starts behind by this share of its first step, since a cheaper method may soon end."""
 
 _TIME_TO_WAIT = 2.0
@@ -49,9 +50,9 @@ def bound_ratios(brackets: Sequence[Bracket]) -> Slices:
     if not tree.fits:
         return None
     links = sum(len(factor.scope) - 1 for factor in engine.problem.factors)
-    has_loops = links >= len(tree.buckets)
-    wait = _wait(tree.seconds, deadline) if has_loops else _WAIT_WITHOUT_LOOPS * tree.seconds
-    return [Task(brackets, _bound(brackets, tree), SHARE, wait)]
+    has_polygons = links < len(tree.buckets) and max(engine.problem.sizes) <= POLYGON_STATES
+    wait = _WAIT_FOR_POLYGONS * tree.seconds if has_polygons else _wait(tree.seconds, deadline)
+    return [Task(brackets, _bound(brackets, tree), SHARE, shared_delay(wait, brackets))]
 
 
 def _wait(seconds: float, deadline: float) -> float:
@@ -71,6 +72,7 @@ def _bound(brackets: Sequence[Bracket], tree: RatioTree) -> Slices:
         inward = tree.inwards(whole, gambles, space.meter, deadline)
         _prove(brackets, [inward.least])
         if not whole.links:
+            yield
             _prove(brackets, bounds_at_cuts(inward))
     if (seconds := _PASSES_TO_NARROW * tree.seconds) > deadline - clock():
         return None

@@ -9,7 +9,7 @@ from itertools import permutations
 import numpy as np
 
 from credalnet import polytopes
-from credalnet._arrays import Bools, Floats, log
+from credalnet._arrays import Bools, Floats, Ints, log
 from credalnet._jit import kernel
 from credalnet.inference.bounds.choices import fill_cheapest
 from credalnet.inference.bounds.trees import messages
@@ -24,11 +24,12 @@ _MAX_MIXED_STATES = 8
 class Senders:
     """A problem's factors. `incoming` has the rays on each of their variables but the addressee.
 
-    A message is linear in each incoming one, so their extreme rays give all of its cone.
+    A message is linear in each incoming one, so their extreme rays give all of its cone. Once the
+    `meter` is stopped, a table whose vertices are not yet listed counts as too large.
     """
 
-    def __init__(self, problem: Problem) -> None:
-        self._problem = problem
+    def __init__(self, problem: Problem, meter: Ints) -> None:
+        self._problem, self._meter = problem, meter
         self._vertices: dict[int, Floats] = {}
         self._mixtures: dict[int, Floats] = {}
 
@@ -113,7 +114,7 @@ class Senders:
         """Return shape (tables, rows, states): those for the vertices of a mixture of rows."""
         vertices = self._row_vertices(table)
         if table.start not in self._mixtures:
-            self._mixtures[table.start] = extreme_mixtures(vertices)
+            self._mixtures[table.start] = extreme_mixtures(vertices, self._meter)
         return self._mixtures[table.start]
 
     def _row_vertices(self, table: Operand) -> Floats:
@@ -177,7 +178,7 @@ def _outer(left: Floats, right: Floats) -> Floats:
     return (left[:, None, :, None] + right[None, :, None, :]).reshape(len(left) * len(right), -1)
 
 
-def extreme_mixtures(vertices: Floats) -> Floats:
+def extreme_mixtures(vertices: Floats, meter: Ints = messages.UNSTOPPED) -> Floats:
     """Return the tables, shape (tables, rows, states), that give the vertices of a mixture of rows.
 
     Those are the vertices of the rows' Minkowski sum, whatever the mixture's weights.
@@ -193,6 +194,6 @@ def extreme_mixtures(vertices: Floats) -> Floats:
         check_size(len(sums), count, rows, states)
         # All the sums have one total, so their extreme rays are their vertices.
         sums = (sums[:, None] + (row - row.min(axis=0)) / (spread or 1.0)).reshape(-1, states)
-        kept, _ = messages.thinned(np.log(sums), messages.ROUNDING)
+        kept, _ = messages.thinned(np.log(sums), messages.ROUNDING, meter)
         sums, picks = sums[kept], np.column_stack([picks[kept // count], kept % count])
     return vertices[np.arange(rows), picks]

@@ -16,6 +16,9 @@ from credalnet._jit import inner_kernel, kernel
 from credalnet.inference.bounds.meter import STOP
 from credalnet.inference.bounds.trees import cones, polygons
 
+POLYGON_STATES = 3
+"""Over so few states a set of rays is a polygon, and is quick to thin."""
+
 MAX_NUMBERS = 4_000_000
 """An operation is not begun if its result would be larger."""
 

@@ -67,7 +67,7 @@ class Propagation:
     ) -> None:
         self._tree, self._boxes, self._cuts = tree, boxes, frozenset(cuts)
         self._accuracy, self._coarser, self._meter = accuracy, coarser or {}, meter
-        self._senders = Senders(tree.problem)
+        self._senders = Senders(tree.problem, meter)
         self._outer: dict[int, MessageSet] = {}
         self.origins = Origins(tree, self._senders)
         self.memory, self.was_too_large = memory, False
