@@ -16,7 +16,7 @@ from credalnet.elicitation.language.documents import as_lines
 from credalnet.elicitation.language.scanner import masked, outside_brackets
 from credalnet.elicitation.language.wording import as_text
 from credalnet.elicitation.questionnaire import Topic, blank_form
-from credalnet.errors import FormatError, LimitError, list_names
+from credalnet.errors import ConflictError, FormatError, LimitError, list_names
 from credalnet.io.loading import EXAMPLES
 from credalnet.model import CredalNetwork, Source
 
@@ -66,7 +66,12 @@ def _network(lines: list[Source], path: PathLike) -> CredalNetwork:
 
 
 def dumps(network: CredalNetwork) -> str:
-    """Return the text of a ``.credal`` file."""
+    """Return the text of a ``.credal`` file, unless that file would not open."""
+    try:
+        if network.event_statements:  # A table that was set later may contradict one.
+            network.copy().constrain()
+    except ConflictError as error:
+        raise FormatError(f"{error}; only JSON holds the network as it is") from None
     return as_text(network)
 
 

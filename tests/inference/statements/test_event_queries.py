@@ -243,3 +243,15 @@ def test_too_large_a_circuit_is_refused(monkeypatch):
     monkeypatch.setattr(admissible, "MAX_NODES", 20)
     with pytest.raises(cn.LimitError, match="over 20 sums and products"):
         asia()
+
+
+def test_a_contradicted_statement_is_not_saved_where_it_would_not_open(tmp_path):
+    net = cn.CredalNetwork(dict.fromkeys("dt", ("yes", "no")), {"t": ["d"]})
+    net = cn.assess(net, "P(t=yes) >= 0.8")
+    cn.write(net, tmp_path / "model.credal")
+    net.set_table("t", [[0.5, 0.5], [0.5, 0.5]])
+    with pytest.raises(cn.FormatError, match=r"(?s)P\(t=yes\) >= 0.8.*only JSON"):
+        cn.write(net, tmp_path / "model.credal")
+    assert cn.query(cn.read(tmp_path / "model.credal"), "t")["yes"].lower == pytest.approx(0.8)
+    cn.write(net, tmp_path / "model.json")
+    assert len(cn.read(tmp_path / "model.json").statements) == 1
