@@ -14,7 +14,8 @@ import numpy as np
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # Constants for one kernel to pass to another. For a literal, numba compiles the callee once more.
-TRUE, FALSE, NONE = cast(bool, np.True_), cast(bool, np.False_), cast(int, np.int64(-1))
+TRUE, FALSE = cast(bool, np.True_), cast(bool, np.False_)
+ZERO, NONE = cast(int, np.int64(0)), cast(int, np.int64(-1))
 
 
 def kernel(function: Function) -> Function:

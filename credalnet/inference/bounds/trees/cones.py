@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from credalnet._arrays import Bools, Floats, Ints
-from credalnet._jit import inner_kernel, kernel
+from credalnet._jit import ZERO, inner_kernel, kernel
 from credalnet.inference.bounds.meter import STOP
 
 _LEAST_LOG = -200.0
@@ -85,7 +85,7 @@ def thin(
     """
     states, limit, worst = points.shape[1], math.exp(accuracy), 1.0
     # These two have a column for each ray, so that the processor can price several at once.
-    cone, size, columns = np.empty((states, most)), 0, np.empty((states, len(judged)))
+    cone, size, columns = np.empty((states, most)), ZERO, np.empty((states, len(judged)))
     for at in range(len(judged)):
         for state in range(states):
             columns[state, at] = points[judged[at], state]
@@ -142,7 +142,7 @@ def _approach(point: Floats, cone: Floats, size: int, limit: float, work: _Work)
     the limit is not met, the direction leads from the cone to the point.
     """
     used, weights, fitted = work.used, work.weights, work.fitted
-    states, count, distance, unchanged = len(point), 0, math.inf, 0
+    states, count, distance, unchanged = len(point), ZERO, math.inf, ZERO
     for _ in range(8 * states):
         _fit(point, cone, unchanged, count, work)
         # Go towards the fit until a weight would turn negative, and let that ray go.

@@ -10,7 +10,7 @@ import numpy as np
 
 from credalnet import polytopes
 from credalnet._arrays import Bools, Floats, Ints, log
-from credalnet._jit import kernel
+from credalnet._jit import ZERO, kernel
 from credalnet.inference.bounds.choices import fill_cheapest
 from credalnet.inference.bounds.trees import messages
 from credalnet.inference.bounds.trees.messages import MessageSet, TooLarge, check_size
@@ -168,9 +168,7 @@ def _filled(lower: Floats, upper: Floats, costs: Floats) -> Floats:
     tables = np.empty((len(costs), *lower.shape))
     for at in range(len(costs)):
         for row in range(len(lower)):
-            fill_cheapest(
-                lower[row], upper[row], int(np.int64(0)), costs.shape[1], costs[at], tables[at, row]
-            )
+            fill_cheapest(lower[row], upper[row], ZERO, costs.shape[1], costs[at], tables[at, row])
     return tables
 
 

@@ -9,7 +9,7 @@ import math
 from typing import TypeAlias
 
 from credalnet._arrays import Bools, Floats, Ints
-from credalnet._jit import inner_kernel, kernel
+from credalnet._jit import ZERO, inner_kernel, kernel
 
 Ray: TypeAlias = tuple[float, float, float]
 
@@ -21,7 +21,7 @@ def thin(points: Floats, order: Ints, kept: Bools, accuracy: float) -> float:
     left, right = _two_ends(points, order)
     kept[left] = True
     kept[right] = True
-    middle = _gather_outside(points, order, 0, len(order), left, right)
+    middle = _gather_outside(points, order, ZERO, len(order), left, right)
     # Each item is a chord, and the part of `order` that lies beyond it.
     pending = [(left, right, 0, middle), (right, left, middle, len(order))]
     while pending:
