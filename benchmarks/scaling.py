@@ -8,7 +8,8 @@ not exact. The last line is for a chain of three variables with 50 states, each 
 
 The second table is for `cn.marginals` on the same kinds of network, and on a chain with no evidence
 or with its last variable observed. With intervals, each entry may differ by 10% from its value. The
-time limit is 10 s, and 3 ms more for each variable.
+time limit is 10 s, and 3 ms more for each variable. After the count of posteriors that are not
+exact comes the sum of their guaranteed widths over that of their attained ones.
 """
 
 from collections.abc import Callable
@@ -63,8 +64,13 @@ def _time_shape(shape: str, states: int, size: int) -> str:
 def _time_marginals(shape: str, states: int, size: int, sets: str) -> str:
     network, evidence = _build(CHAINS[shape], states, size, sets)
     found, seconds = timed(lambda: cn.marginals(network, evidence, time_limit=10 + 0.003 * size))
-    inexact = sum(not posterior.exact for posterior in found.values())
-    return duration(seconds) + (f" ({inexact:,} not exact)" if inexact else "")
+    inexact = [posterior for posterior in found.values() if not posterior.exact]
+    if not inexact:
+        return duration(seconds)
+    states = [bounds for posterior in inexact for bounds in posterior.values()]
+    guaranteed = sum(bounds.upper - bounds.lower for bounds in states)
+    attained = np.nansum([bounds.attained_upper - bounds.attained_lower for bounds in states])
+    return f"{duration(seconds)} ({len(inexact):,} not exact, {guaranteed / attained:.2f})"
 
 
 def _time_fifty_states() -> str:
