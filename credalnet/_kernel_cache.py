@@ -16,6 +16,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import is_jitted
 
 _CONSTANTS = (int, float, str, tuple, np.generic, np.ndarray, np.dtype)
@@ -29,7 +30,11 @@ class KernelCache(FunctionCache):
         # index, which may name classes that have since moved.
         ingredients = repr(list(_ingredients(self._py_func, set())))
         self._cache_file._version = (numba.__version__, _digest(ingredients.encode()))
-        return super().load_overload(sig, target_context)
+        # numba would first import and register all that it can compile, which takes a third of a
+        # short command. Compiled code needs only the runtime, as long as it hashes no text.
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         # numba takes two named tuples for the same if only the order of their fields differs.
