@@ -176,11 +176,17 @@ def distinct_values(column: pd.Series) -> tuple[Codes, list[Any]]:
 
 def _distinct_objects(objects: NDArray[Any]) -> tuple[Codes, NDArray[Any]]:
     """Factorize by address first. Equal cells are mostly one object, and text is slow to hash."""
+    cells, distinct = by_address(objects)
+    places, values = pd.factorize(distinct)
+    return places[cells], values
+
+
+def by_address(objects: NDArray[Any]) -> tuple[Codes, NDArray[Any]]:
+    """Return each cell's place among the distinct objects, some of which may be equal."""
     cells, addresses = pd.factorize(np.frombuffer(objects.tobytes(), np.intp))
     holders = np.empty(len(addresses), np.intp)
     holders[cells] = np.arange(len(cells))
-    places, values = pd.factorize(objects[holders])
-    return places[cells], values
+    return cells, objects[holders]
 
 
 def find_columns(

@@ -83,15 +83,19 @@ class Grid:
 
 
 class TextColumn:
-    """A column's distinct `texts`, without surrounding spaces, and each cell's place among them."""
+    """A column's `texts`, stripped and mostly distinct, and each cell's place among them."""
 
     def __init__(self, cells: NDArray[Any], texts: list[str]) -> None:
         self.cells = cells
         self.texts = list(map(str.strip, texts))
 
+    @cached_property
+    def _array(self) -> NDArray[Any]:
+        return np.fromiter(self.texts, object, len(self.texts))
+
     def holds(self, text: str) -> Bools:
         """Mark the cells that hold a text."""
-        return _among(self.texts, {text})[self.cells]
+        return (self._array == text)[self.cells]
 
     def text_at(self, row: int) -> str:
         return self.texts[self.cells[row]]
@@ -152,8 +156,7 @@ class TextColumn:
         return not re.search(f"[{mark}eE]", "".join(self.texts))
 
     def as_text(self, gaps: Set[str]) -> Any:
-        values = np.array(self.texts, object)
-        values[_among(self.texts, gaps)] = np.nan
+        values = np.where(np.isin(self._array, list(gaps)), np.nan, self._array)
         return pd.Series(values).infer_objects().array.take(self.cells)
 
     def as_numbers(self, mark: str) -> Any:

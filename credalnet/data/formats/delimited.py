@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from credalnet._arrays import Bools, Ints
-from credalnet.data.cases import GAP_WORDS, distinct_values
+from credalnet.data.cases import GAP_WORDS, by_address, distinct_values
 from credalnet.data.formats.cells import (
     LARGEST_EXACT,
     SURE_GAPS,
@@ -110,7 +110,7 @@ class _HeadedLines:
         considered = [at for at in heads if not typing.text or names[at] in required]
         mark = typing.likely_mark(heads[at] for at in considered)
         numeric = {at for at in considered if self._promises_numbers(heads[at], mark)}
-        columns = self._parse(heads, numeric, mark)
+        columns = self._parse(heads, numeric, mark, heads.keys() - set(considered))
         columns |= self._parse({at: heads[at] for at in heads.keys() - columns.keys()})
         # If later rows prove the other mark, the whole file has to settle what 1.234 means.
         if not typing.decimal and {columns[at].proven_mark for at in considered} - {mark, None}:
@@ -165,9 +165,16 @@ class _HeadedLines:
         return not (head.is_written_as_whole(mark) and self._has_leading_zero)
 
     def _parse(
-        self, heads: Mapping[int, TextColumn], numeric: Collection[int] = (), mark: str = "."
+        self,
+        heads: Mapping[int, TextColumn],
+        numeric: Collection[int] = (),
+        mark: str = ".",
+        verbatim: Collection[int] = (),
     ) -> dict[int, ReadColumn]:
-        """Parse some columns. Those that fail to be `numeric` are left out."""
+        """Parse some columns. Those that fail to be `numeric` are left out.
+
+        Nothing will count the values of the `verbatim` ones, so equal texts need not be found.
+        """
         if not heads:
             return {}
         gaps = {
@@ -184,7 +191,11 @@ class _HeadedLines:
         for at, column in frame.items():
             head = heads[at]
             if at not in numeric:
-                cells, texts = distinct_values(column)
+                if at in verbatim and kinds[at] is object:
+                    cells, objects = by_address(column.to_numpy())
+                    texts = objects.tolist()
+                else:
+                    cells, texts = distinct_values(column)
                 columns[at] = TextColumn(cells, _as_typed(texts))
             elif _holds_plain_numbers(values := column.to_numpy()):
                 columns[at] = NumberColumn(values, head.is_written_as_whole(mark), head.proven_mark)
@@ -197,7 +208,7 @@ class _HeadedLines:
             header=0,
             names=range(self._width),
             index_col=False,
-            skipinitialspace=self._lines.has_spaces,  # It slows the parser.
+            skipinitialspace=self._lines.has_leading_spaces,  # It slows the parser.
             skip_blank_lines=False,
             keep_default_na=False,
             compression=None,

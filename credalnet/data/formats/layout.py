@@ -148,7 +148,7 @@ def _holds_units(body: Body, row: int) -> bool:
     """Tell whether each of a row's cells is the only word in a column of numbers."""
 
     def is_unit(column: ReadColumn, text: str) -> bool:
-        if not isinstance(column, TextColumn) or len(column.texts) <= 2:
+        if not isinstance(column, TextColumn):
             return False
         values = (other for other in column.texts if other.casefold() not in GAP_WORDS)
         return (
@@ -156,6 +156,7 @@ def _holds_units(body: Body, row: int) -> bool:
             and not re.match(r"\W?\d", text)
             and all(other == text or PLAIN_NUMBER.fullmatch(other) for other in values)
             and column.holds(text).sum() == 1
+            and len(set(column.texts)) > 2
         )
 
     cells = _filled_cells(body, row)
