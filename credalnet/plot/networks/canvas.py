@@ -41,7 +41,7 @@ def _width(text: str, font: FontProperties) -> float:
 def _joined(boxes: ArrayLike) -> Path:
     """Make one path of many rectangles, since matplotlib pays for each path."""
     corners, sizes = np.hsplit(np.array(boxes), 2)
-    square = Path.unit_rectangle().vertices[:4]
+    square = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
     return Path.make_compound_path_from_polys(corners[:, None] + sizes[:, None] * square)
 
 
