@@ -226,6 +226,7 @@ class _Version:
     ----------
     options : what is not ruled out
     sure : those of the options that are proved to be kept
+    seconds : the time that this answer was given
     """
 
     network: CredalNetwork
@@ -236,6 +237,7 @@ class _Version:
     bounds: inference.Bounds | None = None
     options: tuple[State, ...] = ()
     sure: frozenset[State] = frozenset()
+    seconds: float = 0.0
 
     @property
     def is_settled(self) -> bool:
@@ -247,7 +249,9 @@ class _Version:
 
     def answer(self, state: State, seconds: float) -> bool:
         """Work on what is still open, and tell whether all is now settled."""
-        budget = Budget(seconds)
+        if seconds < self.seconds:  # A shorter try would put a looser answer in its place.
+            return self.is_exact
+        budget, self.seconds = Budget(seconds), seconds
         if self.threshold is None and not self.is_settled:
             decision = inference.decide(
                 self.network, self.targets.given, self.evidence, time_limit=budget.left / 2

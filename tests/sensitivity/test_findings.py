@@ -129,3 +129,16 @@ def test_a_decision_that_gave_up_early_gets_the_time_that_is_left(monkeypatch):
     decide = cn.inference.decide
     monkeypatch.setattr(cn.inference, "decide", impatient)
     assert finding_sensitivity(cn.example("asia"), "lung", {"xray": "yes"}, time_limit=1000).exact
+
+
+def test_a_short_turn_does_not_replace_the_bounds_of_a_longer_one(monkeypatch):
+    seen, limits = {"smoke": "yes", "xray": "yes"}, []
+
+    def never_exact(network, event, evidence, time_limit, tol):
+        limits.extend([time_limit] if evidence == seen else [])
+        return replace(probability(network, event, evidence), exact=False)
+
+    probability = cn.probability
+    monkeypatch.setattr(cn.inference, "probability", never_exact)
+    finding_sensitivity(cn.example("asia"), "lung", seen, threshold=0.5, time_limit=1e6)
+    assert min(limits) == limits[0]
