@@ -384,11 +384,3 @@ def test_a_cell_of_two_lines_is_the_same_from_windows(read):
 def test_a_long_whole_number_with_a_sign_keeps_its_digits(read):
     numbers = ["-12345678901234567891", "+12345678901234567892"]
     assert values(read("\n".join(["a", *numbers]))) == {"a": numbers}
-
-
-@pytest.mark.parametrize("text", [False, True])
-def test_a_space_begins_a_cell_only_far_down_a_file(tmp_path, text):
-    rows = ["name,remark", *(f"case {n},never asked" for n in range(20_000)), 'last, "a, b"']
-    (tmp_path / "cases.csv").write_text("\n".join(rows))
-    frame = cn.read_table(tmp_path / "cases.csv", text=text)
-    assert frame.iloc[[0, -1]].to_numpy().tolist() == [["case 0", "never asked"], ["last", "a, b"]]

@@ -32,8 +32,7 @@ def boxes(ax, colour):
     """Return where a network's shapes of one colour begin and end."""
     (shapes,) = ax.collections
     pairs = zip(shapes.get_paths(), shapes.get_facecolors(), strict=True)
-    found = (p for path, c in pairs if tuple(c) == to_rgba(colour) for p in path.to_polygons())
-    return np.array([(corners[:, 0].min(), corners[:, 0].max()) for corners in found])
+    return np.array([p.get_extents().intervalx for p, c in pairs if tuple(c) == to_rgba(colour)])
 
 
 def coin():

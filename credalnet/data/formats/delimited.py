@@ -208,7 +208,7 @@ class _HeadedLines:
             header=0,
             names=range(self._width),
             index_col=False,
-            skipinitialspace=self._lines.has_leading_spaces,  # It slows the parser.
+            skipinitialspace=self._lines.has_spaces,  # It slows the parser.
             skip_blank_lines=False,
             keep_default_na=False,
             compression=None,

@@ -33,8 +33,7 @@ class Lines:
         The file, if it is such a one.
     starts : shape (lines + 1,)
         Where each line starts, and where the last ends.
-    has_leading_spaces : whether a cell may begin with a space
-    has_quotes : bool
+    has_spaces, has_quotes : bool
     """
 
     def __init__(self, path: Path, encoding: str) -> None:
@@ -91,14 +90,14 @@ class Lines:
     def _survey(self) -> bool:
         """Find the lines, or return False if the text has to be converted first."""
         starts: list[Ints] = []
-        self.has_leading_spaces = self.has_quotes = False
+        self.has_spaces = self.has_quotes = False
         with self._stream() as stream:
             while part := stream.read(_BYTES_AT_A_TIME) + stream.readline():
                 feeds = np.flatnonzero(np.frombuffer(part, np.uint8) == _LINE_FEED)
                 if not _is_plain(part, feeds):
                     return False
                 starts.append(feeds + (stream.tell() - len(part) + 1))
-                self.has_leading_spaces = self.has_leading_spaces or _has_leading_space(part)
+                self.has_spaces |= b" " in part
                 self.has_quotes |= b'"' in part
             size = stream.tell()
             stream.seek(0)
@@ -134,14 +133,6 @@ def _is_plain(part: bytes, feeds: Ints) -> bool:
         if np.count_nonzero(is_return) != np.count_nonzero(is_return[feeds[feeds > 0] - 1]):
             return False
     return b"\0" not in part and (part.isascii() or part.decode(errors="ignore").encode() == part)
-
-
-def _has_leading_space(part: bytes) -> bool:
-    """Tell whether a space in whole lines follows anything but a digit or an ASCII letter."""
-    if b" " not in part:
-        return False
-    codes = np.frombuffer(part, np.uint8)
-    return part[:1] == b" " or not codes[:-1][codes[1:] == ord(" ")].tobytes().isalnum()
 
 
 def _as_plain(content: bytes, encoding: str) -> bytes:

@@ -16,7 +16,6 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import TransformedPatchPath
-from numpy.typing import ArrayLike
 
 from credalnet._arrays import Floats
 from credalnet.plot.networks.placement import ARROW
@@ -38,13 +37,6 @@ def _width(text: str, font: FontProperties) -> float:
     return _HINTING * text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
 
 
-def _joined(boxes: ArrayLike) -> Path:
-    """Make one path of many rectangles, since matplotlib pays for each path."""
-    corners, sizes = np.hsplit(np.array(boxes), 2)
-    square = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
-    return Path.make_compound_path_from_polys(corners[:, None] + sizes[:, None] * square)
-
-
 class Canvas(Artist):
     """Gathers shapes into one collection, and sizes the text each time that it is drawn."""
 
@@ -52,19 +44,22 @@ class Canvas(Artist):
 
     def __init__(self) -> None:
         super().__init__()
-        self._areas: dict[str, list[tuple[float, float, float, float]]] = {}
         self._shapes: list[tuple[Path, str, str, float]] = []
         self._texts: list[Text] = []
 
-    def box(self, x: float, y: float, width: float, height: float, fill: str) -> None:
-        """Fill a rectangle. It lies over those of any colour that was used before its own."""
-        self._areas.setdefault(fill, []).append((x, y, width, height))
-
-    def frame(
-        self, x: float, y: float, width: float, height: float, edge: str, line: float
+    def box(
+        self,
+        x: float,
+        y: float,
+        width: float,
+        height: float,
+        fill: str,
+        edge: str = "none",
+        line: float = 0.8,
     ) -> None:
-        """Outline a rectangle with round corners."""
-        self._shapes.append((BoxStyle.Round(0, 2)(x, y, width, height, 1), "none", edge, line))
+        """Add a rectangle. One with an edge has round corners."""
+        style = BoxStyle.Square(0) if edge == "none" else BoxStyle.Round(0, 2)
+        self._shapes.append((style(x, y, width, height, 1), fill, edge, line))
 
     def polygon(self, corners: list[tuple[float, float]], fill: str, edge: str) -> None:
         self._shapes.append((Path([*corners, corners[0]], closed=True), fill, edge, 1.3))
@@ -87,8 +82,7 @@ class Canvas(Artist):
 
     def show(self, ax: Axes, width: float, height: float, margin: float) -> None:
         """Put the drawing on axes, with y growing downwards."""
-        areas = [(_joined(boxes), fill, "none", 0.0) for fill, boxes in self._areas.items()]
-        paths, fills, edges, self._lines = zip(*areas, *self._shapes, strict=True)
+        paths, fills, edges, self._lines = zip(*self._shapes, strict=True)
         self._collection = PathCollection(paths, facecolors=fills, edgecolors=edges)
         ax.add_collection(self._collection, autolim=False)
         frame = TransformedPatchPath(ax.patch)

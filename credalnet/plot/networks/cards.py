@@ -119,7 +119,7 @@ class Card:
         if self.kind == "decision":
             canvas.polygon([(x, y), (right, y), (right, bottom), (x, bottom)], "none", edge)
         else:
-            canvas.frame(x, y, width, height, edge, 1.3 if edge != GREY else 0.7)
+            canvas.box(x, y, width, height, "none", edge, 1.3 if edge != GREY else 0.7)
 
     @property
     def _header(self) -> float:
