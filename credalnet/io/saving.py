@@ -99,8 +99,6 @@ def save(
 
 def _in_tables(network: CredalNetwork) -> CredalNetwork:
     try:
-        if network.event_statements:
-            raise network.event_statements[0].refusal()
         return network if network.is_plain else network.tabulated()
     except (ModelError, LimitError) as error:
         raise FormatError(f"{error}; JSON and .credal files hold the network as it is") from None
