@@ -1,6 +1,7 @@
 """Fixtures for the whole suite, and seeded, quick Hypothesis settings."""
 
 import os
+import signal
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -22,6 +23,9 @@ settings.load_profile("quick")
 # Hypothesis also draws the constants of whichever of our modules are loaded, and that depends on
 # how the tests were shared among workers. Without them, every run draws the same examples.
 providers.is_local_module_file = lambda _: False
+
+# A shell's background job ignores Ctrl-C, and so would the processes that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 DATA = Path(os.environ.get("CREDALNET_DATA", Path(__file__).parents[2] / "shared" / "data"))
 

@@ -2,7 +2,6 @@
 
 import _thread
 import gzip
-import signal
 import subprocess
 import sys
 import threading
@@ -120,12 +119,8 @@ def test_an_interrupt_ends_a_search_and_its_threads():
     def interrupt(*_):
         _thread.interrupt_main()
 
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            cn.query(grid(12), "0,0", {"11,11": "s0"}, tol=0, time_limit=60, progress=interrupt)
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(KeyboardInterrupt):
+        cn.query(grid(12), "0,0", {"11,11": "s0"}, tol=0, time_limit=60, progress=interrupt)
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("credalnet")]
 
 

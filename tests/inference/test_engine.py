@@ -1,9 +1,5 @@
 """The engine through its public functions."""
 
-import os
-import signal
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
@@ -241,19 +237,6 @@ def test_a_tight_memory_limit_gives_a_looser_bracket_or_a_refusal():
     assert tight.lower <= roomy.attained_lower <= roomy.attained_upper <= tight.upper
     with pytest.raises(cn.LimitError, match="too wide"):
         cn.probability(grid(30, states=4), {"29,29": "0"})
-
-
-@pytest.mark.skipif(os.name != "posix", reason="sends itself a signal")
-def test_an_interrupt_ends_the_search_and_its_threads():
-    def interrupt(*_):
-        os.kill(os.getpid(), signal.SIGINT)
-        time.sleep(1)
-
-    if threading.current_thread() is not threading.main_thread():
-        pytest.skip("signals reach only the main thread")
-    with pytest.raises(KeyboardInterrupt):
-        hard_query(time_limit=None, progress=interrupt)
-    assert not any(thread.name.startswith("credalnet") for thread in threading.enumerate())
 
 
 def test_threads_may_query_one_network_at_once():
