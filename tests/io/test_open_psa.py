@@ -1,10 +1,14 @@
 """Reading fault trees in the Open-PSA format."""
 
+import itertools
 import math
+import operator
 import re
 
 import numpy as np
 import pytest
+from hypothesis import assume, example, given
+from hypothesis import strategies as st
 
 import credalnet as cn
 from tests.io.support import saved
@@ -69,6 +73,73 @@ def test_a_rate_that_enters_in_two_ways_is_noted(tmp_path):
     path = saved(tmp_path, "tree.xml", PLANT.replace('"100"', '"50"', 1))
     assert "'rate'" in cn.read_fault_tree(path, error_factor=2).notes[0]
     assert not cn.read(path).notes
+
+
+OPERATIONS = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "div": operator.truediv,
+}
+OPERATIONS["exponential"] = lambda rate, hours: -math.expm1(-rate * hours)
+RANGES = {"p": (0.01, 0.7), "q": (0.1, 0.9)}
+FORMULAS = st.recursive(
+    st.sampled_from(["p", "q", 1, 0.25]),
+    lambda part: st.tuples(st.sampled_from(list(OPERATIONS)), part, part),
+    max_leaves=6,
+)
+
+
+def written(formula):
+    if isinstance(formula, tuple):
+        return f"<{formula[0]}>{''.join(map(written, formula[1:]))}</{formula[0]}>"
+    return f'<parameter name="{formula}"/>' if formula in RANGES else f'<float value="{formula}"/>'
+
+
+def evaluated(formula, values):
+    if isinstance(formula, tuple):
+        return OPERATIONS[formula[0]](*(evaluated(part, values) for part in formula[1:]))
+    return values.get(formula, formula)
+
+
+def event_of(folder, formula):
+    defined = [f'<define-parameter name="{n}">{written(0.25)}</define-parameter>' for n in RANGES]
+    defined.append(f'<define-basic-event name="a">{written(formula)}</define-basic-event>')
+    path = saved(folder, "tree.xml", f"<opsa-mef>{''.join(defined)}</opsa-mef>")
+    tree = cn.read_fault_tree(path, ranges=RANGES)
+    return [ends[0] for ends in tree.intervals("a")], tree.notes
+
+
+@pytest.mark.parametrize(
+    "formula", [("div", "p", ("add", "p", "q")), ("sub", 1, ("div", "q", ("add", "p", "q")))]
+)
+def test_an_unavailability_has_the_range_that_its_two_rates_give(tmp_path, formula):
+    assert event_of(tmp_path, formula) == (pytest.approx([0.01 / 0.91, 0.7 / 0.8]), ())
+
+
+@given(FORMULAS)
+@example(("mul", "p", ("sub", 1, "p")))
+def test_the_range_of_a_formula_holds_and_is_tight_or_noted(tmp_path_factory, formula):
+    try:
+        (lower, upper), notes = event_of(tmp_path_factory.getbasetemp(), formula)
+    except cn.FormatError:
+        assume(False)
+    grid = itertools.product(*(np.linspace(*ends, 9) for ends in RANGES.values()))
+    values = [evaluated(formula, dict(zip(RANGES, point, strict=True))) for point in grid]
+    assert lower - 1e-12 <= min(values) <= max(values) <= upper + 1e-12
+    assert notes or [lower, upper] == pytest.approx([min(values), max(values)])
+
+
+def test_a_beta_factor_is_tied_to_the_other_uses_of_its_parameter(tmp_path):
+    def with_event(number):
+        event = f'<define-basic-event name="c">{number}</define-basic-event></opsa-mef>'
+        path = saved(tmp_path, "tree.xml", GROUP.replace("</opsa-mef>", event))
+        return cn.read_fault_tree(path, ranges={"beta": (0.1, 0.4)})
+
+    beta = '<parameter name="beta"/>'
+    event = {"c": "ok", "pumps/common": "fail"}
+    assert cn.probability(with_event(beta), event).upper == pytest.approx(0.6 * 0.04, abs=1e-6)
+    assert "'beta'" in with_event(f'<mul>{beta}<int value="2"/></mul>').notes[0]
 
 
 def test_the_mission_time_is_never_guessed(tmp_path):

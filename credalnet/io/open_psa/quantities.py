@@ -5,8 +5,10 @@ from __future__ import annotations
 import itertools
 import math
 import operator
-from collections.abc import Callable, Hashable, Mapping
-from typing import NamedTuple
+from collections import ChainMap
+from collections.abc import Callable, Hashable, Mapping, MutableMapping
+from types import MappingProxyType
+from typing import NamedTuple, TypeAlias
 from xml.etree.ElementTree import Element
 
 from credalnet.io.common.markup import fault
@@ -26,6 +28,10 @@ _OPERATIONS: dict[str, Callable[[float, float], float]] = {
     "div": operator.truediv,
     "exponential": lambda rate, hours: -math.expm1(-rate * hours),
 }
+_MOST_REPEATED = 6
+"""An expression is evaluated at every corner of the ranges of up to so many parameters."""
+
+_Degrees: TypeAlias = Mapping[str, tuple[float, float]]
 
 
 class Quantity(NamedTuple):
@@ -35,12 +41,16 @@ class Quantity(NamedTuple):
     ----------
     formula : equal for two expressions that are written alike, and so are one number
     sources : the parameters that it depends on. A precise length of time is not among them.
+    repeated : the uncertain ones that it mentions more than once, which may have widened the range
+    degrees : for each uncertain one, its degree in the numerator and the denominator, at most
     """
 
     lower: float
     upper: float
     formula: Hashable
     sources: frozenset[str] = frozenset()
+    repeated: frozenset[str] = frozenset()
+    degrees: _Degrees = MappingProxyType({})
 
     @property
     def is_precise(self) -> bool:
@@ -53,20 +63,35 @@ class Evaluator:
     def __init__(
         self,
         parameters: dict[str, Element],
-        ranges: Mapping[str, tuple[float, float]],
+        ranges: MutableMapping[str, tuple[float, float]],
         mission_time: float | None,
     ) -> None:
-        self._parameters, self._mission_time = parameters, mission_time
-        self._known = {
-            name: Quantity(*ranges[name], name, frozenset([name]))
-            for name in ranges
-            if name in parameters
-        }
+        self._parameters, self._ranges, self._mission_time = parameters, ranges, mission_time
+        self._known: dict[str, Quantity] = {}
         self._pending: set[str] = set()
         self.has_used_mission_time = False
 
-    def value(self, element: Element, owner: str, depth: int = 0) -> Quantity:
-        """Evaluate an expression that belongs to an event, a group or a parameter."""
+    def value(self, element: Element, owner: str) -> Quantity:
+        """Find the range of an expression that belongs to an event or a group.
+
+        Interval arithmetic lets each mention of a parameter vary alone, as both rates would in
+        ``rate / (rate + repair)``. But a ratio of linear functions of the parameter is monotone, so
+        it is extreme at an end of that parameter's range.
+        """
+        outer = self._enclosure(element, owner, 0)
+        if not 0 < len(names := sorted(outer.repeated)) <= _MOST_REPEATED:
+            return outer
+        ends: list[float] = []
+        for corner in itertools.product(*(self._ranges[name] for name in names)):
+            pinned = {name: (end, end) for name, end in zip(names, corner, strict=True)}
+            there = Evaluator(self._parameters, ChainMap(pinned, self._ranges), self._mission_time)
+            ends += there._enclosure(element, owner, 0)[:2]
+        is_monotone = all(max(outer.degrees[name]) <= 1 for name in names)
+        if is_monotone or (min(ends), max(ends)) == outer[:2]:
+            return outer._replace(lower=min(ends), upper=max(ends), repeated=frozenset())
+        return outer
+
+    def _enclosure(self, element: Element, owner: str, depth: int) -> Quantity:
         check_nesting(element, depth)
         if element.tag in ("float", "int", "bool"):
             number = _number(element)
@@ -88,7 +113,7 @@ class Evaluator:
                 f"in {owner!r}, <{element.tag}> is not read; give its range in `ranges`, or use "
                 "constants, parameters, <exponential>, <add>, <sub>, <mul> and <div>",
             )
-        operands = [self.value(part, owner, depth + 1) for part in parts_of(element)]
+        operands = [self._enclosure(part, owner, depth + 1) for part in parts_of(element)]
         if len(operands) < 2 or (element.tag == "exponential" and len(operands) > 2):
             raise fault(element, f"<{element.tag}> needs two numbers, and has {len(operands)}")
         result = operands[0]
@@ -98,11 +123,15 @@ class Evaluator:
 
     def _parameter(self, reference: Element, depth: int) -> Quantity:
         name = referent(self._parameters, reference)
+        if name in self._ranges:
+            lower, upper = self._ranges[name]
+            degrees = {name: (1, 0)} if lower < upper else {}
+            return Quantity(lower, upper, name, frozenset([name]), degrees=degrees)
         if name not in self._known:
             if name in self._pending:
                 raise fault(reference, f"the parameter {name!r} is defined by itself")
             self._pending.add(name)
-            value = self.value(only_part(self._parameters[name], "number"), name, depth + 1)
+            value = self._enclosure(only_part(self._parameters[name], "number"), name, depth + 1)
             self._known[name] = value._replace(formula=name, sources=value.sources | {name})
         return self._known[name]
 
@@ -131,4 +160,17 @@ def _applied(element: Element, first: Quantity, second: Quantity) -> Quantity:
     )
     if not all(map(math.isfinite, corners)):
         raise fault(element, f"the result of <{element.tag}> is too large")
-    return Quantity(min(corners), max(corners), None, sources)
+    repeated = first.repeated | second.repeated | (first.degrees.keys() & second.degrees.keys())
+    degrees = _degrees(element.tag, first.degrees, second.degrees)
+    return Quantity(min(corners), max(corners), None, sources, repeated, degrees)
+
+
+def _degrees(tag: str, first: _Degrees, second: _Degrees) -> _Degrees:
+    """Combine the fractions a / b and c / d, without cancelling."""
+    degrees: dict[str, tuple[float, float]] = {}
+    for name in {*first, *second}:
+        (a, b), (c, d) = first.get(name, (0, 0)), second.get(name, (0, 0))
+        of_sum = max(a + d, c + b), b + d
+        others = {"mul": (a + c, b + d), "div": (a + d, b + c), "exponential": (math.inf, 0)}
+        degrees[name] = others.get(tag, of_sum)
+    return degrees

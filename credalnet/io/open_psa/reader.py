@@ -134,8 +134,9 @@ class _Events:
             name: self._probability(name, _child(group, "distribution"))
             for name, group in defined.groups.items()
         }
+        betas = {name: self._beta(name, group) for name, group in defined.groups.items()}
         self.network = _roots(chances)
-        self._plan_sharing([*chances.values(), *totals.values()])
+        self._plan_sharing([*chances.values(), *totals.values(), *betas.values()])
         for name, chance in chances.items():
             if not isinstance(shared := self._stated(name, chance), tuple):
                 self.network.set_table(name, [shared, 1 - shared])
@@ -145,7 +146,7 @@ class _Events:
                 add_constant(self.network, name, is_true)
         for name, group in defined.groups.items():
             with located(markup.line_of(group)):
-                self._add_group(name, group, totals[name])
+                self._add_group(name, group, totals[name], betas[name])
 
     def _probability(self, name: str, holder: Element) -> Quantity:
         if name in self._ranges:
@@ -172,9 +173,10 @@ class _Events:
                 seen.add(chance.formula)
                 for source in chance.sources:
                     formulas.setdefault(source, set()).add(chance.formula)
-        if loose := sorted(source for source, uses in formulas.items() if len(uses) > 1):
+        loose = {source for source, uses in formulas.items() if len(uses) > 1}
+        if loose := loose.union(*(chance.repeated for chance in chances)):
             self.network.notes += (
-                f"Probabilities that depend on {list_names(loose)} in different ways vary apart "
+                f"The file uses {list_names(sorted(loose))} in different ways. These vary apart "
                 "from each other, so the bounds may be wider than one common value would give.",
             )
 
@@ -197,8 +199,7 @@ class _Events:
         self.network.add_variable(name, STATES)
         self.network.set_table(name, [chance, 1 - chance])
 
-    def _add_group(self, name: str, group: Element, total: Quantity) -> None:
-        """Split each member's probability: a share beta of it is a failure of the whole group."""
+    def _beta(self, name: str, group: Element) -> Quantity:
         if (model := group.get("model", "")).strip().lower() != "beta-factor":
             raise fault(group, f"the group {name!r} has the model {model!r}, not 'beta-factor'")
         factors = [*group.iterfind("factor"), *group.iterfind("factors/factor")]
@@ -207,6 +208,10 @@ class _Events:
         beta = self._evaluator.value(only_part(factors[0], "number"), name)
         if not 0 <= beta.lower <= beta.upper <= 1:
             raise fault(factors[0], f"the beta factor of {name!r} must lie in [0, 1]")
+        return beta
+
+    def _add_group(self, name: str, group: Element, total: Quantity, beta: Quantity) -> None:
+        """Split each member's probability: a share beta of it is a failure of the whole group."""
         if not (beta.is_precise or total.is_precise):
             raise fault(group, f"only one of the probability and the beta of {name!r} can vary")
         if not beta.is_precise:
