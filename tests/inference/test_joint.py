@@ -189,6 +189,15 @@ def test_a_billion_joint_states_are_rejected_by_the_branch():
     assert (bounds.lower, bounds.upper) == pytest.approx((0.9**29 * 0.4, 0.92**29 * 0.6), abs=2e-6)
 
 
+def test_a_likeliest_state_that_may_be_impossible_does_not_stall_the_search():
+    net = coins(14, 0.9, 0.92)
+    net.add_variable("die", ["a", "b", "c"])
+    net.set_intervals("die", [0, 0.2, 0], [0.8, 0.25, 0.8])
+    decision = cn.decide(net, net.variables, criterion="maximin", time_limit=None)
+    assert decision.exact
+    assert decision.options == (("h",) * 14 + ("b",),)
+
+
 def test_without_time_no_joint_state_is_lost():
     net = coins(3, 0.4, 0.6)
     decision = cn.decide(net, net.variables, time_limit=0)

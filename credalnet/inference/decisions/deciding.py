@@ -23,7 +23,7 @@ from credalnet.inference.decisions.dominance import (
     Unsettled,
 )
 from credalnet.inference.decisions.results import Decision, JointDecision
-from credalnet.inference.decisions.screening import Screening, screen
+from credalnet.inference.decisions.screening import Screening, choose_leader, screen
 from credalnet.inference.decisions.signs import PatternSigns, Switch
 from credalnet.inference.decisions.utilities import Utility, utility_table
 from credalnet.inference.map.marginal.weighing import FREE, Pattern
@@ -157,7 +157,7 @@ class DecisionRule(NamedTuple):
         else:
             signs = PatternSigns(*posed, options, limits)
             budget = Budget(_SHARE_TO_SCREEN * Budget.until(limits.deadline).left)
-            (leader,), _ = signs.likeliest(1, clock() + budget.left / 4)
+            leader = choose_leader(signs, clock() + budget.left / 4)
             screening = screen(signs, leader, budget, self.criterion == "interval_dominance")
             tests = ContenderTests(signs, screening.contenders)
             utilities = Utilities.of_contenders(tests.posteriors[0], self.criterion)

@@ -1,8 +1,8 @@
 """Reject whole branches of joint states, so that a criterion meets only a few contenders.
 
-The *leader* is the most probable joint state in one compatible network. A branch is beaten if its
-best completion at the upper entries is below the leader at the lower entries, which costs
-microseconds, or else if the engine proves the whole branch less probable than the leader.
+The *leader* is a joint state that is likely to beat many others. A branch is beaten if its best
+completion at the upper entries is below the leader at the lower entries, which costs microseconds,
+or else if the engine proves the whole branch less probable than the leader.
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ _TURNS = 25
 """A branch may take one part in so many of the time. If that fails it is split."""
 
 _LEVELS = (0.9, 0.6, 0.3, 0.1)
+_FAR_SAFER = 2.0
 
 
 class Screening(NamedTuple):
@@ -37,6 +38,17 @@ class Screening(NamedTuple):
     contenders: list[Pattern]
     beaten: list[Pattern]
     unexplored: list[Pattern]
+
+
+def choose_leader(signs: PatternSigns, deadline: float) -> Pattern:
+    """Return the most probable joint state at the centre, unless another is far safer.
+
+    A state that some network makes impossible beats nothing, however probable it is elsewhere.
+    """
+    (likeliest,), _ = signs.likeliest(1, deadline)
+    safest, _ = Frontier(signs.plan, signs.question.snapshot.lower).best(1, deadline)
+    needed = signs.lowest.logs([likeliest])[0] + math.log(_FAR_SAFER)
+    return safest[0][0] if safest and safest[0][1] > needed else likeliest
 
 
 def screen(
