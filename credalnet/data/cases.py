@@ -142,7 +142,7 @@ def observed_states(
                 "to 'ignore' if these are one value, or to 'keep' if they are several"
             )
         states += alike if letter_case == "keep" else alike[:1]
-    if all(map(_NUMBER.fullmatch, states)):
+    if all(_NUMBER.fullmatch(text) or text in ("inf", "-inf") for text in states):
         return tuple(sorted(states, key=lambda text: float(text.replace(",", "."))))
     return tuple(sorted(states))
 

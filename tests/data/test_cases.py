@@ -64,6 +64,7 @@ def test_columns_are_found_despite_case_and_spaces():
 
 def test_observed_states():
     assert observed_states(pd.Series([2.0, None, 10.0, 0.5])) == ("0.5", "2", "10")
+    assert observed_states(pd.Series([2.0, float("inf"), 10.0])) == ("2", "10", "inf")
     assert observed_states(pd.Series(["yes", "Yes ", "None", "?"]), "ignore") == ("None", "yes")
     assert observed_states(pd.Series(pd.Categorical(["b"], ["b", "NA"]))) == ("b", "NA")
     assert observed_states(pd.Series([True])) == ("False", "True")
