@@ -92,8 +92,10 @@ def test_xdsl_by_agrum_has_the_first_parent_fastest(tmp_path):
 
 def test_a_deterministic_node_is_expanded(tmp_path):
     content = xdsl(node("deterministic", "<resultingstates>on on off on off off</resultingstates>"))
-    table = cn.read(saved(tmp_path, "toy.xdsl", content)).table("c")
-    assert table[..., 0].tolist() == [[1, 1, 0], [1, 0, 0]]
+    path = saved(tmp_path, "toy.xdsl", content)
+    assert cn.read(path).table("c")[..., 0].tolist() == [[1, 1, 0], [1, 0, 0]]
+    turned = cn.read(path, parent_order="first-fastest")
+    assert turned.table("c")[..., 0].tolist() == [[1, 0, 0], [1, 1, 0]]
 
 
 def test_noisy_max_agrees_with_enumerating_its_causes(tmp_path):

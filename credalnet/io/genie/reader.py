@@ -106,7 +106,8 @@ def _table(node: GenieNode, order: ParentOrder | None, weight: float, variable: 
             f"{variable.name!r} has {len(results)} resulting states for {variable.row_count} rows"
         )
     chosen = np.array([variable.index(state) for state in results])
-    return np.reshape(chosen[:, None] == np.arange(len(variable.states)), variable.shape) * 1.0
+    table = np.reshape(chosen[:, None] == np.arange(len(variable.states)), variable.shape) * 1.0
+    return in_parent_order(table, order)
 
 
 def _strengths(node: GenieNode, states: Mapping[str, Sequence[str]]) -> list[Floats]:
