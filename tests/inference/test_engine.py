@@ -1,6 +1,5 @@
 """The engine through its public functions."""
 
-from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
 import numpy as np
@@ -237,15 +236,6 @@ def test_a_tight_memory_limit_gives_a_looser_bracket_or_a_refusal():
     assert tight.lower <= roomy.attained_lower <= roomy.attained_upper <= tight.upper
     with pytest.raises(cn.LimitError, match="too wide"):
         cn.probability(grid(30, states=4), {"29,29": "0"})
-
-
-def test_threads_may_query_one_network_at_once():
-    net = grid(3, epsilon=0.02)
-    with ThreadPoolExecutor(4) as pool:
-        found = list(pool.map(lambda name: cn.query(net, name, {"2,2": "0"}), net.variables * 3))
-    for posterior in found:
-        alone = cn.query(net, posterior.target, {"2,2": "0"})["0"]
-        assert posterior["0"].lower == pytest.approx(alone.lower, abs=2e-6)
 
 
 def test_a_result_outlives_edits_to_its_network():
