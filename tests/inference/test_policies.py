@@ -429,6 +429,16 @@ def test_rules_for_every_step_on_the_command_line(cli, tmp_path):
     assert json.loads(answer.out)["lower"] == pytest.approx(cn.expected_utility(net, ALWAYS).lower)
 
 
+def test_a_rule_may_name_a_state_with_a_comma(cli, tmp_path):
+    net = cn.example("oil")
+    net.rename_state("result", "diffuse", "[0, 5)")
+    cn.write(net, path := tmp_path / "oil.json")
+    rules = "test=yes", "drill=no if result=[0, 5), test=yes", "drill=yes"
+    answer = cli("policy", path, *(f"--rule={rule}" for rule in rules), "--json")
+    policy = {"test": "yes", "drill": [({"result": "[0, 5)"}, "no"), ({}, "yes")]}
+    assert json.loads(answer.out)["lower"] == pytest.approx(cn.expected_utility(net, policy).lower)
+
+
 def test_an_inspection_that_pays_is_not_given_up():
     net = inspected(12)
     best = cn.best_policy(net, remember=False, time_limit=None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated, Any
 
 import typer
@@ -11,6 +12,9 @@ from credalnet._results import Result
 from credalnet.cli import answers, options
 from credalnet.cli.output import progress_bar
 from credalnet.cli.usage import refuse_idle
+
+_BETWEEN_TESTS = re.compile(",(?=[^,]*=)")
+"""Any other comma is part of a state, as in ``age=[20, 30)``."""
 
 
 def policy(
@@ -62,7 +66,7 @@ def _parsed(texts: list[str], network: cn.CredalNetwork) -> dict[str, list[Any]]
         choice, _, condition = text.partition(" if ")
         tests = [
             options.split_assignment(each, tuple(variables))
-            for each in condition.split(",")
+            for each in _BETWEEN_TESTS.split(condition)
             if condition
         ]
         if len(dict(tests)) < len(tests):
