@@ -118,6 +118,42 @@ def test_data_narrow_a_structures_constraints(expert):
     assert (lower[0], upper[0]) == pytest.approx((0.4, 0.45))
 
 
+def graded(states):
+    network = cn.CredalNetwork({"c": states, "x": ["low", "high"]}, {"x": ["c"]})
+    network.set_table("c", np.full(len(states), 1 / len(states)))
+    network.set_table("x", [[p, 1 - p] for p in np.linspace(0.9, 0.1, len(states))])
+    return network
+
+
+@pytest.mark.parametrize(
+    ("states", "y", "predicted"),
+    [
+        (["flu", "cold", "cancer"], np.array(["flu", "flu"]), ["flu", "cancer"]),
+        (["yes", "no"], np.array([True, True]), [True, False]),
+        (["1", "2", "300"], np.array([1, 2], np.int8), [1, 300]),
+        (["yes", "no", "maybe"], np.array([True, False]), None),
+        (["1", "2", "many"], np.array([1, 2]), None),
+    ],
+)
+def test_a_class_that_y_lacks_keeps_its_name(states, y, predicted):
+    X = pd.DataFrame({"x": ["low", "high"]})
+    classifier = CredalNetworkClassifier(network=graded(states))
+    if predicted:
+        assert classifier.fit(X, y).predict(X).tolist() == predicted
+    else:
+        with pytest.raises(cn.DataError, match=f"all the states of 'c'.*{states[-1]}"):
+            classifier.fit(X, y)
+
+
+@pytest.mark.parametrize("costs", [None, 1 - np.eye(3)])
+def test_a_network_is_evaluated_on_rows_that_lack_a_class(costs):
+    X, y = pd.DataFrame({"x": ["low", "high"] * 2}), ["flu", "flu", "flu", "cold"]
+    classifier = CredalNetworkClassifier(network=graded(["flu", "cold", "cancer"]), costs=costs)
+    evaluation = cc.evaluate(classifier, X, y, cv=2)
+    assert evaluation.classes.tolist() == ["cancer", "cold", "flu"]
+    assert evaluation.scores["coverage"] == 0.5
+
+
 def test_structures_can_be_searched_over():
     X = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (80, 2)), columns=["a", "b"])
     structures = [None, nx.DiGraph([("a", "y"), ("b", "y")])]

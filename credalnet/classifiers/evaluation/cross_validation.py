@@ -179,27 +179,30 @@ def held_out(
         raise DataError(f"{type(last).__name__} cannot be fitted with `sample_weight`")
     costs = setting_of(classifier, "costs")
 
-    def hold_out(fold: tuple[Ints, Ints]) -> tuple[Bools, Floats, tuple[str, ...]]:
+    def hold_out(fold: tuple[Ints, Ints]) -> tuple[NDArray[Any], Bools, Floats, tuple[str, ...]]:
         train, test = fold
         weights = {} if cases.weights is None else {f"{prefix}sample_weight": cases.weights[train]}
         fitted = clone(classifier).fit(take_rows(cases.table, train), target.iloc[train], **weights)
         inner, rows = reached(fitted, take_rows(cases.table, test))
         if not hasattr(inner, "predict_proba"):
             raise DataError(f"{type(inner).__name__} has no posteriors; score it with set_scorer")
-        return inner.predict_set(rows), inner.predict_proba(rows), getattr(inner, "notes_", ())
+        notes = getattr(inner, "notes_", ())
+        return inner.classes_, inner.predict_set(rows), inner.predict_proba(rows), notes
 
-    sets, probabilities, notes = zip(*run_batch(hold_out, folds, n_jobs, progress), strict=True)
+    answers = run_batch(hold_out, folds, n_jobs, progress)
+    # Every fold has the same classes, of which a given network may have more than `y`.
+    (classes, *_), sets, probabilities, notes = zip(*answers, strict=True)
     rows = np.concatenate([test for _, test in folds])
     order = np.argsort(rows, kind="stable")
     truth = cases.classes[cases.labels[rows[order]]]
     return Evaluation(
-        cases.classes,
+        classes,
         truth,
         np.concatenate(sets)[order],
         np.concatenate(probabilities)[order],
         tuple(note for note in notes[0] if all(note in others for others in notes)),
         None if cases.weights is None else cases.weights[rows[order]],
-        None if costs is None else checked_costs(costs, cases.classes),
+        None if costs is None else checked_costs(costs, classes),
     )
 
 

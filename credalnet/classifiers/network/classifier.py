@@ -29,7 +29,7 @@ from credalnet.data.encoding import (
     learn_features,
 )
 from credalnet.data.features import Categories, Feature, declared_feature
-from credalnet.errors import DataError, ModelError, suggest
+from credalnet.errors import DataError, ModelError, list_names, suggest
 from credalnet.learning import learn
 from credalnet.model import CredalNetwork
 
@@ -238,10 +238,11 @@ class CredalNetworkClassifier(CredalClassifier):
             classes[position] = label
             positions.append(position)
         try:
-            values = np.array(classes, object).astype(object if labels is None else labels.dtype)
-        except ValueError:
+            values = np.array(classes, object) if labels is None else _like(labels, classes, states)
+        except (KeyError, ValueError):
             raise DataError(
-                f"y holds numbers, but not all the states of {self.target_!r} are"
+                f"y does not hold text, and has no way to name all the states of {self.target_!r}, "
+                f"which are {list_names(states)}"
             ) from None
         self._states_of_classes = np.argsort(values)
         self.classes_, self._modelled = values[self._states_of_classes], np.arange(len(values))
@@ -252,6 +253,16 @@ class CredalNetworkClassifier(CredalClassifier):
         classes = [states[at] for at in self._states_of_classes]
         task = Classification(self._network, self.target_, classes, self.time_limit, self.n_jobs)
         return NetworkContest(task, self._tables, self._encoding.states, codes, self._counts)
+
+
+def _like(labels: NDArray[Any], classes: list[Any], states: Sequence[str]) -> NDArray[Any]:
+    """Give the classes the kind of the labels. Those that no label names are still text."""
+    if labels.dtype == bool:
+        truths = {state_named(truth, states): truth for truth in (False, True)}
+        return np.array([truths[position] for position in range(len(states))])
+    # The labels' own width may be too small for a class that they lack.
+    kind = {"U": str, "i": int, "u": int}.get(labels.dtype.kind, labels.dtype)
+    return np.array(classes, object).astype(kind)
 
 
 def _as_graph(structure: ArcsOrNetwork, columns: list[str], class_name: object) -> nx.DiGraph:
