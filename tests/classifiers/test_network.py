@@ -154,6 +154,12 @@ def test_a_network_is_evaluated_on_rows_that_lack_a_class(costs):
     assert evaluation.scores["coverage"] == 0.5
 
 
+@pytest.mark.parametrize("unit", ["D", "us", "ns"])
+def test_dates_may_be_the_classes(unit):
+    X, y = [["a"], ["b"]] * 3, np.array(["2020-01-01", "2021-01-01"] * 3, f"datetime64[{unit}]")
+    assert (CredalNetworkClassifier().fit(X, y).predict(X) == y).all()
+
+
 def test_structures_can_be_searched_over():
     X = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (80, 2)), columns=["a", "b"])
     structures = [None, nx.DiGraph([("a", "y"), ("b", "y")])]

@@ -162,7 +162,8 @@ class CredalNetworkClassifier(CredalClassifier):
         identifiers = [feature.name for feature in learnt.values() if feature.is_identifier]
         self._encoding = Encoding(names, features, identifiers)
 
-        class_states = cases.classes if declared[self.target_] is None else declared[self.target_]
+        if (class_states := declared[self.target_]) is None:
+            class_states = cases.classes.tolist()
         states = {self.target_: class_states, **self._encoding.states}
         known = self.structure
         if not isinstance(known, CredalNetwork):
