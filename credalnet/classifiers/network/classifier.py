@@ -238,8 +238,9 @@ class CredalNetworkClassifier(CredalClassifier):
                 )
             classes[position] = label
             positions.append(position)
+        dtype = np.dtype(object) if labels is None else labels.dtype
         try:
-            values = np.array(classes, object) if labels is None else _like(labels, classes, states)
+            values = _as_labels(classes, states, dtype)
         except (KeyError, ValueError):
             raise DataError(
                 f"y does not hold text, and has no way to name all the states of {self.target_!r}, "
@@ -256,13 +257,13 @@ class CredalNetworkClassifier(CredalClassifier):
         return NetworkContest(task, self._tables, self._encoding.states, codes, self._counts)
 
 
-def _like(labels: NDArray[Any], classes: list[Any], states: Sequence[str]) -> NDArray[Any]:
-    """Give the classes the kind of the labels. Those that no label names are still text."""
-    if labels.dtype == bool:
+def _as_labels(classes: list[Any], states: Sequence[str], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Convert classes, each given as a label or as its state's name, to the labels' kind."""
+    if dtype.kind == "b":
         truths = {state_named(truth, states): truth for truth in (False, True)}
         return np.array([truths[position] for position in range(len(states))])
     # The labels' own width may be too small for a class that they lack.
-    kind = {"U": str, "i": int, "u": int}.get(labels.dtype.kind, labels.dtype)
+    kind = {"U": str, "i": int, "u": int}.get(dtype.kind, dtype)
     return np.array(classes, object).astype(kind)
 
 
