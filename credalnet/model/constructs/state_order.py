@@ -66,7 +66,8 @@ def seems_reversed(rule: Rule) -> bool:
     first, last = rule.states[0].casefold(), rule.states[-1].casefold()
     descends = evident_order(rule) == list(reversed(range(len(rule.states))))
     active = {state.casefold() for states in rule.inputs.values() for state in states}
-    if descends or last in _SOUND or first in active or rule.kind == "not":
+    ends_at_rest = last in _SOUND or (last in _ABSENT and first not in _SOUND)
+    if descends or ends_at_rest or first in active or rule.kind == "not":
         return False
     named = {state.casefold() for parent in rule.parents for state in parent.states}
     return last in active or first in named or (first in _SOUND and _SOUND.isdisjoint(active))

@@ -260,6 +260,6 @@ def _check_order(rule: Rule, convention: str) -> None:
     if seems_reversed(rule):
         first = rule.states[0]
         raise ModelError(
-            f"{advice} {first!r} last; if its inputs do make it {first!r}, add it with the states "
-            "'yes' and 'no', and then use rename_state"
+            f"{advice} {first!r} last; if its inputs do make it {first!r}, add it with other "
+            "states, such as 'yes' and 'no', and then use rename_state"
         )

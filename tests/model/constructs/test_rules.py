@@ -195,6 +195,7 @@ def test_a_gate_may_fire_into_ok_only_if_that_follows_from_its_inputs():
         (["Heil", "Kaputt"], ["heil", "defekt"], "defekt"),
         (["dry", "wet"], ["tight", "wet"], "wet"),
         (["good", "bad"], ["stuck", "free"], "stuck"),
+        (["ok", "no"], ["ok", "no"], "no"),
     ],
 )
 def test_a_rule_that_runs_against_its_inputs_names_is_refused(states, own, active):
@@ -212,6 +213,13 @@ def test_states_in_a_usual_order_may_follow_from_their_opposite(states):
     net = cn.CredalNetwork({"power": states})
     net.add_gate("alarm", "or", {"power": states[1]}, states)
     assert net.table("alarm").tolist() == [[0, 1], [1, 0]]
+
+
+def test_levels_that_end_in_absence_may_follow_from_absence():
+    levels = ["strong", "mild", "none"]
+    net = cn.CredalNetwork({"relief": levels})
+    net.add_noisy_max("pain", {"relief": {"none": {"strong": 0.5, "mild": 0.25}}}, states=levels)
+    assert net.table("pain").tolist() == [[0, 0, 1], [0, 0, 1], [0.5, 0.25, 0.25]]
 
 
 def test_absence_cannot_stand_between_levels():
