@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
+from credalnet import polytopes
 from credalnet._arrays import Floats
 from credalnet._results import Keyed, Result, Value, View, plain
 from credalnet._rounding import rounded_down, rounded_up
@@ -163,16 +164,15 @@ class Bounds(Result):
         cls, subject: str, low: LowerBound, negated: LowerBound, notes: tuple[str, ...]
     ) -> Bounds:
         """Join the lower bounds on a gamble and on its negative."""
-        return cls(
-            subject,
-            low.guaranteed + 0.0,
-            0.0 - negated.guaranteed,
-            low.attained + 0.0,
-            0.0 - negated.attained,
-            low.exact and negated.exact,
-            notes,
-            (low._witness, negated._witness),
-        )
+        lower, upper = low.guaranteed + 0.0, 0.0 - negated.guaranteed
+        least, most = low.attained + 0.0, 0.0 - negated.attained
+        witnesses = low._witness, negated._witness
+        # Where every network gives one value, rounding may put its two ends in the wrong order.
+        if least > most and math.isclose(least, most, abs_tol=polytopes.ROUNDING):
+            least, most, witnesses = most, least, witnesses[::-1]
+            lower, upper = min(lower, least), max(upper, most)
+        exact = low.exact and negated.exact
+        return cls(subject, lower, upper, least, most, exact, notes, witnesses)
 
     @property
     def lower_witness(self) -> CredalNetwork:

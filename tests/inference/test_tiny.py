@@ -105,3 +105,15 @@ def test_tiny_entries_in_a_block_with_too_many_vertices_to_list(tiny):
     risks = [net.p("fails", "yes", {"age": age}) for age in ages]
     net.constrain(*(2 * risks[0] <= risk for risk in risks[1:]))
     assert_bounds(cn.probability(net, {"age": "age0"}, {"fails": "yes"}), 1 / 89, 1 / 23)
+
+
+def test_rounding_does_not_cross_the_ends_of_a_single_value():
+    net = cn.CredalNetwork({"coin": ["heads", "tails"]})
+    net.add_decision("act", ["go", "stay"])
+    net.add_gate("paid", "or", {"coin": "tails", "act": "go"})
+    net.add_utility("gain", ["paid", "coin"], [[3, -4], [(7, 8), (1, 3)]])
+    for chance in np.arange(1, 100) / 100:
+        net.set_table("coin", [chance, None])
+        gain = cn.expected_utility(net, {"act": "go"})
+        assert gain.lower <= gain.attained_lower <= gain.attained_upper <= gain.upper
+        assert_bounds(gain, 7 * chance - 4, 7 * chance - 4)
