@@ -37,9 +37,8 @@ from credalnet.inference.results import (
 )
 from credalnet.inference.solver import MEMORY_LIMIT, TIME_LIMIT, Options, Solver, solver_for
 from credalnet.model import CredalNetwork, Rewrite
-from credalnet.model.constructs.gates import Rule
-from credalnet.model.constructs.state_order import absent_state
 from credalnet.model.variables import as_names
+from credalnet.sensitivity.tree_events import failures, harmful_states, top_event
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,6 +63,9 @@ _MEASURES = {
     "reduction": _Measure(lambda p, f1, f0: _top(p, f1, f0) / f0, 0.0, math.inf),
 }
 MEASURES = tuple(_MEASURES)
+
+_WITHOUT_EFFECT = {"birnbaum": 0.0, "criticality": 0.0, "achievement": 1.0, "reduction": 1.0}
+"""The values if F1 = F0, and so the least for an event that can only do harm."""
 
 _FIRST, _SECOND = np.eye(2)
 
@@ -175,7 +177,7 @@ def importance(
     """
     options = Options(tol, time_limit, memory_limit)
     limits, rewrite = options.start(), rewrite_of(network, None, with_statements=True)
-    study = _Study(network, _top_event(network, target), options)
+    study = _Study(network, top_event(network, target), options)
     budget = Budget.until(limits.deadline, progress)
     for_top = replace(options, tol=_FINER * tol, time_limit=budget.left / 4)
     solver = solver_for(Question.of(rewrite, [study.top]), for_top, for_top.start(), Solver)
@@ -196,7 +198,7 @@ def importance(
                 }
         waiting = [event for event in waiting if not all(b.exact for b in measures[event].values())]
     notes = (*top_bounds.notes, *study.notes(measures))
-    ranked = {event: _Measures(each) for event, each in _ranked(measures).items()}
+    ranked = {event: study.floored(event, each) for event, each in _ranked(measures).items()}
     return Importance(replace(top_bounds, notes=notes), ranked)
 
 
@@ -208,44 +210,23 @@ def _ranked(measures: Mapping[str, dict[str, Bounds]]) -> dict[str, dict[str, Bo
     return dict(sorted(measures.items(), key=lambda each: -each[1]["criticality"].attained_upper))
 
 
-def _top_event(tree: CredalNetwork, top: str | None) -> str:
-    if top is None:
-        inputs = {parent for name in tree.variables for parent in tree.parents(name)}
-        tops = [name for name in tree.variables if name not in inputs and tree.parents(name)]
-        if len(tops) != 1:
-            among = f", such as one of {list_names(tops)}" if tops else ""
-            raise ModelError(f"the model has no single top event; give `target`{among}")
-        (top,) = tops
-    if len((variable := tree.variable(top)).states) != 2:
-        raise ModelError(f"the top event {top!r} needs two states, of which the first is failure")
-    return variable.name
-
-
-def _failures(tree: CredalNetwork, top: str) -> dict[str, int]:
-    """Return the position of the state in which each variable counts as happening."""
-    failure, active = tree.states(top)[0], dict[str, set[int]]()
-    for variable in tree.parents_first():
-        if isinstance(variable, Rule):
-            for parent, positions in zip(variable.parent_names, variable.active, strict=True):
-                active.setdefault(parent, set()).update(positions)
-    # A "yes" says only that the top event happens, and a cause of that may well be "power=no".
-    is_mere_yes = absent_state(tree.variable(top)) is not None
-    by_gates = {name for name, each in active.items() if is_mere_yes and len(each) == 1}
-    return {
-        name: states.index(failure)
-        if failure in (states := tree.states(name)) and name not in by_gates
-        else min(active.get(name, {0}))
-        for name in tree.variables
-    }
-
-
 class _Study:
     """The queries on one top event."""
 
     def __init__(self, tree: CredalNetwork, top: str, options: Options) -> None:
         self._tree, self.top, self._options = tree, top, options
         self._sets = tree.without_event_statements().expanded().snapshot()
-        self._failure = _failures(tree, top)
+        self._failure, self._harmful = failures(tree, top), harmful_states(tree, top)
+
+    def floored(self, event: str, measures: Mapping[str, Bounds]) -> _Measures:
+        """Add what the gates prove, lest a search's tolerance suggest that a failure may help."""
+        floored = _Measures(measures)
+        if self._harmful[event] == {self._failure[event]}:
+            for name, least in _WITHOUT_EFFECT.items():
+                found = measures[name]
+                lower = max(found.lower, min(least, found.attained_lower))
+                floored[name] = replace(found, lower=lower)
+        return floored
 
     def notes(self, events: Iterable[str]) -> list[str]:
         seconds = [f"{name}={self._tree.states(name)[1]}" for name in events if self._failure[name]]

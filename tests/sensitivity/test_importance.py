@@ -79,6 +79,41 @@ def test_without_time_the_ranges_still_hold():
         assert bounds.lower <= truth.lower <= bounds.attained_lower <= truth.upper <= bounds.upper
 
 
+@pytest.mark.parametrize("seconds", [0, 1])
+def test_a_failure_that_can_only_do_harm_never_seems_to_help(seconds):
+    tree = pumps(2)
+    rate = tree.add_parameter("rate", 1e-5, 1e-4)
+    tree.set_table("p1", {"fail": rate})
+    tree.set_table("p2", {"fail": rate})
+    tree.add_gate("safe", "not", {"top": "fail"})
+    tree.add_gate("alarm", "or", {"safe": "no"}, EVENT)
+    for measures in cn.importance(tree, time_limit=seconds).values():
+        assert min(measures["birnbaum"].lower, measures["criticality"].lower) >= 0
+        assert min(measures["achievement"].lower, measures["reduction"].lower) >= 1
+
+
+@given(st.integers(0, 2**32))
+@settings(max_examples=30)
+def test_what_the_gates_alone_prove_holds_with_negations(seed):
+    tree = RandomTree(seed, False, False, count=6)
+    assume(tree.fails[tree.top].any())
+    for event, measures in cn.importance(tree.network, time_limit=0).items():
+        for name, values in measures_at(tree, tree.candidates(), event).items():
+            assert measures[name].lower <= values.min() + 1e-9
+
+
+def test_a_cause_with_a_strength_for_both_states_may_help_or_harm():
+    tree = cn.CredalNetwork({"pump": EVENT, "valve": EVENT})
+    tree.set_intervals("pump", 0.1, 0.2)
+    tree.set_intervals("valve", 0.1, 0.2)
+    tree.add_noisy_or("alarm", {"pump": {"fail": (0.1, 0.9), "ok": 0.55}})
+    tree.add_gate("hidden", "and", {"alarm": "no", "valve": "fail"}, EVENT)
+    tree.add_gate("both", "and", {"pump": "fail", "valve": "fail"}, EVENT)
+    tree.add_noisy_or("top", {"hidden": {"fail": 1}, "both": {"fail": 0.1}}, states=EVENT)
+    hurried, full = (cn.importance(tree, time_limit=each)["pump"]["birnbaum"] for each in (0, None))
+    assert hurried.lower <= full.attained_lower < 0 < hurried.attained_lower
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
