@@ -58,11 +58,12 @@ def _check_names(experts: Experts) -> None:
             if name in first.decisions:  # Its arcs are what may be seen, not a matter of opinion.
                 pairs.append((f"parents of {name!r}", first.parents(name), network.parents(name)))
         for what, ours, theirs in pairs:
-            if odd := sorted(set(ours) ^ set(theirs)):
-                raise ModelError(
-                    f"{first_expert} and {expert} differ on the {what}: "
-                    f"only one of them has {list_names(odd)}"
-                )
+            for owner, odd in (first_expert, {*ours} - {*theirs}), (expert, {*theirs} - {*ours}):
+                if odd:
+                    raise ModelError(
+                        f"{first_expert} and {expert} differ on the {what}: only {owner} has "
+                        f"{list_names(sorted(odd))}; give both the same {what}"
+                    )
 
 
 def _parameters(network: CredalNetwork) -> list[str]:

@@ -69,7 +69,7 @@ def test_states_and_parents_are_matched_by_name(how):
 
 
 def test_different_variables_are_refused():
-    with pytest.raises(cn.ModelError, match="physician and radiologist differ on the variables"):
+    with pytest.raises(cn.ModelError, match="differ on the variables: only physician has"):
         combine({"physician": expert(), "radiologist": cn.CredalNetwork({"a": STATES["a"]})})
     with pytest.raises(cn.ModelError, match="mapping"):
         combine([expert()])
