@@ -272,7 +272,7 @@ class _Study:
         for name, (formula, least, most) in _MEASURES.items():
             with np.errstate(divide="ignore"):
                 values = formula(chances[at], space.gradient[at], space.gradient[other])
-            for event, value in zip(events, values.tolist(), strict=True):
+            for event, value in zip(events, values.clip(least, most).tolist(), strict=True):
                 sides = [
                     Found(
                         sign * (value if solver.is_precise else end),
