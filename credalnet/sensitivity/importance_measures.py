@@ -53,19 +53,18 @@ class _Measure(NamedTuple):
     formula: Formula
     least: float
     most: float
+    least_if_harmful: float
+    """The least value for an event that can only do harm, so that F1 >= F0."""
 
 
 _MEASURES = {
-    "birnbaum": _Measure(lambda p, f1, f0: f1 - f0, -1.0, 1.0),
-    "criticality": _Measure(lambda p, f1, f0: p * (f1 - f0) / _top(p, f1, f0), -math.inf, 1.0),
-    "diagnostic": _Measure(lambda p, f1, f0: p * f1 / _top(p, f1, f0), 0.0, 1.0),
-    "achievement": _Measure(lambda p, f1, f0: f1 / _top(p, f1, f0), 0.0, math.inf),
-    "reduction": _Measure(lambda p, f1, f0: _top(p, f1, f0) / f0, 0.0, math.inf),
+    "birnbaum": _Measure(lambda p, f1, f0: f1 - f0, -1.0, 1.0, 0.0),
+    "criticality": _Measure(lambda p, f1, f0: p * (f1 - f0) / _top(p, f1, f0), -math.inf, 1.0, 0.0),
+    "diagnostic": _Measure(lambda p, f1, f0: p * f1 / _top(p, f1, f0), 0.0, 1.0, 0.0),
+    "achievement": _Measure(lambda p, f1, f0: f1 / _top(p, f1, f0), 0.0, math.inf, 1.0),
+    "reduction": _Measure(lambda p, f1, f0: _top(p, f1, f0) / f0, 0.0, math.inf, 1.0),
 }
 MEASURES = tuple(_MEASURES)
-
-_WITHOUT_EFFECT = {"birnbaum": 0.0, "criticality": 0.0, "achievement": 1.0, "reduction": 1.0}
-"""The values if F1 = F0, and so the least for an event that can only do harm."""
 
 _FIRST, _SECOND = np.eye(2)
 
@@ -222,10 +221,9 @@ class _Study:
         """Add what the gates prove, lest a search's tolerance suggest that a failure may help."""
         floored = _Measures(measures)
         if self._harmful[event] == {self._failure[event]}:
-            for name, least in _WITHOUT_EFFECT.items():
-                found = measures[name]
-                lower = max(found.lower, min(least, found.attained_lower))
-                floored[name] = replace(found, lower=lower)
+            for name, found in measures.items():
+                floor = min(_MEASURES[name].least_if_harmful, found.attained_lower)
+                floored[name] = replace(found, lower=max(found.lower, floor))
         return floored
 
     def notes(self, events: Iterable[str]) -> list[str]:
@@ -269,7 +267,7 @@ class _Study:
         differentiate(space.tape, _FIRST, space.gradient)
         at, other = np.searchsorted(problem.source, [self._entries(name) for name in events]).T
         measures: dict[str, dict[str, Bounds]] = {event: {} for event in events}
-        for name, (formula, least, most) in _MEASURES.items():
+        for name, (formula, least, most, _) in _MEASURES.items():
             with np.errstate(divide="ignore"):
                 values = formula(chances[at], space.gradient[at], space.gradient[other])
             for event, value in zip(events, values.clip(least, most).tolist(), strict=True):

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from credalnet.errors import ModelError, list_names
 from credalnet.model import CredalNetwork
 from credalnet.model.constructs.gates import Rule
 from credalnet.model.constructs.state_order import absent_state
+from credalnet.model.variables import Variable
 
 
 def top_event(tree: CredalNetwork, top: str | None) -> str:
@@ -46,12 +49,21 @@ def harmful_states(tree: CredalNetwork, top: str) -> dict[str, set[int]]:
     A binary variable has just one if all its paths to the top event are rules that agree.
     """
     harmful = {top: {0}}
-    for child in reversed(list(tree.parents_first())):
-        for at, parent in enumerate(child.parents if child.name in harmful else ()):
-            own, states = harmful[child.name], set(range(len(parent.states)))
-            is_one_way = len(child.states) == 2 and len(own) == 1
-            if is_one_way and isinstance(child, Rule) and child.kind != "xor":
-                active, rises = set(child.active[at]), (own == {0}) != (child.kind == "not")
-                states = active if rises or active == states else states - active
-            harmful.setdefault(parent.name, set()).update(states)
+    for child in reversed(tree.parents_first()):
+        if child.name in harmful:
+            for name, states in _harmful_inputs(child, harmful[child.name]):
+                harmful.setdefault(name, set()).update(states)
     return harmful
+
+
+def _harmful_inputs(child: Variable, own: set[int]) -> Iterator[tuple[str, set[int]]]:
+    """Yield each parent with its states that may favour the child's harmful states, `own`."""
+    is_one_way = len(child.states) == 2 and len(own) == 1
+    if not (is_one_way and isinstance(child, Rule) and child.kind != "xor"):
+        yield from ((parent.name, set(range(len(parent.states)))) for parent in child.parents)
+        return
+    active_is_harmful = (own == {0}) != (child.kind == "not")
+    for parent, active in zip(child.parents, map(set, child.active), strict=True):
+        inactive = set(range(len(parent.states))) - active
+        # A noisy cause that is active in every state may be stronger in any of them.
+        yield parent.name, active if active_is_harmful or not inactive else inactive
